@@ -1,0 +1,78 @@
+// Runs CUDA C++ kernels on CPU threads. The host place and the simulator share it.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace execplace::host {
+
+struct Source {
+  std::string text;
+  std::string name;                  // a name expression, as NVRTC takes: `axpy`, `ns::scale<float>`
+  std::vector<std::string> options;  // as NVRTC takes them
+  std::vector<std::pair<std::string, std::string>> headers;  // include name and text
+};
+
+// The source is wrong. what() is the compiler's log.
+struct CompileError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// There is no C++ compiler, or the source uses what only a GPU has. what() names the cause and the remedy.
+struct Unsupported : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+enum class Tracing { kOff, kOn };
+
+// Builds a shared object with the host's C++ compiler and returns its bytes. Safe on any thread.
+std::string build(const Source& source, Tracing tracing);
+
+// Told of a traced kernel's loads, stores and atomics, on the thread that called Kernel::run. It is not told
+// of the kernel's own stack, shared memory, arguments and globals.
+class MemoryObserver {
+ public:
+  virtual ~MemoryObserver() = default;
+  // Called before the access. Returning false ends the launch without making it.
+  virtual bool access(uintptr_t address, size_t bytes, bool isWrite) = 0;
+};
+
+struct Launch {
+  std::array<unsigned, 3> grid{1, 1, 1};
+  std::array<unsigned, 3> block{1, 1, 1};
+  unsigned sharedBytes = 0;
+  void** arguments = nullptr;          // one pointer for each parameter
+  std::span<const unsigned> smIds;     // block b reads smIds[b % size] from %smid; 0 if empty
+  unsigned threads = 1;                // CPU threads that share the blocks, the caller among them
+  MemoryObserver* observer = nullptr;  // needs a traced build, and one thread
+};
+
+enum class Outcome { kDone, kTrapped, kRefusedAccess };
+
+class Kernel {
+ public:
+  // Loads what build() returned. Throws Unsupported.
+  explicit Kernel(std::string_view image);
+  ~Kernel();
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+
+  std::span<const size_t> parameterSizes() const;
+
+  // Runs the whole grid. Several threads may call this at once.
+  Outcome run(const Launch& launch) const;
+
+ private:
+  struct Loaded;
+  std::unique_ptr<Loaded> loaded_;
+};
+
+}  // namespace execplace::host

@@ -1,0 +1,22 @@
+// What tests can ask of the simulator, beside the driver and NVRTC calls that it answers.
+#pragma once
+
+extern "C" {
+
+// Makes one call of `function` (its name in cuda.h, without a _v2 suffix) return `result` and do nothing,
+// after `skip` more calls of it have been left alone.
+void execplaceSimulatorFail(const char* function, int skip, int result);
+
+// While on, cuStreamWaitEvent succeeds and orders nothing.
+void execplaceSimulatorIgnoreWaits(int on);
+
+// How often `function` has been called, failed calls too.
+long long execplaceSimulatorCalls(const char* function);
+
+// How many handles or bytes are live. `kind` is "contexts" (active primary ones too), "greenContexts",
+// "streams", "events", "libraries", "allocations" (device and managed), "pinnedRanges" or "deviceBytes".
+long long execplaceSimulatorLive(const char* kind);
+
+// The misuse found since the last call, one report a line. Valid until this thread's next call.
+const char* execplaceSimulatorTakeViolations();
+}
