@@ -1,0 +1,91 @@
+import { parseArgs } from 'node:util';
+import { SYSTEMS, type System } from './harness/contenders.js';
+import { SECTIONS, type Section } from './harness/protocol.js';
+import { CHECK_SIZES, FULL_SIZES, type Sizes } from './harness/workload.js';
+
+const DEFAULT_ARCH = 'sm_90';
+
+export const USAGE = `Usage: npm run bench -- [options]
+
+Times execplace beside CUDASTF and a hand-written driver loop, and checks every result.
+
+  --only LIST      sections to run, of ${SECTIONS.join(',')} (default: all)
+  --systems LIST   systems to run, of ${SYSTEMS.join(',')} (default: all)
+  --rounds N       timed rounds, after ${FULL_SIZES.warmUpRounds} of warm-up (default: ${FULL_SIZES.rounds})
+  --json FILE      also write every round's time and the verdicts to FILE
+  --arch SM        build the peers for this architecture, with PTX for later ones (default: ${DEFAULT_ARCH})
+  --build-only     build the peers into build/bench/ and stop; needs no GPU
+  --check          run execplace alone at small sizes and verify its results, with no timings;
+                   works with EXECPLACE_DRIVER=simulator
+  --help           print this
+
+Building the peers needs nvcc. For CUDASTF, also run \`micromamba create -p DIR -c conda-forge cccl=3.2.0\`
+and set CCCL_PREFIX=DIR. An up-to-date build needs neither.
+
+The exit status is 1 if a system fails or gives a wrong result. A missed target is only reported.`;
+
+export interface Options {
+  readonly mode: 'time' | 'check' | 'build' | 'help';
+  readonly sections: readonly Section[];
+  readonly systems: readonly System[];
+  readonly sizes: Sizes;
+  readonly arch: string;
+  readonly jsonPath: string | undefined;
+}
+
+export function parseOptions(args: string[]): Options {
+  const { values } = parseArgs({
+    args,
+    options: {
+      only: { type: 'string' },
+      systems: { type: 'string' },
+      rounds: { type: 'string' },
+      json: { type: 'string' },
+      arch: { type: 'string' },
+      'build-only': { type: 'boolean' },
+      check: { type: 'boolean' },
+      help: { type: 'boolean' },
+    },
+  });
+  if (values.check && (values['build-only'] || values.systems !== undefined || values.json !== undefined)) {
+    throw new Error('--check runs execplace alone, untimed: leave out --build-only, --systems and --json.');
+  }
+
+  let mode: Options['mode'] = 'time';
+  if (values.help) mode = 'help';
+  else if (values.check) mode = 'check';
+  else if (values['build-only']) mode = 'build';
+
+  const sizes = values.check ? CHECK_SIZES : FULL_SIZES;
+  return {
+    mode,
+    sections: parseList('--only', values.only, SECTIONS),
+    systems: values.check ? ['ours'] : parseList('--systems', values.systems, SYSTEMS),
+    sizes: values.rounds === undefined ? sizes : { ...sizes, rounds: parseRounds(values.rounds) },
+    arch: parseArch(values.arch ?? DEFAULT_ARCH),
+    jsonPath: values.json,
+  };
+}
+
+function parseList<T extends string>(
+  flag: string,
+  text: string | undefined,
+  known: readonly T[],
+): readonly T[] {
+  if (text === undefined) return known;
+  const names = text.split(',');
+  const unknown = names.find((name) => !known.some((candidate) => candidate === name));
+  if (unknown !== undefined)
+    throw new Error(`${flag} takes any of ${known.join(',')}, and got "${unknown}".`);
+  return known.filter((name) => names.includes(name));
+}
+
+function parseRounds(text: string): number {
+  if (!/^[1-9]\d{0,3}$/.test(text)) throw new Error(`--rounds takes 1 to 9999, and got "${text}".`);
+  return Number(text);
+}
+
+function parseArch(text: string): string {
+  if (!/^sm_\d+$/.test(text)) throw new Error(`--arch takes a name such as sm_80, and got "${text}".`);
+  return text;
+}

@@ -1,0 +1,71 @@
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { dirname, join, resolve } from 'node:path';
+
+export type Peer = 'cudastf' | 'driver' | 'round-trip';
+
+export interface Recipe {
+  /** The file's name under build/bench/. */
+  readonly output: string;
+  /** Relative to bench/: the translation unit, then what it includes from there. */
+  readonly sources: readonly [string, ...string[]];
+  readonly compileFlags: readonly string[];
+  readonly linkFlags: readonly string[];
+  /** Asked for only when compiling, so that a finished build is of use where the headers are not. */
+  readonly includeDirectory?: () => string;
+}
+
+const optimized = ['-std=c++17', '-O3', '-DNDEBUG'];
+const shared = ['kernels.cu', 'peers/graph_file.h', 'peers/protocol.h'];
+
+/** For an `arch` such as sm_90, nvcc embeds both its machine code and PTX for later cards. */
+export function recipeOf(peer: Peer, arch: string): Recipe {
+  const target = `-arch=${arch}`;
+  switch (peer) {
+    case 'cudastf':
+      return {
+        output: 'cudastf',
+        sources: ['peers/cudastf.cu', ...shared],
+        // CUDASTF would otherwise open a profiler range for every task.
+        compileFlags: [
+          ...optimized,
+          target,
+          '--expt-relaxed-constexpr',
+          '--extended-lambda',
+          '-DCCCL_DISABLE_NVTX',
+        ],
+        linkFlags: [target],
+        includeDirectory: ccclHeaders,
+      };
+    case 'driver':
+      return {
+        output: 'driver',
+        sources: ['peers/driver.cu', ...shared],
+        compileFlags: [...optimized, target],
+        linkFlags: [target],
+      };
+    case 'round-trip':
+      return {
+        output: 'round_trip.node',
+        sources: ['peers/round_trip.cc'],
+        compileFlags: [...optimized, '-Xcompiler=-fPIC,-pthread'],
+        linkFlags: ['-shared', '-cudart=none', '--no-device-link', '-Xcompiler=-pthread'],
+        includeDirectory: nodeApiHeaders,
+      };
+  }
+}
+
+function ccclHeaders(): string {
+  const prefix = process.env.CCCL_PREFIX;
+  const headers = prefix && resolve(prefix, 'include/cccl');
+  if (headers && existsSync(join(headers, 'cuda/experimental/stf.cuh'))) return headers;
+  throw new Error(
+    `CUDASTF's headers are needed, and ${prefix ? `${headers} lacks them` : 'CCCL_PREFIX is not set'}. ` +
+      'Run `micromamba create -p DIR -c conda-forge cccl=3.2.0` and set CCCL_PREFIX=DIR, ' +
+      'or leave CUDASTF out with `--systems ours,driver`.',
+  );
+}
+
+function nodeApiHeaders(): string {
+  return join(dirname(createRequire(import.meta.url).resolve('node-api-headers')), 'include');
+}
