@@ -1,0 +1,53 @@
+#include "simulator/api/call_log.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+namespace execplace::simulator {
+namespace {
+
+struct Tally {
+  long long calls = 0;
+  std::map<long long, Result> failures;  // by the number of calls before them
+};
+
+struct CallLog {
+  Tally& operator[](std::string_view function) {
+    const auto entry = tallies.find(function);
+    return entry != tallies.end() ? entry->second : tallies[std::string(function)];
+  }
+
+  std::mutex mutex;
+  std::map<std::string, Tally, std::less<>> tallies;
+};
+
+// Never destroyed: exit handlers may still call the driver.
+CallLog& callLog() {
+  static auto* const instance = new CallLog;
+  return *instance;
+}
+
+}  // namespace
+
+std::string_view plainName(std::string_view symbol) { return symbol.substr(0, symbol.find('_')); }
+
+Result logCall(std::string_view function) {
+  const std::lock_guard lock(callLog().mutex);
+  Tally& tally = callLog()[function];
+  const auto failure = tally.failures.extract(tally.calls++);
+  return failure ? failure.mapped() : kSuccess;
+}
+
+void planFailure(std::string_view function, int skip, Result result) {
+  const std::lock_guard lock(callLog().mutex);
+  Tally& tally = callLog()[function];
+  tally.failures[tally.calls + std::max(skip, 0)] = result;
+}
+
+long long callsOf(std::string_view function) {
+  const std::lock_guard lock(callLog().mutex);
+  return callLog()[function].calls;
+}
+
+}  // namespace execplace::simulator

@@ -1,0 +1,67 @@
+#pragma GCC visibility push(default)
+#include "simulator/controls.h"
+#pragma GCC visibility pop
+
+#include "simulator/api/call_log.h"
+#include "simulator/model/machine.h"
+
+namespace execplace::simulator {
+namespace {
+
+long long countLive(const Machine& machine, std::string_view kind) {
+  size_t allocations = 0;
+  size_t pinnedRanges = 0;
+  size_t deviceBytes = 0;
+  for (const auto& region : machine.memory.live()) {
+    ++(region->isPinned() ? pinnedRanges : allocations);
+    if (region->kind == MemoryKind::kDevice) deviceBytes += region->bytes;
+  }
+  const std::pair<std::string_view, size_t> counts[] = {
+      {"contexts", machine.contexts.size() - machine.greenContexts.size()},
+      {"greenContexts", machine.greenContexts.size()},
+      {"streams", machine.streams.size()},
+      {"events", machine.events.size()},
+      {"libraries", machine.libraries.size()},
+      {"allocations", allocations},
+      {"pinnedRanges", pinnedRanges},
+      {"deviceBytes", deviceBytes},
+  };
+  for (const auto& [name, count] : counts) {
+    if (name == kind) return static_cast<long long>(count);
+  }
+  printNotice("execplaceSimulatorLive does not count \"" + std::string(kind) + '"');
+  return -1;
+}
+
+std::string_view orEmpty(const char* text) { return text != nullptr ? text : ""; }
+
+}  // namespace
+}  // namespace execplace::simulator
+
+namespace simulator = execplace::simulator;
+
+void execplaceSimulatorFail(const char* function, int skip, int result) {
+  simulator::planFailure(simulator::plainName(simulator::orEmpty(function)), skip, result);
+}
+
+void execplaceSimulatorIgnoreWaits(int on) {
+  simulator::Machine& machine = simulator::theMachine();
+  const std::lock_guard lock(machine.mutex);
+  machine.ignoresWaits = on != 0;
+}
+
+long long execplaceSimulatorCalls(const char* function) {
+  return simulator::callsOf(simulator::plainName(simulator::orEmpty(function)));
+}
+
+long long execplaceSimulatorLive(const char* kind) {
+  simulator::Machine& machine = simulator::theMachine();
+  const std::lock_guard lock(machine.mutex);
+  return simulator::countLive(machine, simulator::orEmpty(kind));
+}
+
+const char* execplaceSimulatorTakeViolations() {
+  thread_local std::string taken;
+  taken = simulator::takeViolations();
+  return taken.c_str();
+}

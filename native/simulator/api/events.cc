@@ -1,0 +1,49 @@
+// Events. An event is a copy of its stream's clock at the last record.
+#include "simulator/api/entry.h"
+
+namespace execplace::simulator {
+namespace {
+
+constexpr unsigned kEventBlockingSync = 1;
+
+}  // namespace
+
+EXECPLACE_EXPORT Result cuEventCreate(cu::Event* event, unsigned flags) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto context = machine.current();
+    require(event != nullptr && (flags & ~(kEventBlockingSync | cu::kEventDisableTiming)) == 0);
+    *event = machine.events.add(std::make_shared<Event>(Event{context->device, context->family, {}}));
+  });
+}
+
+EXECPLACE_EXPORT Result cuEventDestroy(cu::Event event) {
+  return driverCall(__func__, [&](Machine& machine) {
+    machine.events.at(event)->device->requireHealthy();
+    machine.events.erase(event);
+  });
+}
+
+EXECPLACE_EXPORT Result cuEventRecord(cu::Event handle, cu::Stream streamHandle) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto event = machine.events.at(handle);
+    const auto stream = machine.streamForWork(streamHandle);
+    require(event->family == stream->context->family, kInvalidHandle);
+    event->recorded = machine.order(*stream);
+  });
+}
+
+EXECPLACE_EXPORT Result cuEventQuery(cu::Event handle) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto event = machine.events.at(handle);
+    return machine.engine.query(event->recorded, *event->device) ? kSuccess : kNotReady;
+  });
+}
+
+EXECPLACE_EXPORT Result cuEventSynchronize(cu::Event handle) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto event = machine.events.at(handle);
+    machine.engine.await(event->recorded, *event->device);
+  });
+}
+
+}  // namespace execplace::simulator

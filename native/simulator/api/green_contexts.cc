@@ -1,0 +1,147 @@
+// Splitting a device's SMs, and the green contexts that run on the parts.
+#include <algorithm>
+#include <cstring>
+#include <span>
+
+#include "simulator/api/entry.h"
+
+namespace execplace::simulator {
+namespace {
+
+constexpr unsigned kIgnoreCoscheduling = 1;
+constexpr unsigned kMaxPotentialClusterSize = 2;
+constexpr unsigned kCoscheduledSms = 8;
+constexpr unsigned kSmsPerTpc = 2;
+
+// Measured: the device's clusters are uneven, and give 15 groups of 8 although 16 would fit.
+constexpr unsigned kMostCoscheduledGroups = 15;
+
+// What a resource carries in its private bytes.
+struct Share {
+  SmSet sms;
+  uint64_t split = 0;  // which split made it; 0 for all of a device or context
+  int device = 0;
+};
+static_assert(sizeof(Share) <= sizeof(cu::Resource::driverPrivate) && std::is_trivially_copyable_v<Share>);
+
+cu::Resource resourceOf(const Share& share) {
+  cu::Resource resource{};
+  if (share.sms.none()) return resource;
+  resource.type = cu::kResourceTypeSm;
+  resource.smCount = share.sms.count();
+  std::memcpy(resource.driverPrivate, &share, sizeof share);
+  const unsigned minimumAndAlignment[] = {kCoscheduledSms, kCoscheduledSms};
+  std::memcpy(resource.unread, minimumAndAlignment, sizeof minimumAndAlignment);
+  return resource;
+}
+
+Share shareOf(const cu::Resource& resource) {
+  require(resource.type == cu::kResourceTypeSm, kInvalidResourceType);
+  Share share;
+  std::memcpy(static_cast<void*>(&share), resource.driverPrivate, sizeof share);
+  require(share.sms.any() && share.sms.count() == resource.smCount, kInvalidResources);
+  return share;
+}
+
+SmSet takeLowest(SmSet& pool, unsigned count) {
+  SmSet taken;
+  for (unsigned id = 0; id < kSmCount && taken.count() < count; ++id) taken[id] = pool[id];
+  pool &= ~taken;
+  return taken;
+}
+
+}  // namespace
+
+EXECPLACE_EXPORT Result cuDeviceGetDevResource(cu::Device device, cu::Resource* resource, int type) {
+  return driverCall(__func__, [&](Machine& machine) {
+    require(type == cu::kResourceTypeSm, kInvalidResourceType);
+    pointee(resource) = resourceOf({SmSet().set(), 0, machine.device(device).ordinal});
+  });
+}
+
+EXECPLACE_EXPORT Result cuCtxGetDevResource(cu::Context handle, cu::Resource* resource, int type) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto context = machine.contexts.at(handle);
+    require(type == cu::kResourceTypeSm, kInvalidResourceType);
+    Share share{{}, 0, context->device->ordinal};
+    for (const unsigned id : *context->smIds) share.sms.set(id);
+    pointee(resource) = resourceOf(share);
+  });
+}
+
+EXECPLACE_EXPORT Result cuDevSmResourceSplitByCount(cu::Resource* groups, unsigned* groupCount,
+                                                    const cu::Resource* input, cu::Resource* remainder,
+                                                    unsigned flags, unsigned minCount) {
+  return driverCall(__func__, [&](Machine& machine) {
+    require(groupCount != nullptr && (groups == nullptr || *groupCount > 0));
+    require(flags <= kMaxPotentialClusterSize);
+    Share rest = shareOf(pointee(input));
+    const unsigned available = rest.sms.count();
+    require(rest.split == 0 && minCount <= available, kInvalidResources);
+
+    const unsigned step = flags == kIgnoreCoscheduling ? kSmsPerTpc : kCoscheduledSms;
+    const unsigned size = std::min((std::max(minCount, 1U) + step - 1) / step * step, available);
+    unsigned count = available / size;
+    if (step == kCoscheduledSms) count = std::min(count, kMostCoscheduledGroups);
+    if (groups == nullptr) {
+      *groupCount = count;
+      return;
+    }
+
+    *groupCount = std::min(*groupCount, count);
+    rest.split = ++machine.splitsMade;
+    for (cu::Resource& group : std::span(groups, *groupCount)) {
+      group = resourceOf({takeLowest(rest.sms, size), rest.split, rest.device});
+    }
+    if (remainder != nullptr) *remainder = resourceOf(rest);
+  });
+}
+
+EXECPLACE_EXPORT Result cuDevResourceGenerateDesc(cu::ResourceDescriptor* descriptor, cu::Resource* resources,
+                                                  unsigned count) {
+  return driverCall(__func__, [&](Machine& machine) {
+    require(descriptor != nullptr && resources != nullptr && count > 0);
+    Share all = shareOf(resources[0]);
+    for (const cu::Resource& resource : std::span(resources, count).subspan(1)) {
+      const Share share = shareOf(resource);
+      require(share.split != 0 && share.split == all.split && (share.sms & all.sms).none(),
+              kInvalidResources);
+      all.sms |= share.sms;
+    }
+    *descriptor = machine.descriptors.add(std::make_shared<Descriptor>(Descriptor{all.device, all.sms}));
+  });
+}
+
+EXECPLACE_EXPORT Result cuGreenCtxCreate(cu::GreenContext* green, cu::ResourceDescriptor handle,
+                                         cu::Device ordinal, unsigned flags) {
+  return driverCall(__func__, [&](Machine& machine) {
+    Device& device = machine.device(ordinal);
+    const auto descriptor = machine.descriptors.at(handle);
+    require(green != nullptr && flags == cu::kGreenDefaultStream && descriptor->device == ordinal);
+    machine.awaitDevice(device);
+    *green = machine.createGreenContext(device, descriptor->sms);
+  });
+}
+
+EXECPLACE_EXPORT Result cuGreenCtxDestroy(cu::GreenContext green) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto context = machine.greenContexts.at(green);
+    machine.destroy(context);
+    machine.releasePrimary(*context->device);
+  });
+}
+
+EXECPLACE_EXPORT Result cuCtxFromGreenCtx(cu::Context* context, cu::GreenContext green) {
+  return driverCall(__func__,
+                    [&](Machine& machine) { pointee(context) = machine.greenContexts.probe(green)->handle; });
+}
+
+EXECPLACE_EXPORT Result cuGreenCtxStreamCreate(cu::Stream* stream, cu::GreenContext green, unsigned flags,
+                                               int priority) {
+  return driverCall(__func__, [&](Machine& machine) {
+    require(stream != nullptr && flags == cu::kStreamNonBlocking);
+    *stream = machine.createStream(machine.greenContexts.at(green), flags, priority);
+  });
+}
+
+}  // namespace execplace::simulator

@@ -1,0 +1,126 @@
+// Libraries, their kernels, and a kernel's function in each family of contexts.
+#include <algorithm>
+
+#include "simulator/api/entry.h"
+#include "simulator/model/image.h"
+
+namespace execplace::simulator {
+namespace {
+
+std::shared_ptr<Library> loadLibrary(const char* data) {
+  const Image image = unpackImage(data);
+  auto library = std::make_shared<Library>();
+  library->kernelName = image.kernelName;
+  try {
+    library->code = std::make_shared<host::Kernel>(image.sharedObject);
+  } catch (const host::Unsupported& error) {
+    printNotice(error.what());
+    throw Refusal{kNotSupported};
+  }
+  return library;
+}
+
+// Only a parameter's size is known. This is right for scalars and pointers, and may be too much for a struct.
+size_t likelyAlignment(size_t size) { return std::clamp<size_t>(size & -size, 1, 8); }
+
+std::shared_ptr<Function> usableFunction(const Machine& machine, cu::Function handle) {
+  auto function = machine.functions.at(handle);
+  function->device->requireHealthy();
+  return function;
+}
+
+}  // namespace
+
+EXECPLACE_EXPORT Result cuLibraryLoadData(cu::Library* handle, const void* image, int* /*jitOptions*/,
+                                          void** /*jitValues*/, unsigned /*jitCount*/, int* /*options*/,
+                                          void** /*values*/, unsigned /*count*/) {
+  return driverCall(__func__, [&](Machine& machine) {
+    require(handle != nullptr && image != nullptr);
+    std::shared_ptr<Library> library;
+    {
+      const Unlocked unlocked(machine.mutex);
+      library = loadLibrary(static_cast<const char*>(image));
+    }
+    library->label = machine.intern("kernel " + library->kernelName);
+    library->kernel = machine.kernels.add(library);
+    *handle = machine.libraries.add(library);
+  });
+}
+
+EXECPLACE_EXPORT Result cuLibraryUnload(cu::Library handle) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto library = machine.libraries.at(handle);
+    // Judged by what the host knows, so that the verdict does not depend on how fast the kernel was.
+    if (!machine.engine.hostKnows(library->launches)) {
+      throw Misuse{kIllegalState, "library in use",
+                   "unloads library " + hex(handle) + " without waiting for " + library->label};
+    }
+    for (const auto& [family, function] : library->functions) machine.functions.erase(function);
+    machine.kernels.erase(library->kernel);
+    machine.libraries.erase(handle);
+  });
+}
+
+EXECPLACE_EXPORT Result cuLibraryGetKernel(cu::Kernel* kernel, cu::Library handle, const char* name) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto library = machine.libraries.at(handle);
+    require(name != nullptr);
+    require(library->kernelName == name, kNotFound);
+    pointee(kernel) = library->kernel;
+  });
+}
+
+EXECPLACE_EXPORT Result cuKernelGetParamInfo(cu::Kernel kernel, size_t index, size_t* offset, size_t* size) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const std::span<const size_t> sizes = machine.kernels.at(kernel)->code->parameterSizes();
+    require(index < sizes.size());
+    size_t end = 0;
+    for (const size_t bytes : sizes.first(index + 1)) {
+      const size_t alignment = likelyAlignment(bytes);
+      end = (end + alignment - 1) / alignment * alignment + bytes;
+    }
+    pointee(offset) = end - sizes[index];
+    if (size != nullptr) *size = sizes[index];
+  });
+}
+
+EXECPLACE_EXPORT Result cuKernelGetFunction(cu::Function* function, cu::Kernel kernel) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto library = machine.kernels.at(kernel);
+    pointee(function) = machine.functionIn(*machine.current(), library);
+  });
+}
+
+EXECPLACE_EXPORT Result cuFuncLoad(cu::Function function) {
+  return driverCall(__func__, [&](Machine& machine) { usableFunction(machine, function); });
+}
+
+EXECPLACE_EXPORT Result cuFuncGetAttribute(int* value, int attribute, cu::Function handle) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto function = usableFunction(machine, handle);
+    switch (attribute) {
+      case cu::kFunctionMaxThreads:
+        pointee(value) = kMaxThreadsPerBlock;
+        break;
+      case cu::kFunctionStaticSharedBytes:  // the host build does not tell
+        pointee(value) = 0;
+        break;
+      case cu::kFunctionMaxDynamicSharedBytes:
+        pointee(value) = static_cast<int>(function->maxDynamicSharedBytes);
+        break;
+      default:
+        throw Refusal{kInvalidValue};
+    }
+  });
+}
+
+EXECPLACE_EXPORT Result cuFuncSetAttribute(cu::Function handle, int attribute, int value) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto function = usableFunction(machine, handle);
+    require(attribute == cu::kFunctionMaxDynamicSharedBytes);
+    require(value >= 0 && static_cast<unsigned>(value) <= kOptInSharedBytes);
+    function->maxDynamicSharedBytes = value;
+  });
+}
+
+}  // namespace execplace::simulator

@@ -1,0 +1,127 @@
+// NVRTC, played by the host's C++ compiler. A program belongs to its caller, so nothing here takes a lock.
+#include <cstring>
+
+#include "simulator/api/entry.h"
+#include "simulator/model/image.h"
+
+namespace execplace::simulator {
+namespace {
+
+// nvrtcResult. Source that only a GPU can run has no code there, so it gets the driver's kNotSupported.
+constexpr Result kNvrtcInvalidInput = 3;
+constexpr Result kNvrtcInvalidProgram = 4;
+constexpr Result kNvrtcNameAfterCompilation = 8;
+constexpr Result kNvrtcNameBeforeCompilation = 9;
+constexpr Result kNvrtcInvalidName = 10;
+
+struct Program {
+  host::Source source;
+  size_t nameCount = 0;
+  std::string log;
+  std::string image;
+};
+
+Program& programOf(cu::Program handle) {
+  require(handle != nullptr, kNvrtcInvalidProgram);
+  return *reinterpret_cast<Program*>(handle);
+}
+
+template <class T>
+T* given(T* pointer) {
+  require(pointer != nullptr, kNvrtcInvalidInput);
+  return pointer;
+}
+
+Result compile(Program& program) {
+  program.log.clear();
+  program.image.clear();
+  if (program.nameCount != 1) {
+    program.log = "The simulator builds one kernel a program: call nvrtcAddNameExpression exactly once.";
+    return kNotSupported;
+  }
+  try {
+    program.image = packImage({program.source.name, host::build(program.source, host::Tracing::kOn)});
+    return kSuccess;
+  } catch (const host::CompileError& error) {
+    program.log = error.what();
+    return cu::kNvrtcCompilation;
+  } catch (const std::runtime_error& error) {
+    program.log = error.what();
+    return kNotSupported;
+  }
+}
+
+}  // namespace
+
+EXECPLACE_EXPORT Result nvrtcCreateProgram(cu::Program* handle, const char* text, const char* /*fileName*/,
+                                           int headerCount, const char* const* headers,
+                                           const char* const* headerNames) {
+  return guarded(__func__, [&] {
+    require(handle != nullptr, kNvrtcInvalidProgram);
+    require(headerCount >= 0, kNvrtcInvalidInput);
+    auto program = std::make_unique<Program>();
+    program->source.text = given(text);
+    for (int i = 0; i < headerCount; ++i) {
+      program->source.headers.emplace_back(given(given(headerNames)[i]), given(given(headers)[i]));
+    }
+    *handle = reinterpret_cast<cu::Program>(program.release());
+  });
+}
+
+EXECPLACE_EXPORT Result nvrtcDestroyProgram(cu::Program* handle) {
+  return guarded(__func__, [&] {
+    require(handle != nullptr, kNvrtcInvalidProgram);
+    delete &programOf(std::exchange(*handle, nullptr));
+  });
+}
+
+EXECPLACE_EXPORT Result nvrtcAddNameExpression(cu::Program handle, const char* expression) {
+  return guarded(__func__, [&] {
+    Program& program = programOf(handle);
+    require(program.image.empty(), kNvrtcNameAfterCompilation);
+    program.source.name = given(expression);
+    ++program.nameCount;
+  });
+}
+
+EXECPLACE_EXPORT Result nvrtcCompileProgram(cu::Program handle, int optionCount, const char* const* options) {
+  return guarded(__func__, [&] {
+    Program& program = programOf(handle);
+    require(optionCount >= 0, kNvrtcInvalidInput);
+    program.source.options.clear();
+    for (int i = 0; i < optionCount; ++i) program.source.options.emplace_back(given(given(options)[i]));
+    return compile(program);
+  });
+}
+
+// An image's kernel goes by its name expression, so nothing needs mangling.
+EXECPLACE_EXPORT Result nvrtcGetLoweredName(cu::Program handle, const char* expression,
+                                            const char** lowered) {
+  return guarded(__func__, [&] {
+    const Program& program = programOf(handle);
+    require(!program.image.empty(), kNvrtcNameBeforeCompilation);
+    require(program.source.name == given(expression), kNvrtcInvalidName);
+    *given(lowered) = program.source.name.c_str();
+  });
+}
+
+EXECPLACE_EXPORT Result nvrtcGetProgramLogSize(cu::Program handle, size_t* bytes) {
+  return guarded(__func__, [&] { *given(bytes) = programOf(handle).log.size() + 1; });
+}
+
+EXECPLACE_EXPORT Result nvrtcGetProgramLog(cu::Program handle, char* text) {
+  return guarded(__func__, [&] {
+    const std::string& log = programOf(handle).log;
+    std::memcpy(given(text), log.c_str(), log.size() + 1);
+  });
+}
+
+EXECPLACE_EXPORT Result nvrtcGetCUBINSize(cu::Program handle, size_t* bytes) {
+  return guarded(__func__, [&] { *given(bytes) = programOf(handle).image.size(); });
+}
+
+EXECPLACE_EXPORT Result nvrtcGetCUBIN(cu::Program handle, char* bytes) {
+  return guarded(__func__, [&] { programOf(handle).image.copy(given(bytes), std::string::npos); });
+}
+
+}  // namespace execplace::simulator

@@ -1,0 +1,74 @@
+// Streams.
+#include "simulator/api/entry.h"
+
+namespace execplace::simulator {
+namespace {
+
+// The legacy stream is idle only when the blocking streams are too.
+const Clock& pendingOn(Machine& machine, Stream& stream) {
+  return stream.isBlocking ? stream.timeline.clock : machine.order(stream);
+}
+
+}  // namespace
+
+EXECPLACE_EXPORT Result cuStreamCreate(cu::Stream* stream, unsigned flags) {
+  return driverCall(__func__, [&](Machine& machine) {
+    require(stream != nullptr);
+    *stream = machine.createStream(machine.current(), flags, kLeastPriority);
+  });
+}
+
+EXECPLACE_EXPORT Result cuStreamCreateWithPriority(cu::Stream* stream, unsigned flags, int priority) {
+  return driverCall(__func__, [&](Machine& machine) {
+    require(stream != nullptr);
+    *stream = machine.createStream(machine.current(), flags, priority);
+  });
+}
+
+// Work that is still queued runs all the same.
+EXECPLACE_EXPORT Result cuStreamDestroy(cu::Stream stream) {
+  return driverCall(__func__, [&](Machine& machine) {
+    machine.streams.at(stream)->context->device->requireHealthy();
+    machine.streams.erase(stream);
+  });
+}
+
+EXECPLACE_EXPORT Result cuStreamQuery(cu::Stream handle) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto stream = machine.stream(handle);
+    return machine.engine.query(pendingOn(machine, *stream), *stream->context->device) ? kSuccess : kNotReady;
+  });
+}
+
+EXECPLACE_EXPORT Result cuStreamSynchronize(cu::Stream handle) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto stream = machine.stream(handle);
+    machine.engine.await(pendingOn(machine, *stream), *stream->context->device);
+  });
+}
+
+EXECPLACE_EXPORT Result cuStreamWaitEvent(cu::Stream handle, cu::Event eventHandle, unsigned flags) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto stream = machine.stream(handle);
+    const auto event = machine.events.at(eventHandle);
+    require(flags == 0);
+    if (!machine.ignoresWaits) machine.order(*stream, event->recorded);
+  });
+}
+
+EXECPLACE_EXPORT Result cuStreamGetCtx(cu::Stream stream, cu::Context* context) {
+  return driverCall(__func__,
+                    [&](Machine& machine) { pointee(context) = machine.stream(stream)->context->handle; });
+}
+
+EXECPLACE_EXPORT Result cuStreamGetGreenCtx(cu::Stream stream, cu::GreenContext* green) {
+  return driverCall(__func__,
+                    [&](Machine& machine) { pointee(green) = machine.stream(stream)->context->green; });
+}
+
+EXECPLACE_EXPORT Result cuStreamGetPriority(cu::Stream stream, int* priority) {
+  return driverCall(__func__,
+                    [&](Machine& machine) { pointee(priority) = machine.stream(stream)->priority; });
+}
+
+}  // namespace execplace::simulator

@@ -1,0 +1,36 @@
+// A simulated device, with the figures of an H100.
+#pragma once
+
+#include <array>
+#include <atomic>
+
+#include "simulator/results.h"
+
+namespace execplace::simulator {
+
+inline constexpr unsigned kSmCount = 132;
+inline constexpr unsigned kMaxThreadsPerBlock = 1024;
+inline constexpr std::array<unsigned, 3> kMaxBlock{1024, 1024, 64};
+inline constexpr std::array<unsigned, 3> kMaxGrid{0x7fffffff, 65535, 65535};
+inline constexpr unsigned kDefaultSharedBytes = 48 * 1024;
+inline constexpr unsigned kOptInSharedBytes = 227 * 1024;
+inline constexpr int kLeastPriority = 0;
+inline constexpr int kGreatestPriority = -5;
+
+struct Device {
+  explicit Device(int ordinal) : ordinal(ordinal) {}
+
+  void requireHealthy() const { require(fault == kSuccess, fault); }
+
+  const int ordinal;
+  cu::Context primary = nullptr;  // the handle outlives a reset
+  int primaryRetains = 0;
+
+  // The first failure halts the device, but callers see the fault only when its running work has stopped,
+  // since they may then free the memory that this work uses.
+  std::atomic<Result> halt = kSuccess;
+  Result fault = kSuccess;
+  int running = 0;
+};
+
+}  // namespace execplace::simulator

@@ -1,0 +1,242 @@
+#include "simulator/engine/engine.h"
+
+#include <thread>
+#include <utility>
+
+#include "simulator/violations.h"
+
+namespace execplace::simulator {
+namespace {
+
+constexpr size_t kQueueCapacity = 1020;
+
+// Operations run one at a time, so that the seed and not the OS picks their order. One that takes longer
+// than this may be waiting for another, so the next starts beside it.
+constexpr std::chrono::milliseconds kPatience{1};
+
+// A worker that always kept up would run work in the order of submission, and hide every missing wait.
+constexpr uint64_t kLongestHesitationMicroseconds = 200;
+constexpr uint64_t kHesitateWhenIdleOneIn = 2;
+constexpr uint64_t kHesitateWhenBusyOneIn = 64;
+
+const char* verb(bool isWrite) { return isWrite ? " writes " : " reads "; }
+
+Effects runUnlocked(std::mutex& mutex, Work& work, const Actor& actor, const Device& device) {
+  const Unlocked unlocked(mutex);
+  try {
+    return work.run(actor, device);
+  } catch (const std::exception& error) {
+    printNotice(actor.describe() + " could not run: " + error.what());
+    return {{}, {}, kLaunchFailed};
+  }
+}
+
+}  // namespace
+
+Timeline& Engine::open(const Timeline::Owner& owner) {
+  // Reuse keeps clocks short. It adds no order, since new work follows all that the host knows anyway.
+  size_t index = 0;
+  for (const Timeline& timeline : timelines_) {
+    if (!timeline.isOpen_ && known_.covers(timeline.clock)) break;
+    ++index;
+  }
+  Timeline& timeline = index < timelines_.size() ? timelines_[index] : timelines_.emplace_back();
+  timeline.owner_ = owner;
+  timeline.index_ = index;
+  timeline.isOpen_ = true;
+  return timeline;
+}
+
+void Engine::awaitRoom(const Timeline& timeline) {
+  sleepUntil([&] { return timeline.queue_.size() < kQueueCapacity; }, *timeline.owner_.device);
+}
+
+Step Engine::submit(Timeline& timeline, std::unique_ptr<Work> work) {
+  if (spareWorkers_ == 0) addWorker();
+  timeline.clock.add(known_);
+  const Step step{timeline.index_, timeline.clock[timeline.index_] + 1};
+  const Actor actor{work->name(), timeline.owner_.stream, step};
+  timeline.queue_.push_back({std::move(work), actor, timeline.clock});
+  timeline.clock.add(step);
+
+  if (timeline.queue_.size() == 1 && isReady(timeline)) {
+    if (const auto now = Time::now(); newest_ == nullptr && nextStart_ <= now) {
+      nextStart_ = now + hesitation(kHesitateWhenIdleOneIn);
+      workerWake_.notify_one();
+    } else {
+      alertWorker();
+    }
+  }
+  return step;
+}
+
+Clock Engine::submitted(const std::function<bool(const Timeline::Owner&)>& chosen) const {
+  Clock all;
+  for (const Timeline& timeline : timelines_) {
+    if (chosen(timeline.owner_)) all.add(timeline.clock);
+  }
+  return all;
+}
+
+bool Engine::query(const Clock& work, const Device& device) {
+  device.requireHealthy();
+  if (!done_.covers(work)) return false;
+  known_.add(work);
+  return true;
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the caller's clock may change while the lock is free
+void Engine::await(Clock work, const Device& device) {
+  sleepUntil([&] { return done_.covers(work); }, device);
+  known_.add(work);
+}
+
+std::optional<Conflict> Engine::forget(const Region& region) {
+  return history_.erase(region.begin, region.bytes, known_);
+}
+
+void Engine::sleepUntil(const std::function<bool()>& condition, const Device& device) {
+  const auto isSatisfied = [&] { return device.fault != kSuccess || condition(); };
+  if (!isSatisfied()) {
+    Waiter waiter{isSatisfied, {}};
+    waiters_.push_back(&waiter);
+    waiter.wake.wait(mutex_, isSatisfied);
+    std::erase(waiters_, &waiter);
+  }
+  device.requireHealthy();
+}
+
+void Engine::addWorker() {
+  std::thread([this] { serve(); }).detach();
+  ++spareWorkers_;
+}
+
+void Engine::serve() {
+  const std::lock_guard lock(mutex_);
+  for (;;) {
+    Timeline* next = pickReady();
+    if (next == nullptr) {
+      workerWake_.wait(mutex_);
+    } else if (const auto start = nextStart_; Time::now() < start) {
+      ++watchingWorkers_;
+      workerWake_.wait_until(mutex_, start);
+      --watchingWorkers_;
+    } else {
+      runNext(*next);
+    }
+  }
+}
+
+// Sees to it that a worker will look at the ready work, even if all that runs now is stuck.
+void Engine::alertWorker() {
+  if (watchingWorkers_ > 0) return;
+  if (spareWorkers_ > 0) {
+    workerWake_.notify_one();
+    return;
+  }
+  try {
+    addWorker();
+  } catch (const std::system_error& error) {
+    printNotice(std::string("no thread for more work, so streams may hold each other up: ") + error.what());
+  }
+}
+
+bool Engine::isReady(const Timeline& timeline) const {
+  return !timeline.queue_.empty() && !timeline.isRunning_ && timeline.owner_.device->halt == kSuccess &&
+         done_.covers(timeline.queue_.front().predecessors);
+}
+
+Timeline* Engine::pickReady() {
+  Timeline* picked = nullptr;
+  uint64_t seen = 0;
+  for (Timeline& timeline : timelines_) {
+    if (isReady(timeline) && randomBelow(++seen) == 0) picked = &timeline;
+  }
+  return picked;
+}
+
+void Engine::runNext(Timeline& timeline) {
+  Device& device = *timeline.owner_.device;
+  const Timeline::Operation& operation = timeline.queue_.front();
+  timeline.isRunning_ = true;
+  ++device.running;
+  --spareWorkers_;
+  newest_ = &timeline;
+  nextStart_ = Time::now() + kPatience;
+  if (watchingWorkers_ == 0 && pickReady() != nullptr) alertWorker();
+
+  const Effects effects = runUnlocked(mutex_, *operation.work, operation.actor, device);
+
+  if (newest_ == &timeline) {
+    newest_ = nullptr;
+    nextStart_ = Time::now() + hesitation(kHesitateWhenBusyOneIn);
+  }
+  ++spareWorkers_;
+  --device.running;
+  timeline.isRunning_ = false;
+
+  if (device.halt == kSuccess) device.halt = judge(operation, effects);
+  if (device.halt == kSuccess) {
+    done_.add(operation.actor.step);
+    timeline.queue_.pop_front();
+    if (history_.wantsPruning()) history_.prune(settled());
+  } else if (device.running == 0) {
+    publishFault(device);
+  }
+  for (Waiter* waiter : waiters_) {
+    if (waiter->isSatisfied()) waiter->wake.notify_one();
+  }
+}
+
+Result Engine::judge(const Timeline::Operation& operation, const Effects& effects) {
+  for (const auto& region : effects.regions) {
+    if (!region->isFreed()) continue;
+    reportViolation("use after free", operation.actor.describe() + " uses the " +
+                                          std::to_string(region->bytes) + " bytes at " + hex(region->begin) +
+                                          ", which were freed");
+    return kLaunchFailed;
+  }
+  if (effects.failure != kSuccess) return effects.failure;
+  if (const auto race = history_.record(effects.accesses, operation.actor, operation.predecessors)) {
+    reportViolation("race", operation.actor.describe() + verb(race->isWrite) + hex(race->address) + " and " +
+                                race->other.describe() + verb(race->otherIsWrite) +
+                                "it, with nothing to order them");
+    return kLaunchFailed;
+  }
+  return kSuccess;
+}
+
+// Dropped work counts as done, so that other devices which wait for it do not hang.
+void Engine::publishFault(Device& device) {
+  device.fault = device.halt;
+  for (Timeline& timeline : timelines_) {
+    if (timeline.owner_.device != &device) continue;
+    timeline.queue_.clear();
+    const Step last{timeline.index_, timeline.clock[timeline.index_]};
+    done_.add(last);
+    known_.add(last);
+  }
+}
+
+// The work that every queued or future operation is ordered after.
+Clock Engine::settled() const {
+  Clock common = known_;
+  for (const Timeline& timeline : timelines_) {
+    if (!timeline.queue_.empty()) common.intersect(timeline.queue_.front().predecessors);
+  }
+  return common;
+}
+
+// SplitMix64, which gives unrelated sequences for the small, consecutive seeds that tests use.
+uint64_t Engine::randomBelow(uint64_t bound) {
+  uint64_t bits = randomState_ += 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+  return (bits ^ bits >> 31) % bound;
+}
+
+Engine::Time::duration Engine::hesitation(uint64_t oneIn) {
+  return std::chrono::microseconds(randomBelow(oneIn) == 0 ? randomBelow(kLongestHesitationMicroseconds) : 0);
+}
+
+}  // namespace execplace::simulator

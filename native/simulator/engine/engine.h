@@ -1,0 +1,118 @@
+// Runs queued work on background threads, in a random order among those that the clocks allow.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+
+#include "simulator/engine/work.h"
+
+namespace execplace::simulator {
+
+// Releases a held lock for a scope.
+class Unlocked {
+ public:
+  explicit Unlocked(std::mutex& mutex) : mutex_(mutex) { mutex_.unlock(); }
+  ~Unlocked() { mutex_.lock(); }
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+
+ private:
+  std::mutex& mutex_;
+};
+
+// Work that runs in order. It outlasts its stream, whose work may still be queued.
+class Timeline {
+ public:
+  struct Owner {
+    Device* device = nullptr;
+    cu::Context family = nullptr;
+    cu::Context context = nullptr;
+    cu::Stream stream = nullptr;
+  };
+
+  // The work submitted so far and all that it waits for. Adding to it makes later work wait.
+  Clock clock;
+
+  // After this the engine may give the timeline to another stream.
+  void close() { isOpen_ = false; }
+
+ private:
+  friend class Engine;
+
+  struct Operation {
+    std::unique_ptr<Work> work;
+    Actor actor;
+    Clock predecessors;
+  };
+
+  Owner owner_;
+  size_t index_ = 0;
+  std::deque<Operation> queue_;  // a running operation stays at the front
+  bool isOpen_ = false;
+  bool isRunning_ = false;
+};
+
+// Every method needs the machine's lock. Those that wait release it meanwhile, and throw the device's fault.
+// An engine is never destroyed, so its detached workers are safe while the process exits.
+class Engine {
+ public:
+  Engine(std::mutex& mutex, uint64_t seed) : mutex_(mutex), randomState_(seed) {}
+
+  Timeline& open(const Timeline::Owner& owner);
+
+  void awaitRoom(const Timeline& timeline);
+  Step submit(Timeline& timeline, std::unique_ptr<Work> work);
+
+  // All work submitted to the timelines whose owner is chosen.
+  Clock submitted(const std::function<bool(const Timeline::Owner&)>& chosen) const;
+
+  // Whether the work has run. A yes is something that the host knows, so later work is ordered after it.
+  bool query(const Clock& work, const Device& device);
+  void await(Clock work, const Device& device);
+  bool hostKnows(const Clock& work) const { return known_.covers(work); }
+
+  // Forgets the accesses to a region, and returns one that the host does not know to be over.
+  std::optional<Conflict> forget(const Region& region);
+
+ private:
+  using Time = std::chrono::steady_clock;
+
+  struct Waiter {
+    std::function<bool()> isSatisfied;
+    std::condition_variable_any wake;
+  };
+
+  void sleepUntil(const std::function<bool()>& condition, const Device& device);
+
+  void addWorker();
+  [[noreturn]] void serve();
+  void alertWorker();
+  bool isReady(const Timeline& timeline) const;
+  Timeline* pickReady();
+  void runNext(Timeline& timeline);
+  Result judge(const Timeline::Operation& operation, const Effects& effects);
+  void publishFault(Device& device);
+  Clock settled() const;
+
+  uint64_t randomBelow(uint64_t bound);
+  Time::duration hesitation(uint64_t oneIn);
+
+  std::mutex& mutex_;
+  std::deque<Timeline> timelines_;
+  Clock done_;
+  Clock known_;  // the part of done_ that the host has been told of
+  AccessHistory history_;
+  std::vector<Waiter*> waiters_;
+
+  std::condition_variable_any workerWake_;
+  int spareWorkers_ = 0;
+  int watchingWorkers_ = 0;  // the spare ones that will wake by themselves
+  Time::time_point nextStart_;
+  const Timeline* newest_ = nullptr;  // whose operation started last, while that is running
+  uint64_t randomState_;
+};
+
+}  // namespace execplace::simulator

@@ -1,0 +1,110 @@
+#include "simulator/engine/kernel_work.h"
+
+#include <chrono>
+#include <cstring>
+#include <thread>
+#include <utility>
+
+#include "simulator/violations.h"
+
+namespace execplace::simulator {
+namespace {
+
+// A kernel that only rereads pinned memory is polling a flag. It naps now and then, so that dozens of them
+// leave the CPUs to the program that will raise the flags.
+constexpr uint64_t kRereadsBeforeNapping = uint64_t{1} << 16;
+constexpr uint64_t kRereadsBetweenNaps = 1024;
+constexpr std::chrono::milliseconds kNap{4};
+
+size_t slotsFor(size_t bytes) { return (bytes + sizeof(std::max_align_t) - 1) / sizeof(std::max_align_t); }
+
+class Tracer final : public host::MemoryObserver {
+ public:
+  Tracer(const Actor& actor, const Device& device, const AddressSpace& memory)
+      : actor_(actor), device_(device), memory_(memory) {}
+
+  bool access(uintptr_t address, size_t bytes, bool isWrite) override {
+    if (bytes == 0) return true;
+    Region* region = regionOf(address, bytes, isWrite);
+    if (region == nullptr) return false;
+    if (footprint_.mark(address, bytes, isWrite)) {
+      region->prepare(address, bytes);
+      rereads_ = 0;
+    } else if (isWrite) {
+      rereads_ = 0;
+    } else if (region->isPinned() && ++rereads_ >= kRereadsBeforeNapping &&
+               rereads_ % kRereadsBetweenNaps == 0) {
+      std::this_thread::sleep_for(kNap);
+    }
+    return !region->isFreed() && device_.halt.load(std::memory_order_relaxed) == kSuccess;
+  }
+
+  Effects finish(Result failure) && { return {footprint_.stripes(), std::move(regions_), failure}; }
+
+ private:
+  Region* regionOf(uintptr_t address, size_t bytes, bool isWrite) {
+    for (const auto& region : regions_) {
+      if (region->holds(address, bytes)) return region.get();
+    }
+    return reach(address, bytes, isWrite);
+  }
+
+  [[gnu::cold]] Region* reach(uintptr_t address, size_t bytes, bool isWrite) {
+    std::shared_ptr<Region> region = memory_.find(address);
+    std::string problem;
+    if (!region) {
+      problem = "is not device, managed or pinned memory";
+    } else if (!region->holds(address, bytes)) {
+      problem = "overruns the " + std::to_string(region->bytes) + " bytes at " + hex(region->begin);
+    } else if (region->kind == MemoryKind::kDevice && region->owner.device != &device_) {
+      problem = "belongs to device " + std::to_string(region->owner.device->ordinal);
+    } else {
+      return regions_.emplace_back(std::move(region)).get();
+    }
+    printNotice("illegal address: " + actor_.describe() + (isWrite ? " writes " : " reads ") + hex(address) +
+                ", which " + problem);
+    return nullptr;
+  }
+
+  const Actor& actor_;
+  const Device& device_;
+  const AddressSpace& memory_;
+  std::vector<std::shared_ptr<Region>> regions_;
+  Footprint footprint_;
+  uint64_t rereads_ = 0;
+};
+
+}  // namespace
+
+KernelWork::KernelWork(const char* name, std::shared_ptr<const host::Kernel> code, const host::Launch& launch,
+                       std::shared_ptr<const std::vector<unsigned>> smIds, const AddressSpace& memory)
+    : name_(name), code_(std::move(code)), launch_(launch), smIds_(std::move(smIds)), memory_(memory) {
+  const std::span<const size_t> sizes = code_->parameterSizes();
+  require(sizes.empty() || launch.arguments != nullptr);
+  size_t slots = 0;
+  for (const size_t size : sizes) slots += slotsFor(size);
+  values_.resize(slots);
+  arguments_.reserve(sizes.size());
+
+  std::max_align_t* slot = values_.data();
+  for (size_t i = 0; i < sizes.size(); slot += slotsFor(sizes[i++])) {
+    require(launch.arguments[i] != nullptr);
+    arguments_.push_back(std::memcpy(slot, launch.arguments[i], sizes[i]));
+  }
+  launch_.arguments = arguments_.data();
+  launch_.smIds = *smIds_;
+}
+
+Effects KernelWork::run(const Actor& self, const Device& device) {
+  Tracer tracer(self, device, memory_);
+  host::Launch launch = launch_;
+  launch.observer = &tracer;
+  const host::Outcome outcome = code_->run(launch);
+  if (outcome == host::Outcome::kTrapped) {
+    printNotice("trap: " + self.describe() + " trapped");
+    return std::move(tracer).finish(kLaunchFailed);
+  }
+  return std::move(tracer).finish(outcome == host::Outcome::kDone ? kSuccess : kIllegalAddress);
+}
+
+}  // namespace execplace::simulator

@@ -1,0 +1,29 @@
+// What a stream queues: a kernel, a copy or a memset. Records and waits are not work; they only move clocks.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "simulator/memory/access_history.h"
+#include "simulator/memory/address_space.h"
+
+namespace execplace::simulator {
+
+struct Effects {
+  std::vector<Stripe> accesses;
+  std::vector<std::shared_ptr<Region>> regions;  // all that it used or tried to, freed ones too
+  Result failure = kSuccess;                     // sticks to the device
+};
+
+class Work {
+ public:
+  virtual ~Work() = default;
+
+  // For reports. It must live as long as the process.
+  virtual const char* name() const = 0;
+
+  // Called once, on a worker and without the machine's lock. Long work gives up when the device halts.
+  virtual Effects run(const Actor& self, const Device& device) = 0;
+};
+
+}  // namespace execplace::simulator

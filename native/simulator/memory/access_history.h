@@ -1,0 +1,75 @@
+// Finds races: for each byte, its last write and the reads since that no later read is ordered after.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "simulator/clock.h"
+#include "simulator/memory/footprint.h"
+
+namespace execplace::simulator {
+
+// An operation, as a report names it.
+struct Actor {
+  const char* name = nullptr;  // lives as long as the process
+  const void* stream = nullptr;
+  Step step;
+
+  std::string describe() const;
+  bool operator==(const Actor&) const = default;
+};
+
+struct Conflict {
+  uintptr_t address;
+  bool isWrite;
+  Actor other;
+  bool otherIsWrite;
+};
+
+class AccessHistory {
+ public:
+  // Adds the accesses of an operation that is ordered after `predecessors`, and returns a conflict with one
+  // that is not among them. Operations may be added in any order that keeps each after its predecessors.
+  std::optional<Conflict> record(std::span<const Stripe> stripes, const Actor& actor,
+                                 const Clock& predecessors);
+
+  // Forgets a range that is being freed, and returns a conflict as a write of all of it would.
+  std::optional<Conflict> erase(uintptr_t address, size_t bytes, const Clock& predecessors);
+
+  // Whether the history has doubled since it was pruned, which keeps the cost of pruning constant per access.
+  bool wantsPruning() const { return segments_.size() > pruneAbove_; }
+
+  // Forgets the operations in `settled`, which all operations still to be added are ordered after.
+  void prune(const Clock& settled);
+
+ private:
+  struct Touch {
+    Actor actor;
+    uint64_t mask;
+    bool isWrite;
+
+    bool operator==(const Touch&) const = default;
+  };
+
+  // Consecutive lines with the same history.
+  struct Segment {
+    uintptr_t endLine;
+    std::vector<Touch> touches;
+  };
+  using Segments = std::map<uintptr_t, Segment>;  // by first line; disjoint
+
+  // With no actor, the stripe supersedes what it overlaps and leaves nothing.
+  void apply(const Stripe& stripe, const Actor* actor, const Clock& predecessors,
+             std::optional<Conflict>& conflict);
+  Segments::iterator splitAt(uintptr_t line);
+  Segments::iterator tidy(Segments::iterator segment);
+
+  static constexpr size_t kSmallHistory = 4096;
+  Segments segments_;
+  size_t pruneAbove_ = kSmallHistory;
+};
+
+}  // namespace execplace::simulator

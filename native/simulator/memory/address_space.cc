@@ -1,0 +1,124 @@
+#include "simulator/memory/address_space.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace execplace::simulator {
+namespace {
+
+constexpr int kGarbage = 0xcd;
+constexpr size_t kGuardBytes = size_t{64} << 10;
+constexpr size_t kMaxRegionBytes = size_t{1} << 40;
+
+// The host uses managed and pinned memory unseen, so its garbage cannot wait for the first access.
+constexpr size_t kEagerGarbageBytes = size_t{16} << 20;
+
+// Freed regions cost address space only.
+constexpr size_t kQuarantineRegions = 4096;
+constexpr size_t kQuarantineBytes = size_t{256} << 30;
+
+uintptr_t mapPages(size_t bytes) {
+  void* pages =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  require(pages != MAP_FAILED, kOutOfMemory);
+  return reinterpret_cast<uintptr_t>(pages);
+}
+
+}  // namespace
+
+Region::Region(MemoryKind kind, size_t bytes, Owner owner)
+    : kind(kind),
+      owner(owner),
+      bytes(bytes),
+      extent(bytes + kGuardBytes),
+      begin(mapPages(extent)),
+      scribbled_(kind == MemoryKind::kDevice ? bytes / kChunkBytes + 1 : 0) {
+  if (kind != MemoryKind::kDevice) {
+    std::memset(reinterpret_cast<void*>(begin), kGarbage, std::min(bytes, kEagerGarbageBytes));
+  }
+}
+
+Region::Region(uintptr_t address, size_t bytes, Owner owner)
+    : kind(MemoryKind::kHostRegistered), owner(owner), bytes(bytes), extent(bytes), begin(address) {}
+
+Region::~Region() {
+  if (kind != MemoryKind::kHostRegistered) munmap(reinterpret_cast<void*>(begin), extent);
+}
+
+void Region::scribble(size_t chunk) {
+  const std::lock_guard lock(scribbling_);
+  if (scribbled_[chunk]) return;
+  const size_t offset = chunk * kChunkBytes;
+  std::memset(reinterpret_cast<void*>(begin + offset), kGarbage, std::min(kChunkBytes, bytes - offset));
+  scribbled_[chunk] = true;
+}
+
+uintptr_t AddressSpace::allocate(MemoryKind kind, size_t bytes, Region::Owner owner) {
+  require(bytes > 0);
+  require(bytes <= kMaxRegionBytes, kOutOfMemory);
+  const std::lock_guard lock(mutex_);
+  // Managed memory may oversubscribe a device.
+  const size_t charge = kind == MemoryKind::kDevice ? bytes : 0;
+  size_t& inUse = bytesInUse_[owner.device];
+  require(charge <= bytesPerDevice_ - inUse, kOutOfMemory);
+  const auto region = std::make_shared<Region>(kind, bytes, owner);
+  regions_[region->begin] = region;
+  inUse += charge;
+  return region->begin;
+}
+
+void AddressSpace::pin(uintptr_t address, size_t bytes, Region::Owner owner) {
+  require(address != 0 && bytes > 0 && bytes <= UINTPTR_MAX - address);
+  const std::lock_guard lock(mutex_);
+  if (const auto after = regions_.lower_bound(address + bytes); after != regions_.begin()) {
+    const Region& nearest = *std::prev(after)->second;
+    require(nearest.begin + nearest.extent <= address,
+            nearest.isPinned() ? kAlreadyRegistered : kInvalidValue);
+  }
+  regions_[address] = std::make_shared<Region>(address, bytes, owner);
+}
+
+void AddressSpace::release(const std::shared_ptr<Region>& region) {
+  const std::lock_guard lock(mutex_);
+  region->freed_ = true;
+  if (region->kind == MemoryKind::kHostRegistered) {
+    // It is pageable memory again, which its owner may use as it likes.
+    regions_.erase(region->begin);
+    return;
+  }
+  if (region->kind == MemoryKind::kDevice) bytesInUse_[region->owner.device] -= region->bytes;
+  madvise(reinterpret_cast<void*>(region->begin), region->extent, MADV_DONTNEED);
+  quarantine_.push_back(region->begin);
+  quarantinedBytes_ += region->extent;
+  while (quarantine_.size() > kQuarantineRegions || quarantinedBytes_ > kQuarantineBytes) {
+    quarantinedBytes_ -= regions_.extract(quarantine_.front()).mapped()->extent;
+    quarantine_.pop_front();
+  }
+}
+
+std::shared_ptr<Region> AddressSpace::find(uintptr_t address) const {
+  const std::lock_guard lock(mutex_);
+  const auto after = regions_.upper_bound(address);
+  if (after == regions_.begin()) return nullptr;
+  const std::shared_ptr<Region>& region = std::prev(after)->second;
+  return address - region->begin < region->extent ? region : nullptr;
+}
+
+std::vector<std::shared_ptr<Region>> AddressSpace::live() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::shared_ptr<Region>> found;
+  for (const auto& [address, region] : regions_) {
+    if (!region->isFreed()) found.push_back(region);
+  }
+  return found;
+}
+
+size_t AddressSpace::bytesInUse(const Device& device) const {
+  const std::lock_guard lock(mutex_);
+  const auto entry = bytesInUse_.find(&device);
+  return entry == bytesInUse_.end() ? 0 : entry->second;
+}
+
+}  // namespace execplace::simulator

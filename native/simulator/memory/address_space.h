@@ -1,0 +1,89 @@
+// The memory that the driver knows: device, managed and pinned. All of it lies in this process.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "simulator/device.h"
+
+namespace execplace::simulator {
+
+enum class MemoryKind { kDevice, kManaged, kHostAllocated, kHostRegistered };
+
+// Work holds the regions that it uses, so that a use after free is a report and never a crash.
+class Region {
+ public:
+  struct Owner {
+    Device* device;
+    cu::Context context;  // never a green one
+  };
+
+  // Maps fresh memory.
+  Region(MemoryKind kind, size_t bytes, Owner owner);
+  // Registers the caller's memory.
+  Region(uintptr_t address, size_t bytes, Owner owner);
+  ~Region();
+  Region(const Region&) = delete;
+  Region& operator=(const Region&) = delete;
+
+  bool holds(uintptr_t address, size_t length) const {
+    return address - begin < bytes && length <= bytes - (address - begin);
+  }
+  bool isPinned() const { return kind == MemoryKind::kHostAllocated || kind == MemoryKind::kHostRegistered; }
+  bool isFreed() const { return freed_; }
+
+  // Call before an access. Device memory gets its garbage when first used, so a huge allocation is cheap.
+  void prepare(uintptr_t address, size_t length) {
+    if (kind != MemoryKind::kDevice) return;
+    for (size_t i = (address - begin) / kChunkBytes; i * kChunkBytes < address - begin + length; ++i) {
+      if (!scribbled_[i].load(std::memory_order_acquire)) scribble(i);
+    }
+  }
+
+  const MemoryKind kind;
+  const Owner owner;
+  const size_t bytes;
+  const size_t extent;  // with the guard that keeps an overrun out of the next region
+  const uintptr_t begin;
+
+ private:
+  friend class AddressSpace;
+  static constexpr size_t kChunkBytes = size_t{64} << 10;
+
+  void scribble(size_t chunk);
+
+  std::atomic<bool> freed_ = false;
+  std::mutex scribbling_;
+  std::vector<std::atomic<bool>> scribbled_;
+};
+
+// Safe on any thread, since running kernels look addresses up.
+class AddressSpace {
+ public:
+  explicit AddressSpace(size_t bytesPerDevice) : bytesPerDevice_(bytesPerDevice) {}
+
+  uintptr_t allocate(MemoryKind kind, size_t bytes, Region::Owner owner);
+  void pin(uintptr_t address, size_t bytes, Region::Owner owner);
+  void release(const std::shared_ptr<Region>& region);
+
+  // The region whose extent holds the address, even one freed lately; null for pageable memory.
+  std::shared_ptr<Region> find(uintptr_t address) const;
+  std::vector<std::shared_ptr<Region>> live() const;
+
+  size_t bytesPerDevice() const { return bytesPerDevice_; }
+  size_t bytesInUse(const Device& device) const;
+
+ private:
+  const size_t bytesPerDevice_;
+  mutable std::mutex mutex_;
+  std::map<uintptr_t, std::shared_ptr<Region>> regions_;  // by address; disjoint
+  std::map<const Device*, size_t> bytesInUse_;
+  std::deque<uintptr_t> quarantine_;  // freed regions that keep their addresses, oldest first
+  size_t quarantinedBytes_ = 0;
+};
+
+}  // namespace execplace::simulator

@@ -1,0 +1,80 @@
+// All that the simulated driver knows, under one lock, and the rules that several of its calls share.
+#pragma once
+
+#include <set>
+
+#include "simulator/model/context_stacks.h"
+#include "simulator/model/handle_table.h"
+#include "simulator/model/objects.h"
+#include "simulator/settings.h"
+
+namespace execplace::simulator {
+
+class Machine {
+ public:
+  explicit Machine(const Settings& settings);
+
+  Device& device(cu::Device ordinal);
+
+  // The calling thread's context, whose device must not have faulted.
+  std::shared_ptr<Context> current();
+
+  cu::Context retainPrimary(Device& device);
+  void releasePrimary(Device& device);
+  cu::Context createContext(Device& device);
+  cu::GreenContext createGreenContext(Device& device, const SmSet& sms);
+  // Waits for the context's work, then frees all that it owns.
+  void destroy(const std::shared_ptr<Context>& context);
+
+  cu::Stream createStream(const std::shared_ptr<Context>& context, unsigned flags, int priority);
+  // Also resolves the handles 0, 1 and 2, which name default streams of the current context.
+  std::shared_ptr<Stream> stream(cu::Stream handle);
+  // The same for a call that queues something, which needs a context of the stream's family to be current.
+  std::shared_ptr<Stream> streamForWork(cu::Stream handle);
+
+  // Makes the stream wait for `work`, and returns all that the stream's next operation would wait for.
+  const Clock& order(Stream& stream, const Clock& work = {});
+  Step submit(Stream& stream, std::unique_ptr<Work> work);
+
+  void awaitDevice(const Device& device);
+  void awaitContext(const Context& context);
+
+  cu::Function functionIn(const Context& context, const std::shared_ptr<Library>& library);
+  const char* intern(const std::string& text) { return texts_.insert(text).first->c_str(); }
+
+  std::mutex mutex;
+  bool isInitialized = false;
+  bool ignoresWaits = false;
+  uint64_t splitsMade = 0;
+
+  std::deque<Device> devices;
+  AddressSpace memory;
+  Engine engine;
+  ContextStacks stacks{mutex};
+
+  HandleTable<cu::Context, Context> contexts{"context", 0x10, kInvalidContext, kContextDestroyed};
+  HandleTable<cu::GreenContext, Context> greenContexts{"green context", 0x11, kInvalidContext,
+                                                       kContextDestroyed};
+  HandleTable<cu::ResourceDescriptor, Descriptor> descriptors{"descriptor", 0x12, kInvalidValue};
+  HandleTable<cu::Stream, Stream> streams{"stream", 0x13};
+  HandleTable<cu::Event, Event> events{"event", 0x14};
+  HandleTable<cu::Library, Library> libraries{"library", 0x15};
+  HandleTable<cu::Kernel, Library> kernels{"kernel", 0x16};
+  HandleTable<cu::Function, Function> functions{"function", 0x17};
+
+ private:
+  std::shared_ptr<Context> addContext(cu::Context handle, cu::Context family, Device& device,
+                                      const SmSet& sms);
+  void requireNoStreams(const Context& context) const;
+  std::shared_ptr<Stream> makeStream(const std::shared_ptr<Context>& context, cu::Stream handle,
+                                     bool isBlocking, int priority);
+
+  unsigned long long contextsMade_ = 0;
+  std::vector<cu::Context> vacatedHandles_;
+  std::set<std::string> texts_;
+};
+
+// Never destroyed, so that workers and late callers are safe while the process exits.
+Machine& theMachine();
+
+}  // namespace execplace::simulator

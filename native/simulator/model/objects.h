@@ -1,0 +1,84 @@
+// What the driver's handles stand for.
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <memory>
+#include <thread>
+
+#include "host/host_kernel.h"
+#include "simulator/engine/engine.h"
+
+namespace execplace::simulator {
+
+using SmSet = std::bitset<kSmCount>;
+
+struct Stream;
+
+// A primary context and its green contexts are one family, and a context from cuCtxCreate is a family by
+// itself. Events, functions and memory belong to the family, which goes by the handle of its first context.
+struct Context {
+  bool isGreen() const { return green != nullptr; }
+  Region::Owner asOwner() const { return {device, family}; }
+
+  cu::Context handle = nullptr;
+  cu::Context family = nullptr;
+  cu::GreenContext green = nullptr;
+  unsigned long long id = 0;
+  Device* device = nullptr;
+  std::shared_ptr<const std::vector<unsigned>> smIds;
+
+  // The streams point back here, so Machine::destroy drops them.
+  std::shared_ptr<Stream> legacyStream;
+  std::map<std::thread::id, std::shared_ptr<Stream>> perThreadStreams;
+  Clock blockingWork;  // what the legacy stream waits for
+};
+
+struct Stream {
+  Stream(std::shared_ptr<Context> context, Timeline& timeline, cu::Stream handle, bool isBlocking,
+         int priority)
+      : context(std::move(context)),
+        timeline(timeline),
+        handle(handle),
+        isBlocking(isBlocking),
+        priority(priority) {}
+  ~Stream() { timeline.close(); }
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+
+  const std::shared_ptr<Context> context;
+  Timeline& timeline;
+  const cu::Stream handle;
+  const bool isBlocking;  // takes turns with the legacy stream
+  const int priority;
+};
+
+struct Event {
+  Device* device;
+  cu::Context family;
+  Clock recorded;
+};
+
+struct Descriptor {
+  int device;
+  SmSet sms;
+};
+
+// A library holds one kernel, since the host compiler builds one name expression at a time.
+struct Library {
+  std::string kernelName;
+  const char* label = nullptr;  // names the kernel in reports, which may come after the library is gone
+  std::shared_ptr<const host::Kernel> code;
+  cu::Kernel kernel = nullptr;
+  std::map<unsigned long long, cu::Function> functions;  // by the id of the family's first context
+  Clock launches;
+};
+
+struct Function {
+  std::shared_ptr<Library> library;
+  Device* device;
+  cu::Context family;
+  unsigned maxDynamicSharedBytes = kDefaultSharedBytes;
+};
+
+}  // namespace execplace::simulator
