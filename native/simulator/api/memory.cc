@@ -1,4 +1,5 @@
 // Allocating, pinning and freeing memory, and asking what an address is.
+#include <algorithm>
 #include <cstring>
 #include <initializer_list>
 

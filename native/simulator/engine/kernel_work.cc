@@ -32,9 +32,10 @@ class Tracer final : public host::MemoryObserver {
       rereads_ = 0;
     } else if (isWrite) {
       rereads_ = 0;
-    } else if (region->isPinned() && ++rereads_ >= kRereadsBeforeNapping &&
-               rereads_ % kRereadsBetweenNaps == 0) {
-      std::this_thread::sleep_for(kNap);
+    } else if (region->isPinned()) {
+      ++rereads_;
+      if (rereads_ >= kRereadsBeforeNapping && rereads_ % kRereadsBetweenNaps == 0)
+        std::this_thread::sleep_for(kNap);
     }
     return !region->isFreed() && device_.halt.load(std::memory_order_relaxed) == kSuccess;
   }
