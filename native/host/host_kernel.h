@@ -45,6 +45,9 @@ class MemoryObserver {
   virtual bool access(uintptr_t address, size_t bytes, bool isWrite) = 0;
 };
 
+// More dynamic shared memory than any GPU gives a block.
+constexpr unsigned kMaxSharedBytes = 1U << 20;
+
 struct Launch {
   std::array<unsigned, 3> grid{1, 1, 1};
   std::array<unsigned, 3> block{1, 1, 1};
@@ -67,7 +70,9 @@ class Kernel {
 
   std::span<const size_t> parameterSizes() const;
 
-  // Runs the whole grid. Several threads may call this at once.
+  // Runs the whole grid. Several threads may call this at once. A failed assert, an integer division by zero
+  // and a deadlock in a warp are traps, and are described on stderr. Throws Unsupported for a launch beyond
+  // kMaxSharedBytes or 1,024 threads a block, or an observer without a traced build.
   Outcome run(const Launch& launch) const;
 
  private:

@@ -1,0 +1,172 @@
+// A build: preprocess the source after the prelude, rewrite it, then compile and link it.
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "host/compile/build_folder.h"
+#include "host/compile/compiler.h"
+#include "host/compile/gpu_only.h"
+#include "host/compile/options.h"
+#include "host/compile/rewrite.h"
+#include "host/host_kernel.h"
+
+namespace execplace::host {
+namespace {
+
+struct PreludeFile {
+  std::string_view name;
+  std::string_view text;
+};
+
+constexpr auto kPrelude = std::to_array<PreludeFile>({
+#include "prelude_files.inc"
+});
+
+// Pragmas survive preprocessing, so these divide its output into prelude, source and entry.
+constexpr std::string_view kSourceMark = "#pragma execplace source\n";
+constexpr std::string_view kEntryMark = "#pragma execplace entry\n";
+
+void checkName(const std::string& name) {
+  if (name.find_first_not_of(" &") == name.npos || name.find("//") != name.npos ||
+      name.find("/*") != name.npos ||
+      name.find_first_of(std::string_view("\n\r\0;#\\\"{}", 9)) != name.npos) {
+    throw CompileError("error: `" + name + "` is not a kernel name, such as `axpy` or `ns::scale<float>`");
+  }
+}
+
+void checkHeaders(const Source& source) {
+  for (const auto& [name, text] : source.headers) {
+    const std::filesystem::path path = std::filesystem::path(name).lexically_normal();
+    if (name.find('\0') != name.npos || path.is_absolute() || !path.has_filename() || path == "." ||
+        std::ranges::count(std::filesystem::path(name), "..") != 0) {
+      throw CompileError("error: header name `" + name + "` must be a relative file name without `..`");
+    }
+    for (const auto& other : source.headers) {
+      if (other.first.starts_with(name + "/")) {
+        throw CompileError("error: header name `" + name + "` is also a folder of `" + other.first + "`");
+      }
+    }
+  }
+}
+
+std::string entryFor(const std::string& name) {
+  // NVRTC takes a name with or without `&`.
+  const std::string function = name.substr(name.find_first_not_of(" &"));
+  return std::string(kEntryMark) + "#line 1 \"<name>\"\nconstexpr auto execplace_kernel = &" + function + R"(;
+static_assert(execplace_is_kernel<execplace_kernel>, "a kernel is a function that returns void");
+extern "C" __attribute__((__visibility__("default")))
+const execplace_entry_type execplace_entry = execplace_describe<execplace_kernel>();
+)";
+}
+
+void eraseAll(std::string& text, const std::string& part) {
+  for (size_t at = text.find(part); at != text.npos; at = text.find(part, at)) text.erase(at, part.size());
+}
+
+class Build {
+ public:
+  Build(const Source& source, Tracing tracing)
+      : source_(source), tracing_(tracing), options_(parseOptions(source.options)) {}
+
+  std::string run() const {
+    const std::string preprocessed = preprocess();
+    const std::string_view user = std::string_view(preprocessed).substr(preprocessed.find(kSourceMark));
+    const std::string unit = preprocessed.substr(0, preprocessed.size() - user.size()) + rewrite(user);
+    const CompilerRun linked = compileAndLink(unit);
+    if (linked.succeeded) return folder_.read("image.so");
+
+    refuseGpuNames(user, linked.log);
+    if (linked.log.find("<name>:") == std::string::npos) throw CompileError(withoutPaths(linked.log));
+    // A fault in the source, such as a missing brace, may show first in the entry that follows it.
+    const CompilerRun alone = compile(unit.substr(0, unit.rfind(kEntryMark)), {"-fsyntax-only"});
+    if (!alone.succeeded) throw CompileError(withoutPaths(alone.log));
+    throw CompileError(
+        "error: cannot use `" + source_.name + "` as the kernel. It must name one __global__ " +
+        "function of kernel.cu that returns void, with any namespace and template arguments.\n" +
+        withoutPaths(linked.log));
+  }
+
+ private:
+  // Like NVRTC, this sees no system headers.
+  std::string preprocess() const {
+    for (const auto& [name, text] : kPrelude) folder_.write("execplace/" + std::string(name), text);
+    for (const auto& [name, text] : source_.headers) folder_.write("headers/" + name, text);
+    const std::string options = std::string(kSourceMark) + "#line 1 \"<options>\"\n" + options_.macros;
+    std::vector<std::string> arguments{"-E",
+                                       "-w",
+                                       "-nostdinc",
+                                       "-std=" + options_.standard,
+                                       "-fno-exceptions",
+                                       "-fno-rtti",
+                                       "-D__CUDA_ARCH__=" + std::to_string(options_.architecture),
+                                       "-fmacro-prefix-map=" + folder_.path("source/") + "=",
+                                       "-fmacro-prefix-map=" + folder_.path("headers/") + "=",
+                                       "-include",
+                                       folder_.path("execplace/prelude.h"),
+                                       "-include",
+                                       folder_.write("options.h", options + options_.preIncludes),
+                                       "-I" + folder_.path("headers")};
+    for (const std::string& path : options_.includePaths) arguments.push_back("-I" + path);
+    if (tracing_ == Tracing::kOn) arguments.emplace_back("-DEXECPLACE_TRACED");
+    if (!options_.assertions) arguments.emplace_back("-DNDEBUG");
+    const std::string file =
+        folder_.write("source/kernel.cu", source_.text + "\n\n" + entryFor(source_.name));
+    arguments.insert(arguments.end(), {"-x", "c++", file, "-o", folder_.path("preprocessed.ii")});
+
+    const CompilerRun run = runCompiler(folder_, arguments);
+    std::string preprocessed = folder_.read("preprocessed.ii");
+    refuseGpuHeaders(preprocessed, run.log, folder_.path());
+    if (!run.succeeded) throw CompileError(withoutPaths(run.log));
+    if (preprocessed.find(kSourceMark) == std::string::npos) {
+      throw Unsupported("the C++ compiler did not preprocess the kernel. Set CXX to g++ or clang++.");
+    }
+    return preprocessed;
+  }
+
+  CompilerRun compileAndLink(const std::string& unit) const {
+    std::vector<std::string> flags{
+        "-O2", "-pipe", "-fPIC", "-fvisibility=hidden", "-fno-threadsafe-statics", "-fno-math-errno",
+        // CUDA code commonly casts between pointer types. Without contraction, every CPU gives the same sums.
+        "-fno-strict-aliasing", "-ffp-contract=off", "-fsanitize=integer-divide-by-zero",
+        "-fno-sanitize-recover=integer-divide-by-zero",
+        // -nostdlib leaves out the sanitizers' runtimes, and libstdc++, which is slow to link against.
+        "-shared", "-nostdlib", "-Wl,-z,defs", "-lm", "-lc", "-lgcc", "-o", folder_.path("image.so")};
+#ifdef __x86_64__
+    // Baseline x86-64 makes a library call of every floorf and fmaf. An image never leaves this machine.
+    flags.emplace_back("-march=native");
+#endif
+    if (tracing_ == Tracing::kOn) flags.emplace_back("-fsanitize=thread");
+    return compile(unit, flags);
+  }
+
+  CompilerRun compile(const std::string& unit, const std::vector<std::string>& flags) const {
+    std::vector<std::string> arguments{folder_.write("kernel.ii", unit),
+                                       "-std=" + options_.standard,
+                                       "-w",
+                                       "-fno-exceptions",
+                                       "-fno-rtti",
+                                       "-Wno-narrowing"};
+    arguments.insert(arguments.end(), flags.begin(), flags.end());
+    return runCompiler(folder_, arguments);
+  }
+
+  std::string withoutPaths(std::string log) const {
+    for (const char* name : {"source/", "headers/", ""}) eraseAll(log, folder_.path(name));
+    return log;
+  }
+
+  const Source& source_;
+  Tracing tracing_;
+  Options options_;
+  BuildFolder folder_;
+};
+
+}  // namespace
+
+std::string build(const Source& source, Tracing tracing) {
+  checkName(source.name);
+  checkHeaders(source);
+  return Build(source, tracing).run();
+}
+
+}  // namespace execplace::host

@@ -1,0 +1,56 @@
+// The contract between a built kernel (the image) and the library that runs it. Both compile this file.
+#pragma once
+
+namespace execplace::image {
+
+using Size = decltype(sizeof 0);
+using Word = unsigned long long;
+
+constexpr unsigned kAbiVersion = 1;
+constexpr unsigned kWarpSize = 32;
+
+enum class Wait : unsigned {
+  kBlock,     // for every live thread of the block
+  kWarp,      // for the live lanes of the mask
+  kConverge,  // for nobody: it groups the lanes that wait with the same value
+  kSleep,     // for `value` nanoseconds
+};
+
+// What a wait found. It holds until the thread next waits.
+struct Meeting {
+  unsigned members;    // kBlock: how many threads met; otherwise a lane mask
+  unsigned votes;      // kBlock: how many of them brought a value other than 0
+  const Word* values;  // kWarp: what each lane brought
+};
+
+struct Services {
+  void* runner;
+  Meeting (*wait)(void* runner, unsigned thread, Wait kind, unsigned mask, Word value);
+  // Does not return. `reason` may be null.
+  void (*trap)(void* runner, const char* reason);
+  // Does not return if the access is refused.
+  void (*access)(void* runner, const volatile void* address, Size bytes, bool isWrite);
+  Word (*nanoseconds)();
+};
+
+struct Block {
+  unsigned grid[3];
+  unsigned size[3];
+  unsigned index[3];
+  unsigned smId;
+  void* const* arguments;
+  void* dynamicShared;  // the same for every block that one CPU thread ever runs
+  Services services;
+};
+
+// Exported as `execplace_entry`.
+struct Entry {
+  unsigned abiVersion;
+  bool traced;
+  Size parameterCount;
+  const Size* parameterSizes;
+  // Runs threads from `first` on, up to the last one or the end of the first one that waits.
+  void (*runThreads)(const Block* block, unsigned first);
+};
+
+}  // namespace execplace::image

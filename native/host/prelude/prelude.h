@@ -1,0 +1,14 @@
+// What NVRTC declares for every program, written for a host compiler. It is C++17, and includes no system
+// header, since parsing those would take longer than the rest of a build.
+#pragma once
+
+#include "atomics.h"
+#include "entry.h"
+#include "intrinsics.h"
+#include "language.h"
+#include "math.h"
+#include "memory.h"
+#include "sync.h"
+#include "threads.h"
+#include "traps.h"
+#include "vectors.h"

@@ -1,0 +1,118 @@
+// Shares the blocks of a launch among CPU threads.
+#include <algorithm>
+#include <cstring>
+#include <mutex>
+#include <system_error>
+#include <thread>
+
+#include "host/host_kernel.h"
+#include "host/run/block_runner.h"
+#include "host/run/shared_object.h"
+
+namespace execplace::host {
+namespace {
+
+constexpr double kMaxBlockThreads = 1024;
+
+// Small enough shares that threads finish together, and large enough that they seldom meet at the counter.
+constexpr uint64_t kSharesPerThread = 32;
+
+// The arguments and the table of pointers to them, aligned for any type, in one range that tracing can skip.
+class ArgumentCopy {
+ public:
+  ArgumentCopy(std::span<const size_t> sizes, void** arguments) {
+    size_t next = linesFor(sizes.size() * sizeof(void*));
+    size_t total = next;
+    for (const size_t size : sizes) total += linesFor(size);
+    lines_.resize(total);
+    for (size_t i = 0; i < sizes.size(); ++i) {
+      table()[i] = std::memcpy(&lines_[next], arguments[i], sizes[i]);
+      next += linesFor(sizes[i]);
+    }
+  }
+
+  void** table() { return reinterpret_cast<void**>(lines_.data()); }
+  AddressRange range() const { return AddressRange::of(std::span(lines_)); }
+
+ private:
+  struct alignas(128) Line {
+    std::array<std::byte, 128> bytes;
+  };
+
+  static size_t linesFor(size_t bytes) { return (bytes + sizeof(Line) - 1) / sizeof(Line); }
+
+  std::vector<Line> lines_;
+};
+
+void check(const Launch& launch, const image::Entry& entry) {
+  if (launch.observer && !entry.traced) throw Unsupported("only a kernel built with tracing can be observed");
+  if (launch.sharedBytes > kMaxSharedBytes) {
+    throw Unsupported("a block has at most " + std::to_string(kMaxSharedBytes) +
+                      " bytes of dynamic shared memory on the CPU, not " +
+                      std::to_string(launch.sharedBytes));
+  }
+  if (1.0 * launch.block[0] * launch.block[1] * launch.block[2] > kMaxBlockThreads) {
+    throw Unsupported("a block has at most 1024 threads. Use a larger grid of smaller blocks.");
+  }
+}
+
+// Blocks are handed out in order, so a block that waits for an earlier one makes progress, as on a GPU.
+void runBlocks(Grid& grid, uint64_t blocks, uint64_t threads) {
+  const uint64_t share = std::max<uint64_t>(1, blocks / (threads * kSharesPerThread));
+  std::atomic<uint64_t> next = 0;
+  std::mutex errorMutex;
+  std::exception_ptr error;
+  const auto work = [&] {
+    try {
+      BlockRunner runner(grid);
+      for (uint64_t first = 0; (first = next.fetch_add(share)) < blocks;) {
+        for (uint64_t block = first; block < std::min(first + share, blocks); ++block) {
+          if (grid.outcome != Outcome::kDone) return;
+          runner.run(block);
+        }
+      }
+    } catch (...) {
+      const std::lock_guard lock(errorMutex);
+      error = std::current_exception();
+      grid.outcome = Outcome::kTrapped;
+    }
+  };
+
+  std::vector<std::jthread> others;
+  while (others.size() + 1 < threads && next < blocks) {
+    try {
+      others.emplace_back(work);
+    } catch (const std::system_error&) {
+      break;  // The threads that did start take all the blocks.
+    }
+  }
+  work();
+  others.clear();
+  if (error) std::rethrow_exception(error);
+}
+
+}  // namespace
+
+struct Kernel::Loaded : SharedObject {
+  using SharedObject::SharedObject;
+};
+
+Kernel::Kernel(std::string_view image) : loaded_(std::make_unique<Loaded>(image)) {}
+
+Kernel::~Kernel() = default;
+
+std::span<const size_t> Kernel::parameterSizes() const {
+  return {loaded_->entry().parameterSizes, loaded_->entry().parameterCount};
+}
+
+Outcome Kernel::run(const Launch& launch) const {
+  check(launch, loaded_->entry());
+  const uint64_t blocks = uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2];
+  if (blocks == 0) return Outcome::kDone;
+  ArgumentCopy arguments(parameterSizes(), launch.arguments);
+  Grid grid{*loaded_, launch, arguments.table(), arguments.range()};
+  runBlocks(grid, blocks, launch.observer ? 1 : std::clamp<uint64_t>(launch.threads, 1, blocks));
+  return grid.outcome;
+}
+
+}  // namespace execplace::host
