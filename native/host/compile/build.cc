@@ -63,6 +63,12 @@ void eraseAll(std::string& text, const std::string& part) {
   for (size_t at = text.find(part); at != text.npos; at = text.find(part, at)) text.erase(at, part.size());
 }
 
+// From the first `start` to the end of its line; empty if there is none.
+std::string lineFrom(const std::string& text, std::string_view start) {
+  const size_t at = text.find(start);
+  return at == text.npos ? "" : text.substr(at, text.find('\n', at) - at);
+}
+
 class Build {
  public:
   Build(const Source& source, Tracing tracing)
@@ -76,36 +82,31 @@ class Build {
     if (linked.succeeded) return folder_.read("image.so");
 
     refuseGpuNames(user, linked.log);
-    if (linked.log.find("<name>:") == std::string::npos) throw CompileError(withoutPaths(linked.log));
-    // A fault in the source, such as a missing brace, may show first in the entry that follows it.
-    const CompilerRun alone = compile(unit.substr(0, unit.rfind(kEntryMark)), {"-fsyntax-only"});
-    if (!alone.succeeded) throw CompileError(withoutPaths(alone.log));
-    throw CompileError(
-        "error: cannot use `" + source_.name + "` as the kernel. It must name one __global__ " +
-        "function of kernel.cu that returns void, with any namespace and template arguments.\n" +
-        withoutPaths(linked.log));
+    throw CompileError(withoutPaths(explain(unit, linked.log)));
   }
 
  private:
+  // NVRTC only warns of narrowing, as in `dim3 size{n}`.
+  std::vector<std::string> languageFlags() const {
+    return {"-std=" + options_.standard, "-w", "-Wno-narrowing", "-fno-exceptions", "-fno-rtti"};
+  }
+
   // Like NVRTC, this sees no system headers.
   std::string preprocess() const {
     for (const auto& [name, text] : kPrelude) folder_.write("execplace/" + std::string(name), text);
+    // With no folder to search, GCC words a missing header differently.
+    folder_.write("headers/.keep", "");
     for (const auto& [name, text] : source_.headers) folder_.write("headers/" + name, text);
     const std::string options = std::string(kSourceMark) + "#line 1 \"<options>\"\n" + options_.macros;
-    std::vector<std::string> arguments{"-E",
-                                       "-w",
-                                       "-nostdinc",
-                                       "-std=" + options_.standard,
-                                       "-fno-exceptions",
-                                       "-fno-rtti",
-                                       "-D__CUDA_ARCH__=" + std::to_string(options_.architecture),
-                                       "-fmacro-prefix-map=" + folder_.path("source/") + "=",
-                                       "-fmacro-prefix-map=" + folder_.path("headers/") + "=",
-                                       "-include",
-                                       folder_.path("execplace/prelude.h"),
-                                       "-include",
-                                       folder_.write("options.h", options + options_.preIncludes),
-                                       "-I" + folder_.path("headers")};
+    std::vector<std::string> arguments = languageFlags();
+    arguments.insert(arguments.end(), {"-E", "-nostdinc", "-I" + folder_.path("headers")});
+    arguments.push_back("-D__CUDA_ARCH__=" + std::to_string(options_.architecture));
+    for (const char* name : {"source/", "headers/"}) {
+      arguments.push_back("-fmacro-prefix-map=" + folder_.path(name) + "=");
+    }
+    arguments.insert(arguments.end(), {"-include", folder_.path("execplace/prelude.h")});
+    arguments.insert(arguments.end(),
+                     {"-include", folder_.write("options.h", options + options_.preIncludes)});
     for (const std::string& path : options_.includePaths) arguments.push_back("-I" + path);
     if (tracing_ == Tracing::kOn) arguments.emplace_back("-DEXECPLACE_TRACED");
     if (!options_.assertions) arguments.emplace_back("-DNDEBUG");
@@ -135,19 +136,30 @@ class Build {
     // Baseline x86-64 makes a library call of every floorf and fmaf. An image never leaves this machine.
     flags.emplace_back("-march=native");
 #endif
-    if (tracing_ == Tracing::kOn) flags.emplace_back("-fsanitize=thread");
+    // Vector loads and stores go untraced.
+    if (tracing_ == Tracing::kOn) flags.insert(flags.end(), {"-fsanitize=thread", "-fno-tree-vectorize"});
     return compile(unit, flags);
   }
 
   CompilerRun compile(const std::string& unit, const std::vector<std::string>& flags) const {
-    std::vector<std::string> arguments{folder_.write("kernel.ii", unit),
-                                       "-std=" + options_.standard,
-                                       "-w",
-                                       "-fno-exceptions",
-                                       "-fno-rtti",
-                                       "-Wno-narrowing"};
+    std::vector<std::string> arguments = languageFlags();
+    arguments.push_back(folder_.write("kernel.ii", unit));
     arguments.insert(arguments.end(), flags.begin(), flags.end());
     return runCompiler(folder_, arguments);
+  }
+
+  std::string explain(const std::string& unit, const std::string& log) const {
+    // The rest of a linker's log is about temporary objects.
+    const std::string undefined = lineFrom(log, "undefined reference");
+    if (!undefined.empty()) return "kernel.cu: error: " + undefined;
+
+    if (log.find("<name>:") == log.npos) return log;
+    // A fault in the source, such as a missing brace, may show first in the entry that follows it.
+    const CompilerRun alone = compile(unit.substr(0, unit.rfind(kEntryMark)), {"-fsyntax-only"});
+    if (!alone.succeeded) return alone.log;
+    return "error: cannot use `" + source_.name + "` as the kernel. It must name one __global__ function " +
+           "of kernel.cu that returns void, with any namespace and template arguments.\n" +
+           lineFrom(log, "error: ");
   }
 
   std::string withoutPaths(std::string log) const {

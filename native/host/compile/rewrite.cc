@@ -44,15 +44,16 @@ class Rewriter {
 
   std::string result() const {
     std::string result;
-    const char* copied = text_.data();
+    size_t copied = 0;
     for (const auto& [index, replacement] : replacements_) {
       const std::string_view old = at(index);
-      result.append(copied, old.data()).append(replacement);
+      const size_t start = old.data() - text_.data();
+      result.append(text_.substr(copied, start - copied)).append(replacement);
       // Padding keeps the log's columns right.
       result.append(old.size() - std::min(old.size(), replacement.size()), ' ');
-      copied = old.data() + old.size();
+      copied = start + old.size();
     }
-    return result.append(copied, text_.data() + text_.size());
+    return result.append(text_.substr(copied));
   }
 
  private:

@@ -20,6 +20,9 @@
 #define __inline_hint__
 // GCC does not trace a struct that a call passes or returns by value, so calls must stay free to be inlined.
 #define __noinline__
+// To a host compiler, these would also promise that no other thread touches the memory across a barrier.
+#define __restrict__
+#define __restrict
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __builtin_assume(condition) ((void)0)
 #define NULL __null

@@ -2,6 +2,11 @@
 // header, since parsing those would take longer than the rest of a build.
 #pragma once
 
+// Clang instruments after it optimizes, and skips the odd-sized and masked accesses that optimizing makes.
+#if defined(EXECPLACE_TRACED) && defined(__clang__)
+#pragma clang optimize off
+#endif
+
 #include "atomics.h"
 #include "entry.h"
 #include "intrinsics.h"
