@@ -40,37 +40,39 @@ struct alignas(8) Resource {
 };
 
 // X(our name, the name in cuda.h or nvrtc.h, value)
-#define EXECPLACE_CUDA_CONSTANTS(X)                                                    \
-  X(kSuccess, CUDA_SUCCESS, 0)                                                         \
-  X(kInvalidValue, CUDA_ERROR_INVALID_VALUE, 1)                                        \
-  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                         \
-  X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                              \
-  X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                                     \
-  X(kEventDisableTiming, CU_EVENT_DISABLE_TIMING, 2)                                   \
-  X(kResourceTypeSm, CU_DEV_RESOURCE_TYPE_SM, 1)                                       \
-  X(kGreenDefaultStream, CU_GREEN_CTX_DEFAULT_STREAM, 1)                               \
-  X(kRegisterPortable, CU_MEMHOSTREGISTER_PORTABLE, 1)                                 \
-  X(kRegisterDeviceMap, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                               \
-  X(kAttachGlobal, CU_MEM_ATTACH_GLOBAL, 1)                                            \
-  X(kPointerMemoryType, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                           \
-  X(kPointerIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                             \
-  X(kMemoryTypeHost, CU_MEMORYTYPE_HOST, 1)                                            \
-  X(kMemoryTypeDevice, CU_MEMORYTYPE_DEVICE, 2)                                        \
-  X(kMaxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                 \
-  X(kMaxBlockX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                                \
-  X(kMaxBlockY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                                \
-  X(kMaxBlockZ, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4)                                \
-  X(kMaxGridX, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)                                  \
-  X(kMaxGridY, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 6)                                  \
-  X(kMaxGridZ, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 7)                                  \
-  X(kSmCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                            \
-  X(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                \
-  X(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                \
-  X(kMaxSharedBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)        \
-  X(kFunctionMaxThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                   \
-  X(kFunctionStaticSharedBytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                \
+#define EXECPLACE_CUDA_CONSTANTS(X)                                                     \
+  X(kSuccess, CUDA_SUCCESS, 0)                                                          \
+  X(kInvalidValue, CUDA_ERROR_INVALID_VALUE, 1)                                         \
+  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                          \
+  X(kJitErrorLog, CU_JIT_ERROR_LOG_BUFFER, 5)                                           \
+  X(kJitErrorLogBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                           \
+  X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                               \
+  X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                                      \
+  X(kEventDisableTiming, CU_EVENT_DISABLE_TIMING, 2)                                    \
+  X(kResourceTypeSm, CU_DEV_RESOURCE_TYPE_SM, 1)                                        \
+  X(kGreenDefaultStream, CU_GREEN_CTX_DEFAULT_STREAM, 1)                                \
+  X(kRegisterPortable, CU_MEMHOSTREGISTER_PORTABLE, 1)                                  \
+  X(kRegisterDeviceMap, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                                \
+  X(kAttachGlobal, CU_MEM_ATTACH_GLOBAL, 1)                                             \
+  X(kPointerMemoryType, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                            \
+  X(kPointerIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                              \
+  X(kMemoryTypeHost, CU_MEMORYTYPE_HOST, 1)                                             \
+  X(kMemoryTypeDevice, CU_MEMORYTYPE_DEVICE, 2)                                         \
+  X(kMaxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                  \
+  X(kMaxBlockX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                                 \
+  X(kMaxBlockY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                                 \
+  X(kMaxBlockZ, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4)                                 \
+  X(kMaxGridX, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)                                   \
+  X(kMaxGridY, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 6)                                   \
+  X(kMaxGridZ, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 7)                                   \
+  X(kSmCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                             \
+  X(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                 \
+  X(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                 \
+  X(kMaxSharedBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)         \
+  X(kFunctionMaxThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                    \
+  X(kFunctionStaticSharedBytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                 \
   X(kFunctionMaxDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
-  X(kNvrtcInvalidOption, NVRTC_ERROR_INVALID_OPTION, 5)                                \
+  X(kNvrtcInvalidOption, NVRTC_ERROR_INVALID_OPTION, 5)                                 \
   X(kNvrtcCompilation, NVRTC_ERROR_COMPILATION, 6)
 
 #define EXECPLACE_DEFINE_CONSTANT(name, theirs, value) inline constexpr int name = value;
@@ -78,73 +80,74 @@ EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
 #undef EXECPLACE_DEFINE_CONSTANT
 
 // X(name, the CUDA version that introduced this signature, parameters). Enumerations cross as int.
-#define EXECPLACE_DRIVER_CALLS(X)                                                                   \
-  X(cuInit, 2000, (unsigned))                                                                       \
-  X(cuDriverGetVersion, 2020, (int*))                                                               \
-  X(cuGetErrorName, 6000, (Result, const char**))                                                   \
-  X(cuGetErrorString, 6000, (Result, const char**))                                                 \
-  X(cuDeviceGet, 2000, (Device*, int))                                                              \
-  X(cuDeviceGetCount, 2000, (int*))                                                                 \
-  X(cuDeviceGetName, 2000, (char*, int, Device))                                                    \
-  X(cuDeviceGetAttribute, 2000, (int*, int, Device))                                                \
-  X(cuDevicePrimaryCtxRetain, 7000, (Context*, Device))                                             \
-  X(cuDevicePrimaryCtxGetState, 7000, (Device, unsigned*, int*))                                    \
-  X(cuCtxPushCurrent, 4000, (Context))                                                              \
-  X(cuCtxPopCurrent, 4000, (Context*))                                                              \
-  X(cuCtxGetCurrent, 4000, (Context*))                                                              \
-  X(cuCtxSetCurrent, 4000, (Context))                                                               \
-  X(cuCtxGetDevice, 2000, (Device*))                                                                \
-  X(cuCtxGetId, 12000, (Context, unsigned long long*))                                              \
-  X(cuCtxGetStreamPriorityRange, 5050, (int*, int*))                                                \
-  X(cuCtxGetDevResource, 12040, (Context, Resource*, int))                                          \
-  X(cuDevSmResourceSplitByCount, 12040,                                                             \
-    (Resource*, unsigned*, const Resource*, Resource*, unsigned, unsigned))                         \
-  X(cuDevResourceGenerateDesc, 12040, (ResourceDescriptor*, Resource*, unsigned))                   \
-  X(cuGreenCtxCreate, 12040, (GreenContext*, ResourceDescriptor, Device, unsigned))                 \
-  X(cuGreenCtxDestroy, 12040, (GreenContext))                                                       \
-  X(cuCtxFromGreenCtx, 12040, (Context*, GreenContext))                                             \
-  X(cuGreenCtxStreamCreate, 12050, (Stream*, GreenContext, unsigned, int))                          \
-  X(cuStreamGetGreenCtx, 12040, (Stream, GreenContext*))                                            \
-  X(cuStreamCreateWithPriority, 5050, (Stream*, unsigned, int))                                     \
-  X(cuStreamDestroy, 4000, (Stream))                                                                \
-  X(cuStreamSynchronize, 2000, (Stream))                                                            \
-  X(cuStreamWaitEvent, 3020, (Stream, Event, unsigned))                                             \
-  X(cuEventCreate, 2000, (Event*, unsigned))                                                        \
-  X(cuEventDestroy, 4000, (Event))                                                                  \
-  X(cuEventRecord, 2000, (Event, Stream))                                                           \
-  X(cuEventQuery, 2000, (Event))                                                                    \
-  X(cuEventSynchronize, 2000, (Event))                                                              \
-  X(cuMemAlloc, 3020, (Address*, size_t))                                                           \
-  X(cuMemAllocManaged, 6000, (Address*, size_t, unsigned))                                          \
-  X(cuMemFree, 3020, (Address))                                                                     \
-  X(cuMemHostRegister, 6050, (void*, size_t, unsigned))                                             \
-  X(cuMemHostUnregister, 4000, (void*))                                                             \
-  X(cuMemcpyAsync, 4000, (Address, Address, size_t, Stream))                                        \
-  X(cuMemsetD32Async, 3020, (Address, unsigned, size_t, Stream))                                    \
-  X(cuPointerGetAttributes, 7000, (unsigned, int*, void**, Address))                                \
-  X(cuLibraryLoadData, 12000,                                                                       \
-    (Library*, const void*, int*, void**, unsigned, int*, void**, unsigned))                        \
-  X(cuLibraryUnload, 12000, (Library))                                                              \
-  X(cuLibraryGetKernel, 12000, (Kernel*, Library, const char*))                                     \
-  X(cuKernelGetFunction, 12000, (Function*, Kernel))                                                \
-  X(cuKernelGetParamInfo, 12040, (Kernel, size_t, size_t*, size_t*))                                \
-  X(cuFuncLoad, 12040, (Function))                                                                  \
-  X(cuFuncGetAttribute, 2020, (int*, int, Function))                                                \
-  X(cuFuncSetAttribute, 9000, (Function, int, int))                                                 \
-  X(cuLaunchKernel, 4000,                                                                           \
-    (Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream, void**, \
+#define EXECPLACE_DRIVER_CALLS(X)                                                                      \
+  X(cuInit, 2000, (unsigned))                                                                          \
+  X(cuDriverGetVersion, 2020, (int*))                                                                  \
+  X(cuGetErrorName, 6000, (Result, const char**))                                                      \
+  X(cuGetErrorString, 6000, (Result, const char**))                                                    \
+  X(cuDeviceGet, 2000, (Device*, int))                                                                 \
+  X(cuDeviceGetCount, 2000, (int*))                                                                    \
+  X(cuDeviceGetName, 2000, (char*, int, Device))                                                       \
+  X(cuDeviceGetAttribute, 2000, (int*, int, Device))                                                   \
+  X(cuDevicePrimaryCtxRetain, 7000, (Context*, Device))                                                \
+  X(cuDevicePrimaryCtxGetState, 7000, (Device, unsigned*, int*))                                       \
+  X(cuCtxPushCurrent, 4000, (Context))                                                                 \
+  X(cuCtxPopCurrent, 4000, (Context*))                                                                 \
+  X(cuCtxGetCurrent, 4000, (Context*))                                                                 \
+  X(cuCtxSetCurrent, 4000, (Context))                                                                  \
+  X(cuCtxGetDevice, 2000, (Device*))                                                                   \
+  X(cuCtxGetId, 12000, (Context, unsigned long long*))                                                 \
+  X(cuCtxGetStreamPriorityRange, 5050, (int*, int*))                                                   \
+  X(cuCtxGetDevResource, 12040, (Context, Resource*, int))                                             \
+  X(cuDevSmResourceSplitByCount, 12040,                                                                \
+    (Resource*, unsigned*, const Resource*, Resource*, unsigned, unsigned))                            \
+  X(cuDevResourceGenerateDesc, 12040, (ResourceDescriptor*, Resource*, unsigned))                      \
+  X(cuGreenCtxCreate, 12040, (GreenContext*, ResourceDescriptor, Device, unsigned))                    \
+  X(cuGreenCtxDestroy, 12040, (GreenContext))                                                          \
+  X(cuCtxFromGreenCtx, 12040, (Context*, GreenContext))                                                \
+  X(cuGreenCtxStreamCreate, 12050, (Stream*, GreenContext, unsigned, int))                             \
+  X(cuStreamGetGreenCtx, 12040, (Stream, GreenContext*))                                               \
+  X(cuStreamCreateWithPriority, 5050, (Stream*, unsigned, int))                                        \
+  X(cuStreamDestroy, 4000, (Stream))                                                                   \
+  X(cuStreamSynchronize, 2000, (Stream))                                                               \
+  X(cuStreamWaitEvent, 3020, (Stream, Event, unsigned))                                                \
+  X(cuEventCreate, 2000, (Event*, unsigned))                                                           \
+  X(cuEventDestroy, 4000, (Event))                                                                     \
+  X(cuEventRecord, 2000, (Event, Stream))                                                              \
+  X(cuEventQuery, 2000, (Event))                                                                       \
+  X(cuEventSynchronize, 2000, (Event))                                                                 \
+  X(cuMemAlloc, 3020, (Address*, size_t))                                                              \
+  X(cuMemAllocManaged, 6000, (Address*, size_t, unsigned))                                             \
+  X(cuMemFree, 3020, (Address))                                                                        \
+  X(cuMemHostRegister, 6050, (void*, size_t, unsigned))                                                \
+  X(cuMemHostUnregister, 4000, (void*))                                                                \
+  X(cuMemcpyAsync, 4000, (Address, Address, size_t, Stream))                                           \
+  X(cuMemsetD32Async, 3020, (Address, unsigned, size_t, Stream))                                       \
+  X(cuPointerGetAttributes, 7000, (unsigned, int*, void**, Address))                                   \
+  X(cuLibraryLoadData, 12000, (Library*, const void*, int*, void**, unsigned, int*, void**, unsigned)) \
+  X(cuLibraryUnload, 12000, (Library))                                                                 \
+  X(cuLibraryGetKernel, 12000, (Kernel*, Library, const char*))                                        \
+  X(cuKernelGetFunction, 12000, (Function*, Kernel))                                                   \
+  X(cuKernelGetParamInfo, 12040, (Kernel, size_t, size_t*, size_t*))                                   \
+  X(cuFuncLoad, 12040, (Function))                                                                     \
+  X(cuFuncGetAttribute, 2020, (int*, int, Function))                                                   \
+  X(cuFuncSetAttribute, 9000, (Function, int, int))                                                    \
+  X(cuLaunchKernel, 4000,                                                                              \
+    (Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream, void**,   \
      void**))
 
-#define EXECPLACE_NVRTC_CALLS(X)                                                                   \
-  X(nvrtcCreateProgram, 7000,                                                                      \
-    (Program*, const char*, const char*, int, const char* const*, const char* const*))             \
-  X(nvrtcDestroyProgram, 7000, (Program*))                                                         \
-  X(nvrtcAddNameExpression, 8000, (Program, const char*))                                          \
-  X(nvrtcCompileProgram, 7000, (Program, int, const char* const*))                                 \
-  X(nvrtcGetLoweredName, 8000, (Program, const char*, const char**))                               \
-  X(nvrtcGetProgramLogSize, 7000, (Program, size_t*))                                              \
-  X(nvrtcGetProgramLog, 7000, (Program, char*))                                                    \
-  X(nvrtcGetCUBINSize, 11010, (Program, size_t*))                                                  \
+#define EXECPLACE_NVRTC_CALLS(X)                                                       \
+  X(nvrtcCreateProgram, 7000,                                                          \
+    (Program*, const char*, const char*, int, const char* const*, const char* const*)) \
+  X(nvrtcDestroyProgram, 7000, (Program*))                                             \
+  X(nvrtcAddNameExpression, 8000, (Program, const char*))                              \
+  X(nvrtcCompileProgram, 7000, (Program, int, const char* const*))                     \
+  X(nvrtcGetLoweredName, 8000, (Program, const char*, const char**))                   \
+  X(nvrtcGetProgramLogSize, 7000, (Program, size_t*))                                  \
+  X(nvrtcGetProgramLog, 7000, (Program, char*))                                        \
+  X(nvrtcGetPTXSize, 7000, (Program, size_t*))                                         \
+  X(nvrtcGetPTX, 7000, (Program, char*))                                               \
+  X(nvrtcGetCUBINSize, 11010, (Program, size_t*))                                      \
   X(nvrtcGetCUBIN, 11010, (Program, char*))
 
 }  // namespace execplace::cu

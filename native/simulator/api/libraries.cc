@@ -72,6 +72,7 @@ EXECPLACE_EXPORT Result cuLibraryGetKernel(cu::Kernel* kernel, cu::Library handl
 
 EXECPLACE_EXPORT Result cuKernelGetParamInfo(cu::Kernel kernel, size_t index, size_t* offset, size_t* size) {
   return driverCall(__func__, [&](Machine& machine) {
+    machine.current();
     const std::span<const size_t> sizes = machine.kernels.at(kernel)->code->parameterSizes();
     require(index < sizes.size());
     size_t end = 0;

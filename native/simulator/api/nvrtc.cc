@@ -19,6 +19,7 @@ struct Program {
   size_t nameCount = 0;
   std::string log;
   std::string image;
+  std::string ptx;
 };
 
 Program& programOf(cu::Program handle) {
@@ -32,6 +33,15 @@ T* given(T* pointer) {
   return pointer;
 }
 
+// The kernel's declaration, which is all that anyone can use of the PTX here.
+std::string declarationOf(const std::string& name, const host::Kernel& kernel) {
+  std::string parameters;
+  for (const size_t bytes : kernel.parameterSizes()) {
+    parameters += (parameters.empty() ? "" : ", ") + (".param .b8 _[" + std::to_string(bytes) + "]");
+  }
+  return ".visible .entry " + name + "(" + parameters + ");\n";
+}
+
 Result compile(Program& program) {
   program.log.clear();
   program.image.clear();
@@ -40,7 +50,9 @@ Result compile(Program& program) {
     return kNotSupported;
   }
   try {
-    program.image = packImage({program.source.name, host::build(program.source, host::Tracing::kOn)});
+    const std::string object = host::build(program.source, host::Tracing::kOn);
+    program.ptx = declarationOf(program.source.name, host::Kernel(object));
+    program.image = packImage({program.source.name, object});
     return kSuccess;
   } catch (const host::CompileError& error) {
     program.log = error.what();
@@ -113,6 +125,17 @@ EXECPLACE_EXPORT Result nvrtcGetProgramLog(cu::Program handle, char* text) {
   return guarded(__func__, [&] {
     const std::string& log = programOf(handle).log;
     std::memcpy(given(text), log.c_str(), log.size() + 1);
+  });
+}
+
+EXECPLACE_EXPORT Result nvrtcGetPTXSize(cu::Program handle, size_t* bytes) {
+  return guarded(__func__, [&] { *given(bytes) = programOf(handle).ptx.size() + 1; });
+}
+
+EXECPLACE_EXPORT Result nvrtcGetPTX(cu::Program handle, char* text) {
+  return guarded(__func__, [&] {
+    const std::string& ptx = programOf(handle).ptx;
+    std::memcpy(given(text), ptx.c_str(), ptx.size() + 1);
   });
 }
 

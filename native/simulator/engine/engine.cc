@@ -1,5 +1,7 @@
 #include "simulator/engine/engine.h"
 
+#include <pthread.h>
+
 #include <thread>
 #include <utility>
 
@@ -112,6 +114,7 @@ void Engine::addWorker() {
 }
 
 void Engine::serve() {
+  pthread_setname_np(pthread_self(), "execplace sim");
   const std::lock_guard lock(mutex_);
   for (;;) {
     Timeline* next = pickReady();

@@ -1,6 +1,8 @@
 // Objects behind the handles that callers hold.
 #pragma once
 
+#include <sys/mman.h>
+
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -16,9 +18,8 @@ namespace execplace::simulator {
 template <class Handle, class Object>
 class HandleTable {
  public:
-  HandleTable(const char* noun, uintptr_t range, Result unknown = kInvalidHandle,
-              Result destroyed = kInvalidHandle)
-      : noun_(noun), first_(range << 40), next_(first_), unknown_(unknown), destroyed_(destroyed) {}
+  explicit HandleTable(const char* noun, Result unknown = kInvalidHandle, Result destroyed = kInvalidHandle)
+      : noun_(noun), first_(reserveRange()), next_(first_), unknown_(unknown), destroyed_(destroyed) {}
 
   Handle reserve() { return reinterpret_cast<Handle>(std::exchange(next_, next_ + kStride)); }
   void put(Handle handle, std::shared_ptr<Object> object) { live_[handle] = std::move(object); }
@@ -68,6 +69,12 @@ class HandleTable {
 
  private:
   static constexpr uintptr_t kStride = 16;
+
+  // Address space with no memory behind it: callers may check that a handle is mapped, as the driver's are.
+  static uintptr_t reserveRange() {
+    return reinterpret_cast<uintptr_t>(
+        mmap(nullptr, size_t{1} << 30, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  }
 
   const char* noun_;
   uintptr_t first_;

@@ -52,15 +52,14 @@ class Machine {
   Engine engine;
   ContextStacks stacks{mutex};
 
-  HandleTable<cu::Context, Context> contexts{"context", 0x10, kInvalidContext, kContextDestroyed};
-  HandleTable<cu::GreenContext, Context> greenContexts{"green context", 0x11, kInvalidContext,
-                                                       kContextDestroyed};
-  HandleTable<cu::ResourceDescriptor, Descriptor> descriptors{"descriptor", 0x12, kInvalidValue};
-  HandleTable<cu::Stream, Stream> streams{"stream", 0x13};
-  HandleTable<cu::Event, Event> events{"event", 0x14};
-  HandleTable<cu::Library, Library> libraries{"library", 0x15};
-  HandleTable<cu::Kernel, Library> kernels{"kernel", 0x16};
-  HandleTable<cu::Function, Function> functions{"function", 0x17};
+  HandleTable<cu::Context, Context> contexts{"context", kInvalidContext, kContextDestroyed};
+  HandleTable<cu::GreenContext, Context> greenContexts{"green context", kInvalidContext, kContextDestroyed};
+  HandleTable<cu::ResourceDescriptor, Descriptor> descriptors{"descriptor", kInvalidValue};
+  HandleTable<cu::Stream, Stream> streams{"stream"};
+  HandleTable<cu::Event, Event> events{"event"};
+  HandleTable<cu::Library, Library> libraries{"library"};
+  HandleTable<cu::Kernel, Library> kernels{"kernel"};
+  HandleTable<cu::Function, Function> functions{"function"};
 
  private:
   std::shared_ptr<Context> addContext(cu::Context handle, cu::Context family, Device& device,

@@ -246,11 +246,9 @@ describe('a kernel that cannot run at the host', () => {
   // The simulator refuses a source when it is compiled; with a GPU, the host may first see it at a launch.
   async function runAtHost(source: string, options: string[] = []) {
     const kernel = await Kernel.compile({ name: 'k', params: [], source, options });
-    const scope = scheduler.scope();
     try {
-      await scope.on(ExecPlace.host()).launch(kernel, { grid: 4, block: 32 }).done;
+      await scheduler.on(ExecPlace.host()).launch(kernel, { grid: 4, block: 32 }).done;
     } finally {
-      await scope.close();
       await kernel.close();
     }
   }

@@ -1,0 +1,127 @@
+// Compiling and loading kernels, and running them at the host place.
+#include <span>
+#include <vector>
+
+#include "addon/bridge.h"
+#include "driver/function.h"
+#include "driver/nvrtc.h"
+#include "host/host_kernel.h"
+#include "lanes/command.h"
+
+namespace execplace {
+namespace {
+
+host::Source sourceOf(Napi::Value value) {
+  const auto object = value.As<Napi::Object>();
+  host::Source source{textOf(object["text"]), textOf(object["name"]), {}, {}};
+  const auto options = object.Get("options").As<Napi::Array>();
+  for (uint32_t i = 0; i < options.Length(); ++i) source.options.push_back(textOf(options[i]));
+  const auto headers = object.Get("headers").As<Napi::Array>();
+  for (uint32_t i = 0; i < headers.Length(); ++i) {
+    const auto header = headers.Get(i).As<Napi::Array>();
+    source.headers.emplace_back(textOf(header[0U]), textOf(header[1U]));
+  }
+  return source;
+}
+
+Napi::Array listOf(Napi::Env env, std::span<const size_t> sizes) {
+  auto list = Napi::Array::New(env);
+  for (const size_t size : sizes) list[list.Length()] = static_cast<double>(size);
+  return list;
+}
+
+Napi::Value compile(Arguments arguments) {
+  return inBackground(
+      arguments.Env(),
+      [source = sourceOf(arguments[0]), capability = intOf(arguments[1])] {
+        return compileWithNvrtc(source, capability);
+      },
+      [](Napi::Env env, const Compiled& compiled) {
+        auto result = Napi::Object::New(env);
+        result["cubin"] = Napi::Buffer<char>::Copy(env, compiled.cubin.data(), compiled.cubin.size());
+        result["ptx"] = compiled.ptx;
+        result["loweredName"] = compiled.loweredName;
+        return result;
+      });
+}
+
+Napi::Value openLibrary(Arguments arguments) {
+  const auto bytes = arguments[0].As<Napi::Uint8Array>();
+  std::string image(reinterpret_cast<const char*>(bytes.Data()), bytes.ElementLength());
+  return inBackground(
+      arguments.Env(),
+      [image = std::move(image), name = textOf(arguments[1])] {
+        return std::make_shared<Library>(image, name);
+      },
+      wrap);
+}
+
+Napi::Value loadInContext(Arguments arguments) {
+  return inBackground(
+      arguments.Env(),
+      [library = unwrap<Library>(arguments[0]), context = unwrap<Context>(arguments[1])] {
+        return loadFunction(*library, *context);
+      },
+      [](Napi::Env env, const Function& function) {
+        auto result = Napi::Object::New(env);
+        result["address"] = numberOf(function.handle);
+        result["maxThreads"] = function.maxThreads;
+        result["maxSharedBytes"] = function.maxSharedBytes;
+        if (function.parameterSizes) result["parameterSizes"] = listOf(env, *function.parameterSizes);
+        return result;
+      });
+}
+
+Napi::Value buildForHost(Arguments arguments) {
+  return inBackground(
+      arguments.Env(),
+      [source = sourceOf(arguments[0])] {
+        return std::make_shared<host::Kernel>(host::build(source, host::Tracing::kOff));
+      },
+      [](Napi::Env env, std::shared_ptr<host::Kernel> kernel) {
+        auto result = Napi::Object::New(env);
+        result["parameterSizes"] = listOf(env, kernel->parameterSizes());
+        result["handle"] = wrap(env, std::move(kernel));
+        return result;
+      });
+}
+
+void runCommand(const host::Kernel& kernel, Command command) {
+  command.wide();  // a function's address, of which the host has none
+  host::Launch launch;
+  launch.grid = command.extent();
+  launch.block = command.extent();
+  launch.sharedBytes = command.word();
+  std::vector<void*> values;
+  command.readArguments(values);
+  launch.arguments = values.data();
+  launch.threads = std::max(1U, std::thread::hardware_concurrency());
+  if (kernel.run(launch) != host::Outcome::kDone) throw Error("TASK_FAILED", "the kernel trapped");
+}
+
+Napi::Value runOnHost(Arguments arguments) {
+  const auto command = arguments[1].As<Napi::Uint32Array>();
+  std::vector<uint32_t> words(command.Data(), command.Data() + command.ElementLength());
+
+  // The kernel runs on if its Worker is terminated, so it holds its memory itself.
+  const auto handles = arguments[2].As<Napi::Array>();
+  std::vector<std::shared_ptr<void>> slabs;
+  slabs.reserve(handles.Length());
+  for (uint32_t i = 0; i < handles.Length(); ++i) slabs.push_back(unwrap<void>(handles[i]));
+
+  return inBackground(arguments.Env(),
+                      [kernel = unwrap<host::Kernel>(arguments[0]), words = std::move(words),
+                       slabs = std::move(slabs)]() mutable { runCommand(*kernel, Command(words.data())); });
+}
+
+}  // namespace
+
+void defineKernels(Napi::Object exports) {
+  define(exports, "compile", compile);
+  define(exports, "openLibrary", openLibrary);
+  define(exports, "loadFunction", loadInContext);
+  define(exports, "buildForHost", buildForHost);
+  define(exports, "runOnHost", runOnHost);
+}
+
+}  // namespace execplace

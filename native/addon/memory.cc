@@ -1,0 +1,87 @@
+// Slabs, and JavaScript's views of them.
+#include <span>
+
+#include "addon/bridge.h"
+#include "driver/slab.h"
+
+namespace execplace {
+namespace {
+
+std::span<std::byte> bytesOf(Napi::Value value) {
+  void* data = nullptr;
+  size_t length = 0;
+  NAPI_THROW_IF_FAILED(
+      value.Env(), napi_get_typedarray_info(value.Env(), value, nullptr, &length, &data, nullptr, nullptr),
+      {});
+  return {static_cast<std::byte*>(data), length * value.As<Napi::TypedArray>().ElementSize()};
+}
+
+Napi::Value describe(Napi::Env env, std::shared_ptr<Slab> slab) {
+  auto info = Napi::Object::New(env);
+  info["address"] = static_cast<double>(slab->address());
+  info["id"] = numberOf(slab.get());
+  info["handle"] = wrap(env, std::move(slab));
+  return info;
+}
+
+// The buffer keeps the slab mapped for as long as JavaScript can reach it.
+Napi::Value view(Arguments arguments) {
+  return Napi::ArrayBuffer::New(
+      arguments.Env(), reinterpret_cast<void*>(sizeOf(arguments[1])), sizeOf(arguments[2]),
+      [](Napi::Env, void*, std::shared_ptr<Slab>* held) {
+        dropLater(std::move(*held));
+        delete held;
+      },
+      new std::shared_ptr<Slab>(unwrap<Slab>(arguments[0])));
+}
+
+// A view may keep a slab mapped for long, but need not keep it pinned.
+Napi::Value freeSlabs(Arguments arguments) {
+  return inBackground(arguments.Env(), [slabs = takeAll<Slab>(arguments[0])] {
+    for (const auto& slab : slabs) slab->unpin();
+  });
+}
+
+void copyIn(Arguments arguments) {
+  const auto from = bytesOf(arguments[1]);
+  if (!from.empty())
+    copyHostMemory(reinterpret_cast<std::byte*>(sizeOf(arguments[0])), from.data(), from.size());
+}
+
+void copyOut(Arguments arguments) {
+  const auto to = bytesOf(arguments[1]);
+  if (!to.empty()) copyHostMemory(to.data(), reinterpret_cast<std::byte*>(sizeOf(arguments[0])), to.size());
+}
+
+void fillHost(Arguments arguments) {
+  auto* to = reinterpret_cast<uint64_t*>(sizeOf(arguments[0]));
+  const uint64_t pattern = sizeOf(arguments[2]) | uint64_t{sizeOf(arguments[3])} << 32;
+  std::fill_n(to, (sizeOf(arguments[1]) + 7) / 8, pattern);
+}
+
+Napi::Value memoryType(Arguments arguments) {
+  const Napi::Value what = arguments[0];
+  const uintptr_t address =
+      what.IsBigInt() ? addressOf(what) : reinterpret_cast<uintptr_t>(bytesOf(what).data());
+  return Napi::String::New(arguments.Env(), address == 0 ? "non-cuda" : memoryTypeOf(address));
+}
+
+}  // namespace
+
+void defineMemory(Napi::Object exports) {
+  define(exports, "allocateHost", [](Arguments arguments) {
+    return describe(arguments.Env(), std::make_shared<Slab>(sizeOf(arguments[0])));
+  });
+  define(exports, "allocateDevice", [](Arguments arguments) {
+    return describe(arguments.Env(),
+                    std::make_shared<Slab>(sizeOf(arguments[0]), intOf(arguments[1]), boolOf(arguments[2])));
+  });
+  define(exports, "freeSlabs", freeSlabs);
+  define(exports, "view", view);
+  define(exports, "copyIn", copyIn);
+  define(exports, "copyOut", copyOut);
+  define(exports, "fillHost", fillHost);
+  define(exports, "memoryType", memoryType);
+}
+
+}  // namespace execplace

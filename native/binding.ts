@@ -1,0 +1,148 @@
+// The addon's entry points. They trust their arguments: TypeScript validates, C++ owns.
+import { existsSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { fileURLToPath } from 'node:url';
+import { isMainThread } from 'node:worker_threads';
+import { ExecPlaceError } from './errors.js';
+
+declare const refersTo: unique symbol;
+
+/** One reference to a native object. `dispose` gives it up; so, failing that, does the garbage collector. */
+export interface Handle<Kind extends string = string> {
+  readonly [refersTo]: Kind;
+}
+
+export interface ContextInfo {
+  readonly handle: Handle<'context'>;
+  readonly address: bigint;
+  /** Unlike the address, never used again for another context. */
+  readonly id: bigint;
+  readonly kind: 'device' | 'green' | 'context';
+  readonly device: number;
+  readonly smCount: number;
+  readonly maxUrgency: number;
+}
+
+export interface LaunchLimits {
+  readonly gridX: number;
+  readonly gridY: number;
+  readonly gridZ: number;
+  readonly blockX: number;
+  readonly blockY: number;
+  readonly blockZ: number;
+  readonly threads: number;
+  readonly sharedBytes: number;
+}
+
+export interface StreamInfo {
+  readonly handle: Handle<'stream'>;
+  readonly address: bigint;
+}
+
+export interface SlabInfo {
+  readonly handle: Handle<'slab'>;
+  readonly address: number;
+  /** What commands call the slab. */
+  readonly id: number;
+}
+
+export interface KernelSource {
+  readonly text: string;
+  readonly name: string;
+  readonly options: readonly string[];
+  readonly headers: readonly (readonly [name: string, text: string])[];
+}
+
+export interface Compiled {
+  readonly cubin: Uint8Array;
+  readonly ptx: string;
+  readonly loweredName: string;
+}
+
+export interface FunctionInfo {
+  readonly address: number;
+  readonly maxThreads: number;
+  readonly maxSharedBytes: number;
+  readonly parameterSizes?: readonly number[];
+}
+
+export interface HostKernelInfo {
+  readonly handle: Handle<'host kernel'>;
+  readonly parameterSizes: readonly number[];
+}
+
+type Engine = Handle<'engine'>;
+
+interface Addon {
+  setErrorClass(errorClass: typeof ExecPlaceError): void;
+  prepareForExit(): void;
+  /** Gives the references up in order, off this thread, since a destructor may wait for the device. */
+  dispose(handles: readonly Handle[]): Promise<void>;
+  /** The same at once, for references that are not the last. */
+  dropDuplicate(handles: readonly Handle[]): void;
+
+  deviceCount(): number;
+  deviceLimits(device: number): LaunchLimits & { readonly capability: number };
+  primaryContext(device: number): ContextInfo;
+  borrowContext(address: bigint): ContextInfo;
+  borrowGreenContext(address: bigint): ContextInfo;
+  grantedSms(context: Handle<'context'>, request: number): number;
+  /** A size of 0 stands for the rest. */
+  split(context: Handle<'context'>, sizes: Uint32Array, overlap: boolean): Promise<ContextInfo[]>;
+  activate<Result>(context: Handle<'context'>, body: () => Result): Result;
+  createStream(context: Handle<'context'>, urgency: number): StreamInfo;
+
+  allocateHost(bytes: number): SlabInfo;
+  allocateDevice(bytes: number, device: number, managed: boolean): SlabInfo;
+  freeSlabs(slabs: readonly Handle<'slab'>[]): Promise<void>;
+  view(slab: Handle<'slab'>, address: number, bytes: number): ArrayBuffer;
+  copyIn(address: number, from: NodeJS.TypedArray): void;
+  copyOut(address: number, to: NodeJS.TypedArray): void;
+  fillHost(address: number, bytes: number, low: number, high: number): void;
+  memoryType(what: bigint | Uint8Array): 'device' | 'pinned' | 'managed' | 'non-cuda';
+
+  compile(source: KernelSource, capability: number): Promise<Compiled>;
+  openLibrary(image: Uint8Array, name: string): Promise<Handle<'library'>>;
+  loadFunction(library: Handle<'library'>, context: Handle<'context'>): Promise<FunctionInfo>;
+  buildForHost(source: KernelSource): Promise<HostKernelInfo>;
+  runOnHost(
+    kernel: Handle<'host kernel'>,
+    launch: Uint32Array,
+    slabs: readonly Handle<'slab'>[],
+  ): Promise<void>;
+
+  openEngine(onProgress: () => void): Engine;
+  closeEngine(engine: Engine): void;
+  openLane(engine: Engine, lane: number, context: Handle<'context'>): void;
+  closeLane(engine: Engine, lane: number): Promise<void>;
+  /** Returns what wait commands call the track. */
+  bindTrack(engine: Engine, track: number, lane: number, stream: Handle<'stream'>): number;
+  enqueue(engine: Engine, track: number, words: Uint32Array, length: number): void;
+  handBack(engine: Engine, track: number): void;
+  /** Writes each track's completed and handed-over positions. False if there is an error to take first. */
+  readProgress(engine: Engine, progress: Float64Array): boolean;
+  takeError(engine: Engine): ExecPlaceError;
+  /** Calls nest. */
+  keepAlive(on: boolean): void;
+}
+
+function load(): Addon {
+  // This file runs from dist/native/, and in the tests from native/.
+  const path = ['../../', '../']
+    .map((root) => new URL(root, import.meta.url))
+    .filter((root) => existsSync(new URL('native/addon/', root)))
+    .map((root) => fileURLToPath(new URL('build/Release/execplace.node', root)))[0];
+  try {
+    return createRequire(import.meta.url)(path ?? 'execplace.node');
+  } catch (cause) {
+    throw new ExecPlaceError(
+      'UNSUPPORTED',
+      `Cannot load the addon ${path}. Build it with 'npm run build', which needs Linux, CMake and a C++20 compiler`,
+      { cause },
+    );
+  }
+}
+
+export const addon: Addon = load();
+addon.setErrorClass(ExecPlaceError);
+if (isMainThread) process.once('exit', addon.prepareForExit);

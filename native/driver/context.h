@@ -1,0 +1,78 @@
+// Primary, green and foreign contexts, as one type that all threads and Workers share.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "driver/driver.h"
+
+namespace execplace {
+
+class Context {
+ public:
+  // Retains the device's primary context for the life of the process, since others may hold memory in it.
+  static std::shared_ptr<Context> primary(int device);
+
+  // Refuses a destroyed handle. One that we already know gives the same object.
+  static std::shared_ptr<Context> borrow(cu::Context handle);
+  static std::shared_ptr<Context> borrow(cu::GreenContext handle);
+
+  // An owned green context on these SMs. It keeps `origin` alive.
+  static std::shared_ptr<Context> createGreen(cu::Resource sms, int device, std::shared_ptr<void> origin);
+
+  Context(cu::Context handle, uint64_t id);
+  ~Context();
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+
+  cu::Context handle() const { return handle_; }
+  cu::GreenContext green() const { return green_; }
+  uint64_t id() const { return id_; }
+  int device() const { return device_; }
+  bool isPrimary() const { return isPrimary_; }
+
+  // The context whose events and functions this one uses: the primary one for a green context, else itself.
+  const Context& home() const { return primary_ ? *primary_ : *this; }
+
+  // False once its owner has destroyed it, even if a new context has the same address.
+  bool isAlive() const noexcept;
+
+  cu::Resource sms() const;
+
+  std::atomic<int> openPartitions{0};
+
+ private:
+  cu::Context handle_;
+  uint64_t id_;
+  int device_ = 0;
+  bool isPrimary_ = false;
+  cu::GreenContext green_ = nullptr;
+  std::shared_ptr<Context> primary_;
+  std::shared_ptr<void> origin_;  // set only where we own green_
+};
+
+// Makes a context current on this thread, and gives the thread its own back afterwards.
+class Activation {
+ public:
+  explicit Activation(const Context& context) : Activation(context.handle(), context.green() != nullptr) {}
+  Activation(cu::Context handle, bool mayBeGreen);
+  ~Activation();
+  Activation(const Activation&) = delete;
+  Activation& operator=(const Activation&) = delete;
+
+ private:
+  std::unique_lock<std::recursive_mutex> greenLock_;
+  cu::Context previous_ = nullptr;
+};
+
+// For destructors: runs `release` under the context's home. A dead context took its handles with it.
+template <class Release>
+void releaseIn(const Context& context, Release release) noexcept {
+  if (!context.isAlive() || driver().cuCtxPushCurrent.attempt(context.home().handle())) return;
+  release();
+  cu::Context popped = nullptr;
+  driver().cuCtxPopCurrent.attempt(&popped);
+}
+
+}  // namespace execplace

@@ -1,0 +1,62 @@
+// The driver table: the only way to the CUDA driver, or to the simulator in its place.
+#pragma once
+
+#include <string>
+
+#include "driver/cuda_abi.h"
+#include "driver/error.h"
+
+namespace execplace {
+
+inline constexpr cu::Result kNotSupported = 801;
+
+// Whether a kernel has faulted. Every later call on the device gives the same result.
+bool isFault(cu::Result result);
+
+Error driverError(const char* call, cu::Result result);
+Error missingCall(const char* call, int since);
+
+template <class Signature>
+struct Call;
+
+template <class... Parameters>
+struct Call<cu::Result(Parameters...)> {
+  const char* name;
+  int since;
+  cu::Result (*address)(Parameters...) = nullptr;
+
+  bool isPresent() const { return address != nullptr; }
+
+  // For destructors, and for calls whose failure is an answer.
+  cu::Result attempt(Parameters... arguments) const noexcept {
+    return isPresent() ? address(arguments...) : kNotSupported;
+  }
+
+  void operator()(Parameters... arguments) const {
+    if (!isPresent()) throw missingCall(name, since);
+    if (const cu::Result result = address(arguments...)) throw driverError(name, result);
+  }
+};
+
+namespace cu {
+
+#define EXECPLACE_DECLARE_CALL(name, since, parameters) Call<Result parameters> name{#name, since};
+
+struct Driver {
+  EXECPLACE_DRIVER_CALLS(EXECPLACE_DECLARE_CALL)
+  int version = 0;
+  void* simulator = nullptr;  // its library, which answers for NVRTC too
+};
+
+struct Nvrtc {
+  EXECPLACE_NVRTC_CALLS(EXECPLACE_DECLARE_CALL)
+};
+
+#undef EXECPLACE_DECLARE_CALL
+
+}  // namespace cu
+
+// Opens the driver at the first call, for the whole process. Throws NO_DEVICE, with the reason.
+const cu::Driver& driver();
+
+}  // namespace execplace

@@ -1,0 +1,64 @@
+#include "driver/function.h"
+
+namespace execplace {
+namespace {
+
+constexpr cu::Result kNotFound = 500;
+
+std::vector<size_t> parameterSizesOf(cu::Kernel kernel) {
+  std::vector<size_t> sizes;
+  for (;;) {
+    size_t offset = 0;
+    size_t size = 0;
+    const auto& query = driver().cuKernelGetParamInfo;
+    const cu::Result result = query.attempt(kernel, sizes.size(), &offset, &size);
+    if (result == cu::kInvalidValue) return sizes;
+    if (result != cu::kSuccess) throw driverError(query.name, result);
+    sizes.push_back(size);
+  }
+}
+
+}  // namespace
+
+Library::Library(std::string image, const std::string& name) {
+  // The driver is given no length: PTX must end in a NUL, and a stub of a header must not be overrun.
+  image.append(64, '\0');
+  std::array options{cu::kJitErrorLog, cu::kJitErrorLogBytes};
+  std::array<void*, 2> values{log_.data(), reinterpret_cast<void*>(log_.size() - 1)};
+  try {
+    driver().cuLibraryLoadData(&handle_, image.data(), options.data(), values.data(), options.size(), nullptr,
+                               nullptr, 0);
+    const cu::Result result = driver().cuLibraryGetKernel.attempt(&kernel_, handle_, name.c_str());
+    if (result == kNotFound) {
+      throw Error("INVALID_ARGUMENT",
+                  "the image has no kernel of that name. C++ kernels go by their mangled names");
+    }
+    if (result != cu::kSuccess) throw driverError("cuLibraryGetKernel", result);
+  } catch (const Error& error) {
+    if (handle_) driver().cuLibraryUnload.attempt(handle_);
+    if (std::string_view(error.code()) != "CUDA_ERROR") throw;
+    throw Error("COMPILE_FAILED", std::string(error.what()) + "\n" + log_.data());
+  }
+}
+
+Library::~Library() { driver().cuLibraryUnload.attempt(handle_); }
+
+Function loadFunction(const Library& library, const Context& context) {
+  const cu::Driver& cuda = driver();
+  const Activation active(context.home());
+  Function function;
+  cuda.cuKernelGetFunction(&function.handle, library.kernel());
+  if (cuda.cuFuncLoad.isPresent()) cuda.cuFuncLoad(function.handle);
+  if (cuda.cuKernelGetParamInfo.isPresent()) function.parameterSizes = parameterSizesOf(library.kernel());
+  cuda.cuFuncGetAttribute(&function.maxThreads, cu::kFunctionMaxThreads, function.handle);
+
+  // Dynamic shared memory above 48 KiB must be asked for. Asking does not reserve it.
+  int staticBytes = 0;
+  cuda.cuFuncGetAttribute(&staticBytes, cu::kFunctionStaticSharedBytes, function.handle);
+  cuda.cuDeviceGetAttribute(&function.maxSharedBytes, cu::kMaxSharedBytes, context.device());
+  function.maxSharedBytes -= staticBytes;
+  cuda.cuFuncSetAttribute(function.handle, cu::kFunctionMaxDynamicSharedBytes, function.maxSharedBytes);
+  return function;
+}
+
+}  // namespace execplace

@@ -1,0 +1,41 @@
+// Kernels as the driver holds them.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/context.h"
+
+namespace execplace {
+
+// An image and the one kernel that we want from it. It needs no context.
+class Library {
+ public:
+  Library(std::string image, const std::string& name);
+  // Waits for the device, if the kernel was ever loaded on it.
+  ~Library();
+  Library(const Library&) = delete;
+  Library& operator=(const Library&) = delete;
+
+  cu::Kernel kernel() const { return kernel_; }
+
+ private:
+  std::array<char, 8192> log_{};  // the driver keeps this pointer, since it compiles PTX lazily
+  cu::Library handle_ = nullptr;
+  cu::Kernel kernel_ = nullptr;
+};
+
+struct Function {
+  cu::Function handle = nullptr;
+  int maxThreads = 0;
+  int maxSharedBytes = 0;
+  std::optional<std::vector<size_t>> parameterSizes;  // unknown before CUDA 12.4
+};
+
+// Loads the kernel in full, so that its first launch does not. Waits for the device's running kernels.
+Function loadFunction(const Library& library, const Context& context);
+
+}  // namespace execplace

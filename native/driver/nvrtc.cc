@@ -1,0 +1,111 @@
+#include "driver/nvrtc.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <memory>
+#include <vector>
+
+#include "driver/driver.h"
+
+namespace execplace {
+namespace {
+
+void* openLibrary() {
+  if (driver().simulator) return driver().simulator;
+  if (const char* path = std::getenv("EXECPLACE_NVRTC"); path && *path) {
+    if (void* library = dlopen(path, RTLD_NOW)) return library;
+    throw Error("UNSUPPORTED", std::string("cannot open EXECPLACE_NVRTC: ") + dlerror());
+  }
+
+  std::vector<std::string> folders{""};
+  for (const char* toolkit : {"CUDA_PATH", "CUDA_HOME"}) {
+    if (const char* path = std::getenv(toolkit)) folders.push_back(std::string(path) + "/lib64/");
+  }
+  folders.emplace_back("/usr/local/cuda/lib64/");
+
+  // A driver cannot load what a compiler of a later major version made.
+  for (int major = driver().version / 1000; major >= 12; --major) {
+    for (const auto& folder : folders) {
+      const std::string path = folder + "libnvrtc.so." + std::to_string(major);
+      if (void* library = dlopen(path.c_str(), RTLD_NOW)) return library;
+    }
+  }
+  throw Error(
+      "UNSUPPORTED",
+      "NVRTC was not found. Install the CUDA toolkit, set EXECPLACE_NVRTC to the path of libnvrtc.so, "
+      "or use Kernel.load with PTX or a cubin");
+}
+
+const cu::Nvrtc& nvrtc() {
+  static const cu::Nvrtc table = [] {
+    void* library = openLibrary();
+    cu::Nvrtc found;
+#define EXECPLACE_FIND_CALL(name, since, parameters) \
+  *reinterpret_cast<void**>(&found.name.address) = dlsym(library, #name);
+    EXECPLACE_NVRTC_CALLS(EXECPLACE_FIND_CALL)
+#undef EXECPLACE_FIND_CALL
+    return found;
+  }();
+  return table;
+}
+
+// NVRTC numbers its results differently from the driver.
+template <class Signature, class... Arguments>
+void check(const Call<Signature>& call, Arguments... arguments) {
+  if (const cu::Result result = call.attempt(arguments...)) {
+    throw Error("COMPILE_FAILED",
+                std::string(call.name) + " failed with nvrtcResult " + std::to_string(result));
+  }
+}
+
+template <class GetSize, class Get>
+std::string fetch(cu::Program program, const GetSize& getSize, const Get& get) {
+  size_t size = 0;
+  check(getSize, program, &size);
+  std::string output(size, '\0');
+  if (size > 0) check(get, program, output.data());
+  return output;
+}
+
+std::string withoutNul(std::string text) {
+  std::erase(text, '\0');
+  return text;
+}
+
+}  // namespace
+
+Compiled compileWithNvrtc(const host::Source& source, int capability) {
+  const cu::Nvrtc& api = nvrtc();
+  std::vector<const char*> headerNames;
+  std::vector<const char*> headerTexts;
+  for (const auto& [name, text] : source.headers) {
+    headerNames.push_back(name.c_str());
+    headerTexts.push_back(text.c_str());
+  }
+
+  // NVRTC takes the last of two architectures, so the user's own wins.
+  const std::string architecture = "--gpu-architecture=sm_" + std::to_string(capability);
+  std::vector options{architecture.c_str()};
+  for (const auto& option : source.options) options.push_back(option.c_str());
+
+  cu::Program program = nullptr;
+  check(api.nvrtcCreateProgram, &program, source.text.c_str(), "kernel.cu",
+        static_cast<int>(headerNames.size()), headerTexts.data(), headerNames.data());
+  const auto destroy = [&](cu::Program* created) { api.nvrtcDestroyProgram.attempt(created); };
+  const std::unique_ptr<cu::Program, decltype(destroy)> owner(&program, destroy);
+
+  check(api.nvrtcAddNameExpression, program, source.name.c_str());
+  if (const cu::Result result =
+          api.nvrtcCompileProgram.attempt(program, static_cast<int>(options.size()), options.data())) {
+    throw Error(result == kNotSupported ? "UNSUPPORTED" : "COMPILE_FAILED",
+                "\n" + withoutNul(fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog)));
+  }
+
+  const char* loweredName = nullptr;
+  check(api.nvrtcGetLoweredName, program, source.name.c_str(), &loweredName);
+  return {fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN),
+          withoutNul(fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX)), loweredName};
+}
+
+}  // namespace execplace

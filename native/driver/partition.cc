@@ -1,0 +1,71 @@
+#include "driver/partition.h"
+
+#include <optional>
+
+namespace execplace {
+namespace {
+
+struct Cut {
+  cu::Resource taken{};
+  cu::Resource left{};
+};
+
+std::optional<Cut> cut(const cu::Resource& from, unsigned count) {
+  if (count > from.smCount) return std::nullopt;
+  Cut result;
+  unsigned groups = 1;
+  driver().cuDevSmResourceSplitByCount(&result.taken, &groups, &from, &result.left, 0, count);
+  return groups == 1 ? std::optional(result) : std::nullopt;
+}
+
+}  // namespace
+
+Partition::Partition(std::shared_ptr<Context> parent, bool mayOverlap) : parent_(std::move(parent)) {
+  if (parent_->openPartitions++ == 0 || mayOverlap) return;
+  --parent_->openPartitions;
+  throw Error("BUSY", "its SMs belong to an open partition. Close that one first, or pass { overlap: true }");
+}
+
+Partition::~Partition() { --parent_->openPartitions; }
+
+std::vector<std::shared_ptr<Context>> Partition::carve(const std::shared_ptr<Partition>& partition,
+                                                       std::span<const unsigned> sizes) {
+  const Context& parent = *partition->parent_;
+  const auto create = [&](const cu::Resource& sms) {
+    return Context::createGreen(sms, parent.device(), partition);
+  };
+
+  std::vector<std::shared_ptr<Context>> contexts(sizes.size());
+  std::vector<std::shared_ptr<Context>> scaffolding;
+  cu::Resource left = parent.sms();
+  bool isCut = false;
+
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (sizes[i] == kRest) continue;
+
+    // One call gives only equal groups, and what it leaves can be cut again only by way of a green context.
+    if (isCut && left.smCount > 0) left = scaffolding.emplace_back(create(left))->sms();
+    const auto next = cut(left, sizes[i]);
+    if (!next) {
+      throw Error("INVALID_ARGUMENT", "after rounding, " + std::to_string(left.smCount) +
+                                          " SMs are left for the request of " + std::to_string(sizes[i]));
+    }
+    contexts[i] = create(next->taken);
+    left = next->left;
+    isCut = true;
+  }
+
+  for (auto& context : contexts) {
+    if (context) continue;
+    if (left.smCount == 0) throw Error("INVALID_ARGUMENT", "after rounding, no SMs are left for 'rest'");
+    context = create(left);
+  }
+  return contexts;
+}
+
+unsigned grantedSms(const Context& context, unsigned request) {
+  const auto result = cut(context.sms(), request);
+  return result ? result->taken.smCount : 0;
+}
+
+}  // namespace execplace

@@ -1,0 +1,89 @@
+#include "driver/slab.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <thread>
+#include <vector>
+
+namespace execplace {
+
+Slab::Slab(size_t bytes) : bytes_(bytes) {
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw Error("OUT_OF_MEMORY", "mmap failed");
+  madvise(memory, bytes, MADV_HUGEPAGE);
+  // Spawning a child process would otherwise copy every pinned page.
+  madvise(memory, bytes, MADV_DONTFORK);
+  address_ = reinterpret_cast<uintptr_t>(memory);
+}
+
+Slab::Slab(size_t bytes, int device, bool managed) : bytes_(bytes), allocatedIn_(Context::primary(device)) {
+  const Activation active(*allocatedIn_);
+  cu::Address address = 0;
+  if (managed) {
+    driver().cuMemAllocManaged(&address, bytes, cu::kAttachGlobal);
+  } else {
+    driver().cuMemAlloc(&address, bytes);
+  }
+  address_ = address;
+}
+
+Slab::~Slab() {
+  if (allocatedIn_) {
+    releaseIn(*allocatedIn_, [this] { driver().cuMemFree.attempt(address_); });
+  } else {
+    unpin();
+    munmap(reinterpret_cast<void*>(address_), bytes_);
+  }
+}
+
+void Slab::unpin() noexcept {
+  if (!isPinned_.exchange(false)) return;
+  releaseIn(*pinnedIn_, [this] { driver().cuMemHostUnregister.attempt(reinterpret_cast<void*>(address_)); });
+}
+
+void Slab::pin(int device) {
+  if (isPinned_) return;
+  const std::lock_guard lock(pinning_);
+  if (isPinned_) return;
+  auto owner = Context::primary(device);
+  const Activation active(*owner);
+  driver().cuMemHostRegister(reinterpret_cast<void*>(address_), bytes_,
+                             cu::kRegisterPortable | cu::kRegisterDeviceMap);
+  pinnedIn_ = std::move(owner);
+  isPinned_ = true;
+}
+
+const char* memoryTypeOf(uintptr_t address) {
+  unsigned type = 0;
+  unsigned isManaged = 0;
+  std::array attributes{cu::kPointerMemoryType, cu::kPointerIsManaged};
+  std::array<void*, 2> values{&type, &isManaged};
+  // The singular cuPointerGetAttribute calls ordinary memory an error.
+  driver().cuPointerGetAttributes(attributes.size(), attributes.data(), values.data(), address);
+  if (isManaged) return "managed";
+  if (type == cu::kMemoryTypeDevice) return "device";
+  return type == cu::kMemoryTypeHost ? "pinned" : "non-cuda";
+}
+
+void copyHostMemory(std::byte* to, const std::byte* from, size_t bytes) {
+  constexpr size_t kBytesWorthAThread = size_t{2} << 20;
+  static const size_t kMostThreads = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+  const size_t threads = std::min(bytes / kBytesWorthAThread, kMostThreads);
+  if (threads < 2 || (to < from + bytes && from < to + bytes)) {
+    std::memmove(to, from, bytes);
+    return;
+  }
+
+  const size_t share = bytes / threads & ~size_t{63};
+  std::vector<std::jthread> others;
+  size_t done = 0;
+  for (; others.size() + 1 < threads; done += share) {
+    others.emplace_back([=] { std::memcpy(to + done, from + done, share); });
+  }
+  std::memcpy(to + done, from + done, bytes - done);
+}
+
+}  // namespace execplace

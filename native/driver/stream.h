@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+
+#include "driver/context.h"
+
+namespace execplace {
+
+// A non-blocking stream whose kernels run on its context's SMs, whichever context is current.
+class Stream {
+ public:
+  // Urgency counts up from 0, where CUDA's priorities count down.
+  Stream(std::shared_ptr<Context> context, int urgency) : context_(std::move(context)), urgency_(urgency) {
+    if (context_->green() && driver().cuGreenCtxStreamCreate.isPresent()) {
+      const Activation active(context_->home());
+      driver().cuGreenCtxStreamCreate(&handle_, context_->green(), cu::kStreamNonBlocking, -urgency);
+    } else {
+      const Activation active(*context_);
+      driver().cuStreamCreateWithPriority(&handle_, cu::kStreamNonBlocking, -urgency);
+    }
+  }
+
+  // Waits for the stream's work, since the context may be destroyed next.
+  ~Stream() {
+    releaseIn(*context_, [this] {
+      driver().cuStreamSynchronize.attempt(handle_);
+      driver().cuStreamDestroy.attempt(handle_);
+    });
+  }
+
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+
+  cu::Stream handle() const { return handle_; }
+  int urgency() const { return urgency_; }
+
+ private:
+  std::shared_ptr<Context> context_;
+  int urgency_;
+  cu::Stream handle_ = nullptr;
+};
+
+}  // namespace execplace

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <thread>
+
+#include "driver/driver.h"
+
+namespace execplace {
+
+// Another lane holds a reference for as long as it takes to issue a wait.
+using Event = std::shared_ptr<const cu::Event>;
+
+// One lane's events. Every call needs that lane's context current.
+class EventPool {
+ public:
+  Event take() {
+    // A wait binds to an event's latest record, so an event is not recorded again until its waits are issued.
+    if (!spare_.empty() && spare_.front().use_count() == 1) {
+      Event event = std::move(spare_.front());
+      spare_.pop_front();
+      return event;
+    }
+    cu::Event handle = nullptr;
+    driver().cuEventCreate(&handle, cu::kEventDisableTiming);
+    return std::make_shared<const cu::Event>(handle);
+  }
+
+  void give(Event event) { spare_.push_back(std::move(event)); }
+
+  void destroyAll() noexcept {
+    for (const Event& event : spare_) {
+      while (event.use_count() > 1) std::this_thread::yield();
+      driver().cuEventDestroy.attempt(*event);
+    }
+    spare_.clear();
+  }
+
+ private:
+  std::deque<Event> spare_;
+};
+
+}  // namespace execplace

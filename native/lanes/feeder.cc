@@ -1,0 +1,172 @@
+#include "lanes/feeder.h"
+
+#include <algorithm>
+
+#include "driver/slab.h"
+
+namespace execplace {
+namespace {
+
+// Commands in a row before the lane's other streams get their turn.
+constexpr int kTurn = 16;
+
+// A launch blocks once about 1,020 are queued on its stream, and would stall the lane's other streams too.
+constexpr uint64_t kMostInFlight = 512;
+
+}  // namespace
+
+Feeder::Feeder(std::shared_ptr<Stream> stream, Timeline& timeline, Shared& lane)
+    : stream_(std::move(stream)), timeline_(timeline), lane_(lane), issued_(timeline.completed) {}
+
+bool Feeder::issueSome() {
+  int count = 0;
+  for (; count < kTurn && !batches_.empty(); ++count) {
+    if (isWatching() && issued_ - timeline_.completed >= kMostInFlight) break;
+    Batch& batch = batches_.front();
+    const Command command(&batch.words[cursor_]);
+    generation_ = batch.generation;
+    if (!issue(command)) break;
+    cursor_ += command.length();
+    if (cursor_ == batch.words.size()) {
+      batches_.pop_front();
+      cursor_ = 0;
+    }
+  }
+  return count > 0;
+}
+
+bool Feeder::issue(Command command) {
+  if (command.opcode() == Opcode::kWait) return wait(command);
+  if (command.opcode() == Opcode::kHandOver && !handOver()) return false;
+  try {
+    if (!lane_.reporter.hasFailed(generation_)) perform(command);
+  } catch (const Error& error) {
+    lane_.reporter.fail(generation_, error);
+  }
+  if (command.opcode() != Opcode::kPin) ++issued_;
+  if (command.records()) record(command.notifies());
+  return true;
+}
+
+bool Feeder::wait(Command& command) {
+  auto* other = command.pointer<Timeline*>();
+  const std::optional<Event> event = other->eventCovering(command.wide(), lane_.doorbell);
+  if (!event) return false;
+  if (!*event) return true;
+  try {
+    driver().cuStreamWaitEvent(stream_->handle(), **event, 0);
+  } catch (const Error& error) {
+    // Later work relies on this wait, so the lane does the waiting itself.
+    lane_.reporter.fail(generation_, error);
+    driver().cuEventSynchronize.attempt(**event);
+  }
+  return true;
+}
+
+bool Feeder::handOver() {
+  const uint64_t position = issued_ + 1;
+  if (timeline_.handedOver.exchange(position) != position) lane_.reporter.wake();
+  return timeline_.handedBack == position;
+}
+
+void Feeder::perform(Command& command) {
+  switch (command.opcode()) {
+    case Opcode::kLaunch:
+      launch(command);
+      break;
+    case Opcode::kFill:
+      fill(command);
+      break;
+    case Opcode::kCopy: {
+      const cu::Address to = command.wide();
+      const cu::Address from = command.wide();
+      driver().cuMemcpyAsync(to, from, command.wide(), stream_->handle());
+      break;
+    }
+    case Opcode::kPin: {
+      auto* slab = command.pointer<Slab*>();
+      slab->pin(static_cast<int>(command.word()));
+      break;
+    }
+    default:
+      break;
+  }
+}
+
+void Feeder::launch(Command& command) {
+  auto* function = command.pointer<cu::Function>();
+  const auto grid = command.extent();
+  const auto block = command.extent();
+  const unsigned sharedBytes = command.word();
+  command.readArguments(arguments_);
+  driver().cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2], sharedBytes,
+                          stream_->handle(), arguments_.data(), nullptr);
+}
+
+// Repeats an 8-byte pattern. Blocks are padded, so rounding up to a whole word stays inside.
+void Feeder::fill(Command& command) {
+  const cu::Address to = command.wide();
+  const size_t bytes = command.wide();
+  const uint32_t low = command.word();
+  const uint32_t high = command.word();
+  const cu::Stream stream = stream_->handle();
+  if (low == high) {
+    driver().cuMemsetD32Async(to, low, (bytes + 3) / 4, stream);
+    return;
+  }
+
+  // The driver has no 64-bit memset: write one element, and keep doubling it.
+  driver().cuMemsetD32Async(to, low, 1, stream);
+  driver().cuMemsetD32Async(to + 4, high, 1, stream);
+  for (size_t done = 8; done < bytes; done *= 2) {
+    driver().cuMemcpyAsync(to + done, to, std::min(done, bytes - done), stream);
+  }
+}
+
+void Feeder::record(bool notify) {
+  Event event;
+  try {
+    event = lane_.events.take();
+    driver().cuEventRecord(*event, stream_->handle());
+  } catch (const Error& error) {
+    if (event) lane_.events.give(std::move(event));
+    recover(error);
+    return;
+  }
+  if (notify) watches_.push_back({issued_, *event});
+  timeline_.record(issued_, std::move(event));
+}
+
+bool Feeder::poll() {
+  uint64_t reached = 0;
+  for (; isWatching(); watches_.pop_front()) {
+    const auto& query = driver().cuEventQuery;
+    const cu::Result result = query.attempt(watches_.front().event);
+    if (result == cu::kNotReady) break;
+    if (result != cu::kSuccess) {
+      recover(driverError(query.name, result));
+      return true;
+    }
+    reached = watches_.front().position;
+  }
+  if (reached == 0) return false;
+  timeline_.complete(reached, lane_.events);
+  lane_.reporter.wake();
+  return true;
+}
+
+// Without an event to trust, only the stream itself can say when its work is over.
+void Feeder::recover(const Error& error) {
+  lane_.reporter.fail(generation_, error);
+  driver().cuStreamSynchronize.attempt(stream_->handle());
+  watches_.clear();
+  timeline_.complete(issued_, lane_.events);
+  lane_.reporter.wake();
+}
+
+void Feeder::finish(bool canWait) {
+  if (canWait && issued_ > timeline_.completed) driver().cuStreamSynchronize.attempt(stream_->handle());
+  timeline_.complete(issued_, lane_.events);
+}
+
+}  // namespace execplace

@@ -1,0 +1,69 @@
+// Turns one stream's commands into driver calls, and watches them finish. It runs on a lane.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "driver/stream.h"
+#include "lanes/command.h"
+#include "lanes/reporter.h"
+#include "lanes/timeline.h"
+
+namespace execplace {
+
+struct Batch {
+  std::vector<uint32_t> words;
+  uint64_t generation = 0;
+};
+
+class Feeder {
+ public:
+  // What the feeders of one lane share.
+  struct Shared {
+    Reporter& reporter;
+    std::shared_ptr<Doorbell> doorbell;
+    EventPool events;
+  };
+
+  Feeder(std::shared_ptr<Stream> stream, Timeline& timeline, Shared& lane);
+
+  int urgency() const { return stream_->urgency(); }
+  bool isWatching() const { return !watches_.empty(); }
+
+  void append(Batch batch) { batches_.push_back(std::move(batch)); }
+
+  // Each returns whether it got anywhere. Neither waits: a stream that cannot go on is set aside.
+  bool issueSome();
+  bool poll();
+
+  // Gives up what is not issued, and waits for the rest if the context is still there to ask.
+  void finish(bool canWait);
+
+ private:
+  struct Watch {
+    uint64_t position;
+    cu::Event event;
+  };
+
+  bool issue(Command command);
+  bool wait(Command& command);
+  bool handOver();
+  void perform(Command& command);
+  void launch(Command& command);
+  void fill(Command& command);
+  void record(bool notify);
+  void recover(const Error& error);
+
+  std::shared_ptr<Stream> stream_;
+  Timeline& timeline_;
+  Shared& lane_;
+  std::deque<Batch> batches_;
+  size_t cursor_ = 0;  // into the first batch
+  uint64_t issued_;
+  uint64_t generation_ = 0;  // of the latest command
+  std::deque<Watch> watches_;
+  std::vector<void*> arguments_;
+};
+
+}  // namespace execplace

@@ -1,0 +1,47 @@
+// A thread that makes the driver calls for one place's streams.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "lanes/feeder.h"
+
+namespace execplace {
+
+class Lane {
+ public:
+  Lane(std::shared_ptr<Context> context, Reporter& reporter);
+  // Waits for the work that was issued. Commands not yet issued are dropped.
+  ~Lane();
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
+
+  // The feeder is the lane's own; the caller only hands it back to enqueue().
+  Feeder* addStream(std::shared_ptr<Stream> stream, Timeline& timeline);
+  void enqueue(Feeder* feeder, Batch batch);
+
+  void ring() { shared_.doorbell->ring(); }
+  void stop();
+
+ private:
+  void run();
+  bool step();
+  void takeInbox();
+
+  std::shared_ptr<Context> context_;
+  Feeder::Shared shared_;
+  std::vector<std::unique_ptr<Feeder>> feeders_;  // the most urgent first
+  bool isActive_ = false;
+
+  std::mutex inboxMutex_;
+  std::vector<std::unique_ptr<Feeder>> newFeeders_;
+  std::vector<std::pair<Feeder*, Batch>> newBatches_;
+
+  std::atomic<bool> isStopping_{false};
+  std::thread thread_;
+};
+
+}  // namespace execplace

@@ -1,0 +1,36 @@
+#include "lanes/timeline.h"
+
+#include <algorithm>
+
+namespace execplace {
+
+std::optional<Event> Timeline::eventCovering(uint64_t position, const std::shared_ptr<Doorbell>& waiter) {
+  const std::lock_guard lock(mutex_);
+  if (position <= completed) return Event{};
+  const auto found = std::ranges::lower_bound(records_, position, {}, &Record::position);
+  if (found != records_.end()) return found->event;
+  if (std::ranges::find(waiters_, waiter) == waiters_.end()) waiters_.push_back(waiter);
+  return std::nullopt;
+}
+
+void Timeline::record(uint64_t position, Event event) {
+  const std::lock_guard lock(mutex_);
+  records_.push_back({position, std::move(event)});
+  ringWaiters();
+}
+
+void Timeline::complete(uint64_t position, EventPool& pool) {
+  const std::lock_guard lock(mutex_);
+  for (; !records_.empty() && records_.front().position <= position; records_.pop_front()) {
+    pool.give(std::move(records_.front().event));
+  }
+  completed = position;
+  ringWaiters();
+}
+
+void Timeline::ringWaiters() {
+  for (const auto& waiter : waiters_) waiter->ring();
+  waiters_.clear();
+}
+
+}  // namespace execplace

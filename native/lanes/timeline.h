@@ -1,0 +1,44 @@
+// How far one stream has come. Its own lane writes; other lanes and the JavaScript thread read.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "lanes/event_pool.h"
+#include "threads/doorbell.h"
+
+namespace execplace {
+
+class Timeline {
+ public:
+  // Every operation up to this position has finished, or failed.
+  std::atomic<uint64_t> completed{0};
+  // The stream is JavaScript's while handedOver is ahead of handedBack.
+  std::atomic<uint64_t> handedOver{0};
+  std::atomic<uint64_t> handedBack{0};
+
+  // The event to wait on for `position`, or a null one if that is complete. If it is not recorded yet there
+  // is no answer, and `waiter` rings when it is worth asking again.
+  std::optional<Event> eventCovering(uint64_t position, const std::shared_ptr<Doorbell>& waiter);
+
+  void record(uint64_t position, Event event);
+  void complete(uint64_t position, EventPool& pool);
+
+ private:
+  struct Record {
+    uint64_t position;
+    Event event;
+  };
+
+  void ringWaiters();
+
+  std::mutex mutex_;
+  std::deque<Record> records_;
+  std::vector<std::shared_ptr<Doorbell>> waiters_;
+};
+
+}  // namespace execplace

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <thread>
+
+namespace execplace {
+
+// Held by a thread of ours while it may be inside the driver or NVRTC. Those tear themselves down when the
+// process exits, and crash whoever is still in them.
+class ExitGate {
+ public:
+  // Never returns once the process is exiting.
+  ExitGate() {
+    ++inside_;
+    if (!isClosed_) return;
+    --inside_;
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+  ~ExitGate() { --inside_; }
+  ExitGate(const ExitGate&) = delete;
+  ExitGate& operator=(const ExitGate&) = delete;
+
+  // Lets the threads inside leave. The wait is bounded, since one may be waiting for an endless kernel.
+  static void close() {
+    if (isClosed_.exchange(true)) return;
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);
+    while (inside_ > 0 && std::chrono::steady_clock::now() < deadline) {
+      std::this_thread::sleep_for(std::chrono::microseconds(200));
+    }
+  }
+
+ private:
+  static inline std::atomic<int> inside_{0};
+  static inline std::atomic<bool> isClosed_{false};
+};
+
+}  // namespace execplace

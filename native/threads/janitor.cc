@@ -1,0 +1,42 @@
+#include "threads/janitor.h"
+
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "threads/exit_gate.h"
+
+namespace execplace {
+namespace {
+
+struct Janitor {
+  std::mutex mutex;
+  std::deque<std::shared_ptr<void>> objects;
+  bool isRunning = false;
+
+  void run() {
+    for (;;) {
+      const ExitGate gate;
+      std::shared_ptr<void> object;  // dropped after the lock
+      const std::lock_guard lock(mutex);
+      isRunning = !objects.empty();
+      if (!isRunning) return;
+      object = std::move(objects.front());
+      objects.pop_front();
+    }
+  }
+};
+
+}  // namespace
+
+void dropLater(std::shared_ptr<void> object) {
+  if (!object) return;
+  static auto* const janitor = new Janitor;
+  const std::lock_guard lock(janitor->mutex);
+  janitor->objects.push_back(std::move(object));
+  if (janitor->isRunning) return;
+  std::thread(&Janitor::run, janitor).detach();
+  janitor->isRunning = true;
+}
+
+}  // namespace execplace

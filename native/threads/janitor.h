@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+namespace execplace {
+
+// Drops a reference on a background thread, after all that were handed over before it. For finalizers and
+// the end of a Worker, where a destructor must not wait for the device.
+void dropLater(std::shared_ptr<void> object);
+
+}  // namespace execplace

@@ -1,0 +1,185 @@
+import { addon, type ContextInfo } from '../native/binding.js';
+import { ExecPlaceError, explained, hasCode } from '../native/errors.js';
+import { DataPlace } from './data-place.js';
+import { checkDevice } from './devices.js';
+import { once } from './once.js';
+import { describeLimits, encodeSizes, OwningPartition } from './partition.js';
+import type { BorrowOptions, GpuPlace, Partition, SplitLimits, SplitOptions, SplitSize } from './place.js';
+import { StreamPool } from './stream-pool.js';
+import {
+  callSynchronously,
+  checkBoolean,
+  checkInteger,
+  checkOptions,
+  checkPriority,
+  checkSynchronous,
+  Described,
+  invalid,
+  show,
+} from './validation.js';
+
+type Step = () => Promise<unknown>;
+
+/** Every GPU place: a device's primary context, a green context, or a context that another library owns. */
+export class ContextPlace extends Described implements GpuPlace {
+  static readonly #byContextId = new Map<bigint, ContextPlace>();
+  static readonly #byDevice = new Map<number, ContextPlace>();
+
+  readonly kind: GpuPlace['kind'];
+  readonly context: bigint;
+  readonly device: number;
+  readonly smCount: number;
+  readonly dataPlace: DataPlace;
+
+  readonly info: ContextInfo;
+  readonly streams: StreamPool;
+  /** The place whose loaded kernels this one uses: the device's for a green context, else itself. */
+  readonly home: ContextPlace;
+  /** Run when the place shuts down: first those that finish its work, then those that drop what they made. */
+  readonly drains = new Set<Step>();
+  readonly cleanups = new Set<Step>();
+  isOpen = true;
+
+  readonly #isForeign: boolean;
+  #borrows = 0;
+  /** A release does not say whose borrow it returns, so every owner is kept until the last. */
+  readonly #owners = new Set<unknown>();
+  #splitLimits: SplitLimits | undefined;
+
+  private constructor(info: ContextInfo, isForeign: boolean) {
+    super();
+    this.kind = info.kind;
+    this.context = info.address;
+    this.device = info.device;
+    this.smCount = info.smCount;
+    this.dataPlace = DataPlace.device(info.device);
+    this.info = info;
+    this.streams = new StreamPool(info);
+    this.home = info.kind === 'green' ? ContextPlace.ofDevice(info.device) : this;
+    this.#isForeign = isForeign;
+    ContextPlace.#byContextId.set(info.id, this);
+    if (info.kind === 'device') ContextPlace.#byDevice.set(info.device, this);
+  }
+
+  static ofDevice(ordinal: number): ContextPlace {
+    return (
+      ContextPlace.#byDevice.get(ordinal) ??
+      new ContextPlace(addon.primaryContext(checkDevice(ordinal)), false)
+    );
+  }
+
+  static openDevices(): ContextPlace[] {
+    return [...ContextPlace.#byDevice.values()];
+  }
+
+  static borrow(type: 'CUcontext' | 'CUgreenCtx', handle: unknown, options: BorrowOptions): ContextPlace {
+    if (typeof handle !== 'bigint' || handle === 0n || BigInt.asUintN(64, handle) !== handle) {
+      throw invalid(`A ${type}`, 'a non-null 64-bit handle, as a bigint', handle);
+    }
+    checkOptions('A borrow', options, ['device', 'owner']);
+    const { device, owner } = options;
+    if (device !== undefined) checkInteger('device', device, 0);
+
+    const info = type === 'CUcontext' ? addon.borrowContext(handle) : addon.borrowGreenContext(handle);
+    const known = ContextPlace.#byContextId.get(info.id);
+    const isMisplaced = device !== undefined && device !== info.device;
+    if (known || isMisplaced) addon.dropDuplicate([info.handle]);
+    if (isMisplaced) throw invalid('device', `${info.device}, where the ${type} is`, device);
+
+    const place = known ?? new ContextPlace(info, info.kind !== 'device');
+    place.#borrows++;
+    place.#owners.add(owner);
+    return place;
+  }
+
+  get splitLimits(): SplitLimits {
+    if (!this.#splitLimits) {
+      const whole = ContextPlace.#byDevice.get(this.device) ?? this.checkOpen();
+      const minimum = addon.grantedSms(whole.info.handle, 1);
+      const step = Math.max(addon.grantedSms(whole.info.handle, minimum + 1) - minimum, 1);
+      this.#splitLimits = Object.freeze({ minimum, step });
+    }
+    return this.#splitLimits;
+  }
+
+  activate<Result>(body: () => Result): Result {
+    checkSynchronous("activate's argument", body);
+    return this.checkOpen().enter("activate's argument", body);
+  }
+
+  /** `activate`, also while the place drains. */
+  enter<Result>(subject: string, body: () => Result): Result {
+    return callSynchronously(subject, () => addon.activate(this.info.handle, body));
+  }
+
+  pickStream(options: { priority?: number | undefined } = {}): bigint {
+    checkOptions('pickStream', options, ['priority']);
+    return this.checkOpen().streams.pick(checkPriority(options.priority ?? 0));
+  }
+
+  async split<const Sizes extends readonly SplitSize[]>(
+    sizes: Sizes,
+    options: SplitOptions = {},
+  ): Promise<Partition<Sizes>> {
+    checkOptions('split', options, ['overlap']);
+    const overlap = checkBoolean('overlap', options.overlap ?? false);
+    this.checkOpen();
+
+    // Registered before the contexts exist, so that a shutdown in between waits for them.
+    let partition: OwningPartition | undefined;
+    const drain = (): Promise<unknown> => partition?.close() ?? carving.then(drain, forget);
+    const forget = () => this.drains.delete(drain);
+    const carving = this.#carve(sizes, overlap).then((places) => {
+      partition = new OwningPartition(places, forget);
+      return partition as Partition as Partition<Sizes>;
+    });
+    this.drains.add(drain);
+    carving.catch(forget);
+    return carving;
+  }
+
+  async #carve(sizes: readonly SplitSize[], overlap: boolean): Promise<ContextPlace[]> {
+    try {
+      const contexts = await addon.split(this.info.handle, encodeSizes(sizes, this.smCount), overlap);
+      return contexts.map((info) => new ContextPlace(info, false));
+    } catch (cause) {
+      const error = explained(`Cannot split ${this} into ${show(sizes)}`, cause);
+      if (hasCode(error, 'INVALID_ARGUMENT'))
+        error.message += `. ${describeLimits(this.smCount, this.splitLimits)}`;
+      throw error;
+    }
+  }
+
+  async release(): Promise<void> {
+    if (!this.isOpen) return this.shutDown();
+    if (this.#borrows === 0) {
+      const remedy = this.kind === 'green' ? 'Close its partition instead' : 'A device place stays open';
+      throw new ExecPlaceError('INVALID_ARGUMENT', `Cannot release ${this}: it is not borrowed. ${remedy}`);
+    }
+    if (--this.#borrows > 0) return;
+    if (this.#isForeign) return this.shutDown();
+    this.#owners.clear();
+  }
+
+  readonly shutDown = once(async () => {
+    this.isOpen = false;
+    ContextPlace.#byContextId.delete(this.info.id);
+    await Promise.all([...this.drains].map((step) => step()));
+    await this.streams.close();
+    await Promise.all([...this.cleanups].map((step) => step()));
+    await addon.dispose([this.info.handle]);
+    this.#owners.clear();
+  });
+
+  checkOpen(): this {
+    if (this.isOpen) return this;
+    const how = this.#isForeign ? 'it was released. Borrow its context again' : 'its partition was closed';
+    throw new ExecPlaceError('CLOSED', `Cannot use ${this}: ${how}`);
+  }
+
+  override toString(): string {
+    if (this.kind === 'device') return `device ${this.device}`;
+    const what = this.kind === 'green' ? `green context of ${this.smCount} SMs` : 'borrowed context';
+    return `the ${what} on device ${this.device}`;
+  }
+}

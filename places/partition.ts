@@ -1,0 +1,46 @@
+import type { GpuPlace, Partition, SplitLimits, SplitSize } from './place.js';
+import { Described, invalid, isIntegerIn } from './validation.js';
+
+export function describeLimits(smCount: number, { minimum, step }: SplitLimits): string {
+  return `It has ${smCount} SMs, and grants at least ${minimum}, in steps of ${step}`;
+}
+
+/** The sizes as the addon takes them. Whether they fit after rounding is for the driver to say. */
+export function encodeSizes(sizes: unknown, smCount: number): Uint32Array {
+  if (!Array.isArray(sizes) || sizes.length === 0) throw invalid('the sizes', 'an array of SM counts', sizes);
+  if (sizes.indexOf('rest') !== sizes.lastIndexOf('rest'))
+    throw invalid("'rest'", 'given once at most', sizes);
+  return Uint32Array.from(sizes, (size: unknown) => {
+    if (size === 'rest') return 0;
+    if (isIntegerIn(size, 1, smCount)) return size;
+    throw invalid('each size', `'rest' or an integer from 1 to ${smCount}`, size);
+  });
+}
+
+interface OwnedPlace extends GpuPlace {
+  shutDown(): Promise<void>;
+}
+
+export class OwningPartition extends Described implements Partition<readonly SplitSize[]> {
+  readonly places: readonly OwnedPlace[];
+  readonly #onClosed: () => void;
+
+  constructor(places: OwnedPlace[], onClosed: () => void) {
+    super();
+    this.places = Object.freeze(places);
+    this.#onClosed = onClosed;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.places.map((place) => place.shutDown()));
+    this.#onClosed();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  override toString(): string {
+    return `a partition into ${this.places.map((place) => place.smCount).join(' + ')} SMs`;
+  }
+}

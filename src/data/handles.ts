@@ -1,0 +1,150 @@
+// The objects behind `Data` and `Token`. They validate, and turn calls into jobs.
+import { addon } from '../../native/binding.js';
+import { ExecPlaceError, explained } from '../../native/errors.js';
+import { DataPlace } from '../../places/data-place.js';
+import { checkInteger, checkOptions, Described, invalid } from '../../places/validation.js';
+import type { Block } from '../memory/block.js';
+import type { Runtime } from '../runtime.js';
+import { CloseJob, GetJob, SetJob } from '../tasks/data-jobs.js';
+import type { AccessMode, GetOptions } from './data.js';
+import type { Element, ElementArray, ElementType } from './element-types.js';
+import { DataAccess, type DataState } from './state.js';
+
+export function checkUsable(data: DataState, reads: boolean): void {
+  if (data.isClosed) throw new ExecPlaceError('CLOSED', `Cannot use ${data}: it is closed`);
+  if (reads && !data.isWritten) {
+    throw new ExecPlaceError(
+      'UNINITIALIZED_DATA',
+      `Cannot read ${data}: it was never written. Give it a fill, call set(), or write() it in a task first`,
+    );
+  }
+}
+
+export class TokenHandle extends Described {
+  protected readonly runtime: Runtime;
+  protected readonly state: DataState;
+  // The usual accesses are made once, so that submitting a task allocates none.
+  #read: DataAccess | undefined;
+  #write: DataAccess | undefined;
+  #readWrite: DataAccess | undefined;
+
+  constructor(runtime: Runtime, state: DataState) {
+    super();
+    this.runtime = runtime;
+    this.state = state;
+  }
+
+  read(at?: DataPlace): DataAccess {
+    if (at !== undefined) return this.#access('read', at);
+    this.#read ??= this.#access('read');
+    return this.#read;
+  }
+
+  write(at?: DataPlace): DataAccess {
+    if (at !== undefined) return this.#access('write', at);
+    this.#write ??= this.#access('write');
+    return this.#write;
+  }
+
+  readWrite(at?: DataPlace): DataAccess {
+    if (at !== undefined) return this.#access('readWrite', at);
+    this.#readWrite ??= this.#access('readWrite');
+    return this.#readWrite;
+  }
+
+  #access(mode: AccessMode, at?: DataPlace): DataAccess {
+    if (at !== undefined && !(at instanceof DataPlace))
+      throw invalid(`The argument of ${mode}()`, 'a DataPlace', at);
+    return new DataAccess(this.state, mode, at);
+  }
+
+  close(): void {
+    if (this.state.isClosed) return;
+    this.state.isClosed = true;
+    if (this.runtime.isOpen) this.runtime.sequencer.submit(new CloseJob(this.runtime, this.write()));
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  override toString(): string {
+    return this.state.toString();
+  }
+}
+
+export class DataHandle extends TokenHandle {
+  readonly #element: Element;
+
+  constructor(runtime: Runtime, state: DataState, element: Element) {
+    super(runtime, state);
+    this.#element = element;
+  }
+
+  get dtype(): ElementType {
+    return this.#element.name;
+  }
+
+  get shape(): readonly number[] {
+    return this.state.shape;
+  }
+
+  async get(options: GetOptions<ElementType> = {}): Promise<ElementArray> {
+    checkOptions('get', options, ['into', 'offset', 'length']);
+    const count = this.state.bytes / this.#element.bytes;
+    const offset = checkInteger(`The offset into ${this}`, options.offset ?? 0, 0, count);
+    const length = checkInteger(
+      `The length to get of ${this}`,
+      options.length ?? count - offset,
+      0,
+      count - offset,
+    );
+    const { into } = options;
+    if (into !== undefined) this.#checkArray('into', into, length);
+    this.runtime.checkOpen();
+    checkUsable(this.state, true);
+
+    const job = new GetJob(
+      this.runtime,
+      this.read(),
+      offset * this.#element.bytes,
+      into ?? this.#allocate(length),
+    );
+    const { done } = job;
+    this.runtime.sequencer.submit(job);
+    return done as Promise<ElementArray>;
+  }
+
+  set(values: ElementArray): void {
+    const { runtime, state } = this;
+    this.#checkArray("set's argument", values, state.bytes / this.#element.bytes);
+    runtime.checkOpen();
+    checkUsable(state, false);
+
+    let block: Block | undefined;
+    if (state.bytes > 0) {
+      try {
+        block = runtime.memory.take(DataPlace.host(), state.bytes, undefined);
+      } catch (error) {
+        throw explained(`Cannot set ${this}`, error);
+      }
+      addon.copyIn(block.address, values);
+    }
+    state.isWritten = true;
+    runtime.sequencer.submit(new SetJob(runtime, this.write(), block));
+  }
+
+  #checkArray(subject: string, array: unknown, length: number): void {
+    if (this.#element.holds(array) && array.length === length) return;
+    throw invalid(`For ${this}, ${subject}`, `${this.#element.array.name}(${length})`, array);
+  }
+
+  #allocate(length: number): ElementArray {
+    try {
+      return new this.#element.array(length);
+    } catch (cause) {
+      const remedy = 'Get it in parts, with offset and length';
+      throw new ExecPlaceError('OUT_OF_MEMORY', `Cannot make an array for ${this}. ${remedy}`, { cause });
+    }
+  }
+}

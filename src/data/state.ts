@@ -1,0 +1,102 @@
+import type { Pattern } from '../../native/commands.js';
+import type { DataPlace } from '../../places/data-place.js';
+import { Described } from '../../places/validation.js';
+import type { Mark } from '../issue/mark.js';
+import type { Site } from '../issue/station.js';
+import type { Block } from '../memory/block.js';
+import type { Failure } from '../order/failure.js';
+import type { Job } from '../order/job.js';
+import type { Access, AccessMode } from './data.js';
+import type { Element, ElementType } from './element-types.js';
+
+/** The data's memory at one data place. */
+export interface Copy {
+  block: Block;
+  isValid: boolean;
+  /** The operation that gives it its contents. */
+  ready: Mark | undefined;
+}
+
+/** All that a scheduler knows of one piece of logical data. Each stage of a task's way has its own part. */
+export class DataState extends Described {
+  readonly owner: object;
+  readonly id: number;
+  /** Undefined for a token. */
+  readonly element: Element | undefined;
+  readonly shape: readonly number[];
+  readonly bytes: number;
+  readonly keepOnSkip: boolean;
+
+  // Submit: as of the latest call.
+  isWritten: boolean;
+  isClosed = false;
+
+  // Order: the unfinished jobs that later ones are held behind.
+  heldWriter: Job | undefined = undefined;
+  heldReaders: Set<Job> | undefined = undefined;
+  poison: Failure | undefined = undefined;
+
+  // Plan: as of the latest planned job.
+  /** By the index of their data place. */
+  readonly copies: (Copy | undefined)[] = [];
+  /** The copy that was written last, and the site that wrote it. */
+  origin: Copy | undefined = undefined;
+  writtenAt: Site | undefined = undefined;
+  /** The contents until the first write. Any place can make them without a copy. */
+  fill: Pattern | undefined = undefined;
+  writer: Mark | undefined = undefined;
+  /** Since that write, the latest on each track. Copies count too. */
+  readers: Mark[] = [];
+
+  constructor(
+    owner: object,
+    id: number,
+    element: Element | undefined,
+    shape: readonly number[],
+    keepOnSkip: boolean,
+  ) {
+    super();
+    this.owner = owner;
+    this.id = id;
+    this.element = element;
+    this.shape = shape;
+    this.bytes = element ? shape.reduce((product, extent) => product * extent, element.bytes) : 0;
+    this.keepOnSkip = keepOnSkip;
+    this.isWritten = this.bytes === 0;
+  }
+
+  get hasContents(): boolean {
+    return this.bytes === 0 || this.origin !== undefined || this.fill !== undefined;
+  }
+
+  override toString(): string {
+    return this.element
+      ? `data #${this.id} (${this.element.name}[${this.shape.join(', ')}])`
+      : `token #${this.id}`;
+  }
+}
+
+export class DataAccess extends Described implements Access {
+  readonly data: DataState;
+  readonly mode: AccessMode;
+  readonly reads: boolean;
+  readonly writes: boolean;
+  readonly at: DataPlace | undefined;
+
+  constructor(data: DataState, mode: AccessMode, at: DataPlace | undefined) {
+    super();
+    this.data = data;
+    this.mode = mode;
+    this.reads = mode !== 'write';
+    this.writes = mode !== 'read';
+    this.at = at;
+  }
+
+  get dtype(): ElementType | undefined {
+    return this.data.element?.name;
+  }
+
+  override toString(): string {
+    return `${this.mode}() of ${this.data}`;
+  }
+}

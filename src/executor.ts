@@ -1,0 +1,79 @@
+// What users see of submitting tasks.
+import type { ExecPlace } from '../places/exec-place.js';
+import type { GpuPlace, HostPlace } from '../places/place.js';
+import type { Access } from './data/data.js';
+import type { ArrayOf, ElementType } from './data/element-types.js';
+import type { LaunchGeometry } from './kernels/geometry.js';
+import type { Kernel } from './kernels/kernel.js';
+import type { ArgumentsOf, Param } from './kernels/params.js';
+
+export interface ExecutorOptions {
+  /** Names the tasks in errors. */
+  name?: string | undefined;
+  /** A higher one wins, for the tasks and for their copies. Defaults to 0. */
+  priority?: number | undefined;
+}
+
+/** A submitted task. It is not thenable, so that returning it from an async function does not wait for it. */
+export interface Task<Result = void> {
+  /** Settles when the task's work is over. Asking for it makes its failure yours to handle. */
+  readonly done: Promise<Result>;
+}
+
+/** Data as a body at a GPU place sees it. The pointer is for work on the task's stream only. */
+export interface DeviceView<Type extends ElementType = ElementType> {
+  /** 0 for empty data. */
+  readonly pointer: bigint;
+  readonly dtype: Type;
+  readonly shape: readonly number[];
+  /** In elements. */
+  readonly strides: readonly number[];
+  readonly byteLength: number;
+}
+
+export interface HostTaskContext {
+  /** For passing on to what the body awaits. Tasks cannot be cancelled, so it never aborts. */
+  readonly signal: AbortSignal;
+}
+
+export interface GpuTaskContext {
+  /** The `CUstream` on which the body enqueues its work. */
+  readonly stream: bigint;
+  readonly place: GpuPlace;
+}
+
+type ViewOf<Place, Type> = Type extends ElementType
+  ? Place extends HostPlace
+    ? ArrayOf[Type]
+    : DeviceView<Type>
+  : undefined;
+
+type ViewsOf<Place, Accesses extends readonly Access[]> = {
+  -readonly [Index in keyof Accesses]: ViewOf<Place, Accesses[Index]['dtype']>;
+};
+
+type ContextOf<Place> = Place extends HostPlace ? HostTaskContext : GpuTaskContext;
+
+/** At a GPU place a body's result must not be a promise. */
+type ReturnOf<Place, Result> = [Place] extends [GpuPlace]
+  ? Result & (Result extends PromiseLike<unknown> ? never : unknown)
+  : Result;
+
+/** Submits tasks to one place. */
+export interface Executor<Place extends ExecPlace = ExecPlace> {
+  /** Launches a kernel. Accesses to tokens may follow its arguments. */
+  launch<const Params extends readonly Param[]>(
+    kernel: Kernel<Params>,
+    geometry: LaunchGeometry,
+    ...args: [...ArgumentsOf<Params>, ...Access<undefined>[]]
+  ): Task;
+
+  /**
+   * Calls `body` later, in its turn, with a view for each access. At the host it may be async. At a GPU place
+   * it is synchronous, runs with the place active, and enqueues work on `task.stream`.
+   */
+  run<const Accesses extends readonly Access[], Result>(
+    accesses: Accesses,
+    body: (views: ViewsOf<Place, Accesses>, task: ContextOf<Place>) => ReturnOf<Place, Result>,
+  ): Task<Awaited<Result>>;
+}

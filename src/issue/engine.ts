@@ -1,0 +1,115 @@
+import { addon, type Handle, type StreamInfo } from '../../native/binding.js';
+import type { ExecPlaceError } from '../../native/errors.js';
+import type { Failure } from '../order/failure.js';
+import type { Stats } from '../stats.js';
+import { include, type Mark } from './mark.js';
+import type { Station } from './station.js';
+import { type Listener, Track } from './track.js';
+
+interface Observer {
+  progressed(): void;
+  /** A driver call failed on a lane. All the work in flight shares the failure that this returns. */
+  failed(error: ExecPlaceError): Failure;
+}
+
+/** One scheduler's link to its native lanes: commands go out, progress comes back. */
+export class Engine {
+  readonly tracks: Track[] = [];
+  readonly stats: Stats;
+  stamp = 0;
+  /** Until it has, no mark needs asking about its failure. */
+  hasEverFailed = false;
+
+  readonly #observer: Observer;
+  readonly #lanes = new Map<Station, number>();
+  #laneCount = 0;
+  #handle: Handle<'engine'> | undefined;
+  #progress = new Float64Array(0);
+  #isBusy = false;
+
+  constructor(stats: Stats, observer: Observer) {
+    this.stats = stats;
+    this.#observer = observer;
+  }
+
+  /** A track for this stream, on the station's lane. */
+  bind(station: Station, stream: StreamInfo): Track {
+    this.#handle ??= addon.openEngine(() => this.poll());
+    let lane = this.#lanes.get(station);
+    if (lane === undefined) {
+      lane = this.#laneCount++;
+      addon.openLane(this.#handle, lane, station.place.info.handle);
+      this.#lanes.set(station, lane);
+    }
+
+    const track = this.tracks.find((each) => !each.station) ?? new Track(this, this.tracks.length);
+    track.address = addon.bindTrack(this.#handle, track.id, lane, stream.handle);
+    track.station = station;
+    track.stream = stream.address;
+    this.tracks[track.id] = track;
+    this.#progress = new Float64Array(2 * this.tracks.length);
+    return track;
+  }
+
+  /** Ends the lane of a station that has no work left, and frees its tracks for others. */
+  async unbind(station: Station): Promise<void> {
+    const lane = this.#lanes.get(station);
+    if (!this.#handle || lane === undefined) return;
+    this.#lanes.delete(station);
+    await addon.closeLane(this.#handle, lane);
+    for (const track of this.tracks) {
+      if (track.station === station) track.station = undefined;
+    }
+  }
+
+  /** Sends every track's new commands to its lane. */
+  flush(): void {
+    if (!this.#handle) return;
+    for (const track of this.tracks) {
+      const length = track.seal();
+      if (length === 0) continue;
+      addon.enqueue(this.#handle, track.id, track.commands.words, length);
+      this.#setBusy(true);
+    }
+  }
+
+  /** Hears how far the lanes have come, and tells whoever listens. No user code runs inside this. */
+  poll(): void {
+    if (!this.#handle || !this.#isBusy) return;
+    while (!addon.readProgress(this.#handle, this.#progress)) {
+      const failure = this.#observer.failed(addon.takeError(this.#handle));
+      for (const track of this.tracks) track.failUnfinished(failure);
+      this.hasEverFailed = true;
+    }
+
+    const due: Listener[] = [];
+    for (const track of this.tracks) {
+      track.catchUp(this.#progress[2 * track.id] as number, this.#progress[2 * track.id + 1] as number, due);
+    }
+    this.#setBusy(this.tracks.some((track) => track.backlog > 0));
+    for (const { callback } of due) callback();
+    this.#observer.progressed();
+  }
+
+  handBack(track: Track): void {
+    if (this.#handle) addon.handBack(this.#handle, track.id);
+  }
+
+  /** The last unfinished operation of each track. */
+  tails(): Mark[] {
+    const marks: Mark[] = [];
+    for (const track of this.tracks) include(marks, track.tail);
+    return marks;
+  }
+
+  close(): void {
+    if (this.#handle) addon.closeEngine(this.#handle);
+    this.#handle = undefined;
+  }
+
+  /** Work in flight keeps the process alive, and an idle scheduler does not. */
+  #setBusy(isBusy: boolean): void {
+    if (isBusy !== this.#isBusy) addon.keepAlive(isBusy);
+    this.#isBusy = isBusy;
+  }
+}

@@ -1,0 +1,71 @@
+import type { ContextPlace } from '../../places/context-place.js';
+import { POOL_SIZE, type StreamRole } from '../../places/stream-pool.js';
+import type { Engine } from './engine.js';
+import type { Track } from './track.js';
+
+/** The tracks among which one operation may choose. */
+export class TrackGroup {
+  readonly station: Station;
+  readonly tracks: Track[] = [];
+  readonly capacity: number;
+  readonly #role: StreamRole;
+  readonly #urgency: number;
+
+  constructor(station: Station, role: StreamRole, urgency: number) {
+    this.station = station;
+    this.capacity = POOL_SIZE[role];
+    this.#role = role;
+    this.#urgency = urgency;
+  }
+
+  grow(): Track {
+    const { engine, place } = this.station;
+    const track = engine.bind(
+      this.station,
+      place.streams.stream(this.#role, this.#urgency, this.tracks.length),
+    );
+    this.tracks.push(track);
+    return track;
+  }
+}
+
+/** A station at one priority. */
+export interface Site extends Readonly<Record<StreamRole, TrackGroup>> {
+  readonly station: Station;
+  readonly urgency: number;
+}
+
+/** One scheduler's presence at one GPU place: a lane, and tracks on the place's streams. */
+export class Station {
+  readonly engine: Engine;
+  readonly place: ContextPlace;
+  /** Tasks submitted here that are not yet planned, or whose body has yet to run. */
+  undecided = 0;
+  readonly #sites: Site[] = [];
+
+  constructor(engine: Engine, place: ContextPlace) {
+    this.engine = engine;
+    this.place = place;
+  }
+
+  site(priority: number): Site {
+    const urgency = this.place.streams.urgencyOf(priority);
+    this.#sites[urgency] ??= {
+      station: this,
+      urgency,
+      compute: new TrackGroup(this, 'compute', urgency),
+      upload: new TrackGroup(this, 'upload', urgency),
+      download: new TrackGroup(this, 'download', urgency),
+    };
+    return this.#sites[urgency];
+  }
+
+  /** Unfinished tasks and copies. */
+  get pending(): number {
+    let count = this.undecided;
+    for (const track of this.engine.tracks) {
+      if (track.station === this) count += track.backlog;
+    }
+    return count;
+  }
+}

@@ -1,0 +1,143 @@
+import { CommandWriter } from '../../native/commands.js';
+import type { Failure } from '../order/failure.js';
+import { Clock } from './clock.js';
+import type { Engine } from './engine.js';
+import { Mark } from './mark.js';
+import type { Station } from './station.js';
+
+export interface Listener {
+  readonly position: number;
+  readonly callback: () => void;
+}
+
+/**
+ * One scheduler's numbered operations on one stream. When its place closes, a track is bound to another
+ * stream and counts on, so that old marks stay complete and clocks stay short.
+ */
+export class Track {
+  readonly id: number;
+  readonly commands = new CommandWriter();
+  station: Station | undefined = undefined;
+  stream = 0n;
+  /** What wait commands call it. */
+  address = 0;
+
+  clock = Clock.start;
+  tail: Mark | undefined = undefined;
+  planned = 0;
+  completed = 0;
+
+  readonly #engine: Engine;
+  /** Where each operation not yet sent starts in `commands`. An event can still be put after any of them. */
+  readonly #offsets: number[] = [];
+  #sent = 0;
+  readonly #listeners: Listener[] = [];
+  readonly #borrowers: Listener[] = [];
+  readonly #failures: { after: number; through: number; failure: Failure }[] = [];
+
+  constructor(engine: Engine, id: number) {
+    this.#engine = engine;
+    this.id = id;
+  }
+
+  get backlog(): number {
+    return this.planned - this.completed;
+  }
+
+  /** Orders the next operation after these marks. The newest goes first, since it may imply the others. */
+  waitFor(marks: Mark[]): void {
+    while (marks.length > 0) {
+      const mark = takeNewest(marks);
+      if (mark.track === this || this.clock.covers(mark)) continue;
+      mark.track.#recordAt(mark.position, false);
+      this.commands.wait(mark.track.address, mark.position);
+      this.clock = this.clock.after(mark, this, this.#engine.tracks);
+      this.#engine.stats.streamWaits++;
+    }
+  }
+
+  /** Numbers the operation just written to `commands`. */
+  advance(): Mark {
+    this.#offsets[this.planned - this.#sent] = this.commands.latest;
+    this.tail = new Mark(this, ++this.planned, ++this.#engine.stamp, this.clock);
+    return this.tail;
+  }
+
+  /** An operation that JavaScript performs: `callback` has the stream until it calls `handBack`. */
+  lend(callback: () => void): Mark {
+    this.commands.handOver();
+    const mark = this.advance();
+    this.#recordAt(mark.position, false);
+    this.#borrowers.push({ position: mark.position, callback });
+    return mark;
+  }
+
+  handBack(): void {
+    this.#engine.handBack(this);
+  }
+
+  whenComplete({ position }: Mark, callback: () => void): void {
+    if (position <= this.completed) {
+      callback();
+      return;
+    }
+    this.#recordAt(position, true);
+    const before = this.#listeners.findLastIndex((listener) => listener.position <= position);
+    this.#listeners.splice(before + 1, 0, { position, callback });
+  }
+
+  /**
+   * Ends the batch with an event, and returns its length in words. Whatever comes to wait for one of its
+   * operations later waits for that event: one recorded then would cover the stream's whole backlog.
+   */
+  seal(): number {
+    const { length } = this.commands;
+    if (length > 0) this.#recordAt(this.planned, true);
+    this.commands.length = 0;
+    this.#sent = this.planned;
+    return length;
+  }
+
+  #recordAt(position: number, notify: boolean): void {
+    if (position <= this.#sent) return;
+    const offset = this.#offsets[position - this.#sent - 1] as number;
+    if (this.commands.recordAfter(offset, notify)) this.#engine.stats.eventsRecorded++;
+  }
+
+  /** Moves the callbacks that this progress makes due into `due`. */
+  catchUp(completed: number, handedOver: number, due: Listener[]): void {
+    this.completed = completed;
+    takeThrough(this.#listeners, completed, due);
+    takeThrough(this.#borrowers, handedOver, due);
+  }
+
+  failUnfinished(failure: Failure): void {
+    if (this.backlog > 0) this.#failures.push({ after: this.completed, through: this.planned, failure });
+  }
+
+  failureAt(position: number): Failure | undefined {
+    if (this.#failures.length === 0) return undefined;
+    return this.#failures.find(({ after, through }) => position > after && position <= through)?.failure;
+  }
+}
+
+function takeNewest(marks: Mark[]): Mark {
+  let newest = marks.pop() as Mark;
+  for (let i = 0; i < marks.length; i++) {
+    const mark = marks[i] as Mark;
+    if (mark.stamp < newest.stamp) continue;
+    marks[i] = newest;
+    newest = mark;
+  }
+  return newest;
+}
+
+function takeThrough(listeners: Listener[], position: number, due: Listener[]): void {
+  let count = 0;
+  for (const listener of listeners) {
+    if (listener.position > position) break;
+    due.push(listener);
+    count++;
+  }
+  if (count > 0) listeners.splice(0, count);
+}

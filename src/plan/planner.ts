@@ -1,0 +1,123 @@
+import { DataPlace } from '../../places/data-place.js';
+import type { Copy, DataAccess, DataState } from '../data/state.js';
+import { include, includeAll, type Mark } from '../issue/mark.js';
+import type { Site } from '../issue/station.js';
+import type { Track } from '../issue/track.js';
+import type { Block } from '../memory/block.js';
+import type { Memory } from '../memory/memory.js';
+import { collectNeeds, commitWrite, copyFor, usesOf } from './coherence.js';
+import { chooseTrack } from './stream-choice.js';
+import { pinFor, type Requester, type Transfers } from './transfers.js';
+
+export interface GpuRequester extends Requester {
+  readonly site: Site;
+}
+
+/** Gives a job whose turn has come its memory, its inputs and its stream. */
+export class Planner {
+  readonly #memory: Memory;
+  readonly #transfers: Transfers;
+
+  constructor(memory: Memory, transfers: Transfers) {
+    this.#memory = memory;
+    this.#transfers = transfers;
+  }
+
+  /** Gets every access its copy, and every read its contents. Returns what the job must wait for. */
+  acquire(accesses: readonly DataAccess[], usual: DataPlace, requester: Requester): Mark[] {
+    for (let i = 0; i < accesses.length; i++) {
+      const access = accesses[i] as DataAccess;
+      if (copyFor(access, usual)?.isValid || access.data.bytes === 0) continue;
+      this.#reserve(accesses, usual, requester);
+      this.#refresh(accesses, usual, requester);
+      break;
+    }
+    const needs: Mark[] = [];
+    for (let i = 0; i < accesses.length; i++) {
+      const access = accesses[i] as DataAccess;
+      collectNeeds(needs, access, copyFor(access, usual));
+    }
+    return needs;
+  }
+
+  /** `acquire`, and a track on which the next operation may use the data. `commit` must follow. */
+  begin(accesses: readonly DataAccess[], requester: GpuRequester): Track {
+    const { place } = requester.site.station;
+    const needs = this.acquire(accesses, place.dataPlace, requester);
+    const track = chooseTrack(requester.site.compute, needs);
+    track.waitFor(needs);
+    for (let i = 0; i < accesses.length; i++) {
+      const access = accesses[i] as DataAccess;
+      const copy = access.at && copyFor(access, place.dataPlace);
+      if (copy) pinFor(track, copy.block, place.device);
+    }
+    return track;
+  }
+
+  commit(accesses: readonly DataAccess[], site: Site, mark: Mark): void {
+    for (let i = 0; i < accesses.length; i++) {
+      const access = accesses[i] as DataAccess;
+      if (access.writes) commitWrite(access.data, copyFor(access, site.station.place.dataPlace), mark, site);
+      else include(access.data.readers, mark);
+    }
+  }
+
+  /** Makes a filled host block the data's contents. It waits for nothing: the old users keep the old blocks. */
+  adopt(data: DataState, block: Block | undefined): void {
+    const host = DataPlace.host();
+    this.#drop(data, host);
+    const uses = usesOf(data);
+    for (const stale of data.copies) {
+      if (stale) includeAll(stale.block.fence, uses);
+    }
+    data.copies[host.index] = block && { block, isValid: true, ready: undefined };
+    commitWrite(data, data.copies[host.index], undefined, undefined);
+  }
+
+  free(data: DataState): void {
+    for (const copy of data.copies) {
+      if (copy) this.#drop(data, copy.block.place);
+    }
+    commitWrite(data, undefined, undefined, undefined);
+  }
+
+  /** All the missing blocks, or none. */
+  #reserve(accesses: readonly DataAccess[], usual: DataPlace, { site }: Requester): void {
+    const reserved: [DataState, DataPlace][] = [];
+    try {
+      for (const access of accesses) {
+        const { data, at = usual } = access;
+        const copy = data.copies[at.index];
+        // A stale block that a `get` has yet to read is left to it.
+        if (copy && !copy.isValid && copy.block.borrowers > 0) this.#drop(data, at);
+        if (data.bytes === 0 || data.copies[at.index]) continue;
+
+        const user = site ?? (at.kind === 'managed' ? this.#transfers.siteNear(data, 0) : undefined);
+        const block = this.#memory.take(at, data.bytes, user?.station);
+        data.copies[at.index] = { block, isValid: false, ready: undefined };
+        reserved.push([data, at]);
+      }
+    } catch (error) {
+      for (const [data, at] of reserved) this.#drop(data, at);
+      throw error;
+    }
+  }
+
+  #refresh(accesses: readonly DataAccess[], usual: DataPlace, requester: Requester): void {
+    for (const access of accesses) {
+      const { data } = access;
+      const copy = copyFor(access, usual);
+      if (!access.reads || !copy || copy.isValid) continue;
+      copy.ready = this.#transfers.bringIn(data, 0, data.bytes, copy.block, requester, access.writes);
+      copy.isValid = true;
+    }
+  }
+
+  #drop(data: DataState, at: DataPlace): void {
+    const copy: Copy | undefined = data.copies[at.index];
+    if (!copy) return;
+    data.copies[at.index] = undefined;
+    includeAll(copy.block.fence, usesOf(data));
+    copy.block.release();
+  }
+}

@@ -1,0 +1,106 @@
+import { addon } from '../../native/binding.js';
+import { ContextPlace } from '../../places/context-place.js';
+import { DataPlace } from '../../places/data-place.js';
+import type { Copy, DataState } from '../data/state.js';
+import { include, includeAll, type Mark } from '../issue/mark.js';
+import type { Site, TrackGroup } from '../issue/station.js';
+import type { Stations } from '../issue/stations.js';
+import type { Track } from '../issue/track.js';
+import type { Block } from '../memory/block.js';
+import type { Stats } from '../stats.js';
+import { chooseTrack } from './stream-choice.js';
+
+/** Up to this size, a copy takes less time than a hop between streams saves. */
+const SMALL_BYTES = 64 * 1024;
+
+/** On whose behalf data is moved. */
+export interface Requester {
+  /** Undefined at the host. */
+  readonly site: Site | undefined;
+  /** Undefined for a `get`, which takes the priority of the task that wrote the data. */
+  readonly priority: number | undefined;
+}
+
+/** Pins a host block before the next operation on the track. */
+export function pinFor(track: Track, block: Block, device: number): void {
+  if (block.place.kind === 'host') track.commands.pin(block.slab.info.id, device);
+}
+
+/** Brings the contents of logical data into a block, and picks the stream for that. */
+export class Transfers {
+  readonly #stations: Stations;
+  readonly #stats: Stats;
+
+  constructor(stations: Stations, stats: Stats) {
+    this.#stations = stations;
+    this.#stats = stats;
+  }
+
+  /**
+   * Plans the move of `bytes` from `offset` on to the start of `target`. Returns no mark if that is done
+   * already. `isExclusive` says that the requester goes on to write the data.
+   */
+  bringIn(
+    data: DataState,
+    offset: number,
+    bytes: number,
+    target: Block,
+    requester: Requester,
+    isExclusive: boolean,
+  ): Mark | undefined {
+    if (data.fill && target.place.kind !== 'device') {
+      addon.fillHost(target.address, bytes, ...data.fill);
+      return undefined;
+    }
+
+    const group = this.#groupFor(data, bytes, target, requester, isExclusive);
+    const hostCopy = data.copies[DataPlace.host().index];
+    const source = (hostCopy?.isValid ? hostCopy : data.origin) as Copy;
+    const needs: Mark[] = [];
+    includeAll(needs, target.fence);
+    if (!data.fill) include(needs, source.ready);
+    const track = chooseTrack(group, needs);
+    track.waitFor(needs);
+
+    if (data.fill) {
+      track.commands.fill(target.address, bytes, data.fill);
+    } else {
+      pinFor(track, source.block, group.station.place.device);
+      pinFor(track, target, group.station.place.device);
+      track.commands.copy(target.address, source.block.address + offset, bytes);
+      this.#stats.copies++;
+      this.#stats.bytesCopied += bytes;
+    }
+    const mark = track.advance();
+    include(data.readers, mark);
+    return mark;
+  }
+
+  #groupFor(
+    data: DataState,
+    bytes: number,
+    target: Block,
+    requester: Requester,
+    isExclusive: boolean,
+  ): TrackGroup {
+    const { site } = requester;
+    if (site && target.place.kind !== 'host') {
+      // On a compute stream, other readers would wait for that stream's backlog. A writer has no such readers.
+      return isExclusive && (data.fill || bytes <= SMALL_BYTES) ? site.compute : site.upload;
+    }
+    const near = site ?? this.siteNear(data, requester.priority);
+    return target.place.kind === 'host' ? near.download : near.upload;
+  }
+
+  /** For the host's needs: the place that wrote the data, so that its results queue behind no other place's. */
+  siteNear({ writtenAt }: DataState, priority: number | undefined): Site {
+    const place = writtenAt?.station.place;
+    const station = this.#stations.at(place?.isOpen ? place : nearestDevice(place));
+    return station.site(priority ?? writtenAt?.urgency ?? 0);
+  }
+}
+
+function nearestDevice(closed: ContextPlace | undefined): ContextPlace {
+  if (closed) return ContextPlace.ofDevice(closed.device);
+  return ContextPlace.openDevices()[0] ?? ContextPlace.ofDevice(0);
+}

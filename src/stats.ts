@@ -1,0 +1,30 @@
+/** Counts since the scheduler was made. Copies, events and waits count once they are planned. */
+export interface Stats {
+  /** Calls of `launch` and `run`. */
+  tasks: number;
+  /** Copies between data places, and their bytes. */
+  copies: number;
+  bytesCopied: number;
+  eventsRecorded: number;
+  streamWaits: number;
+  /** Device and managed memory held from the driver, cached blocks included. */
+  deviceBytes: number;
+  peakDeviceBytes: number;
+  /** Always 0: the scheduler neither replays nor evicts. */
+  replayedTasks: number;
+  evictions: number;
+}
+
+export function emptyStats(): Stats {
+  return {
+    tasks: 0,
+    copies: 0,
+    bytesCopied: 0,
+    eventsRecorded: 0,
+    streamWaits: 0,
+    deviceBytes: 0,
+    peakDeviceBytes: 0,
+    replayedTasks: 0,
+    evictions: 0,
+  };
+}

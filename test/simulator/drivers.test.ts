@@ -1,0 +1,108 @@
+// Missing, old and failing drivers, as the simulator plays them.
+import { describe, expect, test } from 'vitest';
+import { runProgram } from '../support/program.js';
+
+const USE_PARTITION = `
+  const add = await compileAdd();
+  const scheduler = new Scheduler();
+  const x = counter(scheduler);
+  scheduler.on(ExecPlace.device(0)).launch(add, one, x.readWrite(), 1);
+  print(await failureOf(async () => {
+    const [green] = (await ExecPlace.device(0).split([16])).places;
+    scheduler.on(green).launch(add, one, x.readWrite(), green.smCount);
+  }) ?? 'split');
+  print([ExecPlace.device(0).smCount, (await x.get())[0]]);`;
+
+test('with no device, the host place works and the rest says so', async () => {
+  const printed = await runProgram(
+    `const scheduler = new Scheduler();
+    const x = scheduler.data(Int32Array.of(1));
+    scheduler.on(ExecPlace.host()).launch(await compileAdd(), one, x.readWrite(), 2);
+    print([ExecPlace.deviceCount(), memoryTypeOf(64n), (await x.get())[0]]);
+    print(await failureOf(() => ExecPlace.device(0)));
+    print(await failureOf(() => Kernel.compile({ name: 'k', params: [], source: 'nonsense' })));
+    await scheduler.close();`,
+    { EXECPLACE_DRIVER: 'cuda', CUDA_VISIBLE_DEVICES: '' },
+  );
+  expect(printed).toEqual([
+    [0, 'non-cuda', 3],
+    expect.stringMatching(/^NO_DEVICE .*EXECPLACE_DRIVER=simulator/),
+    expect.stringMatching(/^COMPILE_FAILED [\s\S]*nonsense/),
+  ]);
+});
+
+test('an unknown EXECPLACE_DRIVER is an error, and not a missing GPU', async () => {
+  const printed = await runProgram('print(await failureOf(ExecPlace.deviceCount))', {
+    EXECPLACE_DRIVER: 'sim',
+  });
+  expect(printed).toEqual(["INVALID_ARGUMENT EXECPLACE_DRIVER must be 'cuda' or 'simulator', not 'sim'"]);
+});
+
+describe('an old driver loses only what it lacks', () => {
+  test('green contexts', async () => {
+    const EXECPLACE_SIMULATOR_WITHOUT = [
+      'cuCtxGetDevResource,cuDevSmResourceSplitByCount,cuDevResourceGenerateDesc,cuGreenCtxCreate,cuGreenCtxDestroy',
+      'cuCtxFromGreenCtx,cuGreenCtxStreamCreate,cuStreamGetGreenCtx,cuKernelGetParamInfo,cuFuncLoad',
+    ].join();
+    expect(await runProgram(USE_PARTITION, { EXECPLACE_SIMULATOR_WITHOUT })).toEqual([
+      expect.stringMatching(/^UNSUPPORTED Cannot split device 0.*needs CUDA 12.4/),
+      [132, 1],
+    ]);
+  });
+
+  test('cuGreenCtxStreamCreate, for which a plain stream stands in', async () => {
+    const env = { EXECPLACE_SIMULATOR_WITHOUT: 'cuGreenCtxStreamCreate' };
+    expect(await runProgram(USE_PARTITION, env)).toEqual(['split', [132, 17]]);
+  });
+});
+
+test('device 0 gets no context when only device 1 is used: here, in a Worker and in finalizers', async () => {
+  const printed = await runProgram(`
+    import { once } from 'node:events';
+    import { Worker } from 'node:worker_threads';
+    import koffi from 'koffi';
+    const use = async () => {
+      const add = await compileAdd();
+      const scheduler = new Scheduler();
+      const x = scheduler.data(new Int32Array(1));
+      const { places: [green] } = await ExecPlace.device(1).split([8], { overlap: true });
+      scheduler.on(ExecPlace.host()).run([x.readWrite(DataPlace.managed())], ([values]) => values.fill(1));
+      scheduler.on(green).launch(add, { grid: 1, block: 1 }, x.readWrite(), 1);
+      console.log((await x.get())[0]);
+      return scheduler;
+    };
+    await (await use()).close();
+    const source = "import { DataPlace, ExecPlace, Kernel, Scheduler } from 'execplace';";
+    await once(new Worker(source + \`const compileAdd = \${compileAdd}; await (\${use})();\`, { eval: true }), 'exit');
+    gc();
+
+    const simulator = koffi.load('build/Release/libexecplace_simulator.so');
+    const live = simulator.func('int64_t execplaceSimulatorLive(str)');
+    while (live('allocations') > 0 || live('greenContexts') > 1) await new Promise((resolve) => setTimeout(resolve, 5, gc()));
+    const stateOf = (device, isActive = new Int32Array(1)) => {
+      simulator.func('int cuDevicePrimaryCtxGetState(int, void*, void*)')(device, new Uint32Array(1), isActive);
+      return isActive[0];
+    };
+    print([stateOf(0), stateOf(1)]);`);
+  expect(printed).toEqual([2, 2, [0, 1]]);
+});
+
+test('with waits left out on purpose, the simulator reports the race', async () => {
+  const program = (ignoreWaits) => `
+    import koffi from 'koffi';
+    const simulator = koffi.load('build/Release/libexecplace_simulator.so');
+    const { places } = await ExecPlace.device(0).split([8, 8]);
+    const add = await compileAdd();
+    const scheduler = new Scheduler();
+    const x = counter(scheduler);
+    simulator.func('void execplaceSimulatorIgnoreWaits(int)')(${ignoreWaits});
+    (await import('node:fs')).closeSync(2);
+    for (let i = 0; i < 200; i++) scheduler.on(places[i % 2]).launch(add, one, x.readWrite(), 1);
+    print(await x.get().then(([value]) => value, (error) => error.code));
+    print(simulator.func('str execplaceSimulatorTakeViolations()')());`;
+  expect(await runProgram(program(0))).toEqual([200, '']);
+  expect(await runProgram(program(1))).toEqual([
+    'DEVICE_FAULT',
+    expect.stringMatching(/^race: .*kernel add .*nothing to order them/),
+  ]);
+});

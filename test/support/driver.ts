@@ -1,0 +1,87 @@
+// The driver as another library in the same process sees it: the same calls on the simulator and on a GPU.
+import { fileURLToPath } from 'node:url';
+import koffi from 'koffi';
+
+export const isSimulated = process.env.EXECPLACE_DRIVER === 'simulator';
+
+let library: ReturnType<typeof koffi.load>;
+
+function bind(name, result, parameters) {
+  const simulatorPath = fileURLToPath(
+    new URL('../../build/Release/libexecplace_simulator.so', import.meta.url),
+  );
+  let bound: (...values: unknown[]) => unknown;
+  return (...values) => {
+    library ??= koffi.load(isSimulated ? simulatorPath : 'libcuda.so.1');
+    bound ??= library.func(name, result, parameters);
+    return bound(...values);
+  };
+}
+
+/** One letter for each parameter: a 64-bit value, an int, a pointer, or the output, which is returned. */
+function call(name, letters) {
+  const types = { w: 'uint64_t', i: 'int', p: 'void*', o: 'void*' };
+  const bound = bind(
+    name,
+    'int',
+    [...letters].map((letter) => types[letter]),
+  );
+  return (...values) => {
+    const output = new BigUint64Array(1);
+    const result = bound(...[...letters].map((letter) => (letter === 'o' ? output : values.shift())));
+    if (result !== 0) throw new Error(`${name} gave ${result}`);
+    return output[0];
+  };
+}
+
+export const cu = {
+  init: call('cuInit', 'i'),
+  createContext: call('cuCtxCreate_v2', 'oii'),
+  destroyContext: call('cuCtxDestroy_v2', 'w'),
+  push: call('cuCtxPushCurrent_v2', 'w'),
+  pop: call('cuCtxPopCurrent_v2', 'o'),
+  current: call('cuCtxGetCurrent', 'o'),
+  contextId: call('cuCtxGetId', 'wo'),
+  deviceResource: call('cuDeviceGetDevResource', 'ipi'),
+  split: call('cuDevSmResourceSplitByCount', 'ppppii'),
+  describe: call('cuDevResourceGenerateDesc', 'opi'),
+  createGreen: call('cuGreenCtxCreate', 'owii'),
+  destroyGreen: call('cuGreenCtxDestroy', 'w'),
+  convertGreen: call('cuCtxFromGreenCtx', 'ow'),
+  primaryState: call('cuDevicePrimaryCtxGetState', 'ipo'),
+  streamContext: call('cuStreamGetCtx', 'wo'),
+  streamPriority: call('cuStreamGetPriority', 'wo'),
+  allocate: call('cuMemAlloc_v2', 'ow'),
+  allocateManaged: call('cuMemAllocManaged', 'owi'),
+  allocatePinned: call('cuMemHostAlloc', 'owi'),
+  free: call('cuMemFree_v2', 'w'),
+  freePinned: call('cuMemFreeHost', 'w'),
+  upload: call('cuMemcpyHtoD_v2', 'wpw'),
+  download: call('cuMemcpyDtoH_v2', 'pww'),
+  copyAsync: call('cuMemcpyAsync', 'wwww'),
+  setAsync: call('cuMemsetD32Async', 'wiww'),
+};
+
+export const simulator = {
+  fail: bind('execplaceSimulatorFail', 'void', ['str', 'int', 'int']),
+  ignoreWaits: bind('execplaceSimulatorIgnoreWaits', 'void', ['int']),
+  calls: bind('execplaceSimulatorCalls', 'int64_t', ['str']),
+  live: bind('execplaceSimulatorLive', 'int64_t', ['str']),
+  takeViolations: bind('execplaceSimulatorTakeViolations', 'str', []),
+};
+
+/** A context of another library's, not current. */
+export function foreignContext(device = 0) {
+  cu.init(0);
+  cu.createContext(0, device);
+  return cu.pop();
+}
+
+/** A green context of another library's. */
+export function foreignGreenContext(smCount) {
+  const [whole, part] = [new BigUint64Array(18), new BigUint64Array(18)];
+  cu.init(0);
+  cu.deviceResource(0, whole, 1);
+  cu.split(part, Uint32Array.of(1), whole, null, 0, smCount);
+  return cu.createGreen(cu.describe(part, 1), 0, 1);
+}

@@ -1,0 +1,168 @@
+import { ExecPlace, ExecPlaceError, Kernel, Scheduler } from 'execplace';
+import koffi from 'koffi';
+import { expect, onTestFinished } from 'vitest';
+import { cu, foreignContext, foreignGreenContext } from './driver.js';
+
+export const host = ExecPlace.host();
+export const one = { grid: 1, block: 1 };
+
+/** Closed when the test ends, which fails the test if a failure went unnoticed. */
+export function newScheduler(options) {
+  const scheduler = new Scheduler(options);
+  onTestFinished(() => scheduler.close());
+  return scheduler;
+}
+
+export async function split(sizes, place = ExecPlace.device(0)) {
+  const partition = await place.split(sizes);
+  onTestFinished(() => partition.close());
+  return partition.places;
+}
+
+/** One GPU place of each kind, by its description, and the function that gives them all up. */
+export async function openGpuPlaces() {
+  const partition = await ExecPlace.device(0).split([16, 'rest']);
+  const context = foreignContext();
+  const green = foreignGreenContext(8);
+  const places = {
+    'a device': ExecPlace.device(0),
+    'a small partition': partition.places[0],
+    'a large partition': partition.places[1],
+    'a borrowed context': ExecPlace.fromContext(context),
+    'a borrowed green context': ExecPlace.fromGreenContext(green),
+  };
+  const close = async () => {
+    await partition.close();
+    await places['a borrowed context'].release();
+    await places['a borrowed green context'].release();
+    cu.destroyContext(context);
+    cu.destroyGreen(green);
+  };
+  return { places, close };
+}
+
+export const compileAxpy = () =>
+  Kernel.compile({
+    name: 'axpy',
+    params: ['int32', 'float32', 'const float32*', 'float32*'],
+    source: `extern "C" __global__ void axpy(int n, float a, const float* x, float* y) {
+      int i = blockIdx.x * blockDim.x + threadIdx.x;
+      if (i < n) y[i] += a * x[i];
+    }`,
+  });
+
+export const compileAdd = () =>
+  Kernel.compile({
+    name: 'add',
+    params: ['int32*', 'int32'],
+    source: 'extern "C" __global__ void add(int* x, int amount) { x[threadIdx.x] += amount; }',
+  });
+
+/** Spins until its latch opens, or for half a minute, and then adds 1. */
+export const compileHold = () =>
+  Kernel.compile({
+    name: 'hold',
+    params: ['uint64', 'int32*'],
+    source: `__device__ unsigned long long now() {
+      unsigned long long time;
+      asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+      return time;
+    }
+    extern "C" __global__ void hold(const volatile int* isOpen, int* x) {
+      for (const auto start = now(); !*isOpen && now() - start < 30000000000ull;) __nanosleep(200000);
+      if (x) *x += *isOpen;
+    }`,
+  });
+
+/** A flag in pinned memory for `hold`. It opens at the end of the test, if not before. */
+export function newLatch() {
+  const address = ExecPlace.device(0).activate(() => cu.allocatePinned(4, 3));
+  const flag = new Int32Array(koffi.view(address, 4)).fill(0);
+  const open = () => void flag.fill(1);
+  onTestFinished(open);
+  return { address, open };
+}
+
+/** The latch of a host task. */
+export function newGate() {
+  let open = () => {};
+  const opened = new Promise((resolve) => {
+    open = resolve;
+  });
+  onTestFinished(() => open());
+  return { opened, open };
+}
+
+export function counter(scheduler, options) {
+  return scheduler.data({ dtype: 'int32', shape: [1], fill: 0, ...options });
+}
+
+export async function read(data) {
+  return (await data.get())[0];
+}
+
+/** Whether the promise is still pending after the event loop and the lanes have had ample turns. */
+export async function isPending(promise) {
+  const settled = promise.then(
+    () => false,
+    () => false,
+  );
+  return Promise.race([settled, new Promise((resolve) => setTimeout(resolve, 30, true))]);
+}
+
+function check(error, code, message) {
+  expect(error).toBeInstanceOf(ExecPlaceError);
+  expect({ code: error.code, message: error.message }).toEqual({
+    code,
+    message: expect.stringMatching(message),
+  });
+  return error;
+}
+
+export function expectThrow(action, code, message = /./) {
+  let thrown: unknown;
+  try {
+    action();
+  } catch (error) {
+    thrown = error;
+  }
+  return check(thrown, code, message);
+}
+
+export async function expectRejection(promise, code, message = /./) {
+  return check(
+    await promise.then(
+      () => undefined,
+      (error) => error,
+    ),
+    code,
+    message,
+  );
+}
+
+/** The SMs on which a place's kernels run. */
+export async function smsOf(place) {
+  const kernel = await Kernel.compile({
+    name: 'markSm',
+    params: ['uint8*'],
+    source: `extern "C" __global__ void markSm(unsigned char* seen) {
+      unsigned sm;
+      asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
+      if (threadIdx.x == 0) seen[sm] = 1;
+      if (threadIdx.x == 0) __nanosleep(20000);
+    }`,
+  });
+  const scheduler = new Scheduler();
+  // Enough independent tasks to use every stream of the pool, at two priorities.
+  const marks = Array.from({ length: 8 }, (_, index) => {
+    const seen = scheduler.data({ dtype: 'uint8', shape: [256], fill: 0 });
+    scheduler
+      .on(place, { priority: index % 2 })
+      .launch(kernel, { grid: 4 * place.smCount, block: 512 }, seen.readWrite());
+    return seen.get();
+  });
+  const sms = (await Promise.all(marks)).flatMap((seen) => [...seen.keys()].filter((sm) => seen[sm]));
+  await scheduler.close();
+  await kernel.close();
+  return new Set(sms);
+}

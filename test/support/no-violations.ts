@@ -1,0 +1,6 @@
+import { afterEach, expect } from 'vitest';
+import { simulator } from './driver.js';
+
+afterEach(() => {
+  expect(simulator.takeViolations()).toBe('');
+});

@@ -1,0 +1,54 @@
+import { execFileSync } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+
+const path = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
+
+const countGpus =
+  "import('execplace/places').then(({ ExecPlace }) => console.log(String(ExecPlace.deviceCount())))";
+const hasGpu =
+  Number(
+    execFileSync(process.execPath, ['-e', countGpus], { env: { ...process.env, EXECPLACE_DRIVER: 'cuda' } }),
+  ) > 0;
+
+/** These need a real GPU, and show as skipped without one. */
+const gpuOnly = 'test/gpu/*.test.ts';
+/** These choose their own driver, or need none. */
+const once = 'test/{simulator,package}/*.test.ts';
+
+export default defineConfig({
+  resolve: {
+    alias: { 'execplace/places': path('places/index.ts'), execplace: path('src/index.ts') },
+  },
+  test: {
+    // A process opens one driver, and a kernel fault lasts until it ends.
+    pool: 'forks',
+    execArgv: ['--expose-gc'],
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: 'simulator',
+          include: ['test/**/*.test.ts'],
+          exclude: [gpuOnly],
+          setupFiles: ['test/support/no-violations.ts'],
+          env: { EXECPLACE_DRIVER: 'simulator', EXECPLACE_SIMULATOR_DEVICES: '2' },
+        },
+      },
+      {
+        extends: true,
+        test: {
+          name: 'gpu',
+          include: [hasGpu ? 'test/**/*.test.ts' : gpuOnly],
+          exclude: [once],
+          env: { EXECPLACE_DRIVER: 'cuda' },
+          // Processes take turns on a GPU, so one file's held kernel would stall the others.
+          fileParallelism: false,
+          sequence: { groupOrder: 1 },
+        },
+      },
+    ],
+  },
+});
