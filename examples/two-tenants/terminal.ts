@@ -44,7 +44,7 @@ export class Progress {
   }
 
   advance(): void {
-    this.#done++;
+    if (++this.#done === this.#total) return;
     if (performance.now() - this.#shownAt >= PROGRESS_INTERVAL_MS) this.#show();
   }
 

@@ -13,7 +13,7 @@ export async function compileThumbnail() {
   const kernel = await Kernel.compile({
     source: await readSource('thumbnail.cu'),
     name: 'thumbnail',
-    params: ['int32', 'const uint8*', 'uint8*'],
+    params: ['int32', 'int32', 'const uint8*', 'uint8*'],
   });
   // Requests take these in turn, so that a stale result cannot pass for the right one.
   const pictures = Array.from({ length: 31 }, () => {
@@ -73,7 +73,7 @@ async function request(
   using picture = scheduler.data(samples);
   using small = scheduler.data({ dtype: 'uint8', shape: [SIDE, SIDE] });
   const gpu = scheduler.on(place, { name: 'urgent thumbnail', priority: 1 });
-  gpu.launch(kernel, { grid: SIDE, block: SIDE }, FACTOR, picture.read(), small.write());
+  gpu.launch(kernel, { grid: SIDE ** 2 / 256, block: 256 }, SIDE, FACTOR, picture.read(), small.write());
   const result = await small.get();
   const latency = performance.now() - start;
 
