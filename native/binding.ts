@@ -107,7 +107,7 @@ interface Addon {
   buildForHost(source: KernelSource): Promise<HostKernelInfo>;
   runOnHost(
     kernel: Handle<'host kernel'>,
-    launch: Uint32Array,
+    launch: Int32Array,
     slabs: readonly Handle<'slab'>[],
   ): Promise<void>;
 
@@ -117,7 +117,7 @@ interface Addon {
   closeLane(engine: Engine, lane: number): Promise<void>;
   /** Returns what wait commands call the track. */
   bindTrack(engine: Engine, track: number, lane: number, stream: Handle<'stream'>): number;
-  enqueue(engine: Engine, track: number, words: Uint32Array, length: number): void;
+  enqueue(engine: Engine, track: number, words: Int32Array, length: number): void;
   handBack(engine: Engine, track: number): void;
   /** Writes each track's completed and handed-over positions. False if there is an error to take first. */
   readProgress(engine: Engine, progress: Float64Array): boolean;

@@ -24,51 +24,58 @@ export interface Geometry {
 /** Eight bytes that repeat, as two words. */
 export type Pattern = readonly [low: number, high: number];
 
+/** Writes a safe integer that is not negative as two words. Storing a word drops the fraction and the overflow. */
+export function putWide(words: Int32Array, at: number, value: number): void {
+  words[at] = value;
+  words[at + 1] = value * 2 ** -32;
+}
+
 export class CommandWriter {
-  words = new Uint32Array(1024);
+  words = new Int32Array(1024);
   length = 0;
   /** Where the latest command starts. */
   latest = 0;
 
   wait(track: number, position: number): void {
-    this.#begin(WAIT, 5);
-    this.wide(track);
-    this.wide(position);
+    const at = this.#begin(WAIT, 5);
+    putWide(this.words, at, track);
+    putWide(this.words, at + 2, position);
   }
 
   pin(slab: number, device: number): void {
-    this.#begin(PIN, 4);
-    this.wide(slab);
-    this.word(device);
+    const at = this.#begin(PIN, 4);
+    putWide(this.words, at, slab);
+    this.words[at + 2] = device;
   }
 
-  /** The caller then writes the arguments, `words` in all: for each its length in words, then its value. */
-  launch(address: number, geometry: Geometry, count: number, words: number): void {
-    this.#begin(LAUNCH, 11 + words);
-    this.wide(address);
-    this.word(geometry.gridX);
-    this.word(geometry.gridY);
-    this.word(geometry.gridZ);
-    this.word(geometry.blockX);
-    this.word(geometry.blockY);
-    this.word(geometry.blockZ);
-    this.word(geometry.sharedBytes);
-    this.word(count);
+  /** Returns where the caller writes the arguments, `length` words in all: for each its length, then its value. */
+  launch(address: number, geometry: Geometry, count: number, length: number): number {
+    const at = this.#begin(LAUNCH, 11 + length);
+    const { words } = this;
+    putWide(words, at, address);
+    words[at + 2] = geometry.gridX;
+    words[at + 3] = geometry.gridY;
+    words[at + 4] = geometry.gridZ;
+    words[at + 5] = geometry.blockX;
+    words[at + 6] = geometry.blockY;
+    words[at + 7] = geometry.blockZ;
+    words[at + 8] = geometry.sharedBytes;
+    words[at + 9] = count;
+    return at + 10;
   }
 
   copy(to: number, from: number, bytes: number): void {
-    this.#begin(COPY, 7);
-    this.wide(to);
-    this.wide(from);
-    this.wide(bytes);
+    const at = this.#begin(COPY, 7);
+    putWide(this.words, at, to);
+    putWide(this.words, at + 2, from);
+    putWide(this.words, at + 4, bytes);
   }
 
-  fill(to: number, bytes: number, [low, high]: Pattern): void {
-    this.#begin(FILL, 7);
-    this.wide(to);
-    this.wide(bytes);
-    this.word(low);
-    this.word(high);
+  fill(to: number, bytes: number, pattern: Pattern): void {
+    const at = this.#begin(FILL, 7);
+    putWide(this.words, at, to);
+    putWide(this.words, at + 2, bytes);
+    this.words.set(pattern, at + 4);
   }
 
   /** The lane leaves the stream to JavaScript until it is handed back. */
@@ -87,24 +94,19 @@ export class CommandWriter {
     return (header & RECORDS) === 0;
   }
 
-  word(value: number): void {
-    this.words[this.length++] = value;
+  /** Returns where the command's operands go. */
+  #begin(opcode: number, length: number): number {
+    const at = this.length;
+    this.latest = at;
+    this.length = at + length;
+    if (this.length > this.words.length) this.#grow();
+    this.words[at] = opcode | (length << 16);
+    return at + 1;
   }
 
-  /** Any safe integer, in two's complement. */
-  wide(value: number): void {
-    const high = Math.floor(value / 2 ** 32);
-    this.word(value - high * 2 ** 32);
-    this.word(high);
-  }
-
-  #begin(opcode: number, length: number): void {
-    if (this.length + length > this.words.length) {
-      const larger = new Uint32Array(2 * (this.length + length));
-      larger.set(this.words);
-      this.words = larger;
-    }
-    this.latest = this.length;
-    this.word(opcode | (length << 16));
+  #grow(): void {
+    const larger = new Int32Array(2 * this.length);
+    larger.set(this.words);
+    this.words = larger;
   }
 }

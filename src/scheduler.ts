@@ -23,6 +23,8 @@ export interface SchedulerOptions {
 export class Scheduler implements AsyncDisposable {
   readonly #runtime: Runtime;
   readonly #backpressure: Backpressure;
+  /** Those with no options, so that `on(place).launch(…)` in a loop makes nothing new. */
+  readonly #executors = new WeakMap<ExecPlace, Submitter>();
 
   constructor(options: SchedulerOptions = {}) {
     checkOptions('Scheduler', options, ['memoryLimit', 'hostConcurrency', 'replay']);
@@ -63,7 +65,10 @@ export class Scheduler implements AsyncDisposable {
   /** Submits tasks to a place. The result is small, and may be kept and used again. */
   on<Place extends ExecPlace>(place: Place, options?: ExecutorOptions): Executor<Place> {
     this.#runtime.checkOpen();
-    return new Submitter(this.#runtime, contextOf("scheduler.on's place", place), options) as Executor<Place>;
+    const context = contextOf("scheduler.on's place", place);
+    if (options !== undefined) return new Submitter(this.#runtime, context, options) as Executor<Place>;
+    if (!this.#executors.has(place)) this.#executors.set(place, new Submitter(this.#runtime, context, {}));
+    return this.#executors.get(place) as Executor<Place>;
   }
 
   /** Waits for all that is submitted so far. Rejects, once, with a failure that reached no `done` or `get`. */

@@ -100,7 +100,7 @@ void runCommand(const host::Kernel& kernel, Command command) {
 }
 
 Napi::Value runOnHost(Arguments arguments) {
-  const auto command = arguments[1].As<Napi::Uint32Array>();
+  const auto command = arguments[1].As<Napi::Int32Array>();
   std::vector<uint32_t> words(command.Data(), command.Data() + command.ElementLength());
 
   // The kernel runs on if its Worker is terminated, so it holds its memory itself.

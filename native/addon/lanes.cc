@@ -97,7 +97,7 @@ Napi::Value bindTrack(Arguments arguments) {
 void enqueue(Arguments arguments) {
   Engine& engine = engineOf(arguments);
   const Track& track = engine.tracks[sizeOf(arguments[1])];
-  const uint32_t* words = arguments[2].As<Napi::Uint32Array>().Data();
+  const auto* words = reinterpret_cast<uint32_t*>(arguments[2].As<Napi::Int32Array>().Data());
   track.lane->enqueue(track.feeder, {{words, words + sizeOf(arguments[3])}, engine.reporter.generation()});
 }
 

@@ -55,7 +55,8 @@ void copyOut(Arguments arguments) {
 
 void fillHost(Arguments arguments) {
   auto* to = reinterpret_cast<uint64_t*>(sizeOf(arguments[0]));
-  const uint64_t pattern = sizeOf(arguments[2]) | uint64_t{sizeOf(arguments[3])} << 32;
+  const auto word = [&](size_t index) { return uint64_t{arguments[index].As<Napi::Number>().Uint32Value()}; };
+  const uint64_t pattern = word(2) | word(3) << 32;
   std::fill_n(to, (sizeOf(arguments[1]) + 7) / 8, pattern);
 }
 

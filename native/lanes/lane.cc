@@ -16,7 +16,7 @@ using Clock = std::chrono::steady_clock;
 constexpr Clock::duration kSpin = std::chrono::microseconds(200);
 
 // After that it polls ever more rarely: noticing late adds a small share to the time that the work took.
-constexpr int kLatenessDivisor = 16;
+constexpr int kLatenessDivisor = 64;
 constexpr Clock::duration kLongestNap = std::chrono::milliseconds(1);
 
 }  // namespace

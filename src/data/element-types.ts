@@ -73,18 +73,23 @@ export class Element {
     return types.isTypedArray(array) && elementOfArray(array)?.array === this.array;
   }
 
-  /** The bits of an accepted value, as one or two words. They last until the next call. */
-  bitsOf(value: number | bigint): Uint32Array {
+  /** Writes the bits of an accepted value, as one or two words. */
+  put(words: Int32Array, at: number, value: number | bigint): void {
+    if (this.isInteger && this.bytes < 8) {
+      words[at] = value as number;
+      return;
+    }
     if (this.name === 'float32') asFloat32[0] = value as number;
     else if (this.name === 'float64') asFloat64[0] = value as number;
-    else if (this.bytes === 8) asInt64[0] = BigInt(value);
-    else if (this.isInteger) asWords[0] = value as number;
+    else if (this.isInteger) asInt64[0] = BigInt(value);
     else asWords[0] = narrowFloatBits(value as number, this.name === 'float16' ? 10 : 7);
-    return asWords;
+    words[at] = asWords[0] as number;
+    if (this.bytes === 8) words[at + 1] = asWords[1] as number;
   }
 
   patternOf(value: number | bigint): Pattern {
-    const [low = 0, high = 0] = this.bitsOf(value);
+    this.put(asWords, 0, value);
+    const [low = 0, high = 0] = asWords;
     if (this.bytes === 8) return [low, high];
     const word =
       this.bytes === 4 ? low : this.bytes === 2 ? (low & 0xffff) * 0x10001 : (low & 0xff) * 0x1010101;
@@ -92,7 +97,7 @@ export class Element {
   }
 }
 
-const asWords = new Uint32Array(2);
+const asWords = new Int32Array(2);
 const asFloat32 = new Float32Array(asWords.buffer);
 const asFloat64 = new Float64Array(asWords.buffer);
 const asInt64 = new BigInt64Array(asWords.buffer);

@@ -4,20 +4,21 @@ import { ExecPlaceError, explained } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
 import { checkInteger, checkOptions, Described, invalid } from '../../places/validation.js';
 import type { Block } from '../memory/block.js';
+import { Job } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
-import { CloseJob, GetJob, SetJob } from '../tasks/data-jobs.js';
+import { Bookkeeping, Get } from '../tasks/data-actions.js';
 import type { AccessMode, GetOptions } from './data.js';
 import type { Element, ElementArray, ElementType } from './element-types.js';
 import { DataAccess, type DataState } from './state.js';
 
 export function checkUsable(data: DataState, reads: boolean): void {
-  if (data.isClosed) throw new ExecPlaceError('CLOSED', `Cannot use ${data}: it is closed`);
-  if (reads && !data.isWritten) {
-    throw new ExecPlaceError(
-      'UNINITIALIZED_DATA',
-      `Cannot read ${data}: it was never written. Give it a fill, call set(), or write() it in a task first`,
-    );
-  }
+  if (data.isClosed || (reads && !data.isWritten)) throw unusable(data);
+}
+
+function unusable(data: DataState): ExecPlaceError {
+  if (data.isClosed) return new ExecPlaceError('CLOSED', `Cannot use ${data}: it is closed`);
+  const remedy = 'Give it a fill, call set(), or write() it in a task first';
+  return new ExecPlaceError('UNINITIALIZED_DATA', `Cannot read ${data}: it was never written. ${remedy}`);
 }
 
 export class TokenHandle extends Described {
@@ -61,7 +62,12 @@ export class TokenHandle extends Described {
   close(): void {
     if (this.state.isClosed) return;
     this.state.isClosed = true;
-    if (this.runtime.isOpen) this.runtime.sequencer.submit(new CloseJob(this.runtime, this.write()));
+    if (this.runtime.isOpen) this.inTurn(() => void this.runtime.planner.free(this.state));
+  }
+
+  /** Calls `change` once all earlier jobs that use the data are planned. */
+  protected inTurn(change: () => undefined): void {
+    this.runtime.sequencer.submit(new Job(new Bookkeeping(change), [this.write()]));
   }
 
   [Symbol.dispose](): void {
@@ -104,12 +110,10 @@ export class DataHandle extends TokenHandle {
     this.runtime.checkOpen();
     checkUsable(this.state, true);
 
-    const job = new GetJob(
-      this.runtime,
+    const target = into ?? this.#allocate(length);
+    const job = new Job(new Get(this.runtime, this.state, offset * this.#element.bytes, target), [
       this.read(),
-      offset * this.#element.bytes,
-      into ?? this.#allocate(length),
-    );
+    ]);
     const { done } = job;
     this.runtime.sequencer.submit(job);
     return done as Promise<ElementArray>;
@@ -131,7 +135,7 @@ export class DataHandle extends TokenHandle {
       addon.copyIn(block.address, values);
     }
     state.isWritten = true;
-    runtime.sequencer.submit(new SetJob(runtime, this.write(), block));
+    this.inTurn(() => void runtime.planner.adopt(state, block));
   }
 
   #checkArray(subject: string, array: unknown, length: number): void {

@@ -2,6 +2,7 @@ import type { Pattern } from '../../native/commands.js';
 import type { DataPlace } from '../../places/data-place.js';
 import { Described } from '../../places/validation.js';
 import type { Mark } from '../issue/mark.js';
+import { MarkSet } from '../issue/mark-set.js';
 import type { Site } from '../issue/station.js';
 import type { Block } from '../memory/block.js';
 import type { Failure } from '../order/failure.js';
@@ -46,7 +47,7 @@ export class DataState extends Described {
   fill: Pattern | undefined = undefined;
   writer: Mark | undefined = undefined;
   /** Since that write, the latest on each track. Copies count too. */
-  readers: Mark[] = [];
+  readonly readers = new MarkSet();
 
   constructor(
     owner: object,

@@ -1,50 +1,54 @@
 import type { Mark } from './mark.js';
 import type { Track } from './track.js';
 
+const NO_TRACKS: readonly Track[] = [];
+
 /**
- * A vector clock: for each track, the latest position that is known to come first. It never changes, so all
- * the marks between two waits share one.
+ * A vector clock: for each track, the latest position that is known to come first. It changes only before its
+ * first mark is made, so all the marks between two waits share one.
  */
 export class Clock {
-  static readonly start = new Clock([], []);
+  /** By track id. */
+  readonly positions: number[];
+  /** The tracks of other places, where it names work that was unfinished when it was made. */
+  abroad: readonly Track[];
 
-  readonly #positions: readonly number[];
-  /** The tracks of other places, where the clock names work that was unfinished when it was made. */
-  readonly #abroad: readonly Track[];
-
-  private constructor(positions: readonly number[], abroad: readonly Track[]) {
-    this.#positions = positions;
-    this.#abroad = abroad;
+  constructor(before?: Clock) {
+    this.positions = before ? before.positions.slice() : [];
+    this.abroad = before ? before.abroad : NO_TRACKS;
   }
 
-  covers(mark: Mark): boolean {
-    return this.#positionOn(mark.track.id) >= mark.position;
+  covers({ track, position }: Mark): boolean {
+    return track.id < this.positions.length && (this.positions[track.id] as number) >= position;
   }
 
   /** Whether it still waits for work at another place. */
   get isTied(): boolean {
-    for (let i = 0; i < this.#abroad.length; i++) {
-      const track = this.#abroad[i] as Track;
-      if (this.#positionOn(track.id) > track.completed) return true;
+    for (let i = 0; i < this.abroad.length; i++) {
+      const track = this.abroad[i] as Track;
+      if ((this.positions[track.id] as number) > track.completed) return true;
     }
     return false;
   }
 
-  /** The clock of `waiter` once it has waited for `mark`. */
-  after(mark: Mark, waiter: Track, tracks: readonly Track[]): Clock {
-    const positions: number[] = [];
-    let abroad = Clock.start.#abroad;
-    for (let id = 0; id < tracks.length; id++) {
-      const track = tracks[id] as Track;
-      const theirs = track === mark.track ? mark.position : mark.clock.#positionOn(id);
-      const position = Math.max(this.#positionOn(id), theirs);
-      positions.push(position);
-      if (track.station !== waiter.station && position > track.completed) abroad = [...abroad, track];
+  /** Takes in that `waiter` has waited for `mark`, and so for all that came before it. */
+  absorb(mark: Mark, waiter: Track, tracks: readonly Track[]): void {
+    const { positions } = this;
+    const theirs = mark.clock.positions;
+    while (positions.length < tracks.length) positions.push(0);
+    for (let id = 0; id < theirs.length; id++) {
+      const position = theirs[id] as number;
+      if (position > (positions[id] as number)) positions[id] = position;
     }
-    return new Clock(positions, abroad);
+    positions[mark.track.id] = mark.position;
+
+    const staysHome = mark.track.station === waiter.station && mark.clock.abroad.length === 0;
+    if (!staysHome || this.abroad.length > 0) this.#findAbroad(waiter, tracks);
   }
 
-  #positionOn(id: number): number {
-    return id < this.#positions.length ? (this.#positions[id] as number) : 0;
+  #findAbroad({ station }: Track, tracks: readonly Track[]): void {
+    this.abroad = tracks.filter(
+      (track) => track.station !== station && (this.positions[track.id] as number) > track.completed,
+    );
   }
 }

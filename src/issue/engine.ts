@@ -2,9 +2,13 @@ import { addon, type Handle, type StreamInfo } from '../../native/binding.js';
 import type { ExecPlaceError } from '../../native/errors.js';
 import type { Failure } from '../order/failure.js';
 import type { Stats } from '../stats.js';
-import { include, type Mark } from './mark.js';
+import { MarkSet } from './mark-set.js';
 import type { Station } from './station.js';
 import { type Listener, Track } from './track.js';
+
+/** Waking a sleeping event loop takes longer than a small kernel does, so a short wait is worth staying awake. */
+const WATCH_MS = 0.05;
+const FEW_OPERATIONS = 8;
 
 interface Observer {
   progressed(): void;
@@ -26,6 +30,7 @@ export class Engine {
   #handle: Handle<'engine'> | undefined;
   #progress = new Float64Array(0);
   #isBusy = false;
+  #watchUntil = 0;
 
   constructor(stats: Stats, observer: Observer) {
     this.stats = stats;
@@ -71,7 +76,26 @@ export class Engine {
       addon.enqueue(this.#handle, track.id, track.commands.words, length);
       this.#setBusy(true);
     }
+    if (this.#isAlmostDone()) this.#watchClosely();
   }
+
+  /** Whether something awaits the last few operations of a track. */
+  #isAlmostDone(): boolean {
+    return this.tracks.some((track) => track.hasListeners && track.backlog <= FEW_OPERATIONS);
+  }
+
+  /** Polls on each turn of the event loop for a moment. Timers and I/O go on meanwhile. */
+  #watchClosely(): void {
+    const isWatching = this.#watchUntil > 0;
+    this.#watchUntil = performance.now() + WATCH_MS;
+    if (!isWatching) setImmediate(this.#watch);
+  }
+
+  readonly #watch = (): void => {
+    this.poll();
+    if (this.#isAlmostDone() && performance.now() < this.#watchUntil) setImmediate(this.#watch);
+    else this.#watchUntil = 0;
+  };
 
   /** Hears how far the lanes have come, and tells whoever listens. No user code runs inside this. */
   poll(): void {
@@ -96,9 +120,9 @@ export class Engine {
   }
 
   /** The last unfinished operation of each track. */
-  tails(): Mark[] {
-    const marks: Mark[] = [];
-    for (const track of this.tracks) include(marks, track.tail);
+  tails(): MarkSet {
+    const marks = new MarkSet();
+    for (const track of this.tracks) marks.add(track.tail);
     return marks;
   }
 

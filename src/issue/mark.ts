@@ -27,25 +27,3 @@ export class Mark {
     return this.track.failureAt(this.position);
   }
 }
-
-/** Adds a mark to a list that has at most one for each track: the later of two implies the earlier. */
-export function include(marks: Mark[], mark: Mark | undefined): void {
-  if (mark === undefined || mark.isComplete) return;
-  for (let i = 0; i < marks.length; i++) {
-    const other = marks[i] as Mark;
-    if (other.track !== mark.track) continue;
-    if (other.position < mark.position) marks[i] = mark;
-    return;
-  }
-  marks.push(mark);
-}
-
-export function includeAll(marks: Mark[], others: readonly Mark[]): void {
-  for (let i = 0; i < others.length; i++) include(marks, others[i]);
-}
-
-export function completionOf(marks: readonly Mark[]): Promise<unknown> {
-  return Promise.all(
-    marks.map((mark) => new Promise<void>((resolve) => mark.track.whenComplete(mark, resolve))),
-  );
-}

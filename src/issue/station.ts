@@ -1,4 +1,5 @@
 import type { ContextPlace } from '../../places/context-place.js';
+import type { DataPlace } from '../../places/data-place.js';
 import { POOL_SIZE, type StreamRole } from '../../places/stream-pool.js';
 import type { Engine } from './engine.js';
 import type { Track } from './track.js';
@@ -24,6 +25,7 @@ export class TrackGroup {
       this.station,
       place.streams.stream(this.#role, this.#urgency, this.tracks.length),
     );
+    track.group = this;
     this.tracks.push(track);
     return track;
   }
@@ -32,6 +34,7 @@ export class TrackGroup {
 /** A station at one priority. */
 export interface Site extends Readonly<Record<StreamRole, TrackGroup>> {
   readonly station: Station;
+  readonly dataPlace: DataPlace;
   readonly urgency: number;
 }
 
@@ -52,6 +55,7 @@ export class Station {
     const urgency = this.place.streams.urgencyOf(priority);
     this.#sites[urgency] ??= {
       station: this,
+      dataPlace: this.place.dataPlace,
       urgency,
       compute: new TrackGroup(this, 'compute', urgency),
       upload: new TrackGroup(this, 'upload', urgency),

@@ -3,7 +3,8 @@ import type { Failure } from '../order/failure.js';
 import { Clock } from './clock.js';
 import type { Engine } from './engine.js';
 import { Mark } from './mark.js';
-import type { Station } from './station.js';
+import type { MarkSet } from './mark-set.js';
+import type { Station, TrackGroup } from './station.js';
 
 export interface Listener {
   readonly position: number;
@@ -18,11 +19,12 @@ export class Track {
   readonly id: number;
   readonly commands = new CommandWriter();
   station: Station | undefined = undefined;
+  group: TrackGroup | undefined = undefined;
   stream = 0n;
   /** What wait commands call it. */
   address = 0;
 
-  clock = Clock.start;
+  clock = new Clock();
   tail: Mark | undefined = undefined;
   planned = 0;
   completed = 0;
@@ -44,14 +46,20 @@ export class Track {
     return this.planned - this.completed;
   }
 
-  /** Orders the next operation after these marks. The newest goes first, since it may imply the others. */
-  waitFor(marks: Mark[]): void {
-    while (marks.length > 0) {
-      const mark = takeNewest(marks);
+  get hasListeners(): boolean {
+    return this.#listeners.length > 0 || this.#borrowers.length > 0;
+  }
+
+  /** Orders the next operation after these marks, and empties the set. The newest goes first, since it may imply the others. */
+  waitFor(marks: MarkSet): void {
+    const before = this.clock;
+    while (marks.size > 0) {
+      const mark = marks.takeNewest();
       if (mark.track === this || this.clock.covers(mark)) continue;
       mark.track.#recordAt(mark.position, false);
       this.commands.wait(mark.track.address, mark.position);
-      this.clock = this.clock.after(mark, this, this.#engine.tracks);
+      if (this.clock === before) this.clock = new Clock(before);
+      this.clock.absorb(mark, this, this.#engine.tracks);
       this.#engine.stats.streamWaits++;
     }
   }
@@ -119,17 +127,6 @@ export class Track {
     if (this.#failures.length === 0) return undefined;
     return this.#failures.find(({ after, through }) => position > after && position <= through)?.failure;
   }
-}
-
-function takeNewest(marks: Mark[]): Mark {
-  let newest = marks.pop() as Mark;
-  for (let i = 0; i < marks.length; i++) {
-    const mark = marks[i] as Mark;
-    if (mark.stamp < newest.stamp) continue;
-    marks[i] = newest;
-    newest = mark;
-  }
-  return newest;
 }
 
 function takeThrough(listeners: Listener[], position: number, due: Listener[]): void {

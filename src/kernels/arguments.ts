@@ -1,5 +1,5 @@
 // A launch's arguments: checked at submission, and written into its command when it is planned.
-import type { CommandWriter } from '../../native/commands.js';
+import { type CommandWriter, type Geometry, putWide } from '../../native/commands.js';
 import { ExecPlaceError } from '../../native/errors.js';
 import type { DataPlace } from '../../places/data-place.js';
 import { invalid } from '../../places/validation.js';
@@ -12,7 +12,7 @@ function refusal(parameter: Parameter, index: number, expected: string, value: u
   return invalid(`argument ${index} (${parameter.text})`, expected, value);
 }
 
-function checkPointer(parameter: Parameter, index: number, value: unknown): DataAccess {
+function checkPointer(parameter: Parameter, index: number, value: unknown): void {
   if (!(value instanceof DataAccess))
     throw refusal(parameter, index, 'an access, such as x.readWrite(), or null', value);
   if (parameter.element !== undefined && parameter.element !== value.data.element) {
@@ -26,7 +26,17 @@ function checkPointer(parameter: Parameter, index: number, value: unknown): Data
       value,
     );
   }
-  return value;
+}
+
+/** Only accesses to tokens may follow the kernel's own arguments. */
+function checkTokens(parameters: readonly Parameter[], values: readonly unknown[]): void {
+  const isToken = (value: unknown) => value instanceof DataAccess && value.data.element === undefined;
+  if (values.length > parameters.length && values.slice(parameters.length).every(isToken)) return;
+  const list = parameters.map(({ text }) => text).join(', ');
+  throw new ExecPlaceError(
+    'INVALID_ARGUMENT',
+    `it takes ${parameters.length} arguments (${list}), but got ${values.length}`,
+  );
 }
 
 /** A copy, since the caller may change the bytes before the launch is planned. */
@@ -41,26 +51,16 @@ function copyStruct(parameter: Parameter, index: number, value: unknown): Uint32
 
 /** Returns the accesses among `values`, and replaces each struct in it by a copy. */
 export function checkArguments({ parameters }: Signature, values: unknown[]): DataAccess[] {
-  const accesses: DataAccess[] = [];
-  let count = values.length;
-  for (; count > parameters.length; count--) {
-    const extra = values[count - 1];
-    if (!(extra instanceof DataAccess) || extra.data.element !== undefined) break;
-    accesses.push(extra);
-  }
-  if (count !== parameters.length) {
-    const list = parameters.map(({ text }) => text).join(', ');
-    throw new ExecPlaceError(
-      'INVALID_ARGUMENT',
-      `it takes ${parameters.length} arguments (${list}), but got ${count}`,
-    );
-  }
+  if (values.length !== parameters.length) checkTokens(parameters, values);
 
-  for (let i = 0; i < count; i++) {
+  let count = values.length - parameters.length;
+  for (let i = 0; i < parameters.length; i++) {
     const parameter = parameters[i] as Parameter;
     const value = values[i];
     if (parameter.kind === 'pointer') {
-      if (value !== null) accesses.push(checkPointer(parameter, i, value));
+      if (value === null) continue;
+      checkPointer(parameter, i, value);
+      count++;
     } else if (parameter.kind === 'scalar') {
       const element = parameter.element as Element;
       if (!element.accepts(value)) throw refusal(parameter, i, element.expectation, value);
@@ -70,27 +70,40 @@ export function checkArguments({ parameters }: Signature, values: unknown[]): Da
       throw refusal(parameter, i, 'true or false', value);
     }
   }
+
+  // An array that grows by push starts with room for 17.
+  const accesses = new Array<DataAccess>(count);
+  for (let i = 0, found = 0; found < count; i++) {
+    const value = values[i];
+    if (typeof value === 'object' && value instanceof DataAccess) accesses[found++] = value;
+  }
   return accesses;
 }
 
-export function writeArguments(
+export function writeLaunch(
   commands: CommandWriter,
-  { parameters }: Signature,
+  address: number,
+  geometry: Geometry,
+  { parameters, words: length }: Signature,
   values: readonly unknown[],
   usual: DataPlace,
 ): void {
+  let at = commands.launch(address, geometry, parameters.length, length);
+  const { words } = commands;
   for (let i = 0; i < parameters.length; i++) {
-    const { kind, element, words } = parameters[i] as Parameter;
+    const parameter = parameters[i] as Parameter;
     const value = values[i];
-    commands.word(words);
-    if (kind === 'pointer') {
-      commands.wide(value === null ? 0 : (copyFor(value as DataAccess, usual)?.block.address ?? 0));
-    } else if (kind === 'bool') {
-      commands.word(value ? 1 : 0);
+    words[at++] = parameter.words;
+    if (parameter.kind === 'pointer') {
+      const copy = value === null ? undefined : copyFor(value as DataAccess, usual);
+      putWide(words, at, copy === undefined ? 0 : copy.block.address);
+    } else if (parameter.kind === 'scalar') {
+      (parameter.element as Element).put(words, at, value as number | bigint);
+    } else if (parameter.kind === 'bool') {
+      words[at] = value ? 1 : 0;
     } else {
-      const bits =
-        kind === 'struct' ? (value as Uint32Array) : (element as Element).bitsOf(value as number | bigint);
-      for (let word = 0; word < words; word++) commands.word(bits[word] as number);
+      words.set(value as Uint32Array, at);
     }
+    at += parameter.words;
   }
 }

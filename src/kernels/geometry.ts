@@ -29,7 +29,7 @@ function axisOf(name: string, extent: unknown, axis: 0 | 1 | 2, least: number, m
   let value = axis === 0 ? extent : 1;
   if (typeof extent !== 'number') {
     if (!Array.isArray(extent) || extent.length > 3) throw invalid(name, 'a number or [x, y?, z?]', extent);
-    value = axis > 0 && extent[axis] === undefined ? 1 : extent[axis];
+    value = axis === 0 ? extent[0] : (extent[axis] ?? 1);
   }
   return isIntegerIn(value, least, most) ? value : checkInteger(`${name}.${'xyz'[axis]}`, value, least, most);
 }
@@ -38,12 +38,8 @@ function axisOf(name: string, extent: unknown, axis: 0 | 1 | 2, least: number, m
 export function checkGeometry(geometry: LaunchGeometry, limits: LaunchLimits): Geometry {
   if (typeof geometry !== 'object' || geometry === null)
     throw invalid('the geometry', '{ grid, block }', geometry);
-  for (const key in geometry) {
-    if (key !== 'grid' && key !== 'block' && key !== 'sharedBytes') {
-      checkOptions('the geometry', geometry, ['grid', 'block', 'sharedBytes']);
-    }
-  }
-  const { grid, block, sharedBytes = 0 } = geometry;
+  checkOptions('the geometry', geometry, ['grid', 'block', 'sharedBytes']);
+  const { grid, block, sharedBytes } = geometry;
   const checked = {
     gridX: axisOf('grid', grid, 0, 0, limits.gridX),
     gridY: axisOf('grid', grid, 1, 0, limits.gridY),
@@ -51,10 +47,27 @@ export function checkGeometry(geometry: LaunchGeometry, limits: LaunchLimits): G
     blockX: axisOf('block', block, 0, 1, limits.blockX),
     blockY: axisOf('block', block, 1, 1, limits.blockY),
     blockZ: axisOf('block', block, 2, 1, limits.blockZ),
-    sharedBytes: checkInteger('sharedBytes', sharedBytes, 0, limits.sharedBytes),
+    sharedBytes: checkInteger('sharedBytes', sharedBytes ?? 0, 0, limits.sharedBytes),
   };
   checkThreads(checked, limits.threads);
   return checked;
+}
+
+/** Whether checking `geometry` would give `checked` again. */
+export function isSameGeometry(geometry: LaunchGeometry, checked: Geometry): boolean {
+  for (const key in geometry) {
+    if (key !== 'grid' && key !== 'block' && key !== 'sharedBytes') return false;
+  }
+  return (
+    isSameExtent(geometry?.grid, checked.gridX, checked.gridY, checked.gridZ) &&
+    isSameExtent(geometry.block, checked.blockX, checked.blockY, checked.blockZ) &&
+    (geometry.sharedBytes ?? 0) === checked.sharedBytes
+  );
+}
+
+function isSameExtent(extent: unknown, x: number, y: number, z: number): boolean {
+  if (!Array.isArray(extent)) return extent === x && y === 1 && z === 1;
+  return extent.length <= 3 && extent[0] === x && (extent[1] ?? 1) === y && (extent[2] ?? 1) === z;
 }
 
 /** A kernel's registers, launch bounds and static shared memory may allow less than the device does. */

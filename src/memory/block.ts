@@ -1,6 +1,6 @@
 import { addon, type SlabInfo } from '../../native/binding.js';
 import type { DataPlace } from '../../places/data-place.js';
-import type { Mark } from '../issue/mark.js';
+import { MarkSet } from '../issue/mark-set.js';
 
 export interface Slab {
   readonly info: SlabInfo;
@@ -26,7 +26,7 @@ export class Block {
   readonly address: number;
   readonly bytes: number;
   /** Work that must finish before the block is next written. */
-  fence: Mark[] = [];
+  readonly fence = new MarkSet();
   /** The `get`s that have yet to read it. */
   borrowers = 0;
 
@@ -43,7 +43,7 @@ export class Block {
   }
 
   get isIdle(): boolean {
-    return this.fence.every((mark) => mark.isComplete);
+    return this.fence.toArray().every((mark) => mark.isComplete);
   }
 
   view(bytes: number): ArrayBuffer {

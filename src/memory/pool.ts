@@ -1,7 +1,7 @@
 import { addon } from '../../native/binding.js';
 import { ExecPlaceError, explained } from '../../native/errors.js';
 import type { DataPlace } from '../../places/data-place.js';
-import { completionOf, includeAll, type Mark } from '../issue/mark.js';
+import { MarkSet } from '../issue/mark-set.js';
 import type { Station } from '../issue/station.js';
 import type { Stats } from '../stats.js';
 import { Block, type Slab } from './block.js';
@@ -66,7 +66,10 @@ export class Pool {
         break;
       }
       // Never behind another place's work.
-      if (mayQueue && block.fence.every((mark) => mark.isComplete || mark.track.station === station))
+      if (
+        mayQueue &&
+        block.fence.toArray().every((mark) => mark.isComplete || mark.track.station === station)
+      )
         found ??= block;
       if (++looks === MOST_LOOKS) break;
     }
@@ -114,12 +117,12 @@ export class Pool {
 
   /** Frees the slabs that hold only cached blocks, once the work that used them is over. */
   async trim(): Promise<void> {
-    const fence: Mark[] = [];
+    const fence = new MarkSet();
     for (const cached of this.#cache.values()) {
       for (const block of cached) {
         if (block.slab.inUse > 0) continue;
         cached.delete(block);
-        includeAll(fence, block.fence);
+        fence.addAll(block.fence);
       }
     }
     await this.#free(
@@ -131,14 +134,14 @@ export class Pool {
   /** Frees everything. No work may be in flight. */
   async close(): Promise<void> {
     this.#cache.clear();
-    await this.#free([...this.#slabs], []);
+    await this.#free([...this.#slabs], new MarkSet());
   }
 
-  async #free(slabs: Slab[], fence: Mark[]): Promise<void> {
+  async #free(slabs: Slab[], fence: MarkSet): Promise<void> {
     if (slabs.length === 0) return;
     for (const slab of slabs) this.#slabs.delete(slab);
     if (this.#shared && !this.#slabs.has(this.#shared)) this.#shared = undefined;
-    await completionOf(fence);
+    await fence.completion();
     await addon.freeSlabs(slabs.map((slab) => slab.info.handle));
     for (const slab of slabs) this.#account(-slab.bytes);
   }

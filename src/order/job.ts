@@ -1,4 +1,4 @@
-import { Described } from '../../places/validation.js';
+import { inspect } from 'node:util';
 import type { DataAccess } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
 import type { Failure } from './failure.js';
@@ -8,98 +8,118 @@ export interface Tally {
   undecided: number;
 }
 
-interface Settlers {
-  resolve(value: unknown): void;
-  reject(error: unknown): void;
+/** What a job does. Launches of one kernel with one geometry share theirs. */
+export interface Action {
+  readonly tally: Tally | undefined;
+
+  /** Something other than earlier jobs that the job must wait for. Asked again afterwards. */
+  obstacle(job: Job): Promise<unknown> | undefined;
+
+  /**
+   * Called in the job's turn. A job that goes on in JavaScript returns the promise of its result, which rejects
+   * with an error of its own or with the `Failure` of an input.
+   */
+  plan(job: Job): Promise<unknown> | undefined;
+
+  /** Called when `done` settles, and gives its value. */
+  conclude?(hasFailed: boolean): unknown;
+
+  /** For the start of a message. */
+  describe(job: Job): string;
 }
 
-/** What the sequencer keeps for a job that could not be planned at once. Most jobs never need it. */
+/** What the sequencer keeps for a job that could not be planned at once. */
 export interface Hold {
   predecessors: number;
   readonly successors: Job[];
   hasTrimmed: boolean;
 }
 
+interface Outcome {
+  result?: unknown;
+  failure?: Failure | undefined;
+  done?: Promise<unknown>;
+  resolve?(value: unknown): void;
+  reject?(error: unknown): void;
+}
+
 /**
- * One step of the sequential program: a task, or a `get`, `set` or `close` of data.
+ * One step of the sequential program: a task, or a `get`, `set` or `close` of data. It is one small class with
+ * no subclasses, since making it is much of the cost of a launch.
  *
  * A job is *decided* once it can no longer fail in JavaScript. Its work on the GPU may go on until `mark`.
  */
-export abstract class Job extends Described {
+export class Job {
+  readonly action: Action;
   readonly accesses: readonly DataAccess[];
-  readonly tally: Tally | undefined;
+  /** A launch's arguments. */
+  readonly values: readonly unknown[];
+  /** Among all jobs, and among the tasks alone. */
   serial = 0;
-  hold: Hold | undefined = undefined;
-  mark: Mark | undefined = undefined;
+  number = 0;
   /** Whether it may have touched its outputs. */
   hasStarted = false;
+  isDecided = false;
+  mark: Mark | undefined = undefined;
+  // Most jobs need neither of these.
+  hold: Hold | undefined = undefined;
+  outcome: Outcome | undefined = undefined;
 
-  #isDecided = false;
-  #result: unknown;
-  #failure: Failure | undefined;
-  #done: Promise<unknown> | undefined;
-  #settlers: Settlers | undefined;
-
-  constructor(accesses: readonly DataAccess[], tally: Tally | undefined) {
-    super();
+  constructor(action: Action, accesses: readonly DataAccess[], values: readonly unknown[] = accesses) {
+    this.action = action;
     this.accesses = accesses;
-    this.tally = tally;
+    this.values = values;
   }
-
-  /** Something other than earlier jobs that it must wait for. Asked again afterwards. */
-  obstacle(): Promise<unknown> | undefined {
-    return undefined;
-  }
-
-  /**
-   * Called in its turn. A job that goes on in JavaScript returns the promise of its result, which rejects with
-   * an error of its own or with the `Failure` of an input.
-   */
-  abstract plan(): Promise<unknown> | undefined;
 
   get done(): Promise<unknown> {
-    if (!this.#done) {
-      this.#done = new Promise((resolve, reject) => {
-        this.#settlers = { resolve, reject };
+    this.outcome ??= {};
+    const { outcome } = this;
+    if (!outcome.done) {
+      outcome.done = new Promise((resolve, reject) => {
+        outcome.resolve = resolve;
+        outcome.reject = reject;
       });
-      if (this.#isDecided) this.#settle();
+      if (this.isDecided) settleWhenOver(this, outcome);
     }
-    return this.#done;
+    return outcome.done;
   }
 
   decide(result: unknown, failure: Failure | undefined): void {
-    this.#isDecided = true;
-    this.#result = result;
-    this.#failure = failure;
-    if (this.tally !== undefined) this.tally.undecided--;
-    if (this.#settlers !== undefined) this.#settle();
+    this.isDecided = true;
+    const { tally } = this.action;
+    if (tally !== undefined) tally.undecided--;
+    if (result !== undefined || failure !== undefined) {
+      this.outcome ??= {};
+      this.outcome.result = result;
+      this.outcome.failure = failure;
+    }
+    if (this.outcome?.done) settleWhenOver(this, this.outcome);
   }
 
-  /** Called when `done` settles, and gives its value. */
-  protected conclude(result: unknown, _hasFailed: boolean): unknown {
-    return result;
+  toString(): string {
+    return this.action.describe(this);
   }
 
-  #settle(): void {
-    const { mark } = this;
-    const { resolve, reject } = this.#settlers as Settlers;
-    const finish = () => {
-      const failure = this.#failure ?? mark?.failure;
-      try {
-        const value = this.conclude(this.#result, failure !== undefined);
-        if (!failure) return resolve(value);
-        failure.isReported = true;
-        const isOwn = failure.serial === this.serial || !this.#failure;
-        reject(isOwn ? failure.error : failure.errorFor(capitalized(this.toString())));
-      } catch (error) {
-        reject(error);
-      }
-    };
-    if (mark && !this.#failure) mark.track.whenComplete(mark, finish);
-    else finish();
+  [inspect.custom](): string {
+    return this.toString();
   }
 }
 
-export function capitalized(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
+function settleWhenOver(job: Job, outcome: Outcome): void {
+  if (job.mark && !outcome.failure) job.mark.track.whenComplete(job.mark, () => settle(job, outcome));
+  else settle(job, outcome);
+}
+
+function settle(job: Job, { result, failure: inJavaScript, resolve, reject }: Outcome): void {
+  const failure = inJavaScript ?? job.mark?.failure;
+  try {
+    const value = job.action.conclude?.(failure !== undefined) ?? result;
+    if (failure) {
+      failure.isReported = true;
+      throw inJavaScript && failure.serial !== job.serial ? failure.errorFor(job.toString()) : failure.error;
+    }
+    resolve?.(value);
+  } catch (error) {
+    reject?.(error);
+  }
 }

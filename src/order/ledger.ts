@@ -1,11 +1,11 @@
 import { ExecPlaceError } from '../../native/errors.js';
-import { completionOf, include, type Mark } from '../issue/mark.js';
+import type { MarkSet } from '../issue/mark-set.js';
 import { Failure } from './failure.js';
 import type { Job } from './job.js';
 
 interface Drain {
   readonly serial: number;
-  readonly marks: Mark[];
+  readonly marks: MarkSet;
   held: number;
 }
 
@@ -19,14 +19,14 @@ export class Ledger {
   #pruneAt = 64;
 
   /** Resolves once the jobs up to `serial` are over: those now held, and the work up to `marks`. */
-  async drain(serial: number, marks: Mark[]): Promise<void> {
+  async drain(serial: number, marks: MarkSet): Promise<void> {
     if (this.held > 0) {
       const drain = { serial, marks, held: this.held };
       this.#drains.add(drain);
       await this.until(() => drain.held === 0);
       this.#drains.delete(drain);
     }
-    await completionOf(marks);
+    await marks.completion();
   }
 
   released(job: Job): void {
@@ -34,7 +34,7 @@ export class Ledger {
     for (const drain of this.#drains) {
       if (job.serial > drain.serial) continue;
       drain.held--;
-      include(drain.marks, job.mark);
+      drain.marks.add(job.mark);
     }
   }
 

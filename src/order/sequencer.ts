@@ -5,7 +5,7 @@ import type { Memory } from '../memory/memory.js';
 import { absorbLaneFailures } from '../plan/coherence.js';
 import { link, predecessorsOf, unlink } from './dependencies.js';
 import { Failure } from './failure.js';
-import { capitalized, type Hold, type Job } from './job.js';
+import type { Hold, Job } from './job.js';
 import type { Ledger } from './ledger.js';
 
 /** Long enough to spread the cost of an event and a native call, short enough to start the GPU early. */
@@ -32,7 +32,8 @@ export class Sequencer {
 
   submit(job: Job): void {
     job.serial = ++this.serial;
-    if (job.tally !== undefined) job.tally.undecided++;
+    const { tally } = job.action;
+    if (tally !== undefined) tally.undecided++;
     if (this.#window.push(job) >= WINDOW) {
       this.closeWindow();
     } else if (!this.#isCloseDue) {
@@ -75,15 +76,15 @@ export class Sequencer {
       return;
     }
     try {
-      const obstacle = job.obstacle();
-      const rest = obstacle === undefined ? job.plan() : undefined;
-      if (obstacle !== undefined) this.#follow(job, obstacle, () => this.#start(job));
-      else if (rest !== undefined) this.#follow(job, rest, (result) => this.#decide(job, result, undefined));
+      const obstacle = job.action.obstacle(job);
+      const rest = obstacle === undefined ? job.action.plan(job) : undefined;
+      if (obstacle !== undefined) this.#follow(job, obstacle, 'start');
+      else if (rest !== undefined) this.#follow(job, rest, 'decide');
       else this.#decide(job, undefined, undefined);
     } catch (error) {
       if (hasCode(error, 'OUT_OF_MEMORY') && !job.hold?.hasTrimmed && this.#memory.canTrim) {
         this.#hold(job).hasTrimmed = true;
-        this.#follow(job, this.#memory.trim(), () => this.#start(job));
+        this.#follow(job, this.#memory.trim(), 'start');
       } else {
         this.#fail(job, error);
       }
@@ -91,11 +92,12 @@ export class Sequencer {
   }
 
   /** Holds the job, and those behind it, until the promise settles. */
-  #follow(job: Job, promise: Promise<unknown>, next: (result: unknown) => void): void {
+  #follow(job: Job, promise: Promise<unknown>, next: 'start' | 'decide'): void {
     this.#hold(job);
     promise.then(
       (result) => {
-        next(result);
+        if (next === 'start') this.#start(job);
+        else this.#decide(job, result, undefined);
         this.#startFreed();
       },
       (error: unknown) => {
@@ -119,7 +121,7 @@ export class Sequencer {
     const failure =
       reason instanceof Failure
         ? reason
-        : this.#ledger.record(explained(`${capitalized(job.toString())} failed`, reason), job.serial);
+        : this.#ledger.record(explained(`${job} failed`, reason), job.serial);
     for (const { data, writes } of job.accesses) {
       const isKept = data.keepOnSkip && !job.hasStarted && data.hasContents;
       if (writes && !isKept) data.poison = failure;

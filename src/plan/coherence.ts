@@ -4,8 +4,10 @@
 // block's old users: they all came before the write that made it stale, and the copy comes after that write.
 import type { DataPlace } from '../../places/data-place.js';
 import type { Copy, DataAccess, DataState } from '../data/state.js';
-import { include, includeAll, type Mark } from '../issue/mark.js';
+import type { Mark } from '../issue/mark.js';
+import type { MarkSet } from '../issue/mark-set.js';
 import type { Site } from '../issue/station.js';
+import type { Block } from '../memory/block.js';
 import type { Failure } from '../order/failure.js';
 
 /** Undefined before it is reserved, and for tokens and empty data. */
@@ -13,23 +15,21 @@ export function copyFor({ data, at }: DataAccess, usual: DataPlace): Copy | unde
   return data.copies[(at ?? usual).index];
 }
 
-export function collectNeeds(needs: Mark[], access: DataAccess, copy: Copy | undefined): void {
+export function collectNeeds(needs: MarkSet, access: DataAccess, copy: Copy | undefined): void {
   const { data } = access;
-  include(needs, data.writer);
+  needs.add(data.writer);
   if (access.writes) {
-    includeAll(needs, data.readers);
-    if (copy !== undefined) includeAll(needs, copy.block.fence);
+    needs.addAll(data.readers);
+    if (copy !== undefined) needs.addAll(copy.block.fence);
   } else if (copy !== undefined && copy.ready !== data.writer) {
-    include(needs, copy.ready);
+    needs.add(copy.ready);
   }
 }
 
-/** Everything on the GPU that may still touch any copy of the data. */
-export function usesOf(data: DataState): Mark[] {
-  const uses: Mark[] = [];
-  include(uses, data.writer);
-  includeAll(uses, data.readers);
-  return uses;
+/** Keeps a block from being written until all that may touch any copy of the data is over. */
+export function fenceOff({ fence }: Block, data: DataState): void {
+  fence.add(data.writer);
+  fence.addAll(data.readers);
 }
 
 /** Makes `copy` the only valid one. A write from the host has no mark and no site. */
@@ -40,7 +40,7 @@ export function commitWrite(
   site: Site | undefined,
 ): void {
   data.writer = mark;
-  if (data.readers.length > 0) data.readers = [];
+  data.readers.clear();
   data.poison = undefined;
   data.fill = undefined;
   data.origin = copy;
@@ -53,7 +53,7 @@ export function commitWrite(
   }
   if (copy === undefined) return;
   copy.ready = mark;
-  if (copy.block.fence.length > 0) copy.block.fence = [];
+  copy.block.fence.clear();
 }
 
 /** Takes in what lanes have failed to do. A failed write poisons the data; a failed copy only loses that copy. */

@@ -1,11 +1,12 @@
 import { DataPlace } from '../../places/data-place.js';
 import type { Copy, DataAccess, DataState } from '../data/state.js';
-import { include, includeAll, type Mark } from '../issue/mark.js';
+import type { Mark } from '../issue/mark.js';
+import { MarkSet } from '../issue/mark-set.js';
 import type { Site } from '../issue/station.js';
 import type { Track } from '../issue/track.js';
 import type { Block } from '../memory/block.js';
 import type { Memory } from '../memory/memory.js';
-import { collectNeeds, commitWrite, copyFor, usesOf } from './coherence.js';
+import { collectNeeds, commitWrite, copyFor, fenceOff } from './coherence.js';
 import { chooseTrack } from './stream-choice.js';
 import { pinFor, type Requester, type Transfers } from './transfers.js';
 
@@ -17,14 +18,15 @@ export interface GpuRequester extends Requester {
 export class Planner {
   readonly #memory: Memory;
   readonly #transfers: Transfers;
+  readonly #needs = new MarkSet();
 
   constructor(memory: Memory, transfers: Transfers) {
     this.#memory = memory;
     this.#transfers = transfers;
   }
 
-  /** Gets every access its copy, and every read its contents. Returns what the job must wait for. */
-  acquire(accesses: readonly DataAccess[], usual: DataPlace, requester: Requester): Mark[] {
+  /** Gets every access its copy, and every read its contents. Returns what the job must wait for, in a set that lasts until the next call. */
+  acquire(accesses: readonly DataAccess[], usual: DataPlace, requester: Requester): MarkSet {
     for (let i = 0; i < accesses.length; i++) {
       const access = accesses[i] as DataAccess;
       if (copyFor(access, usual)?.isValid || access.data.bytes === 0) continue;
@@ -32,7 +34,8 @@ export class Planner {
       this.#refresh(accesses, usual, requester);
       break;
     }
-    const needs: Mark[] = [];
+    const needs = this.#needs;
+    needs.clear();
     for (let i = 0; i < accesses.length; i++) {
       const access = accesses[i] as DataAccess;
       collectNeeds(needs, access, copyFor(access, usual));
@@ -57,8 +60,8 @@ export class Planner {
   commit(accesses: readonly DataAccess[], site: Site, mark: Mark): void {
     for (let i = 0; i < accesses.length; i++) {
       const access = accesses[i] as DataAccess;
-      if (access.writes) commitWrite(access.data, copyFor(access, site.station.place.dataPlace), mark, site);
-      else include(access.data.readers, mark);
+      if (access.writes) commitWrite(access.data, copyFor(access, site.dataPlace), mark, site);
+      else access.data.readers.add(mark);
     }
   }
 
@@ -66,9 +69,8 @@ export class Planner {
   adopt(data: DataState, block: Block | undefined): void {
     const host = DataPlace.host();
     this.#drop(data, host);
-    const uses = usesOf(data);
     for (const stale of data.copies) {
-      if (stale) includeAll(stale.block.fence, uses);
+      if (stale) fenceOff(stale.block, data);
     }
     data.copies[host.index] = block && { block, isValid: true, ready: undefined };
     commitWrite(data, data.copies[host.index], undefined, undefined);
@@ -117,7 +119,7 @@ export class Planner {
     const copy: Copy | undefined = data.copies[at.index];
     if (!copy) return;
     data.copies[at.index] = undefined;
-    includeAll(copy.block.fence, usesOf(data));
+    fenceOff(copy.block, data);
     copy.block.release();
   }
 }

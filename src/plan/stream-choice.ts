@@ -3,17 +3,18 @@
 // A stream that waits for another place is *tied*. Work with no such dependency never goes on a tied stream,
 // and tied work never takes the last stream that is not, so one place's delays do not spread to the next.
 import type { Mark } from '../issue/mark.js';
+import type { MarkSet } from '../issue/mark-set.js';
 import type { TrackGroup } from '../issue/station.js';
 import type { Track } from '../issue/track.js';
 
-export function chooseTrack(group: TrackGroup, needs: readonly Mark[]): Track {
+export function chooseTrack(group: TrackGroup, needs: MarkSet): Track {
   const { tracks } = group;
   let isTied = false;
   let chain: Mark | undefined;
-  for (let i = 0; i < needs.length; i++) {
-    const mark = needs[i] as Mark;
+  for (let i = 0; i < needs.size; i++) {
+    const mark = needs.at(i);
     isTied ||= mark.track.station !== group.station || mark.clock.isTied;
-    const isTail = mark === mark.track.tail && tracks.includes(mark.track);
+    const isTail = mark === mark.track.tail && mark.track.group === group;
     if (isTail && (chain === undefined || mark.stamp > chain.stamp)) chain = mark;
   }
   const mayTakeUntied = !isTied || untiedCount(group) > 1;

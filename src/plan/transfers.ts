@@ -2,7 +2,8 @@ import { addon } from '../../native/binding.js';
 import { ContextPlace } from '../../places/context-place.js';
 import { DataPlace } from '../../places/data-place.js';
 import type { Copy, DataState } from '../data/state.js';
-import { include, includeAll, type Mark } from '../issue/mark.js';
+import type { Mark } from '../issue/mark.js';
+import { MarkSet } from '../issue/mark-set.js';
 import type { Site, TrackGroup } from '../issue/station.js';
 import type { Stations } from '../issue/stations.js';
 import type { Track } from '../issue/track.js';
@@ -56,9 +57,9 @@ export class Transfers {
     const group = this.#groupFor(data, bytes, target, requester, isExclusive);
     const hostCopy = data.copies[DataPlace.host().index];
     const source = (hostCopy?.isValid ? hostCopy : data.origin) as Copy;
-    const needs: Mark[] = [];
-    includeAll(needs, target.fence);
-    if (!data.fill) include(needs, source.ready);
+    const needs = new MarkSet();
+    needs.addAll(target.fence);
+    if (!data.fill) needs.add(source.ready);
     const track = chooseTrack(group, needs);
     track.waitFor(needs);
 
@@ -72,7 +73,7 @@ export class Transfers {
       this.#stats.bytesCopied += bytes;
     }
     const mark = track.advance();
-    include(data.readers, mark);
+    data.readers.add(mark);
     return mark;
   }
 

@@ -16,13 +16,13 @@ import { DataAccess } from '../data/state.js';
 import type { ExecutorOptions } from '../executor.js';
 import type { Site } from '../issue/station.js';
 import { checkArguments } from '../kernels/arguments.js';
-import type { KernelCode } from '../kernels/code.js';
-import { checkFits, checkGeometry, HOST_LIMITS, type LaunchGeometry } from '../kernels/geometry.js';
+import { checkGeometry, HOST_LIMITS, isSameGeometry, type LaunchGeometry } from '../kernels/geometry.js';
 import { Kernel } from '../kernels/kernel.js';
+import { Job, type Tally } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
-import { GpuBodyJob, GpuLaunchJob, type GpuOrigin } from './gpu-jobs.js';
-import { HostBodyJob, HostLaunchJob } from './host-jobs.js';
-import type { Body, Origin, TaskJob } from './task-job.js';
+import { GpuBody, GpuLaunch, type GpuOrigin } from './gpu-actions.js';
+import { HostBody, HostLaunch } from './host-actions.js';
+import type { Body, Origin } from './task-action.js';
 
 /** The object behind `Executor`. It refuses bad input before anything changes, and turns the rest into jobs. */
 export class Submitter extends Described implements Origin {
@@ -30,52 +30,55 @@ export class Submitter extends Described implements Origin {
   readonly name: string | undefined;
   readonly priority: number;
   readonly site: Site | undefined;
+  readonly tally: Tally;
   readonly #place: ContextPlace | undefined;
   readonly #dataPlace: DataPlace;
   readonly #limits: LaunchLimits;
-  #latestKernel: KernelCode | undefined;
+  /** Loops repeat their launches, so each kernel's latest one is kept, with its geometry checked. */
+  readonly #launches = new WeakMap<Kernel, GpuLaunch | HostLaunch>();
 
-  constructor(runtime: Runtime, place: ContextPlace | undefined, options: ExecutorOptions | undefined) {
+  constructor(runtime: Runtime, place: ContextPlace | undefined, options: ExecutorOptions) {
     super();
-    if (options !== undefined) checkOptions('scheduler.on', options, ['name', 'priority']);
-    this.name = options?.name;
+    checkOptions('scheduler.on', options, ['name', 'priority']);
+    this.name = options.name;
     if (this.name !== undefined && typeof this.name !== 'string')
       throw invalid('name', 'a string', this.name);
-    this.priority = checkPriority(options?.priority ?? 0);
+    this.priority = checkPriority(options.priority ?? 0);
     this.runtime = runtime;
     this.site = place && runtime.stations.at(place).site(this.priority);
+    this.tally = this.site?.station ?? runtime.hostTally;
     this.#place = place;
     this.#dataPlace = place?.dataPlace ?? DataPlace.host();
     this.#limits = place ? limitsOf(place.device) : HOST_LIMITS;
   }
 
-  launch(kernel: Kernel, geometry: LaunchGeometry, ...values: unknown[]): TaskJob {
-    if (!(kernel instanceof Kernel)) throw invalid("launch's first argument", 'a Kernel', kernel);
-    const { code } = kernel;
-    let job: TaskJob;
+  launch(kernel: Kernel, geometry: LaunchGeometry, ...values: unknown[]): Job {
+    let launch = this.#launches.get(kernel);
+    if (launch === undefined && !(kernel instanceof Kernel))
+      throw invalid("launch's first argument", 'a Kernel', kernel);
+    const code = kernel.code.checkOpen();
+    let accesses: DataAccess[];
     try {
-      const checked = checkGeometry(geometry, this.#limits);
-      const accesses = checkArguments(code.signature, values);
-      if (this.#place === undefined) {
-        code.sourceForHost();
-        job = new HostLaunchJob(this, accesses, code, checked, values);
-      } else {
-        const loaded = code.functionAt(this.#place);
-        if (loaded !== undefined) checkFits(checked, loaded);
-        job = new GpuLaunchJob(this as GpuOrigin, accesses, code, checked, values, loaded);
-      }
+      if (launch === undefined || !isSameGeometry(geometry, launch.geometry))
+        launch = this.#newLaunch(kernel, geometry);
+      accesses = checkArguments(code.signature, values);
     } catch (error) {
       throw explained(`Cannot launch ${code} at ${this.#where}`, error);
     }
-    code.checkOpen();
-    this.#check(job.accesses);
-
-    if (code !== this.#latestKernel) this.runtime.use(code);
-    this.#latestKernel = code;
-    return this.#submit(job);
+    return this.#submit(new Job(launch, accesses, values));
   }
 
-  run(list: readonly unknown[], body: Body): TaskJob {
+  #newLaunch(kernel: Kernel, geometry: LaunchGeometry): GpuLaunch | HostLaunch {
+    const checked = checkGeometry(geometry, this.#limits);
+    const launch = this.#place
+      ? new GpuLaunch(this as GpuOrigin, kernel.code, checked)
+      : new HostLaunch(this, kernel.code, checked);
+    this.runtime.use(kernel.code);
+    this.#launches.set(kernel, launch);
+    return launch;
+  }
+
+  run(list: readonly unknown[], body: Body): Job {
     if (!Array.isArray(list)) throw invalid("run's first argument", 'an array of accesses', list);
     const accesses = Array.from(list, (access: unknown, index) => {
       if (access instanceof DataAccess) return access;
@@ -83,27 +86,26 @@ export class Submitter extends Described implements Origin {
     });
     if (typeof body !== 'function') throw invalid("run's body", 'a function', body);
     if (this.#place) checkSynchronous('At a GPU place, a body', body);
-    this.#check(accesses);
-    return this.#submit(
-      this.#place ? new GpuBodyJob(this as GpuOrigin, accesses, body) : new HostBodyJob(this, accesses, body),
-    );
+    const action = this.#place ? new GpuBody(this as GpuOrigin, body) : new HostBody(this, body);
+    return this.#submit(new Job(action, accesses));
   }
 
-  #check(accesses: readonly DataAccess[]): void {
-    this.runtime.checkOpen();
+  #submit(job: Job): Job {
+    const { accesses } = job;
+    const { runtime } = this;
+    runtime.checkOpen();
     this.#place?.checkOpen();
     for (let i = 0; i < accesses.length; i++) {
       const access = accesses[i] as DataAccess;
-      if (access.data.owner !== this.runtime) {
-        const remedy = 'Move its contents over with get() and set()';
-        throw new ExecPlaceError(
-          'INVALID_ARGUMENT',
-          `Cannot use ${access.data}: it belongs to another scheduler. ${remedy}`,
-        );
-      }
+      if (access.data.owner !== runtime) throw notOurs(access);
       checkUsable(access.data, access.reads);
       if (access.at !== undefined) this.#checkDataPlace(access, access.at, accesses);
     }
+
+    for (let i = 0; i < accesses.length; i++) (accesses[i] as DataAccess).data.isWritten = true;
+    job.number = ++runtime.stats.tasks;
+    runtime.sequencer.submit(job);
+    return job;
   }
 
   #checkDataPlace(access: DataAccess, at: DataPlace, all: readonly DataAccess[]): void {
@@ -121,14 +123,6 @@ export class Submitter extends Described implements Origin {
     }
   }
 
-  #submit(job: TaskJob): TaskJob {
-    const { accesses } = job;
-    for (let i = 0; i < accesses.length; i++) (accesses[i] as DataAccess).data.isWritten = true;
-    job.number = ++this.runtime.stats.tasks;
-    this.runtime.sequencer.submit(job);
-    return job;
-  }
-
   get #where(): string {
     return this.#place?.toString() ?? 'the host place';
   }
@@ -136,4 +130,12 @@ export class Submitter extends Described implements Origin {
   override toString(): string {
     return `an executor${this.name === undefined ? '' : ` ${show(this.name)}`} at ${this.#where}`;
   }
+}
+
+function notOurs({ data }: DataAccess): ExecPlaceError {
+  const remedy = 'Move its contents over with get() and set()';
+  return new ExecPlaceError(
+    'INVALID_ARGUMENT',
+    `Cannot use ${data}: it belongs to another scheduler. ${remedy}`,
+  );
 }

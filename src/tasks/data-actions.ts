@@ -1,0 +1,105 @@
+// `get`, `set` and `close`, which take their turns among the tasks.
+import { addon } from '../../native/binding.js';
+import { ExecPlaceError } from '../../native/errors.js';
+import { DataPlace } from '../../places/data-place.js';
+import type { ElementArray } from '../data/element-types.js';
+import type { Copy, DataState } from '../data/state.js';
+import type { Mark } from '../issue/mark.js';
+import type { Block } from '../memory/block.js';
+import type { Action, Job } from '../order/job.js';
+import type { Requester } from '../plan/transfers.js';
+import type { Runtime } from '../runtime.js';
+
+const host = DataPlace.host();
+const forGet: Requester = { site: undefined, priority: undefined };
+
+/** A change to the scheduler's books alone, which cannot fail. */
+export class Bookkeeping implements Action {
+  readonly tally = undefined;
+  readonly plan: () => undefined;
+
+  constructor(plan: () => undefined) {
+    this.plan = plan;
+  }
+
+  obstacle(): undefined {}
+
+  describe({ accesses }: Job): string {
+    return `The ${accesses[0]}`;
+  }
+}
+
+/** Borrows a host block until it has copied out of it, so later tasks need not wait for the event loop. */
+export class Get implements Action {
+  readonly tally = undefined;
+  readonly #runtime: Runtime;
+  readonly #data: DataState;
+  readonly #target: ElementArray;
+  readonly #bytes: number;
+  #offset: number;
+  #block: Block | undefined;
+
+  constructor(runtime: Runtime, data: DataState, offset: number, target: ElementArray) {
+    this.#runtime = runtime;
+    this.#data = data;
+    this.#offset = offset;
+    this.#target = target;
+    this.#bytes = target.byteLength;
+  }
+
+  obstacle(): undefined {}
+
+  plan(job: Job): undefined {
+    const data = this.#data;
+    if (this.#bytes === 0) {
+      job.mark = data.writer;
+    } else if (this.#bytes === data.bytes || data.copies[host.index]?.isValid) {
+      this.#runtime.planner.acquire(job.accesses, host, forGet);
+      const copy = data.copies[host.index] as Copy;
+      job.mark = copy.ready;
+      this.#borrow(copy.block);
+    } else {
+      job.mark = this.#fetchPart();
+    }
+  }
+
+  #fetchPart(): Mark | undefined {
+    const block = this.#runtime.memory.take(host, this.#bytes, undefined);
+    try {
+      const mark = this.#runtime.transfers.bringIn(
+        this.#data,
+        this.#offset,
+        this.#bytes,
+        block,
+        forGet,
+        false,
+      );
+      block.fence.add(mark);
+      this.#offset = 0;
+      this.#borrow(block);
+      return mark;
+    } finally {
+      block.release();
+    }
+  }
+
+  #borrow(block: Block): void {
+    block.borrowers++;
+    this.#block = block;
+  }
+
+  conclude(hasFailed: boolean): ElementArray {
+    const isWhole = this.#target.byteLength === this.#bytes;
+    if (this.#block && isWhole && !hasFailed) addon.copyOut(this.#block.address + this.#offset, this.#target);
+    this.#block?.giveBack();
+    if (isWhole || hasFailed) return this.#target;
+    throw new ExecPlaceError(
+      'INVALID_ARGUMENT',
+      `${this.describe()} failed: its array was detached or resized`,
+    );
+  }
+
+  describe(): string {
+    return `The get() of ${this.#data}`;
+  }
+}

@@ -1,0 +1,121 @@
+// Tasks at the host place.
+import { addon, type HostKernelInfo } from '../../native/binding.js';
+import { CommandWriter, type Geometry } from '../../native/commands.js';
+import { DataPlace } from '../../places/data-place.js';
+import type { ElementArray } from '../data/element-types.js';
+import type { DataAccess } from '../data/state.js';
+import type { HostTaskContext } from '../executor.js';
+import { writeLaunch } from '../kernels/arguments.js';
+import type { KernelCode } from '../kernels/code.js';
+import { isEmpty } from '../kernels/geometry.js';
+import type { Action, Job, Tally } from '../order/job.js';
+import { commitWrite, copyFor, lateFailureOf } from '../plan/coherence.js';
+import { type Body, describeTask, type Origin, pendingGets, thrownByBody } from './task-action.js';
+
+const host = DataPlace.host();
+
+abstract class HostAction implements Action {
+  readonly tally: Tally;
+  readonly #origin: Origin;
+  readonly #name: string;
+
+  constructor(origin: Origin, ownName: string) {
+    this.tally = origin.tally;
+    this.#origin = origin;
+    this.#name = origin.name ?? ownName;
+  }
+
+  protected abstract execute(job: Job): Promise<unknown>;
+
+  obstacle(job: Job): Promise<unknown> | undefined {
+    return pendingGets(job, this.#origin);
+  }
+
+  plan(job: Job): Promise<unknown> {
+    return this.#runAfter(
+      job,
+      this.#origin.runtime.planner.acquire(job.accesses, host, this.#origin).completion(),
+    );
+  }
+
+  async #runAfter(job: Job, needs: Promise<unknown>): Promise<unknown> {
+    const { accesses } = job;
+    const arrivals = accesses.map((access) => copyFor(access, host)?.ready);
+    await needs;
+    for (const [index, access] of accesses.entries()) {
+      const failure = lateFailureOf(access, arrivals[index]);
+      if (failure) throw failure;
+    }
+
+    const start = () => {
+      job.hasStarted = true;
+      for (const access of accesses) {
+        if (access.writes) commitWrite(access.data, copyFor(access, host), undefined, undefined);
+      }
+      return this.execute(job);
+    };
+    return this.#origin.runtime.hostQueue.add(start, { priority: this.#origin.priority });
+  }
+
+  describe(job: Job): string {
+    return describeTask(job, this.#name);
+  }
+}
+
+class BodyContext implements HostTaskContext {
+  #signal: AbortSignal | undefined;
+
+  get signal(): AbortSignal {
+    this.#signal ??= new AbortController().signal;
+    return this.#signal;
+  }
+}
+
+export class HostBody extends HostAction {
+  readonly #body: Body;
+
+  constructor(origin: Origin, body: Body) {
+    super(origin, body.name);
+    this.#body = body;
+  }
+
+  protected async execute(job: Job): Promise<unknown> {
+    const body = this.#body;
+    const views = job.accesses.map(viewOf);
+    try {
+      return await body(views as never, new BodyContext() as never);
+    } catch (cause) {
+      throw thrownByBody(cause);
+    }
+  }
+}
+
+function viewOf(access: DataAccess): ElementArray | undefined {
+  const { element, bytes } = access.data;
+  return element && new element.array(copyFor(access, host)?.block.view(bytes) ?? new ArrayBuffer(0));
+}
+
+export class HostLaunch extends HostAction {
+  readonly kernel: KernelCode;
+  readonly geometry: Geometry;
+
+  constructor(origin: Origin, kernel: KernelCode, geometry: Geometry) {
+    super(origin, kernel.name);
+    kernel.sourceForHost();
+    this.kernel = kernel;
+    this.geometry = geometry;
+  }
+
+  override obstacle(job: Job): Promise<unknown> | undefined {
+    return this.kernel.onHost ? super.obstacle(job) : this.kernel.buildForHost();
+  }
+
+  protected async execute({ accesses, values }: Job): Promise<void> {
+    if (isEmpty(this.geometry)) return;
+    const { handle } = this.kernel.onHost as HostKernelInfo;
+    const commands = new CommandWriter();
+    writeLaunch(commands, 0, this.geometry, this.kernel.signature, values, host);
+    const slabs = accesses.flatMap((access) => copyFor(access, host)?.block.slab.info.handle ?? []);
+    await addon.runOnHost(handle, commands.words.subarray(0, commands.length), slabs);
+  }
+}

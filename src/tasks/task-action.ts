@@ -1,0 +1,44 @@
+// What the actions of `launch` and `run` have in common.
+import { ExecPlaceError } from '../../native/errors.js';
+import { DataPlace } from '../../places/data-place.js';
+import { show } from '../../places/validation.js';
+import type { DataAccess } from '../data/state.js';
+import type { Site } from '../issue/station.js';
+import type { Job, Tally } from '../order/job.js';
+import type { Runtime } from '../runtime.js';
+
+export type Body = (views: never, task: never) => unknown;
+
+/** Where, and under what name, a task was submitted. */
+export interface Origin {
+  readonly runtime: Runtime;
+  readonly name: string | undefined;
+  readonly priority: number;
+  readonly site: Site | undefined;
+  readonly tally: Tally;
+}
+
+export function describeTask(job: Job, name: string): string {
+  return `Task #${job.number}${name ? ` (${show(name)})` : ''}`;
+}
+
+/** A host copy is not written in place while a `get` has yet to read it. */
+export function pendingGets({ accesses }: Job, origin: Origin): Promise<unknown> | undefined {
+  for (let i = 0; i < accesses.length; i++) {
+    const { data, writes, at } = accesses[i] as DataAccess;
+    const isAtHost = at === undefined ? origin.site === undefined : at.kind === 'host';
+    if (!isAtHost || !writes) continue;
+    const copy = data.copies[DataPlace.host().index];
+    if (copy?.isValid && copy.block.borrowers > 0) return untilReturned(copy.block, origin);
+  }
+  return undefined;
+}
+
+function untilReturned(block: { borrowers: number }, { runtime }: Origin): Promise<void> {
+  return runtime.ledger.until(() => block.borrowers === 0);
+}
+
+export function thrownByBody(cause: unknown): ExecPlaceError {
+  const message = cause instanceof Error ? cause.message : `it threw ${show(cause)}`;
+  return new ExecPlaceError('TASK_FAILED', message, { cause });
+}
