@@ -119,6 +119,8 @@ interface Addon {
   bindTrack(engine: Engine, track: number, lane: number, stream: Handle<'stream'>): number;
   enqueue(engine: Engine, track: number, words: Int32Array, length: number): void;
   handBack(engine: Engine, track: number): void;
+  /** Has `onProgress` called once the track has completed this position. Errors and hand-overs always call it. */
+  wakeAt(engine: Engine, track: number, position: number): void;
   /** Writes each track's completed and handed-over positions. False if there is an error to take first. */
   readProgress(engine: Engine, progress: Float64Array): boolean;
   takeError(engine: Engine): ExecPlaceError;

@@ -2,14 +2,15 @@
 
 const WAIT = 0;
 const PIN = 1;
-const LAUNCH = 2;
-const COPY = 3;
-const FILL = 4;
-const HAND_OVER = 5;
-const NOTHING = 6;
+const SELECT = 2;
+const LAUNCH = 3;
+const COPY = 4;
+const FILL = 5;
+const HAND_OVER = 6;
+const NOTHING = 7;
 
 const RECORDS = 0x100;
-const NOTIFIES = 0x200;
+const WATCHED = 0x200;
 
 export interface Geometry {
   readonly gridX: number;
@@ -21,11 +22,17 @@ export interface Geometry {
   readonly sharedBytes: number;
 }
 
+/** Where a launch's arguments lie in its command, in words. */
+export interface Layout {
+  readonly offsets: readonly number[];
+  readonly words: number;
+}
+
 /** Eight bytes that repeat, as two words. */
 export type Pattern = readonly [low: number, high: number];
 
 /** Writes a safe integer that is not negative as two words. Storing a word drops the fraction and the overflow. */
-export function putWide(words: Int32Array, at: number, value: number): void {
+function putWide(words: Int32Array, at: number, value: number): void {
   words[at] = value;
   words[at + 1] = value * 2 ** -32;
 }
@@ -35,6 +42,13 @@ export class CommandWriter {
   length = 0;
   /** Where the latest command starts. */
   latest = 0;
+  #selectedFunction = 0;
+  #selectedGeometry: Geometry | undefined;
+
+  clear(): void {
+    this.length = 0;
+    this.#selectedGeometry = undefined;
+  }
 
   wait(track: number, position: number): void {
     const at = this.#begin(WAIT, 5);
@@ -48,9 +62,17 @@ export class CommandWriter {
     this.words[at + 2] = device;
   }
 
-  /** Returns where the caller writes the arguments, `length` words in all: for each its length, then its value. */
-  launch(address: number, geometry: Geometry, count: number, length: number): number {
-    const at = this.#begin(LAUNCH, 11 + length);
+  /** Returns where the caller writes the arguments. */
+  launch(address: number, geometry: Geometry, layout: Layout): number {
+    if (geometry !== this.#selectedGeometry || address !== this.#selectedFunction)
+      this.#select(address, geometry, layout);
+    return this.#begin(LAUNCH, 1 + layout.words);
+  }
+
+  #select(address: number, geometry: Geometry, { offsets }: Layout): void {
+    this.#selectedFunction = address;
+    this.#selectedGeometry = geometry;
+    const at = this.#begin(SELECT, 11 + offsets.length);
     const { words } = this;
     putWide(words, at, address);
     words[at + 2] = geometry.gridX;
@@ -60,8 +82,8 @@ export class CommandWriter {
     words[at + 6] = geometry.blockY;
     words[at + 7] = geometry.blockZ;
     words[at + 8] = geometry.sharedBytes;
-    words[at + 9] = count;
-    return at + 10;
+    words[at + 9] = offsets.length;
+    for (let i = 0; i < offsets.length; i++) words[at + 10 + i] = offsets[i] as number;
   }
 
   copy(to: number, from: number, bytes: number): void {
@@ -88,9 +110,9 @@ export class CommandWriter {
   }
 
   /** Has an event recorded after the command at `offset`. Returns whether that is news. */
-  recordAfter(offset: number, notify: boolean): boolean {
+  recordAfter(offset: number, isWatched: boolean): boolean {
     const header = this.words[offset] as number;
-    this.words[offset] = header | RECORDS | (notify ? NOTIFIES : 0);
+    this.words[offset] = header | RECORDS | (isWatched ? WATCHED : 0);
     return (header & RECORDS) === 0;
   }
 

@@ -15,8 +15,9 @@ import { emptyStats } from './stats.js';
 /** The parts of one scheduler, wired together. */
 export class Runtime {
   readonly stats = emptyStats();
-  readonly ledger = new Ledger();
+  readonly ledger: Ledger = new Ledger(() => this.engine.setAlarms());
   readonly engine = new Engine(this.stats, {
+    isEager: () => this.ledger.hasConditions,
     progressed: () => this.ledger.progressed(),
     failed: (error) => this.ledger.record(explained('The work in flight on the GPU failed', error), 0),
   });

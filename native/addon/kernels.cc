@@ -86,15 +86,16 @@ Napi::Value buildForHost(Arguments arguments) {
       });
 }
 
-void runCommand(const host::Kernel& kernel, Command command) {
-  command.wide();  // a function's address, of which the host has none
+// `words` holds a kSelect and its kLaunch.
+void runCommands(const host::Kernel& kernel, uint32_t* words) {
+  const Command select(words);
+  Selection selection;
+  selection.read(select);
   host::Launch launch;
-  launch.grid = command.extent();
-  launch.block = command.extent();
-  launch.sharedBytes = command.word();
-  std::vector<void*> values;
-  command.readArguments(values);
-  launch.arguments = values.data();
+  launch.grid = selection.grid;
+  launch.block = selection.block;
+  launch.sharedBytes = selection.sharedBytes;
+  launch.arguments = selection.argumentsOf(Command(words + select.length()));
   launch.threads = std::max(1U, std::thread::hardware_concurrency());
   if (kernel.run(launch) != host::Outcome::kDone) throw Error("TASK_FAILED", "the kernel trapped");
 }
@@ -111,7 +112,7 @@ Napi::Value runOnHost(Arguments arguments) {
 
   return inBackground(arguments.Env(),
                       [kernel = unwrap<host::Kernel>(arguments[0]), words = std::move(words),
-                       slabs = std::move(slabs)]() mutable { runCommand(*kernel, Command(words.data())); });
+                       slabs = std::move(slabs)]() mutable { runCommands(*kernel, words.data()); });
 }
 
 }  // namespace

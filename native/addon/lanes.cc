@@ -107,6 +107,14 @@ void handBack(Arguments arguments) {
   track.lane->ring();
 }
 
+void wakeAt(Arguments arguments) {
+  Engine& engine = engineOf(arguments);
+  Timeline& timeline = engine.tracks[sizeOf(arguments[1])].timeline;
+  const uint64_t position = sizeOf(arguments[2]);
+  timeline.wakeAt = position;
+  if (timeline.completed >= position) engine.reporter.wake();
+}
+
 Napi::Value readProgress(Arguments arguments) {
   const Engine& engine = engineOf(arguments);
   double* progress = arguments[1].As<Napi::Float64Array>().Data();
@@ -138,6 +146,7 @@ void defineLanes(Napi::Object exports) {
   define(exports, "bindTrack", bindTrack);
   define(exports, "enqueue", enqueue);
   define(exports, "handBack", handBack);
+  define(exports, "wakeAt", wakeAt);
   define(exports, "readProgress", readProgress);
   define(exports, "takeError", takeError);
   define(exports, "keepAlive", keepAlive);

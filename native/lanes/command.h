@@ -7,18 +7,20 @@
 
 namespace execplace {
 
-// An operation takes the next position on its stream. kWait and kPin only prepare for one.
-enum class Opcode : uint8_t { kWait, kPin, kLaunch, kCopy, kFill, kHandOver, kNothing };
+// From kLaunch on, each is an operation: it takes the next position on its stream. The rest prepare for one.
+enum class Opcode : uint8_t { kWait, kPin, kSelect, kLaunch, kCopy, kFill, kHandOver, kNothing };
 
 class Command {
  public:
   explicit Command(uint32_t* words) : header_(*words), next_(words + 1) {}
 
   Opcode opcode() const { return static_cast<Opcode>(header_ & 0xff); }
+  bool isOperation() const { return opcode() >= Opcode::kLaunch; }
   bool records() const { return (header_ & 0x100) != 0; }
-  bool notifies() const { return (header_ & 0x200) != 0; }
+  bool isWatched() const { return (header_ & 0x200) != 0; }
   size_t length() const { return header_ >> 16; }
 
+  uint32_t* rest() const { return next_; }
   uint32_t word() { return *next_++; }
 
   uint64_t wide() {
@@ -31,21 +33,38 @@ class Command {
     return reinterpret_cast<Pointer>(wide());
   }
 
-  std::array<unsigned, 3> extent() { return {word(), word(), word()}; }
-
-  // Points `arguments` at a launch's values, which stay in the command.
-  void readArguments(std::vector<void*>& arguments) {
-    arguments.resize(word());
-    for (void*& argument : arguments) {
-      const uint32_t words = word();
-      argument = next_;
-      next_ += words;
-    }
-  }
-
  private:
   uint32_t header_;
   uint32_t* next_;
+};
+
+// The kernel and geometry of the latest kSelect, which the launches after it share.
+class Selection {
+ public:
+  void* function = nullptr;
+  std::array<unsigned, 3> grid{};
+  std::array<unsigned, 3> block{};
+  unsigned sharedBytes = 0;
+
+  void read(Command select) {
+    function = select.pointer<void*>();
+    grid = {select.word(), select.word(), select.word()};
+    block = {select.word(), select.word(), select.word()};
+    sharedBytes = select.word();
+    offsets_.resize(select.word());
+    for (uint32_t& offset : offsets_) offset = select.word();
+  }
+
+  // One pointer for each parameter, into the command.
+  void** argumentsOf(const Command& launch) {
+    arguments_.clear();
+    for (const uint32_t offset : offsets_) arguments_.push_back(launch.rest() + offset);
+    return arguments_.data();
+  }
+
+ private:
+  std::vector<uint32_t> offsets_;
+  std::vector<void*> arguments_;
 };
 
 }  // namespace execplace

@@ -43,8 +43,8 @@ bool Feeder::issue(Command command) {
   } catch (const Error& error) {
     lane_.reporter.fail(generation_, error);
   }
-  if (command.opcode() != Opcode::kPin) ++issued_;
-  if (command.records()) record(command.notifies());
+  if (command.isOperation()) ++issued_;
+  if (command.records()) record(command.isWatched());
   return true;
 }
 
@@ -71,6 +71,9 @@ bool Feeder::handOver() {
 
 void Feeder::perform(Command& command) {
   switch (command.opcode()) {
+    case Opcode::kSelect:
+      selection_.read(command);
+      break;
     case Opcode::kLaunch:
       launch(command);
       break;
@@ -93,14 +96,12 @@ void Feeder::perform(Command& command) {
   }
 }
 
-void Feeder::launch(Command& command) {
-  auto* function = command.pointer<cu::Function>();
-  const auto grid = command.extent();
-  const auto block = command.extent();
-  const unsigned sharedBytes = command.word();
-  command.readArguments(arguments_);
-  driver().cuLaunchKernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2], sharedBytes,
-                          stream_->handle(), arguments_.data(), nullptr);
+void Feeder::launch(const Command& command) {
+  const auto& grid = selection_.grid;
+  const auto& block = selection_.block;
+  driver().cuLaunchKernel(static_cast<cu::Function>(selection_.function), grid[0], grid[1], grid[2], block[0],
+                          block[1], block[2], selection_.sharedBytes, stream_->handle(),
+                          selection_.argumentsOf(command), nullptr);
 }
 
 // Repeats an 8-byte pattern. Blocks are padded, so rounding up to a whole word stays inside.
@@ -123,7 +124,7 @@ void Feeder::fill(Command& command) {
   }
 }
 
-void Feeder::record(bool notify) {
+void Feeder::record(bool isWatched) {
   Event event;
   try {
     event = lane_.events.take();
@@ -133,7 +134,7 @@ void Feeder::record(bool notify) {
     recover(error);
     return;
   }
-  if (notify) watches_.push_back({issued_, *event});
+  if (isWatched) watches_.push_back({issued_, *event});
   timeline_.record(issued_, std::move(event));
 }
 
@@ -151,7 +152,7 @@ bool Feeder::poll() {
   }
   if (reached == 0) return false;
   timeline_.complete(reached, lane_.events);
-  lane_.reporter.wake();
+  if (reached >= timeline_.wakeAt) lane_.reporter.wake();
   return true;
 }
 

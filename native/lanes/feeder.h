@@ -50,9 +50,9 @@ class Feeder {
   bool wait(Command& command);
   bool handOver();
   void perform(Command& command);
-  void launch(Command& command);
+  void launch(const Command& command);
   void fill(Command& command);
-  void record(bool notify);
+  void record(bool isWatched);
   void recover(const Error& error);
 
   std::shared_ptr<Stream> stream_;
@@ -63,7 +63,7 @@ class Feeder {
   uint64_t issued_;
   uint64_t generation_ = 0;  // of the latest command
   std::deque<Watch> watches_;
-  std::vector<void*> arguments_;
+  Selection selection_;
 };
 
 }  // namespace execplace

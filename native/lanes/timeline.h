@@ -17,6 +17,8 @@ class Timeline {
  public:
   // Every operation up to this position has finished, or failed.
   std::atomic<uint64_t> completed{0};
+  // JavaScript is woken once `completed` reaches this. Each side writes its own before it reads the other's.
+  std::atomic<uint64_t> wakeAt{0};
   // The stream is JavaScript's while handedOver is ahead of handedBack.
   std::atomic<uint64_t> handedOver{0};
   std::atomic<uint64_t> handedBack{0};

@@ -53,10 +53,16 @@ export class Element {
     this.#most = most;
   }
 
+  acceptsInteger(value: unknown): boolean {
+    return (
+      typeof value === 'number' && value >= this.#least && value <= this.#most && Math.trunc(value) === value
+    );
+  }
+
   accepts(value: unknown): value is number | bigint {
     if (typeof value === 'number') {
-      const isInRange = value >= this.#least && value <= this.#most;
-      return this.isInteger ? isInRange && Number.isInteger(value) : isInRange || !Number.isFinite(value);
+      if (this.isInteger) return this.acceptsInteger(value);
+      return (value >= this.#least && value <= this.#most) || !Number.isFinite(value);
     }
     if (typeof value !== 'bigint') return false;
     if (this.name === 'int64') return BigInt.asIntN(64, value) === value;

@@ -14,8 +14,8 @@ import type { Element, ElementType } from './element-types.js';
 export interface Copy {
   block: Block;
   isValid: boolean;
-  /** The operation that gives it its contents. */
-  ready: Mark | undefined;
+  /** The copy or fill that brings its contents. The copy that was written has none. */
+  arrival: Mark | undefined;
 }
 
 /** All that a scheduler knows of one piece of logical data. Each stage of a task's way has its own part. */
@@ -43,6 +43,8 @@ export class DataState extends Described {
   /** The copy that was written last, and the site that wrote it. */
   origin: Copy | undefined = undefined;
   writtenAt: Site | undefined = undefined;
+  /** Whether any copy besides the origin may be valid. */
+  isShared = false;
   /** The contents until the first write. Any place can make them without a copy. */
   fill: Pattern | undefined = undefined;
   writer: Mark | undefined = undefined;

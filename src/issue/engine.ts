@@ -11,6 +11,8 @@ const WATCH_MS = 0.05;
 const FEW_OPERATIONS = 8;
 
 interface Observer {
+  /** Whether it wants to hear of all progress, and not just of awaited operations. */
+  isEager(): boolean;
   progressed(): void;
   /** A driver call failed on a lane. All the work in flight shares the failure that this returns. */
   failed(error: ExecPlaceError): Failure;
@@ -76,7 +78,20 @@ export class Engine {
       addon.enqueue(this.#handle, track.id, track.commands.words, length);
       this.#setBusy(true);
     }
+    this.setAlarms();
     if (this.#isAlmostDone()) this.#watchClosely();
+  }
+
+  /** Tells the lanes which progress is worth waking the event loop for. */
+  setAlarms(): void {
+    if (!this.#handle) return;
+    const isEager = this.#observer.isEager();
+    for (const track of this.tracks) {
+      const position = isEager ? track.completed + 1 : track.firstAwaited;
+      if (track.backlog === 0 || position === track.wakeAt) continue;
+      track.wakeAt = position;
+      addon.wakeAt(this.#handle, track.id, position);
+    }
   }
 
   /** Whether something awaits the last few operations of a track. */
@@ -113,6 +128,7 @@ export class Engine {
     this.#setBusy(this.tracks.some((track) => track.backlog > 0));
     for (const { callback } of due) callback();
     this.#observer.progressed();
+    this.setAlarms();
   }
 
   handBack(track: Track): void {

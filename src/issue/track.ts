@@ -28,6 +28,8 @@ export class Track {
   tail: Mark | undefined = undefined;
   planned = 0;
   completed = 0;
+  /** Where the lane will wake the event loop. */
+  wakeAt = 0;
 
   readonly #engine: Engine;
   /** Where each operation not yet sent starts in `commands`. An event can still be put after any of them. */
@@ -50,8 +52,14 @@ export class Track {
     return this.#listeners.length > 0 || this.#borrowers.length > 0;
   }
 
-  /** Orders the next operation after these marks, and empties the set. The newest goes first, since it may imply the others. */
+  /** The first position that anything waits for. The last always counts, since it lets the process end. */
+  get firstAwaited(): number {
+    return this.#listeners[0]?.position ?? this.planned;
+  }
+
+  /** Orders the next operation after these marks. The newest goes first, since it may imply the others. */
   waitFor(marks: MarkSet): void {
+    if (marks.size === 1 && marks.at(0).track === this) return;
     const before = this.clock;
     while (marks.size > 0) {
       const mark = marks.takeNewest();
@@ -92,6 +100,7 @@ export class Track {
     this.#recordAt(position, true);
     const before = this.#listeners.findLastIndex((listener) => listener.position <= position);
     this.#listeners.splice(before + 1, 0, { position, callback });
+    if (position <= this.#sent) this.#engine.setAlarms();
   }
 
   /**
@@ -101,15 +110,15 @@ export class Track {
   seal(): number {
     const { length } = this.commands;
     if (length > 0) this.#recordAt(this.planned, true);
-    this.commands.length = 0;
+    this.commands.clear();
     this.#sent = this.planned;
     return length;
   }
 
-  #recordAt(position: number, notify: boolean): void {
+  #recordAt(position: number, isWatched: boolean): void {
     if (position <= this.#sent) return;
     const offset = this.#offsets[position - this.#sent - 1] as number;
-    if (this.commands.recordAfter(offset, notify)) this.#engine.stats.eventsRecorded++;
+    if (this.commands.recordAfter(offset, isWatched)) this.#engine.stats.eventsRecorded++;
   }
 
   /** Moves the callbacks that this progress makes due into `due`. */

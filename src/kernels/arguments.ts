@@ -1,5 +1,5 @@
 // A launch's arguments: checked at submission, and written into its command when it is planned.
-import { type CommandWriter, type Geometry, putWide } from '../../native/commands.js';
+// Pointers and small integers have loops of their own, which halves the cost of both steps.
 import { ExecPlaceError } from '../../native/errors.js';
 import type { DataPlace } from '../../places/data-place.js';
 import { invalid } from '../../places/validation.js';
@@ -8,102 +8,99 @@ import { DataAccess } from '../data/state.js';
 import { copyFor } from '../plan/coherence.js';
 import type { Parameter, Signature } from './params.js';
 
-function refusal(parameter: Parameter, index: number, expected: string, value: unknown): ExecPlaceError {
-  return invalid(`argument ${index} (${parameter.text})`, expected, value);
+function refusal({ index, text }: Parameter, expected: string, value: unknown): ExecPlaceError {
+  return invalid(`argument ${index} (${text})`, expected, value);
 }
 
-function checkPointer(parameter: Parameter, index: number, value: unknown): void {
+function checkPointer(parameter: Parameter, value: unknown): void {
   if (!(value instanceof DataAccess))
-    throw refusal(parameter, index, 'an access, such as x.readWrite(), or null', value);
-  if (parameter.element !== undefined && parameter.element !== value.data.element) {
-    throw refusal(parameter, index, `an access to ${parameter.element.name} data`, value);
+    throw refusal(parameter, 'an access, such as x.readWrite(), or null', value);
+  if (parameter.element !== value.data.element && parameter.element !== undefined) {
+    throw refusal(parameter, `an access to ${parameter.element.name} data`, value);
   }
-  if (!value.writes && !parameter.isConst) {
-    throw refusal(
-      parameter,
-      index,
-      'a write() or readWrite(), unless params declares the pointer const',
-      value,
-    );
+  if (!(parameter.isConst || value.writes)) {
+    throw refusal(parameter, 'a write() or readWrite(), unless params declares the pointer const', value);
   }
+}
+
+/** Returns the value to keep: of a struct a copy, since the caller may change it before the launch is planned. */
+function checkValue(parameter: Parameter, value: unknown): unknown {
+  const { kind, element, bytes } = parameter;
+  if (kind === 'struct') {
+    if (!ArrayBuffer.isView(value) || value.byteLength !== bytes) {
+      throw refusal(parameter, `a typed array or DataView of ${bytes} bytes`, value);
+    }
+    const words = new Int32Array(parameter.words);
+    new Uint8Array(words.buffer).set(new Uint8Array(value.buffer, value.byteOffset, bytes));
+    return words;
+  }
+  if (element ? element.accepts(value) : typeof value === 'boolean') return value;
+  throw refusal(parameter, element?.expectation ?? 'true or false', value);
 }
 
 /** Only accesses to tokens may follow the kernel's own arguments. */
-function checkTokens(parameters: readonly Parameter[], values: readonly unknown[]): void {
-  const isToken = (value: unknown) => value instanceof DataAccess && value.data.element === undefined;
-  if (values.length > parameters.length && values.slice(parameters.length).every(isToken)) return;
+function trailingTokens({ parameters }: Signature, values: readonly unknown[]): DataAccess[] {
+  const extras = values.slice(parameters.length);
+  const isToken = (value: unknown): value is DataAccess => value instanceof DataAccess && !value.data.element;
+  if (extras.length > 0 && extras.every(isToken)) return extras;
   const list = parameters.map(({ text }) => text).join(', ');
-  throw new ExecPlaceError(
-    'INVALID_ARGUMENT',
-    `it takes ${parameters.length} arguments (${list}), but got ${values.length}`,
-  );
-}
-
-/** A copy, since the caller may change the bytes before the launch is planned. */
-function copyStruct(parameter: Parameter, index: number, value: unknown): Uint32Array {
-  if (!ArrayBuffer.isView(value) || value.byteLength !== parameter.bytes) {
-    throw refusal(parameter, index, `a typed array or DataView of ${parameter.bytes} bytes`, value);
-  }
-  const words = new Uint32Array(parameter.words);
-  new Uint8Array(words.buffer).set(new Uint8Array(value.buffer, value.byteOffset, value.byteLength));
-  return words;
+  const message = `it takes ${parameters.length} arguments (${list}), but got ${values.length}`;
+  throw new ExecPlaceError('INVALID_ARGUMENT', message);
 }
 
 /** Returns the accesses among `values`, and replaces each struct in it by a copy. */
-export function checkArguments({ parameters }: Signature, values: unknown[]): DataAccess[] {
-  if (values.length !== parameters.length) checkTokens(parameters, values);
-
-  let count = values.length - parameters.length;
-  for (let i = 0; i < parameters.length; i++) {
-    const parameter = parameters[i] as Parameter;
-    const value = values[i];
-    if (parameter.kind === 'pointer') {
-      if (value === null) continue;
-      checkPointer(parameter, i, value);
-      count++;
-    } else if (parameter.kind === 'scalar') {
-      const element = parameter.element as Element;
-      if (!element.accepts(value)) throw refusal(parameter, i, element.expectation, value);
-    } else if (parameter.kind === 'struct') {
-      values[i] = copyStruct(parameter, i, value);
-    } else if (typeof value !== 'boolean') {
-      throw refusal(parameter, i, 'true or false', value);
-    }
+export function checkArguments(signature: Signature, values: unknown[]): DataAccess[] {
+  const tokens =
+    values.length === signature.parameters.length ? undefined : trailingTokens(signature, values);
+  const { pointers, smallIntegers, others } = signature;
+  for (let i = 0; i < smallIntegers.length; i++) {
+    const parameter = smallIntegers[i] as Parameter;
+    const value = values[parameter.index];
+    if (!(parameter.element as Element).acceptsInteger(value)) checkValue(parameter, value);
+  }
+  for (let i = 0; i < others.length; i++) {
+    const parameter = others[i] as Parameter;
+    values[parameter.index] = checkValue(parameter, values[parameter.index]);
   }
 
   // An array that grows by push starts with room for 17.
-  const accesses = new Array<DataAccess>(count);
-  for (let i = 0, found = 0; found < count; i++) {
-    const value = values[i];
-    if (typeof value === 'object' && value instanceof DataAccess) accesses[found++] = value;
+  const accesses = new Array<DataAccess>(pointers.length);
+  let count = 0;
+  for (let i = 0; i < pointers.length; i++) {
+    const parameter = pointers[i] as Parameter;
+    const value = values[parameter.index];
+    if (value === null) continue;
+    checkPointer(parameter, value);
+    accesses[count++] = value as DataAccess;
   }
-  return accesses;
+  while (accesses.length > count) accesses.pop();
+  return tokens === undefined ? accesses : accesses.concat(tokens);
 }
 
-export function writeLaunch(
-  commands: CommandWriter,
-  address: number,
-  geometry: Geometry,
-  { parameters, words: length }: Signature,
+/** Writes checked values into `words`, from `start` on. */
+export function writeArguments(
+  { pointers, smallIntegers, others }: Signature,
   values: readonly unknown[],
   usual: DataPlace,
+  words: Int32Array,
+  start: number,
 ): void {
-  let at = commands.launch(address, geometry, parameters.length, length);
-  const { words } = commands;
-  for (let i = 0; i < parameters.length; i++) {
-    const parameter = parameters[i] as Parameter;
-    const value = values[i];
-    words[at++] = parameter.words;
-    if (parameter.kind === 'pointer') {
-      const copy = value === null ? undefined : copyFor(value as DataAccess, usual);
-      putWide(words, at, copy === undefined ? 0 : copy.block.address);
-    } else if (parameter.kind === 'scalar') {
-      (parameter.element as Element).put(words, at, value as number | bigint);
-    } else if (parameter.kind === 'bool') {
-      words[at] = value ? 1 : 0;
-    } else {
-      words.set(value as Uint32Array, at);
-    }
-    at += parameter.words;
+  for (let i = 0; i < pointers.length; i++) {
+    const { index, offset } = pointers[i] as Parameter;
+    const value = values[index];
+    const copy = value === null ? undefined : copyFor(value as DataAccess, usual);
+    words[start + offset] = copy === undefined ? 0 : copy.block.lowWord;
+    words[start + offset + 1] = copy === undefined ? 0 : copy.block.highWord;
+  }
+  for (let i = 0; i < smallIntegers.length; i++) {
+    const { index, offset } = smallIntegers[i] as Parameter;
+    words[start + offset] = values[index] as number;
+  }
+  for (let i = 0; i < others.length; i++) {
+    const { index, offset, kind, element } = others[i] as Parameter;
+    const value = values[index];
+    if (element) element.put(words, start + offset, value as number | bigint);
+    else if (kind === 'bool') words[start + offset] = value ? 1 : 0;
+    else words.set(value as Int32Array, start + offset);
   }
 }

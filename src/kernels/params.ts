@@ -1,4 +1,5 @@
 // A kernel's declared parameters.
+import type { Layout } from '../../native/commands.js';
 import { ExecPlaceError } from '../../native/errors.js';
 import { invalid, isIntegerIn, show } from '../../places/validation.js';
 import type { Access, AccessMode } from '../data/data.js';
@@ -29,6 +30,9 @@ export type ArgumentsOf<Params extends readonly Param[]> = {
 };
 
 export interface Parameter {
+  readonly index: number;
+  /** In a launch command, in words. */
+  readonly offset: number;
   readonly kind: 'scalar' | 'bool' | 'pointer' | 'struct';
   /** Of a scalar or a pointer; undefined for `void*`. */
   readonly element: Element | undefined;
@@ -39,19 +43,21 @@ export interface Parameter {
   readonly text: string;
 }
 
-export interface Signature {
+export interface Signature extends Layout {
   readonly parameters: readonly Parameter[];
-  /** What the arguments take in a launch command. */
-  readonly words: number;
+  // The same in three groups.
+  readonly pointers: readonly Parameter[];
+  readonly smallIntegers: readonly Parameter[];
+  readonly others: readonly Parameter[];
 }
 
 /** The most that a kernel's arguments can take on any GPU. */
 const MOST_BYTES = 32764;
 
-function parse(param: unknown, index: number): Parameter {
+function parse(param: unknown, index: number, offset: number): Parameter {
   const make = (kind: Parameter['kind'], bytes: number, element?: Element, isConst = false): Parameter => {
     const text = typeof param === 'string' ? param : show(param);
-    return { kind, element, isConst, bytes, words: Math.ceil(bytes / 4), text };
+    return { index, offset, kind, element, isConst, bytes, words: Math.ceil(bytes / 4), text };
   };
   if (param === 'bool') return make('bool', 1);
   if (typeof param === 'string') {
@@ -69,8 +75,23 @@ function parse(param: unknown, index: number): Parameter {
 
 export function parseSignature(params: unknown): Signature {
   if (!Array.isArray(params)) throw invalid('params', "an array such as ['int32', 'float32*']", params);
-  const parameters = Array.from(params, parse);
-  return { parameters, words: parameters.reduce((sum, { words }) => sum + 1 + words, 0) };
+  const parameters: Parameter[] = [];
+  let words = 0;
+  for (const [index, param] of params.entries()) {
+    const parameter = parse(param, index, words);
+    parameters.push(parameter);
+    words += parameter.words;
+  }
+  const isSmallInteger = ({ kind, element, words }: Parameter) =>
+    kind === 'scalar' && element?.isInteger && words === 1;
+  return {
+    parameters,
+    pointers: parameters.filter(({ kind }) => kind === 'pointer'),
+    smallIntegers: parameters.filter(isSmallInteger),
+    others: parameters.filter((parameter) => parameter.kind !== 'pointer' && !isSmallInteger(parameter)),
+    offsets: parameters.map(({ offset }) => offset),
+    words,
+  };
 }
 
 /** Holds the declaration against the sizes that the compiled kernel really has. */

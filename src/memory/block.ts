@@ -24,6 +24,9 @@ export class Block {
   readonly slab: Slab;
   readonly place: DataPlace;
   readonly address: number;
+  /** The address as commands hold it. */
+  readonly lowWord: number;
+  readonly highWord: number;
   readonly bytes: number;
   /** Work that must finish before the block is next written. */
   readonly fence = new MarkSet();
@@ -39,6 +42,8 @@ export class Block {
     this.slab = slab;
     this.place = pool.place;
     this.address = address;
+    this.lowWord = address | 0;
+    this.highWord = (address / 2 ** 32) | 0;
     this.bytes = bytes;
   }
 

@@ -17,6 +17,15 @@ export class Ledger {
   readonly #conditions = new Map<() => void, () => boolean>();
   #failures: Failure[] = [];
   #pruneAt = 64;
+  readonly #onCondition: () => void;
+
+  constructor(onCondition: () => void) {
+    this.#onCondition = onCondition;
+  }
+
+  get hasConditions(): boolean {
+    return this.#conditions.size > 0;
+  }
 
   /** Resolves once the jobs up to `serial` are over: those now held, and the work up to `marks`. */
   async drain(serial: number, marks: MarkSet): Promise<void> {
@@ -41,8 +50,9 @@ export class Ledger {
   /** Resolves once `condition` has held. It is asked whenever work has finished. */
   until(condition: () => boolean): Promise<void> {
     return new Promise((resolve) => {
-      if (condition()) resolve();
-      else this.#conditions.set(resolve, condition);
+      if (condition()) return resolve();
+      this.#conditions.set(resolve, condition);
+      this.#onCondition();
     });
   }
 

@@ -15,15 +15,20 @@ export function copyFor({ data, at }: DataAccess, usual: DataPlace): Copy | unde
   return data.copies[(at ?? usual).index];
 }
 
-export function collectNeeds(needs: MarkSet, access: DataAccess, copy: Copy | undefined): void {
-  const { data } = access;
-  needs.add(data.writer);
-  if (access.writes) {
-    needs.addAll(data.readers);
-    if (copy !== undefined) needs.addAll(copy.block.fence);
-  } else if (copy !== undefined && copy.ready !== data.writer) {
-    needs.add(copy.ready);
+/** The operation after which a valid copy has the data's contents. */
+export function readinessOf(data: DataState, copy: Copy): Mark | undefined {
+  return copy.arrival ?? data.writer;
+}
+
+export function collectNeeds(needs: MarkSet, { data, writes }: DataAccess, copy: Copy | undefined): void {
+  if (!writes) {
+    needs.add(copy?.arrival ?? data.writer);
+    return;
   }
+  // Readers come after the writer, so they imply it.
+  if (data.readers.size > 0) needs.addAll(data.readers);
+  else needs.add(data.writer);
+  if (copy !== undefined && copy.block.fence.size > 0) needs.addAll(copy.block.fence);
 }
 
 /** Keeps a block from being written until all that may touch any copy of the data is over. */
@@ -42,29 +47,31 @@ export function commitWrite(
   data.writer = mark;
   data.readers.clear();
   data.poison = undefined;
-  data.fill = undefined;
-  data.origin = copy;
   if (site !== undefined) data.writtenAt = site;
+  if (copy !== data.origin || data.isShared || copy === undefined) makeOrigin(data, copy);
+}
 
-  const { copies } = data;
-  for (let i = 0; i < copies.length; i++) {
-    const other = copies[i];
-    if (other !== undefined) other.isValid = other === copy;
+function makeOrigin(data: DataState, copy: Copy | undefined): void {
+  data.origin = copy;
+  data.isShared = false;
+  data.fill = undefined;
+  for (const other of data.copies) {
+    if (other === undefined) continue;
+    other.isValid = other === copy;
+    other.arrival = undefined;
   }
-  if (copy === undefined) return;
-  copy.ready = mark;
-  copy.block.fence.clear();
+  copy?.block.fence.clear();
 }
 
 /** Takes in what lanes have failed to do. A failed write poisons the data; a failed copy only loses that copy. */
 export function absorbLaneFailures(data: DataState): void {
   data.poison ??= data.writer?.failure;
   for (const copy of data.copies) {
-    if (copy?.ready?.failure) copy.isValid = false;
+    if (copy?.arrival?.failure) copy.isValid = false;
   }
 }
 
 /** For an access whose needs have completed: why its contents are not there after all. */
-export function lateFailureOf(access: DataAccess, ready: Mark | undefined): Failure | undefined {
-  return access.reads ? (access.data.writer?.failure ?? ready?.failure) : undefined;
+export function lateFailureOf(access: DataAccess, arrival: Mark | undefined): Failure | undefined {
+  return access.reads ? (access.data.writer?.failure ?? arrival?.failure) : undefined;
 }

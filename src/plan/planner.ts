@@ -25,34 +25,43 @@ export class Planner {
     this.#transfers = transfers;
   }
 
-  /** Gets every access its copy, and every read its contents. Returns what the job must wait for, in a set that lasts until the next call. */
+  /**
+   * Gets every access its copy, and every read its contents. Returns what the job must wait for, in a set that
+   * lasts until the next call.
+   */
   acquire(accesses: readonly DataAccess[], usual: DataPlace, requester: Requester): MarkSet {
-    for (let i = 0; i < accesses.length; i++) {
-      const access = accesses[i] as DataAccess;
-      if (copyFor(access, usual)?.isValid || access.data.bytes === 0) continue;
+    if (!this.#collect(accesses, usual)) {
       this.#reserve(accesses, usual, requester);
       this.#refresh(accesses, usual, requester);
-      break;
+      this.#collect(accesses, usual);
     }
+    return this.#needs;
+  }
+
+  /** Returns whether every access has a valid copy. */
+  #collect(accesses: readonly DataAccess[], usual: DataPlace): boolean {
     const needs = this.#needs;
     needs.clear();
+    let isInPlace = true;
     for (let i = 0; i < accesses.length; i++) {
       const access = accesses[i] as DataAccess;
-      collectNeeds(needs, access, copyFor(access, usual));
+      const copy = copyFor(access, usual);
+      if (copy === undefined ? access.data.bytes > 0 : !copy.isValid) isInPlace = false;
+      collectNeeds(needs, access, copy);
     }
-    return needs;
+    return isInPlace;
   }
 
   /** `acquire`, and a track on which the next operation may use the data. `commit` must follow. */
   begin(accesses: readonly DataAccess[], requester: GpuRequester): Track {
-    const { place } = requester.site.station;
-    const needs = this.acquire(accesses, place.dataPlace, requester);
-    const track = chooseTrack(requester.site.compute, needs);
+    const { site } = requester;
+    const needs = this.acquire(accesses, site.dataPlace, requester);
+    const track = chooseTrack(site.compute, needs);
     track.waitFor(needs);
     for (let i = 0; i < accesses.length; i++) {
       const access = accesses[i] as DataAccess;
-      const copy = access.at && copyFor(access, place.dataPlace);
-      if (copy) pinFor(track, copy.block, place.device);
+      const copy = access.at === undefined ? undefined : copyFor(access, site.dataPlace);
+      if (copy !== undefined) pinFor(track, copy.block, site.station.place.device);
     }
     return track;
   }
@@ -72,7 +81,7 @@ export class Planner {
     for (const stale of data.copies) {
       if (stale) fenceOff(stale.block, data);
     }
-    data.copies[host.index] = block && { block, isValid: true, ready: undefined };
+    data.copies[host.index] = block && { block, isValid: true, arrival: undefined };
     commitWrite(data, data.copies[host.index], undefined, undefined);
   }
 
@@ -96,7 +105,7 @@ export class Planner {
 
         const user = site ?? (at.kind === 'managed' ? this.#transfers.siteNear(data, 0) : undefined);
         const block = this.#memory.take(at, data.bytes, user?.station);
-        data.copies[at.index] = { block, isValid: false, ready: undefined };
+        data.copies[at.index] = { block, isValid: false, arrival: undefined };
         reserved.push([data, at]);
       }
     } catch (error) {
@@ -110,8 +119,9 @@ export class Planner {
       const { data } = access;
       const copy = copyFor(access, usual);
       if (!access.reads || !copy || copy.isValid) continue;
-      copy.ready = this.#transfers.bringIn(data, 0, data.bytes, copy.block, requester, access.writes);
+      copy.arrival = this.#transfers.bringIn(data, 0, data.bytes, copy.block, requester, access.writes);
       copy.isValid = true;
+      data.isShared = true;
     }
   }
 

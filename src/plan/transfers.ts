@@ -9,6 +9,7 @@ import type { Stations } from '../issue/stations.js';
 import type { Track } from '../issue/track.js';
 import type { Block } from '../memory/block.js';
 import type { Stats } from '../stats.js';
+import { readinessOf } from './coherence.js';
 import { chooseTrack } from './stream-choice.js';
 
 /** Up to this size, a copy takes less time than a hop between streams saves. */
@@ -59,7 +60,7 @@ export class Transfers {
     const source = (hostCopy?.isValid ? hostCopy : data.origin) as Copy;
     const needs = new MarkSet();
     needs.addAll(target.fence);
-    if (!data.fill) needs.add(source.ready);
+    if (!data.fill) needs.add(readinessOf(data, source));
     const track = chooseTrack(group, needs);
     track.waitFor(needs);
 

@@ -7,6 +7,7 @@ import type { Copy, DataState } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
 import type { Block } from '../memory/block.js';
 import type { Action, Job } from '../order/job.js';
+import { readinessOf } from '../plan/coherence.js';
 import type { Requester } from '../plan/transfers.js';
 import type { Runtime } from '../runtime.js';
 
@@ -56,7 +57,7 @@ export class Get implements Action {
     } else if (this.#bytes === data.bytes || data.copies[host.index]?.isValid) {
       this.#runtime.planner.acquire(job.accesses, host, forGet);
       const copy = data.copies[host.index] as Copy;
-      job.mark = copy.ready;
+      job.mark = readinessOf(data, copy);
       this.#borrow(copy.block);
     } else {
       job.mark = this.#fetchPart();

@@ -5,7 +5,7 @@ import type { DataPlace } from '../../places/data-place.js';
 import type { DataAccess } from '../data/state.js';
 import type { DeviceView } from '../executor.js';
 import type { Site } from '../issue/station.js';
-import { writeLaunch } from '../kernels/arguments.js';
+import { writeArguments } from '../kernels/arguments.js';
 import type { KernelCode } from '../kernels/code.js';
 import { checkFits, isEmpty } from '../kernels/geometry.js';
 import type { Action, Job, Tally } from '../order/job.js';
@@ -53,14 +53,9 @@ export class GpuLaunch implements Action {
       track.commands.nothing();
     } else {
       const { address } = this.#loaded as FunctionInfo;
-      writeLaunch(
-        track.commands,
-        address,
-        this.geometry,
-        this.kernel.signature,
-        job.values,
-        origin.site.dataPlace,
-      );
+      const { signature } = this.kernel;
+      const start = track.commands.launch(address, this.geometry, signature);
+      writeArguments(signature, job.values, origin.site.dataPlace, track.commands.words, start);
     }
     job.mark = track.advance();
     planner.commit(job.accesses, origin.site, job.mark);

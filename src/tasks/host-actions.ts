@@ -5,7 +5,7 @@ import { DataPlace } from '../../places/data-place.js';
 import type { ElementArray } from '../data/element-types.js';
 import type { DataAccess } from '../data/state.js';
 import type { HostTaskContext } from '../executor.js';
-import { writeLaunch } from '../kernels/arguments.js';
+import { writeArguments } from '../kernels/arguments.js';
 import type { KernelCode } from '../kernels/code.js';
 import { isEmpty } from '../kernels/geometry.js';
 import type { Action, Job, Tally } from '../order/job.js';
@@ -40,7 +40,7 @@ abstract class HostAction implements Action {
 
   async #runAfter(job: Job, needs: Promise<unknown>): Promise<unknown> {
     const { accesses } = job;
-    const arrivals = accesses.map((access) => copyFor(access, host)?.ready);
+    const arrivals = accesses.map((access) => copyFor(access, host)?.arrival);
     await needs;
     for (const [index, access] of accesses.entries()) {
       const failure = lateFailureOf(access, arrivals[index]);
@@ -114,7 +114,8 @@ export class HostLaunch extends HostAction {
     if (isEmpty(this.geometry)) return;
     const { handle } = this.kernel.onHost as HostKernelInfo;
     const commands = new CommandWriter();
-    writeLaunch(commands, 0, this.geometry, this.kernel.signature, values, host);
+    const start = commands.launch(0, this.geometry, this.kernel.signature);
+    writeArguments(this.kernel.signature, values, host, commands.words, start);
     const slabs = accesses.flatMap((access) => copyFor(access, host)?.block.slab.info.handle ?? []);
     await addon.runOnHost(handle, commands.words.subarray(0, commands.length), slabs);
   }
