@@ -76,7 +76,7 @@ function fromDescription(runtime: Runtime, description: DataDescription<ElementT
   if (fill !== undefined) {
     if (!element.accepts(fill)) throw invalid('fill', element.expectation, fill);
     state.fill = element.patternOf(fill);
-    state.isWritten = true;
+    state.markWritten();
   }
   return new DataHandle(runtime, state, element);
 }

@@ -12,13 +12,10 @@ import type { Element, ElementArray, ElementType } from './element-types.js';
 import { DataAccess, type DataState } from './state.js';
 
 export function checkUsable(data: DataState, reads: boolean): void {
-  if (data.isClosed || (reads && !data.isWritten)) throw unusable(data);
-}
-
-function unusable(data: DataState): ExecPlaceError {
-  if (data.isClosed) return new ExecPlaceError('CLOSED', `Cannot use ${data}: it is closed`);
+  if (data.isClosed) throw new ExecPlaceError('CLOSED', `Cannot use ${data}: it is closed`);
+  if (data.usableBy || !reads) return;
   const remedy = 'Give it a fill, call set(), or write() it in a task first';
-  return new ExecPlaceError('UNINITIALIZED_DATA', `Cannot read ${data}: it was never written. ${remedy}`);
+  throw new ExecPlaceError('UNINITIALIZED_DATA', `Cannot read ${data}: it was never written. ${remedy}`);
 }
 
 export class TokenHandle extends Described {
@@ -61,7 +58,7 @@ export class TokenHandle extends Described {
 
   close(): void {
     if (this.state.isClosed) return;
-    this.state.isClosed = true;
+    this.state.markClosed();
     if (this.runtime.isOpen) this.inTurn(() => void this.runtime.planner.free(this.state));
   }
 
@@ -134,7 +131,7 @@ export class DataHandle extends TokenHandle {
       }
       addon.copyIn(block.address, values);
     }
-    state.isWritten = true;
+    state.markWritten();
     this.inTurn(() => void runtime.planner.adopt(state, block));
   }
 

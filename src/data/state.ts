@@ -29,7 +29,8 @@ export class DataState extends Described {
   readonly keepOnSkip: boolean;
 
   // Submit: as of the latest call.
-  isWritten: boolean;
+  /** The owner, from the first write until the close. One comparison then admits an access. */
+  usableBy: object | undefined = undefined;
   isClosed = false;
 
   // Order: the unfinished jobs that later ones are held behind.
@@ -65,7 +66,16 @@ export class DataState extends Described {
     this.shape = shape;
     this.bytes = element ? shape.reduce((product, extent) => product * extent, element.bytes) : 0;
     this.keepOnSkip = keepOnSkip;
-    this.isWritten = this.bytes === 0;
+    if (this.bytes === 0) this.markWritten();
+  }
+
+  markWritten(): void {
+    this.usableBy = this.owner;
+  }
+
+  markClosed(): void {
+    this.usableBy = undefined;
+    this.isClosed = true;
   }
 
   get hasContents(): boolean {

@@ -24,11 +24,11 @@ export class Clock {
 
   /** Whether it still waits for work at another place. */
   get isTied(): boolean {
-    for (let i = 0; i < this.abroad.length; i++) {
-      const track = this.abroad[i] as Track;
-      if ((this.positions[track.id] as number) > track.completed) return true;
-    }
-    return false;
+    return this.abroad !== NO_TRACKS && this.#waitsAbroad();
+  }
+
+  #waitsAbroad(): boolean {
+    return this.abroad.some((track) => (this.positions[track.id] as number) > track.completed);
   }
 
   /** Takes in that `waiter` has waited for `mark`, and so for all that came before it. */
@@ -42,13 +42,14 @@ export class Clock {
     }
     positions[mark.track.id] = mark.position;
 
-    const staysHome = mark.track.station === waiter.station && mark.clock.abroad.length === 0;
-    if (!staysHome || this.abroad.length > 0) this.#findAbroad(waiter, tracks);
+    const staysHome = mark.track.station === waiter.station && mark.clock.abroad === NO_TRACKS;
+    if (!staysHome || this.abroad !== NO_TRACKS) this.#findAbroad(waiter, tracks);
   }
 
   #findAbroad({ station }: Track, tracks: readonly Track[]): void {
-    this.abroad = tracks.filter(
+    const abroad = tracks.filter(
       (track) => track.station !== station && (this.positions[track.id] as number) > track.completed,
     );
+    this.abroad = abroad.length > 0 ? abroad : NO_TRACKS;
   }
 }

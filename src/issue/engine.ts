@@ -23,8 +23,6 @@ export class Engine {
   readonly tracks: Track[] = [];
   readonly stats: Stats;
   stamp = 0;
-  /** Until it has, no mark needs asking about its failure. */
-  hasEverFailed = false;
 
   readonly #observer: Observer;
   readonly #lanes = new Map<Station, number>();
@@ -118,7 +116,6 @@ export class Engine {
     while (!addon.readProgress(this.#handle, this.#progress)) {
       const failure = this.#observer.failed(addon.takeError(this.#handle));
       for (const track of this.tracks) track.failUnfinished(failure);
-      this.hasEverFailed = true;
     }
 
     const due: Listener[] = [];

@@ -59,17 +59,19 @@ export class Track {
 
   /** Orders the next operation after these marks. The newest goes first, since it may imply the others. */
   waitFor(marks: MarkSet): void {
-    if (marks.size === 1 && marks.at(0).track === this) return;
     const before = this.clock;
     while (marks.size > 0) {
       const mark = marks.takeNewest();
-      if (mark.track === this || this.clock.covers(mark)) continue;
-      mark.track.#recordAt(mark.position, false);
-      this.commands.wait(mark.track.address, mark.position);
-      if (this.clock === before) this.clock = new Clock(before);
-      this.clock.absorb(mark, this, this.#engine.tracks);
-      this.#engine.stats.streamWaits++;
+      if (mark.track !== this && !this.clock.covers(mark)) this.#wait(mark, before);
     }
+  }
+
+  #wait(mark: Mark, shared: Clock): void {
+    mark.track.#recordAt(mark.position, false);
+    this.commands.wait(mark.track.address, mark.position);
+    if (this.clock === shared) this.clock = new Clock(shared);
+    this.clock.absorb(mark, this, this.#engine.tracks);
+    this.#engine.stats.streamWaits++;
   }
 
   /** Numbers the operation just written to `commands`. */

@@ -57,6 +57,8 @@ export class Job {
   /** Among all jobs, and among the tasks alone. */
   serial = 0;
   number = 0;
+  /** Whether any access names its own data place. */
+  namesDataPlace = false;
   /** Whether it may have touched its outputs. */
   hasStarted = false;
   isDecided = false;

@@ -13,6 +13,8 @@ interface Drain {
 export class Ledger {
   /** Jobs that have left the window undecided. */
   held = 0;
+  /** Until anything has, no data needs a look for poison. */
+  hasEverFailed = false;
   readonly #drains = new Set<Drain>();
   readonly #conditions = new Map<() => void, () => boolean>();
   #failures: Failure[] = [];
@@ -71,6 +73,7 @@ export class Ledger {
       this.#failures = this.#failures.filter((failure) => !failure.isReported);
       this.#pruneAt = 2 * this.#failures.length + 64;
     }
+    this.hasEverFailed = true;
     const failure = new Failure(error, serial);
     this.#failures.push(failure);
     return failure;

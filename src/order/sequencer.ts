@@ -1,5 +1,4 @@
 import { explained, hasCode } from '../../native/errors.js';
-import type { DataAccess } from '../data/state.js';
 import type { Engine } from '../issue/engine.js';
 import type { Memory } from '../memory/memory.js';
 import { absorbLaneFailures } from '../plan/coherence.js';
@@ -70,7 +69,7 @@ export class Sequencer {
   }
 
   #start(job: Job): void {
-    const poison = this.#poisonOf(job);
+    const poison = this.#ledger.hasEverFailed ? poisonOf(job) : undefined;
     if (poison !== undefined) {
       this.#fail(job, poison);
       return;
@@ -82,12 +81,16 @@ export class Sequencer {
       else if (rest !== undefined) this.#follow(job, rest, 'decide');
       else this.#decide(job, undefined, undefined);
     } catch (error) {
-      if (hasCode(error, 'OUT_OF_MEMORY') && !job.hold?.hasTrimmed && this.#memory.canTrim) {
-        this.#hold(job).hasTrimmed = true;
-        this.#follow(job, this.#memory.trim(), 'start');
-      } else {
-        this.#fail(job, error);
-      }
+      this.#trimOrFail(job, error);
+    }
+  }
+
+  #trimOrFail(job: Job, error: unknown): void {
+    if (hasCode(error, 'OUT_OF_MEMORY') && !job.hold?.hasTrimmed && this.#memory.canTrim) {
+      this.#hold(job).hasTrimmed = true;
+      this.#follow(job, this.#memory.trim(), 'start');
+    } else {
+      this.#fail(job, error);
     }
   }
 
@@ -105,16 +108,6 @@ export class Sequencer {
         this.#startFreed();
       },
     );
-  }
-
-  #poisonOf({ accesses }: Job): Failure | undefined {
-    for (let i = 0; i < accesses.length; i++) {
-      const { data, reads } = accesses[i] as DataAccess;
-      if (!reads) continue;
-      if (this.#engine.hasEverFailed) absorbLaneFailures(data);
-      if (data.poison !== undefined) return data.poison;
-    }
-    return undefined;
   }
 
   #fail(job: Job, reason: unknown): void {
@@ -146,4 +139,13 @@ export class Sequencer {
     this.#engine.flush();
     this.#ledger.progressed();
   }
+}
+
+function poisonOf({ accesses }: Job): Failure | undefined {
+  for (const { data, reads } of accesses) {
+    if (!reads) continue;
+    absorbLaneFailures(data);
+    if (data.poison) return data.poison;
+  }
+  return undefined;
 }

@@ -12,7 +12,7 @@ import type { Failure } from '../order/failure.js';
 
 /** Undefined before it is reserved, and for tokens and empty data. */
 export function copyFor({ data, at }: DataAccess, usual: DataPlace): Copy | undefined {
-  return data.copies[(at ?? usual).index];
+  return data.copies[(at === undefined ? usual : at).index];
 }
 
 /** The operation after which a valid copy has the data's contents. */

@@ -6,6 +6,7 @@ import type { Site } from '../issue/station.js';
 import type { Track } from '../issue/track.js';
 import type { Block } from '../memory/block.js';
 import type { Memory } from '../memory/memory.js';
+import type { Job } from '../order/job.js';
 import { collectNeeds, commitWrite, copyFor, fenceOff } from './coherence.js';
 import { chooseTrack } from './stream-choice.js';
 import { pinFor, type Requester, type Transfers } from './transfers.js';
@@ -53,17 +54,20 @@ export class Planner {
   }
 
   /** `acquire`, and a track on which the next operation may use the data. `commit` must follow. */
-  begin(accesses: readonly DataAccess[], requester: GpuRequester): Track {
+  begin(job: Job, requester: GpuRequester): Track {
     const { site } = requester;
-    const needs = this.acquire(accesses, site.dataPlace, requester);
+    const needs = this.acquire(job.accesses, site.dataPlace, requester);
     const track = chooseTrack(site.compute, needs);
     track.waitFor(needs);
-    for (let i = 0; i < accesses.length; i++) {
-      const access = accesses[i] as DataAccess;
-      const copy = access.at === undefined ? undefined : copyFor(access, site.dataPlace);
-      if (copy !== undefined) pinFor(track, copy.block, site.station.place.device);
-    }
+    if (job.namesDataPlace) this.#pinAll(job.accesses, site, track);
     return track;
+  }
+
+  #pinAll(accesses: readonly DataAccess[], site: Site, track: Track): void {
+    for (const access of accesses) {
+      const copy = copyFor(access, site.dataPlace);
+      if (copy) pinFor(track, copy.block, site.station.place.device);
+    }
   }
 
   commit(accesses: readonly DataAccess[], site: Site, mark: Mark): void {

@@ -28,12 +28,11 @@ export class GpuLaunch implements Action {
     this.kernel = kernel;
     this.geometry = geometry;
     this.#origin = origin;
-    this.isLoaded();
+    this.#findLoaded();
   }
 
   /** Throws if the kernel turns out not to allow the geometry. */
-  isLoaded(): boolean {
-    if (this.#loaded !== undefined) return true;
+  #findLoaded(): boolean {
     const loaded = this.kernel.functionAt(this.#origin.site.station.place);
     if (loaded) checkFits(this.geometry, loaded);
     this.#loaded = loaded;
@@ -42,13 +41,15 @@ export class GpuLaunch implements Action {
 
   obstacle(job: Job): Promise<unknown> | undefined {
     const origin = this.#origin;
-    return this.isLoaded() ? pendingGets(job, origin) : this.kernel.loadAllAt(origin.site.station.place);
+    if (this.#loaded === undefined && !this.#findLoaded())
+      return this.kernel.loadAllAt(origin.site.station.place);
+    return pendingGets(job, origin);
   }
 
   plan(job: Job): undefined {
     const origin = this.#origin;
     const { planner } = origin.runtime;
-    const track = planner.begin(job.accesses, origin);
+    const track = planner.begin(job, origin);
     if (isEmpty(this.geometry)) {
       track.commands.nothing();
     } else {
@@ -84,7 +85,7 @@ export class GpuBody implements Action {
 
   plan(job: Job): Promise<unknown> {
     const { runtime, site } = this.#origin;
-    const track = runtime.planner.begin(job.accesses, this.#origin);
+    const track = runtime.planner.begin(job, this.#origin);
     const views = job.accesses.map((access) => viewOf(access, site.dataPlace));
 
     // The lane hands the stream over once it has issued the waits that the body's work must follow.

@@ -96,16 +96,27 @@ export class Submitter extends Described implements Origin {
     runtime.checkOpen();
     this.#place?.checkOpen();
     for (let i = 0; i < accesses.length; i++) {
-      const access = accesses[i] as DataAccess;
-      if (access.data.owner !== runtime) throw notOurs(access);
-      checkUsable(access.data, access.reads);
-      if (access.at !== undefined) this.#checkDataPlace(access, access.at, accesses);
+      const { data, at } = accesses[i] as DataAccess;
+      if (data.usableBy === runtime && at === undefined) continue;
+      this.#admit(job);
+      break;
     }
-
-    for (let i = 0; i < accesses.length; i++) (accesses[i] as DataAccess).data.isWritten = true;
     job.number = ++runtime.stats.tasks;
     runtime.sequencer.submit(job);
     return job;
+  }
+
+  /** For jobs with anything but written, open data of this scheduler, in its usual place. */
+  #admit(job: Job): void {
+    for (const access of job.accesses) {
+      if (access.data.owner !== this.runtime) throw notOurs(access);
+      checkUsable(access.data, access.reads);
+      if (access.at !== undefined) this.#checkDataPlace(access, access.at, job.accesses);
+    }
+    for (const { data, at } of job.accesses) {
+      data.markWritten();
+      job.namesDataPlace ||= at !== undefined;
+    }
   }
 
   #checkDataPlace(access: DataAccess, at: DataPlace, all: readonly DataAccess[]): void {

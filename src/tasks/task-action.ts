@@ -2,7 +2,6 @@
 import { ExecPlaceError } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
 import { show } from '../../places/validation.js';
-import type { DataAccess } from '../data/state.js';
 import type { Site } from '../issue/station.js';
 import type { Job, Tally } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
@@ -23,19 +22,19 @@ export function describeTask(job: Job, name: string): string {
 }
 
 /** A host copy is not written in place while a `get` has yet to read it. */
-export function pendingGets({ accesses }: Job, origin: Origin): Promise<unknown> | undefined {
-  for (let i = 0; i < accesses.length; i++) {
-    const { data, writes, at } = accesses[i] as DataAccess;
+export function pendingGets(job: Job, origin: Origin): Promise<unknown> | undefined {
+  return job.namesDataPlace || origin.site === undefined ? firstPendingGet(job, origin) : undefined;
+}
+
+function firstPendingGet({ accesses }: Job, origin: Origin): Promise<unknown> | undefined {
+  for (const { data, writes, at } of accesses) {
     const isAtHost = at === undefined ? origin.site === undefined : at.kind === 'host';
     if (!isAtHost || !writes) continue;
     const copy = data.copies[DataPlace.host().index];
-    if (copy?.isValid && copy.block.borrowers > 0) return untilReturned(copy.block, origin);
+    if (copy?.isValid && copy.block.borrowers > 0)
+      return origin.runtime.ledger.until(() => copy.block.borrowers === 0);
   }
   return undefined;
-}
-
-function untilReturned(block: { borrowers: number }, { runtime }: Origin): Promise<void> {
-  return runtime.ledger.until(() => block.borrowers === 0);
 }
 
 export function thrownByBody(cause: unknown): ExecPlaceError {
