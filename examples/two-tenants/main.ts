@@ -9,7 +9,6 @@ import { printChecks, printTimings } from './report.js';
 import { GPU, isSimulated, rerunOnSimulator, SIMULATOR } from './settings.js';
 import { survey } from './survey.js';
 import { compileFilter } from './tenants/bulk.js';
-import { compileThumbnail } from './tenants/urgent.js';
 import { say, sayError, warn } from './terminal.js';
 import { runTrial } from './trial.js';
 
@@ -35,8 +34,7 @@ async function main(): Promise<void> {
   const photos = await survey(inputs, options.out, settings);
 
   const device = ExecPlace.device(0);
-  const [filter, thumbnail] = await Promise.all([compileFilter(settings.window), compileThumbnail()]);
-  const job = { photos, filter, thumbnail, settings };
+  const job = { photos, filter: await compileFilter(settings.window), settings };
 
   const trials = [await runTrial(job, 'Without the partition', { urgent: device, bulk: device })];
   await using partition = await trySplit(device);

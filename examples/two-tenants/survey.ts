@@ -1,5 +1,4 @@
-// Reads each input once before the trials, since the reference is heavy JavaScript that would hold up the
-// event loop, and every urgent request with it.
+// Reads each input once before the trials, since the reference is heavy JavaScript that would slow them.
 import { join } from 'node:path';
 import { type Expectation, expectationOf } from './check/expectation.js';
 import { decode, inspect, type Layout } from './files/codec.js';

@@ -4,13 +4,12 @@ import { forEachInFlight } from './in-flight.js';
 import type { Settings } from './settings.js';
 import { megapixelsOf, type Photo } from './survey.js';
 import { type Filter, filterPhoto } from './tenants/bulk.js';
-import { type Thumbnail, UrgentRequests } from './tenants/urgent.js';
+import { UrgentTenant } from './tenants/urgent.js';
 import { Progress } from './terminal.js';
 
 export interface Job {
   readonly photos: readonly Photo[];
   readonly filter: Filter;
-  readonly thumbnail: Thumbnail;
   readonly settings: Settings;
 }
 
@@ -23,16 +22,16 @@ export interface Trial {
 }
 
 export async function runTrial(
-  { photos, filter, thumbnail, settings }: Job,
+  { photos, filter, settings }: Job,
   name: string,
   places: { readonly urgent: GpuPlace; readonly bulk: GpuPlace },
 ): Promise<Trial> {
   await using scheduler = new Scheduler();
+  await using urgent = await UrgentTenant.start(places.urgent, settings.urgentIntervalMs);
 
   async function phase(list: Iterable<Photo>, progress: Progress): Promise<Trial> {
     const done = { images: 0, megapixels: 0, seconds: 0 };
     const start = performance.now();
-    await using requests = new UrgentRequests(scheduler, places.urgent, thumbnail, settings.urgentIntervalMs);
     await forEachInFlight(list, settings.imagesInFlight, async (photo) => {
       await filterPhoto(scheduler, places.bulk, filter, photo);
       done.images++;
@@ -40,7 +39,7 @@ export async function runTrial(
       progress.advance();
     });
     done.seconds = (performance.now() - start) / 1000;
-    const latenciesMs = await requests.stop();
+    const latenciesMs = await urgent.report();
     progress.finish();
     return { name, ...done, latenciesMs };
   }

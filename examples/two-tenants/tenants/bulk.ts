@@ -1,8 +1,7 @@
 // The bulk tenant: decode on the host, three kernels on the GPU, encode on the host.
-import { setImmediate } from 'node:timers/promises';
 import { ExecPlace, type GpuPlace, Kernel, type Scheduler } from 'execplace';
 import { checkImage } from '../check/expectation.js';
-import { decode, encode, type Samples } from '../files/codec.js';
+import { decode, encode } from '../files/codec.js';
 import type { Window } from '../settings.js';
 import type { Photo } from '../survey.js';
 import { readSource } from './source.js';
@@ -38,7 +37,7 @@ export async function filterPhoto(scheduler: Scheduler, place: GpuPlace, filter:
   const eachPixel = threads(width * height);
 
   host.run([original.write()], async ([samples]) => {
-    await copyInSlices(await decode(photo.input, photo.layout), samples);
+    samples.set(await decode(photo.input, photo.layout));
   });
   gpu.launch(filter.unpack, threads(paddedWidth * paddedHeight), layout, original.read(), planes.write());
   gpu.launch(filter.denoise, eachPixel, layout, planes.read(), clean.write());
@@ -54,13 +53,4 @@ export async function filterPhoto(scheduler: Scheduler, place: GpuPlace, filter:
 
 function threads(count: number) {
   return { grid: Math.ceil(count / 256), block: 256 };
-}
-
-/** Copying a photograph in one go would keep the event loop from the urgent requests for milliseconds. */
-async function copyInSlices(from: Samples, to: Samples): Promise<void> {
-  const slice = 128 * 1024;
-  for (let start = 0; start < from.length; start += slice) {
-    to.set(from.subarray(start, start + slice), start);
-    await setImmediate();
-  }
 }

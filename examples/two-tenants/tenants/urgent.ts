@@ -1,83 +1,44 @@
-// The urgent tenant: a steady stream of small thumbnails, each an upload, a kernel and a download.
-import { randomBytes } from 'node:crypto';
-import { type GpuPlace, Kernel, type Scheduler } from 'execplace';
-import { referenceThumbnail } from '../check/reference.js';
-import { readSource } from './source.js';
+// The urgent tenant, as the main thread sees it. It runs in a Worker: on the main thread it would wait for the
+// garbage collections that large images cause, and no partition of the GPU helps against those.
+import { once } from 'node:events';
+import { Worker } from 'node:worker_threads';
+import type { GpuPlace } from 'execplace';
 
-const SIDE = 32;
-const FACTOR = 4;
-
-export type Thumbnail = Awaited<ReturnType<typeof compileThumbnail>>;
-
-export async function compileThumbnail() {
-  const kernel = await Kernel.compile({
-    source: await readSource('thumbnail.cu'),
-    name: 'thumbnail',
-    params: ['int32', 'int32', 'const uint8*', 'uint8*'],
-  });
-  // Requests take these in turn, so that a stale result cannot pass for the right one.
-  const pictures = Array.from({ length: 31 }, () => {
-    const samples: Uint8Array = randomBytes((SIDE * FACTOR) ** 2);
-    return { samples, expected: referenceThumbnail(samples, SIDE, FACTOR) };
-  });
-  return { kernel, pictures };
+export interface UrgentSetup {
+  /** A place cannot cross to a Worker, but its handle can. */
+  readonly context: bigint;
+  readonly intervalMs: number;
 }
 
-/** Sends requests by the clock, and not when the last is answered, so that a slow spell gets its share. */
-export class UrgentRequests implements AsyncDisposable {
-  readonly #timer: NodeJS.Timeout;
-  readonly #pending = new Set<Promise<unknown>>();
-  readonly #latenciesMs: number[] = [];
-  #failure: unknown;
+export type UrgentCommand = 'report' | 'stop';
 
-  constructor(scheduler: Scheduler, place: GpuPlace, thumbnail: Thumbnail, intervalMs: number) {
-    let sent = 0;
-    const send = () => this.#track(request(scheduler, place, thumbnail, sent++));
-    send();
-    this.#timer = setInterval(send, intervalMs);
+export class UrgentTenant implements AsyncDisposable {
+  readonly #worker: Worker;
+  readonly #ended: Promise<unknown>;
+
+  private constructor(workerData: UrgentSetup) {
+    this.#worker = new Worker(new URL('urgent-worker.js', import.meta.url), { workerData });
+    // It rejects with the Worker's error, which the next report throws.
+    this.#ended = once(this.#worker, 'exit');
+    this.#ended.catch(() => {});
   }
 
-  /** Waits for the last answers. Gives every request's latency, or throws the first failure. */
-  async stop(): Promise<number[]> {
-    await this[Symbol.asyncDispose]();
-    if (this.#failure) throw this.#failure;
-    return this.#latenciesMs;
+  /** Resolves once requests are being served. */
+  static async start(place: GpuPlace, intervalMs: number): Promise<UrgentTenant> {
+    const tenant = new UrgentTenant({ context: place.context, intervalMs });
+    await tenant.report();
+    return tenant;
+  }
+
+  /** The latency of each request since the last report, in milliseconds. */
+  async report(): Promise<number[]> {
+    this.#worker.postMessage('report' satisfies UrgentCommand);
+    const [latenciesMs] = (await Promise.race([this.#ended, once(this.#worker, 'message')])) as [number[]];
+    return latenciesMs;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    clearInterval(this.#timer);
-    await Promise.all(this.#pending);
+    this.#worker.postMessage('stop' satisfies UrgentCommand);
+    await this.#ended.catch(() => {});
   }
-
-  #track(latency: Promise<number>): void {
-    const tracked = latency
-      .then((ms) => this.#latenciesMs.push(ms))
-      .catch((error: unknown) => {
-        this.#failure ??= error;
-      })
-      .finally(() => this.#pending.delete(tracked));
-    this.#pending.add(tracked);
-  }
-}
-
-/** Returns how many milliseconds the request took. */
-async function request(
-  scheduler: Scheduler,
-  place: GpuPlace,
-  { kernel, pictures }: Thumbnail,
-  index: number,
-) {
-  const { samples, expected } = pictures[index % pictures.length] as (typeof pictures)[number];
-
-  const start = performance.now();
-  using picture = scheduler.data(samples);
-  using small = scheduler.data({ dtype: 'uint8', shape: [SIDE, SIDE] });
-  const gpu = scheduler.on(place, { name: 'urgent thumbnail', priority: 1 });
-  gpu.launch(kernel, { grid: SIDE ** 2 / 256, block: 256 }, SIDE, FACTOR, picture.read(), small.write());
-  const result = await small.get();
-  const latency = performance.now() - start;
-
-  if (Buffer.compare(result, expected) !== 0)
-    throw new Error('An urgent thumbnail differs from the reference');
-  return latency;
 }
