@@ -1,5 +1,5 @@
 // The part of the CUDA driver and NVRTC interfaces that execplace uses, so that it builds without CUDA.
-// test/native/abi.test.ts holds every declaration here against the real headers.
+// test/package/abi.test.ts holds every declaration here against the real headers.
 #pragma once
 
 #include <cstddef>
@@ -19,7 +19,7 @@ struct _nvrtcProgram;  // NOLINT(bugprone-reserved-identifier): the name is NVRT
 namespace execplace::cu {
 
 using Result = int;
-using Device = int;
+using Device = int;  // the ordinal
 using Address = unsigned long long;
 using Context = CUctx_st*;
 using GreenContext = CUgreenCtx_st*;
@@ -40,40 +40,38 @@ struct alignas(8) Resource {
 };
 
 // X(our name, the name in cuda.h or nvrtc.h, value)
-#define EXECPLACE_CUDA_CONSTANTS(X)                                                     \
-  X(kSuccess, CUDA_SUCCESS, 0)                                                          \
-  X(kInvalidValue, CUDA_ERROR_INVALID_VALUE, 1)                                         \
-  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                          \
-  X(kJitErrorLog, CU_JIT_ERROR_LOG_BUFFER, 5)                                           \
-  X(kJitErrorLogBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                           \
-  X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                               \
-  X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                                      \
-  X(kEventDisableTiming, CU_EVENT_DISABLE_TIMING, 2)                                    \
-  X(kResourceTypeSm, CU_DEV_RESOURCE_TYPE_SM, 1)                                        \
-  X(kGreenDefaultStream, CU_GREEN_CTX_DEFAULT_STREAM, 1)                                \
-  X(kRegisterPortable, CU_MEMHOSTREGISTER_PORTABLE, 1)                                  \
-  X(kRegisterDeviceMap, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                                \
-  X(kAttachGlobal, CU_MEM_ATTACH_GLOBAL, 1)                                             \
-  X(kPointerMemoryType, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                            \
-  X(kPointerIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                              \
-  X(kMemoryTypeHost, CU_MEMORYTYPE_HOST, 1)                                             \
-  X(kMemoryTypeDevice, CU_MEMORYTYPE_DEVICE, 2)                                         \
-  X(kMaxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                  \
-  X(kMaxBlockX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                                 \
-  X(kMaxBlockY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                                 \
-  X(kMaxBlockZ, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4)                                 \
-  X(kMaxGridX, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)                                   \
-  X(kMaxGridY, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 6)                                   \
-  X(kMaxGridZ, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 7)                                   \
-  X(kSmCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                             \
-  X(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                 \
-  X(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                 \
-  X(kMaxSharedBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)         \
-  X(kFunctionMaxThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)                    \
-  X(kFunctionStaticSharedBytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)                 \
-  X(kFunctionMaxDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
-  X(kNvrtcInvalidOption, NVRTC_ERROR_INVALID_OPTION, 5)                                 \
-  X(kNvrtcCompilation, NVRTC_ERROR_COMPILATION, 6)
+#define EXECPLACE_CUDA_CONSTANTS(X)                                             \
+  X(kSuccess, CUDA_SUCCESS, 0)                                                  \
+  X(kInvalidValue, CUDA_ERROR_INVALID_VALUE, 1)                                 \
+  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                  \
+  X(kJitErrorLog, CU_JIT_ERROR_LOG_BUFFER, 5)                                   \
+  X(kJitErrorLogBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                   \
+  X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                       \
+  X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                              \
+  X(kEventDisableTiming, CU_EVENT_DISABLE_TIMING, 2)                            \
+  X(kResourceTypeSm, CU_DEV_RESOURCE_TYPE_SM, 1)                                \
+  X(kGreenDefaultStream, CU_GREEN_CTX_DEFAULT_STREAM, 1)                        \
+  X(kRegisterPortable, CU_MEMHOSTREGISTER_PORTABLE, 1)                          \
+  X(kRegisterDeviceMap, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                        \
+  X(kAttachGlobal, CU_MEM_ATTACH_GLOBAL, 1)                                     \
+  X(kPointerMemoryType, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                    \
+  X(kPointerIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                      \
+  X(kMemoryTypeHost, CU_MEMORYTYPE_HOST, 1)                                     \
+  X(kMemoryTypeDevice, CU_MEMORYTYPE_DEVICE, 2)                                 \
+  X(kMaxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)          \
+  X(kMaxBlockX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                         \
+  X(kMaxBlockY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                         \
+  X(kMaxBlockZ, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4)                         \
+  X(kMaxGridX, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)                           \
+  X(kMaxGridY, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 6)                           \
+  X(kMaxGridZ, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 7)                           \
+  X(kSmCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                     \
+  X(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)         \
+  X(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)         \
+  X(kMaxSharedBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
+  X(kFunctionMaxThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)            \
+  X(kFunctionStaticSharedBytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)         \
+  X(kFunctionMaxDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)
 
 #define EXECPLACE_DEFINE_CONSTANT(name, theirs, value) inline constexpr int name = value;
 EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
@@ -85,9 +83,7 @@ EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuDriverGetVersion, 2020, (int*))                                                                  \
   X(cuGetErrorName, 6000, (Result, const char**))                                                      \
   X(cuGetErrorString, 6000, (Result, const char**))                                                    \
-  X(cuDeviceGet, 2000, (Device*, int))                                                                 \
   X(cuDeviceGetCount, 2000, (int*))                                                                    \
-  X(cuDeviceGetName, 2000, (char*, int, Device))                                                       \
   X(cuDeviceGetAttribute, 2000, (int*, int, Device))                                                   \
   X(cuDevicePrimaryCtxRetain, 7000, (Context*, Device))                                                \
   X(cuDevicePrimaryCtxGetState, 7000, (Device, unsigned*, int*))                                       \

@@ -10,6 +10,7 @@ namespace {
 // nvrtcResult. Source that only a GPU can run has no code there, so it gets the driver's kNotSupported.
 constexpr Result kNvrtcInvalidInput = 3;
 constexpr Result kNvrtcInvalidProgram = 4;
+constexpr Result kNvrtcCompilation = 6;
 constexpr Result kNvrtcNameAfterCompilation = 8;
 constexpr Result kNvrtcNameBeforeCompilation = 9;
 constexpr Result kNvrtcInvalidName = 10;
@@ -56,7 +57,7 @@ Result compile(Program& program) {
     return kSuccess;
   } catch (const host::CompileError& error) {
     program.log = error.what();
-    return cu::kNvrtcCompilation;
+    return kNvrtcCompilation;
   } catch (const std::runtime_error& error) {
     program.log = error.what();
     return kNotSupported;

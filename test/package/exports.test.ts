@@ -1,0 +1,11 @@
+import { expect, test } from 'vitest';
+import { runProgram } from '../support/program.js';
+
+test('the package exports its API and nothing else, and places stand alone', async () => {
+  const places = ['DataPlace', 'ExecPlace', 'ExecPlaceError', 'memoryTypeOf'];
+  const printed = await runProgram(`
+    print(Object.keys(await import('execplace/places')));
+    print(Object.keys(await import('execplace')));
+    print((await import('execplace/places')).ExecPlace === ExecPlace);`);
+  expect(printed).toEqual([places, [...places, 'Kernel', 'Scheduler'].sort(), true]);
+});

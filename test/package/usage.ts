@@ -1,0 +1,103 @@
+// Type-checked by types.test.ts, and never run.
+import {
+  type Data,
+  DataPlace,
+  type DeviceView,
+  ExecPlace,
+  type ExecPlaceError,
+  Kernel,
+  Scheduler,
+} from 'execplace';
+import { ExecPlace as PlacesAlone } from 'execplace/places';
+
+type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
+declare function is<Expected>(): <Actual>(
+  value: Actual,
+  ...proof: Same<Actual, Expected> extends true ? [] : [never]
+) => void;
+
+await using partition = await PlacesAlone.device(0).split([16, 'rest']);
+const [fast, bulk] = partition.places;
+is<bigint>()(fast.context);
+is<number>()(bulk.smCount);
+is<undefined>()(ExecPlace.host().context);
+is<string>()(fast.activate(() => 'text' as string));
+// @ts-expect-error: there are two places
+partition.places[2];
+// @ts-expect-error: a handle is a bigint
+ExecPlace.fromContext(1234);
+// @ts-expect-error: not a size
+await fast.split(['half']);
+
+await using scheduler = new Scheduler({ replay: 'off' });
+using x = scheduler.data(new Float32Array(4));
+const y = scheduler.data({ dtype: 'float32', shape: [4], fill: 0 });
+const wide = scheduler.data({ dtype: 'int64', shape: [], fill: 1n });
+const half = scheduler.data(new Uint16Array(4), { dtype: 'float16' });
+const token = scheduler.token();
+is<Data<'float32'>>()(x);
+is<Data<'uint8'>>()(scheduler.data(Buffer.alloc(1)));
+is<Data<'uint16'>>()(scheduler.data(new Uint16Array(1)));
+is<Data<'float16'>>()(half);
+is<BigInt64Array>()(await wide.get());
+// @ts-expect-error: the wrong array
+x.set(new Float64Array(4));
+// @ts-expect-error: the wrong array for the dtype
+scheduler.data(new Float32Array(4), { dtype: 'int32' });
+// @ts-expect-error: only 64-bit integers take a bigint
+scheduler.data({ dtype: 'int32', shape: [1], fill: 1n });
+// @ts-expect-error: a token has no contents
+token.get();
+
+await using axpy = await Kernel.compile({
+  name: 'axpy',
+  source: '',
+  params: ['int32', 'float32', 'const float32*', 'float32*'],
+});
+const mixed = await Kernel.load({ name: 'k', image: '', params: ['bool', 'uint64', { bytes: 8 }, 'void*'] });
+const gpu = scheduler.on(fast, { priority: 1 });
+const geometry = { grid: 1, block: 4 };
+
+is<Promise<void>>()(gpu.launch(axpy, geometry, 4, 2, x.read(DataPlace.managed()), y.readWrite()).done);
+gpu.launch(axpy, { grid: [1, 2], block: [4], sharedBytes: 0 }, 4, 2, null, y.write(), token.read());
+gpu.launch(mixed, geometry, true, 1n, new Int32Array(2), half.write());
+// @ts-expect-error: too few arguments
+gpu.launch(axpy, geometry, 4, 2, x.read());
+// @ts-expect-error: too many
+gpu.launch(axpy, geometry, 4, 2, x.read(), y.write(), x.read());
+// @ts-expect-error: only a const pointer takes read()
+gpu.launch(axpy, geometry, 4, 2, x.read(), y.read());
+// @ts-expect-error: the wrong element type
+gpu.launch(axpy, geometry, 4, 2, half.read(), y.write());
+// @ts-expect-error: data in place of an access
+gpu.launch(axpy, geometry, 4, 2, x, y.write());
+// @ts-expect-error: a number in place of a bool
+gpu.launch(mixed, geometry, 1, 1n, new Int32Array(2), null);
+// @ts-expect-error: not a parameter type
+await Kernel.compile({ name: 'k', source: '', params: ['float*'] });
+
+const atHost = scheduler
+  .on(ExecPlace.host())
+  .run([x.read(), token.write()], async ([values, nothing], { signal }) => {
+    is<Float32Array>()(values);
+    is<undefined>()(nothing);
+    is<AbortSignal>()(signal);
+    return values.length;
+  });
+is<Promise<number>>()(atHost.done);
+
+const atGpu = gpu.run([half.readWrite()], ([view], { stream }) => {
+  is<DeviceView<'float16'>>()(view);
+  return stream;
+});
+is<Promise<bigint>>()(atGpu.done);
+gpu.run([], () => {});
+// @ts-expect-error: a body at a GPU place is synchronous
+gpu.run([], async () => {});
+// @ts-expect-error: a task is not thenable
+atGpu.then;
+
+// @ts-expect-error: not a code
+'NO_SUCH_CODE' satisfies ExecPlaceError['code'];
+// @ts-expect-error: internal
+axpy.code;
