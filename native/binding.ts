@@ -80,6 +80,8 @@ interface Addon {
   dispose(handles: readonly Handle[]): Promise<void>;
   /** The same at once, for references that are not the last. */
   dropDuplicate(handles: readonly Handle[]): void;
+  /** Resolves once all that finalizers and ended Workers have given up so far is destroyed. */
+  finishCleanups(): Promise<void>;
 
   deviceCount(): number;
   deviceLimits(device: number): LaunchLimits & { readonly capability: number };

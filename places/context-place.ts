@@ -3,7 +3,7 @@ import { ExecPlaceError, explained, hasCode } from '../native/errors.js';
 import { DataPlace } from './data-place.js';
 import { checkDevice } from './devices.js';
 import { once } from './once.js';
-import { describeLimits, encodeSizes, OwningPartition } from './partition.js';
+import { describeLimits, encodeSizes, OwningPartition, splitContext } from './partition.js';
 import type { BorrowOptions, GpuPlace, Partition, SplitLimits, SplitOptions, SplitSize } from './place.js';
 import { StreamPool } from './stream-pool.js';
 import {
@@ -86,7 +86,7 @@ export class ContextPlace extends Described implements GpuPlace {
     if (known || isMisplaced) addon.dropDuplicate([info.handle]);
     if (isMisplaced) throw invalid('device', `${info.device}, where the ${type} is`, device);
 
-    const place = known ?? new ContextPlace(info, info.kind !== 'device');
+    const place = known?.checkOpen() ?? new ContextPlace(info, info.kind !== 'device');
     place.#borrows++;
     place.#owners.add(owner);
     return place;
@@ -140,7 +140,7 @@ export class ContextPlace extends Described implements GpuPlace {
 
   async #carve(sizes: readonly SplitSize[], overlap: boolean): Promise<ContextPlace[]> {
     try {
-      const contexts = await addon.split(this.info.handle, encodeSizes(sizes, this.smCount), overlap);
+      const contexts = await splitContext(this.info.handle, encodeSizes(sizes, this.smCount), overlap);
       return contexts.map((info) => new ContextPlace(info, false));
     } catch (cause) {
       const error = explained(`Cannot split ${this} into ${show(sizes)}`, cause);
@@ -163,17 +163,21 @@ export class ContextPlace extends Described implements GpuPlace {
 
   readonly shutDown = once(async () => {
     this.isOpen = false;
-    ContextPlace.#byContextId.delete(this.info.id);
     await Promise.all([...this.drains].map((step) => step()));
     await this.streams.close();
     await Promise.all([...this.cleanups].map((step) => step()));
+    // A Worker that has ended may still have streams in this context.
+    await addon.finishCleanups();
     await addon.dispose([this.info.handle]);
+    ContextPlace.#byContextId.delete(this.info.id);
     this.#owners.clear();
   });
 
   checkOpen(): this {
     if (this.isOpen) return this;
-    const how = this.#isForeign ? 'it was released. Borrow its context again' : 'its partition was closed';
+    const how = this.#isForeign
+      ? 'it was released. Once release() has resolved, its context may be borrowed again'
+      : 'its partition was closed';
     throw new ExecPlaceError('CLOSED', `Cannot use ${this}: ${how}`);
   }
 

@@ -1,3 +1,5 @@
+import { addon, type ContextInfo, type Handle } from '../native/binding.js';
+import { hasCode } from '../native/errors.js';
 import type { GpuPlace, Partition, SplitLimits, SplitSize } from './place.js';
 import { Described, invalid, isIntegerIn } from './validation.js';
 
@@ -15,6 +17,21 @@ export function encodeSizes(sizes: unknown, smCount: number): Uint32Array {
     if (isIntegerIn(size, 1, smCount)) return size;
     throw invalid('each size', `'rest' or an integer from 1 to ${smCount}`, size);
   });
+}
+
+export async function splitContext(
+  context: Handle<'context'>,
+  sizes: Uint32Array,
+  overlap: boolean,
+): Promise<ContextInfo[]> {
+  try {
+    return await addon.split(context, sizes, overlap);
+  } catch (error) {
+    if (!hasCode(error, 'BUSY')) throw error;
+    // The open partition may be one that an ended Worker left behind.
+    await addon.finishCleanups();
+    return addon.split(context, sizes, overlap);
+  }
 }
 
 interface OwnedPlace extends GpuPlace {

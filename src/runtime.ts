@@ -46,7 +46,7 @@ export class Runtime {
   /** Resolves once all that is submitted so far is over, failed or not. */
   drain(): Promise<void> {
     this.sequencer.closeWindow();
-    return this.ledger.drain(this.sequencer.serial, this.engine.tails());
+    return this.ledger.drain(this.engine.tails());
   }
 
   /** Keeps a kernel from being unloaded under this scheduler's tasks. */
@@ -56,7 +56,9 @@ export class Runtime {
   }
 
   async stopUsing(kernel: KernelCode): Promise<void> {
-    await this.drain();
+    this.sequencer.closeWindow();
+    await this.ledger.until(() => !this.ledger.holdsLaunchesOf(kernel));
+    await this.engine.tails().completion();
     this.#kernels.delete(kernel);
   }
 

@@ -79,9 +79,13 @@ export class Scheduler implements AsyncDisposable {
   }
 
   /** Resolves when the place, or else every place, has room for more tasks. Await it in a loop that submits. */
-  async ready(place?: ExecPlace): Promise<void> {
-    this.#runtime.checkOpen();
-    await this.#backpressure.ready(place);
+  ready(place?: ExecPlace): Promise<void> {
+    try {
+      this.#runtime.checkOpen();
+      return this.#backpressure.ready(place);
+    } catch (error) {
+      return Promise.reject(error);
+    }
   }
 
   /** Gives cached memory back to the driver, which waits for the device's running kernels to take it. */

@@ -103,3 +103,43 @@ test('Workers share a partition, find it BUSY, and may be terminated with work p
     await partition.close();`);
   expect(printed).toEqual([['300,BUSY', 900]]);
 });
+
+test('what a terminated Worker had split can be split again at once', async () => {
+  const printed = await runProgram(`
+    import { once } from 'node:events';
+    import { Worker } from 'node:worker_threads';
+    const work = \`
+      import { parentPort } from 'node:worker_threads';
+      import { ExecPlace, Scheduler } from 'execplace';
+      const { places } = await ExecPlace.device(0).split([8]);
+      const scheduler = new Scheduler();
+      for (let i = 0; i < 500; i++) scheduler.on(places[0]).run([], () => parentPort.postMessage(0));\`;
+    for (let round = 0; round < 8; round++) {
+      const worker = new Worker(work, { eval: true });
+      await once(worker, 'message');
+      await worker.terminate();
+      await (await ExecPlace.device(0).split([8])).close();
+    }
+    print('split');`);
+  expect(printed).toEqual(['split']);
+});
+
+test('process.exit with a green context active ends, though a Worker waits to activate one', async () => {
+  const printed = await runProgram(`
+    import { once } from 'node:events';
+    import { Worker } from 'node:worker_threads';
+    const { places } = await ExecPlace.device(0).split([8, 8]);
+    const work = \`
+      import { parentPort, workerData } from 'node:worker_threads';
+      import { ExecPlace } from 'execplace';
+      const place = ExecPlace.fromContext(workerData);
+      parentPort.postMessage(0);
+      for (;;) place.activate(() => {});\`;
+    await once(new Worker(work, { eval: true, workerData: places[1].context }), 'message');
+    places[0].activate(() => {
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
+      print('leaving');
+      process.exit(0);
+    });`);
+  expect(printed).toEqual(['leaving']);
+});

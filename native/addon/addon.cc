@@ -1,3 +1,5 @@
+#include <future>
+
 #include "addon/bridge.h"
 #include "host/host_kernel.h"
 
@@ -29,6 +31,14 @@ Napi::Value dispose(Arguments arguments) {
   });
 }
 
+Napi::Value finishCleanups(Arguments arguments) {
+  // The janitor works in order, and a promise that is dropped makes its future ready.
+  auto marker = std::make_shared<std::promise<void>>();
+  auto dropped = marker->get_future();
+  dropLater(std::move(marker));
+  return inBackground(arguments.Env(), [dropped = std::move(dropped)] { dropped.wait(); });
+}
+
 Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   env.SetInstanceData(new Instance{Mailbox::open(env), {}});
   define(exports, "setErrorClass", [](Arguments arguments) {
@@ -36,6 +46,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   });
   define(exports, "prepareForExit", [](Arguments) { ExitGate::close(); });
   define(exports, "dispose", dispose);
+  define(exports, "finishCleanups", finishCleanups);
   define(exports, "dropDuplicate", [](Arguments arguments) { takeAll<void>(arguments[0]); });
   definePlaces(exports);
   defineMemory(exports);

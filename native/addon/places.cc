@@ -82,7 +82,6 @@ Napi::Value split(Arguments arguments) {
       });
 }
 
-// Returns what the function threw through `Napi::Error`, after the caller's context is back.
 Napi::Value activate(Arguments arguments) {
   const auto context = unwrap<Context>(arguments[0]);
   if (!context->isAlive()) throw Error("CLOSED", "The context was destroyed before its place was released");

@@ -4,6 +4,9 @@
 #include <unistd.h>
 
 #include <map>
+#include <vector>
+
+#include "threads/exit_gate.h"
 
 namespace execplace {
 namespace {
@@ -15,7 +18,7 @@ struct Registry {
 
   // cuda.h allows a green context to be current on one thread at a time. A lock for each context would
   // deadlock two threads that nest their activations in opposite orders. Taken before `mutex`, never after.
-  std::recursive_mutex greenActivation;
+  std::recursive_timed_mutex greenActivation;
 };
 
 // Never destroyed: threads may still use it while the process exits.
@@ -133,7 +136,9 @@ std::shared_ptr<Context> Context::createGreen(cu::Resource sms, int device, std:
 
 bool Context::isAlive() const noexcept {
   unsigned long long id = 0;
-  return driver().cuCtxGetId.attempt(handle_, &id) == cu::kSuccess && id == id_;
+  const cu::Result result = driver().cuCtxGetId.attempt(handle_, &id);
+  return result == cu::kSuccess ? id == id_
+                                : result != cu::kContextDestroyed && result != cu::kInvalidContext;
 }
 
 cu::Resource Context::sms() const {
@@ -143,18 +148,28 @@ cu::Resource Context::sms() const {
 }
 
 Activation::Activation(cu::Context handle, bool mayBeGreen) {
-  if (mayBeGreen) greenLock_ = std::unique_lock(registry().greenActivation);
+  if (mayBeGreen) {
+    // A thread that exits the process while it holds the lock goes on to join the Workers that wait for it.
+    greenLock_ = std::unique_lock(registry().greenActivation, std::defer_lock);
+    while (!greenLock_.try_lock_for(std::chrono::milliseconds(10))) {
+      if (ExitGate::isClosed()) throw Error("CLOSED", "The process is exiting");
+    }
+  }
   driver().cuCtxGetCurrent(&previous_);
   driver().cuCtxPushCurrent(handle);
 }
 
+// The user's code may have left the stack unbalanced, so this pops until the caller's context is on top. If
+// that never comes, the code has popped ours itself, and what came off here goes back.
 Activation::~Activation() {
-  cu::Context current = nullptr;
-  driver().cuCtxPopCurrent.attempt(&current);
-
-  // The user's code may have left the stack unbalanced.
-  driver().cuCtxGetCurrent.attempt(&current);
-  if (current != previous_) driver().cuCtxSetCurrent.attempt(previous_);
+  std::vector<cu::Context> popped;
+  for (cu::Context top = nullptr; driver().cuCtxPopCurrent.attempt(&top) == cu::kSuccess && top;) {
+    cu::Context current = nullptr;
+    driver().cuCtxGetCurrent.attempt(&current);
+    if (current == previous_) return;
+    popped.push_back(top);
+  }
+  for (auto top = popped.rbegin(); top != popped.rend(); ++top) driver().cuCtxPushCurrent.attempt(*top);
 }
 
 }  // namespace execplace

@@ -62,7 +62,7 @@ class Activation {
   Activation& operator=(const Activation&) = delete;
 
  private:
-  std::unique_lock<std::recursive_mutex> greenLock_;
+  std::unique_lock<std::recursive_timed_mutex> greenLock_;
   cu::Context previous_ = nullptr;
 };
 

@@ -46,6 +46,10 @@ struct alignas(8) Resource {
   X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                  \
   X(kJitErrorLog, CU_JIT_ERROR_LOG_BUFFER, 5)                                   \
   X(kJitErrorLogBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                   \
+  X(kInvalidContext, CUDA_ERROR_INVALID_CONTEXT, 201)                           \
+  X(kNotFound, CUDA_ERROR_NOT_FOUND, 500)                                       \
+  X(kContextDestroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                    \
+  X(kNotSupported, CUDA_ERROR_NOT_SUPPORTED, 801)                               \
   X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                       \
   X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                              \
   X(kEventDisableTiming, CU_EVENT_DISABLE_TIMING, 2)                            \

@@ -87,7 +87,7 @@ Error driverError(const char* call, cu::Result result) {
     return {"DEVICE_FAULT", message + ". A kernel faulted, and only a new process can use the device again"};
   }
   if (result == cu::kOutOfMemory) return {"OUT_OF_MEMORY", message};
-  return {result == kNotSupported ? "UNSUPPORTED" : "CUDA_ERROR", message};
+  return {result == cu::kNotSupported ? "UNSUPPORTED" : "CUDA_ERROR", message};
 }
 
 Error missingCall(const char* call, int since) {

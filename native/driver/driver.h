@@ -8,8 +8,6 @@
 
 namespace execplace {
 
-inline constexpr cu::Result kNotSupported = 801;
-
 // Whether a kernel has faulted. Every later call on the device gives the same result.
 bool isFault(cu::Result result);
 
@@ -29,7 +27,7 @@ struct Call<cu::Result(Parameters...)> {
 
   // For destructors, and for calls whose failure is an answer.
   cu::Result attempt(Parameters... arguments) const noexcept {
-    return isPresent() ? address(arguments...) : kNotSupported;
+    return isPresent() ? address(arguments...) : cu::kNotSupported;
   }
 
   void operator()(Parameters... arguments) const {
@@ -40,6 +38,7 @@ struct Call<cu::Result(Parameters...)> {
 
 namespace cu {
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declaration
 #define EXECPLACE_DECLARE_CALL(name, since, parameters) Call<Result parameters> name{#name, since};
 
 struct Driver {

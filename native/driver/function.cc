@@ -3,8 +3,6 @@
 namespace execplace {
 namespace {
 
-constexpr cu::Result kNotFound = 500;
-
 std::vector<size_t> parameterSizesOf(cu::Kernel kernel) {
   std::vector<size_t> sizes;
   for (;;) {
@@ -29,7 +27,7 @@ Library::Library(std::string image, const std::string& name) {
     driver().cuLibraryLoadData(&handle_, image.data(), options.data(), values.data(), options.size(), nullptr,
                                nullptr, 0);
     const cu::Result result = driver().cuLibraryGetKernel.attempt(&kernel_, handle_, name.c_str());
-    if (result == kNotFound) {
+    if (result == cu::kNotFound) {
       throw Error("INVALID_ARGUMENT",
                   "the image has no kernel of that name. C++ kernels go by their mangled names");
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "driver/driver.h"
+#include "threads/exit_gate.h"
 
 namespace execplace {
 namespace {
@@ -45,6 +46,7 @@ const cu::Nvrtc& nvrtc() {
   *reinterpret_cast<void**>(&found.name.address) = dlsym(library, #name);
     EXECPLACE_NVRTC_CALLS(EXECPLACE_FIND_CALL)
 #undef EXECPLACE_FIND_CALL
+    std::atexit(ExitGate::close);  // ahead of NVRTC's own exit handlers
     return found;
   }();
   return table;
@@ -98,7 +100,7 @@ Compiled compileWithNvrtc(const host::Source& source, int capability) {
   check(api.nvrtcAddNameExpression, program, source.name.c_str());
   if (const cu::Result result =
           api.nvrtcCompileProgram.attempt(program, static_cast<int>(options.size()), options.data())) {
-    throw Error(result == kNotSupported ? "UNSUPPORTED" : "COMPILE_FAILED",
+    throw Error(result == cu::kNotSupported ? "UNSUPPORTED" : "COMPILE_FAILED",
                 "\n" + withoutNul(fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog)));
   }
 

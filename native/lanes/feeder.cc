@@ -166,7 +166,9 @@ void Feeder::recover(const Error& error) {
 }
 
 void Feeder::finish(bool canWait) {
-  if (canWait && issued_ > timeline_.completed) driver().cuStreamSynchronize.attempt(stream_->handle());
+  // A body that was cut short may have enqueued work too.
+  const bool isBusy = std::max<uint64_t>(issued_, timeline_.handedOver) > timeline_.completed;
+  if (canWait && isBusy) driver().cuStreamSynchronize.attempt(stream_->handle());
   timeline_.complete(issued_, lane_.events);
 }
 

@@ -21,6 +21,8 @@ class ExitGate {
   ExitGate(const ExitGate&) = delete;
   ExitGate& operator=(const ExitGate&) = delete;
 
+  static bool isClosed() { return isClosed_; }
+
   // Lets the threads inside leave. The wait is bounded, since one may be waiting for an endless kernel.
   static void close() {
     if (isClosed_.exchange(true)) return;

@@ -11,6 +11,8 @@ import type { AccessMode, GetOptions } from './data.js';
 import type { Element, ElementArray, ElementType } from './element-types.js';
 import { DataAccess, type DataState } from './state.js';
 
+const LARGE_BYTES = 2 ** 20;
+
 export function checkUsable(data: DataState, reads: boolean): void {
   if (data.isClosed) throw new ExecPlaceError('CLOSED', `Cannot use ${data}: it is closed`);
   if (data.usableBy || !reads) return;
@@ -59,7 +61,13 @@ export class TokenHandle extends Described {
   close(): void {
     if (this.state.isClosed) return;
     this.state.markClosed();
-    if (this.runtime.isOpen) this.inTurn(() => void this.runtime.planner.free(this.state));
+    const { isOpen, memory, planner } = this.runtime;
+    if (!isOpen) return;
+    memory.pendingCloses++;
+    this.inTurn(() => {
+      memory.pendingCloses--;
+      planner.free(this.state);
+    });
   }
 
   /** Calls `change` once all earlier jobs that use the data are planned. */
@@ -133,6 +141,8 @@ export class DataHandle extends TokenHandle {
     }
     state.markWritten();
     this.inTurn(() => void runtime.planner.adopt(state, block));
+    // So that backpressure learns of large uploads before a window's worth of them is staged.
+    if (state.bytes >= LARGE_BYTES) runtime.sequencer.closeWindow();
   }
 
   #checkArray(subject: string, array: unknown, length: number): void {

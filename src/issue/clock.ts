@@ -1,5 +1,9 @@
 import type { Mark } from './mark.js';
+import type { Station } from './station.js';
 import type { Track } from './track.js';
+
+export type Ties = readonly Station[];
+export const NO_TIES: Ties = [];
 
 const NO_TRACKS: readonly Track[] = [];
 
@@ -22,13 +26,15 @@ export class Clock {
     return track.id < this.positions.length && (this.positions[track.id] as number) >= position;
   }
 
-  /** Whether it still waits for work at another place. */
-  get isTied(): boolean {
-    return this.abroad !== NO_TRACKS && this.#waitsAbroad();
+  /** The other places for whose work it still waits. */
+  get ties(): Ties {
+    return this.abroad === NO_TRACKS ? NO_TIES : this.#findTies();
   }
 
-  #waitsAbroad(): boolean {
-    return this.abroad.some((track) => (this.positions[track.id] as number) > track.completed);
+  #findTies(): Ties {
+    const awaited = this.abroad.filter((track) => (this.positions[track.id] as number) > track.completed);
+    if (awaited.length === 0) this.abroad = NO_TRACKS;
+    return awaited.length === 0 ? NO_TIES : awaited.map((track) => track.station as Station);
   }
 
   /** Takes in that `waiter` has waited for `mark`, and so for all that came before it. */

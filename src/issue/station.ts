@@ -1,7 +1,9 @@
 import type { ContextPlace } from '../../places/context-place.js';
 import type { DataPlace } from '../../places/data-place.js';
-import { POOL_SIZE, type StreamRole } from '../../places/stream-pool.js';
+import { MOST_STREAMS, type StreamRole } from '../../places/stream-pool.js';
+import { Queue } from '../queue.js';
 import type { Engine } from './engine.js';
+import type { Mark } from './mark.js';
 import type { Track } from './track.js';
 
 /** The tracks among which one operation may choose. */
@@ -14,17 +16,14 @@ export class TrackGroup {
 
   constructor(station: Station, role: StreamRole, urgency: number) {
     this.station = station;
-    this.capacity = POOL_SIZE[role];
+    this.capacity = MOST_STREAMS[role];
     this.#role = role;
     this.#urgency = urgency;
   }
 
   grow(): Track {
     const { engine, place } = this.station;
-    const track = engine.bind(
-      this.station,
-      place.streams.stream(this.#role, this.#urgency, this.tracks.length),
-    );
+    const track = engine.bind(this.station, place.streams.lease(this.#role, this.#urgency, this.station));
     track.group = this;
     this.tracks.push(track);
     return track;
@@ -45,6 +44,8 @@ export class Station {
   /** Tasks submitted here that are not yet planned, or whose body has yet to run. */
   undecided = 0;
   readonly #sites: Site[] = [];
+  readonly #copies = new Queue<{ mark: Mark; bytes: number }>();
+  #copyingBytes = 0;
 
   constructor(engine: Engine, place: ContextPlace) {
     this.engine = engine;
@@ -62,6 +63,17 @@ export class Station {
       download: new TrackGroup(this, 'download', urgency),
     };
     return this.#sites[urgency];
+  }
+
+  noteCopy(mark: Mark, bytes: number): void {
+    this.#copyingBytes = this.copyingBytes + bytes;
+    this.#copies.push({ mark, bytes });
+  }
+
+  /** From the oldest unfinished copy on. */
+  get copyingBytes(): number {
+    while (this.#copies.first?.mark.isComplete) this.#copyingBytes -= this.#copies.shift()?.bytes ?? 0;
+    return this.#copyingBytes;
   }
 
   /** Unfinished tasks and copies. */

@@ -33,6 +33,7 @@ export class Stations {
     const close = once(async () => {
       await this.#until(() => station.pending === 0);
       await this.#engine.unbind(station);
+      place.streams.endLeases(station);
       this.#entries.delete(place);
       place.drains.delete(close);
     });

@@ -6,6 +6,9 @@ import { Mark } from './mark.js';
 import type { MarkSet } from './mark-set.js';
 import type { Station, TrackGroup } from './station.js';
 
+/** A batch this short has time to spare, so each operation gets an event and no later wait covers too much. */
+const SHORT_BATCH = 8;
+
 export interface Listener {
   readonly position: number;
   readonly callback: () => void;
@@ -111,7 +114,8 @@ export class Track {
    */
   seal(): number {
     const { length } = this.commands;
-    if (length > 0) this.#recordAt(this.planned, true);
+    const first = this.planned - this.#sent <= SHORT_BATCH ? this.#sent + 1 : this.planned;
+    for (let position = first; position <= this.planned; position++) this.#recordAt(position, true);
     this.commands.clear();
     this.#sent = this.planned;
     return length;

@@ -15,7 +15,7 @@ import { checkSignature, type Signature } from './params.js';
 import { parameterSizesIn } from './ptx.js';
 
 interface User {
-  /** Resolves once the tasks that it has submitted are over. */
+  /** Resolves once its launches of the kernel are over. */
   stopUsing(kernel: KernelCode): Promise<void>;
 }
 

@@ -98,7 +98,7 @@ export class Kernel<Params extends readonly Param[] = readonly Param[]>
     await (context ? this.code.loadAt(context) : this.code.buildForHost());
   }
 
-  /** Refuses new launches, waits for the schedulers that have launched it, and unloads it. */
+  /** Refuses new launches, waits for the submitted ones, and unloads it. */
   close(): Promise<void> {
     return this.code.close();
   }

@@ -36,6 +36,8 @@ export class Block {
   readonly #pool: Pool;
   #buffer: ArrayBuffer | undefined;
   #isReleased = false;
+  /** Once a view is detached, as a byte stream does, there is no telling when its memory is out of reach. */
+  #hasEscaped = false;
 
   constructor(pool: Pool, slab: Slab, address: number, bytes: number) {
     this.#pool = pool;
@@ -52,6 +54,7 @@ export class Block {
   }
 
   view(bytes: number): ArrayBuffer {
+    this.#noticeEscape();
     this.#buffer ??= addon.view(this.slab.info.handle, this.address, bytes);
     return this.#buffer;
   }
@@ -63,8 +66,16 @@ export class Block {
   release(): void {
     this.#isReleased = this.borrowers > 0;
     if (this.#isReleased) return;
+    this.#noticeEscape();
+    if (this.#hasEscaped) return;
     if (this.#buffer) viewed.register(this.#buffer, this);
     else this.#pool.recycle(this);
+    this.#buffer = undefined;
+  }
+
+  #noticeEscape(): void {
+    if (this.#buffer?.byteLength !== 0) return;
+    this.#hasEscaped = true;
     this.#buffer = undefined;
   }
 }

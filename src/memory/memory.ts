@@ -6,6 +6,8 @@ import { Pool } from './pool.js';
 
 /** One scheduler's pools, one for each data place in use. */
 export class Memory {
+  /** Data that is closed, and keeps its blocks until earlier tasks have had their turns. */
+  pendingCloses = 0;
   readonly #deviceLimit: number;
   readonly #stats: Stats;
   readonly #pools = new Map<DataPlace, Pool>();

@@ -1,26 +1,27 @@
 import { addon } from '../../native/binding.js';
-import { ExecPlaceError, explained } from '../../native/errors.js';
+import { ExecPlaceError, explained, hasCode } from '../../native/errors.js';
 import type { DataPlace } from '../../places/data-place.js';
 import { MarkSet } from '../issue/mark-set.js';
 import type { Station } from '../issue/station.js';
 import type { Stats } from '../stats.js';
 import { Block, type Slab } from './block.js';
+import { BlockCache } from './block-cache.js';
 
 const MIB = 2 ** 20;
 
-/** Blocks of up to half this size share a slab, since each call of the driver costs 100 µs or more. */
+/** Small blocks share slabs of this size, since each call of the driver costs 100 µs or more. */
 const SHARED_SLAB_BYTES = 2 * MIB;
 
-/** With this many blocks of a size in flight, copies and kernels overlap already, and more would only grow. */
-const ENOUGH_IN_FLIGHT = 4;
+/** As the driver aligns its own allocations. */
+const ALIGNMENT = 256;
 
-/** Blocks mostly become idle in the order of their release, so only the oldest are worth a look. */
-const MOST_LOOKS = 16;
-
-/** Eight sizes to each doubling, in multiples of the 256 bytes to which the driver aligns. */
-function sizeClassOf(bytes: number): number {
-  const step = Math.min(Math.max(2 ** Math.floor(Math.log2(bytes)) / 8, 256), 32 * MIB);
+function roundUp(bytes: number, step: number): number {
   return Math.ceil(bytes / step) * step;
+}
+
+/** Eight sizes to each doubling. */
+function sizeClassOf(bytes: number): number {
+  return roundUp(bytes, Math.min(Math.max(2 ** Math.floor(Math.log2(bytes)) / 8, ALIGNMENT), 32 * MIB));
 }
 
 /** The memory of one data place: slabs, and a cache of their free blocks by size. */
@@ -29,62 +30,55 @@ export class Pool {
   readonly #limit: number;
   readonly #stats: Stats;
   readonly #slabs = new Set<Slab>();
-  /** Each size's blocks, in the order of their release. */
-  readonly #cache = new Map<number, Set<Block>>();
+  readonly #caches = new Map<number, BlockCache>();
+  readonly #sharedBytes: number;
   #shared: Slab | undefined;
   #bytes = 0;
 
   constructor(place: DataPlace, limit: number, stats: Stats) {
     this.place = place;
     this.#limit = limit;
+    this.#sharedBytes = Math.min(SHARED_SLAB_BYTES, Math.floor(limit / 16));
     this.#stats = stats;
   }
 
   /** Only a device block can come with an unfinished fence, so the host may write to any other at once. */
   take(bytes: number, station: Station | undefined): Block {
-    const size = sizeClassOf(bytes);
-    const block = this.#takeCached(size, station) ?? this.#carve(size, station);
+    const block = this.#find(bytes, station);
     block.slab.inUse++;
     return block;
   }
 
-  recycle(block: Block): void {
-    block.slab.inUse--;
-    const cached = this.#cache.get(block.bytes) ?? new Set();
-    this.#cache.set(block.bytes, cached.add(block));
+  #find(bytes: number, station: Station | undefined): Block {
+    const size = sizeClassOf(bytes);
+    const cache = this.#caches.get(size);
+    const mayBeBusy = this.place.kind === 'device' && station !== undefined;
+    const cached = cache?.takeIdle() ?? (mayBeBusy ? cache?.takeOwn(station) : undefined);
+    try {
+      return cached ?? this.#carve(size, station);
+    } catch (error) {
+      // Under pressure it is better to wait for another place, or to do without the rounding.
+      if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
+      const exact = roundUp(bytes, ALIGNMENT);
+      return (mayBeBusy ? cache?.takeAny() : undefined) ?? this.#cut(this.#allocate(exact, station), exact);
+    }
   }
 
-  #takeCached(size: number, station: Station | undefined): Block | undefined {
-    const cached = this.#cache.get(size);
-    if (!cached) return undefined;
-    const mayQueue = this.place.kind === 'device' && cached.size >= ENOUGH_IN_FLIGHT;
-    let found: Block | undefined;
-    let looks = 0;
-    for (const block of cached) {
-      if (block.isIdle) {
-        found = block;
-        break;
-      }
-      // Never behind another place's work.
-      if (
-        mayQueue &&
-        block.fence.toArray().every((mark) => mark.isComplete || mark.track.station === station)
-      )
-        found ??= block;
-      if (++looks === MOST_LOOKS) break;
-    }
-    if (found) cached.delete(found);
-    return found;
+  recycle(block: Block): void {
+    block.slab.inUse--;
+    const cache = this.#caches.get(block.bytes) ?? new BlockCache();
+    cache.put(block);
+    this.#caches.set(block.bytes, cache);
   }
 
   #carve(size: number, station: Station | undefined): Block {
-    let slab = this.#shared;
-    if (size > SHARED_SLAB_BYTES / 2) {
-      slab = this.#allocate(size, station);
-    } else if (!slab || slab.carved + size > slab.bytes) {
-      slab = this.#allocate(Math.max(size, Math.min(SHARED_SLAB_BYTES, this.#limit - this.#bytes)), station);
-      this.#shared = slab;
-    }
+    if (size > this.#sharedBytes / 8) return this.#cut(this.#allocate(size, station), size);
+    if (!this.#shared || this.#shared.carved + size > this.#shared.bytes)
+      this.#shared = this.#allocate(this.#sharedBytes, station);
+    return this.#cut(this.#shared, size);
+  }
+
+  #cut(slab: Slab, size: number): Block {
     slab.carved += size;
     return new Block(this, slab, slab.info.address + slab.carved - size, size);
   }
@@ -118,11 +112,10 @@ export class Pool {
   /** Frees the slabs that hold only cached blocks, once the work that used them is over. */
   async trim(): Promise<void> {
     const fence = new MarkSet();
-    for (const cached of this.#cache.values()) {
-      for (const block of cached) {
-        if (block.slab.inUse > 0) continue;
-        cached.delete(block);
-        fence.addAll(block.fence);
+    for (const cache of this.#caches.values()) {
+      for (const block of cache.takeAll()) {
+        if (block.slab.inUse > 0) cache.put(block);
+        else fence.addAll(block.fence);
       }
     }
     await this.#free(
@@ -133,7 +126,7 @@ export class Pool {
 
   /** Frees everything. No work may be in flight. */
   async close(): Promise<void> {
-    this.#cache.clear();
+    this.#caches.clear();
     await this.#free([...this.#slabs], new MarkSet());
   }
 

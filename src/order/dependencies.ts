@@ -1,5 +1,6 @@
 // The edges between jobs that are held in JavaScript. Planned jobs need none: marks order them.
-import type { Hold, Job } from './job.js';
+import type { Queue } from '../queue.js';
+import type { Epoch, Hold, Job } from './job.js';
 
 /** The held jobs that `job` conflicts with: the last writer of its data, and the readers of what it writes. */
 export function predecessorsOf(job: Job): Job[] {
@@ -13,8 +14,8 @@ export function predecessorsOf(job: Job): Job[] {
 }
 
 /** Holds later jobs behind this one. */
-export function link(job: Job, predecessors: readonly Job[]): void {
-  job.hold = { predecessors: predecessors.length, successors: [], hasTrimmed: false };
+export function link(job: Job, predecessors: readonly Job[], epoch: Epoch): void {
+  job.hold = { predecessors: predecessors.length, successors: [], epoch };
   for (const { hold } of predecessors) (hold as Hold).successors.push(job);
   for (const { data, writes } of job.accesses) {
     if (writes) {
@@ -28,7 +29,7 @@ export function link(job: Job, predecessors: readonly Job[]): void {
 }
 
 /** Adds the jobs that waited only for this one to `freed`. */
-export function unlink(job: Job, freed: Job[]): void {
+export function unlink(job: Job, freed: Queue<Job>): void {
   for (const { data } of job.accesses) {
     if (data.heldWriter === job) data.heldWriter = undefined;
     data.heldReaders?.delete(job);

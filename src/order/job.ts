@@ -1,6 +1,7 @@
 import { inspect } from 'node:util';
 import type { DataAccess } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
+import type { MarkSet } from '../issue/mark-set.js';
 import type { Failure } from './failure.js';
 
 /** Counts the jobs of one place whose outcome is not yet decided. */
@@ -11,6 +12,7 @@ export interface Tally {
 /** What a job does. Launches of one kernel with one geometry share theirs. */
 export interface Action {
   readonly tally: Tally | undefined;
+  readonly kernel?: object;
 
   /** Something other than earlier jobs that the job must wait for. Asked again afterwards. */
   obstacle(job: Job): Promise<unknown> | undefined;
@@ -28,11 +30,18 @@ export interface Action {
   describe(job: Job): string;
 }
 
+/** The jobs that were held between two drains. */
+export interface Epoch {
+  held: number;
+  readonly marks: MarkSet;
+  onReleased?: () => void;
+}
+
 /** What the sequencer keeps for a job that could not be planned at once. */
 export interface Hold {
   predecessors: number;
   readonly successors: Job[];
-  hasTrimmed: boolean;
+  readonly epoch: Epoch;
 }
 
 interface Outcome {

@@ -1,13 +1,9 @@
 import { ExecPlaceError } from '../../native/errors.js';
-import type { MarkSet } from '../issue/mark-set.js';
+import { MarkSet } from '../issue/mark-set.js';
 import { Failure } from './failure.js';
-import type { Job } from './job.js';
+import type { Epoch, Job } from './job.js';
 
-interface Drain {
-  readonly serial: number;
-  readonly marks: MarkSet;
-  held: number;
-}
+const MOST_LISTED = 9;
 
 /** What is unfinished and what has failed, for those who wait on more than one task. */
 export class Ledger {
@@ -15,38 +11,56 @@ export class Ledger {
   held = 0;
   /** Until anything has, no data needs a look for poison. */
   hasEverFailed = false;
-  readonly #drains = new Set<Drain>();
+  readonly #heldByKernel = new Map<object | undefined, number>();
+  #epoch: Epoch = { held: 0, marks: new MarkSet() };
+  #earlierEpochs: Promise<unknown> | undefined;
   readonly #conditions = new Map<() => void, () => boolean>();
+  readonly #onCondition: () => void;
   #failures: Failure[] = [];
   #pruneAt = 64;
-  readonly #onCondition: () => void;
 
   constructor(onCondition: () => void) {
     this.#onCondition = onCondition;
   }
 
+  hold({ action }: Job): Epoch {
+    this.#count(action.kernel, 1);
+    this.#epoch.held++;
+    return this.#epoch;
+  }
+
+  release({ action, mark }: Job, epoch: Epoch): void {
+    this.#count(action.kernel, -1);
+    epoch.marks.add(mark);
+    if (--epoch.held === 0) epoch.onReleased?.();
+  }
+
+  #count(kernel: object | undefined, change: number): void {
+    this.held += change;
+    const count = (this.#heldByKernel.get(kernel) ?? 0) + change;
+    if (count > 0) this.#heldByKernel.set(kernel, count);
+    else this.#heldByKernel.delete(kernel);
+  }
+
+  holdsLaunchesOf(kernel: object): boolean {
+    return this.#heldByKernel.has(kernel);
+  }
+
+  /** Resolves once the jobs that are held now are over, and the work up to `tails`. */
+  async drain(tails: MarkSet): Promise<void> {
+    const epoch = this.#epoch;
+    if (epoch.held > 0) {
+      this.#epoch = { held: 0, marks: new MarkSet() };
+      const released = new Promise<void>((resolve) => {
+        epoch.onReleased = resolve;
+      });
+      this.#earlierEpochs = Promise.all([this.#earlierEpochs, released]).then(() => epoch.marks.completion());
+    }
+    await Promise.all([this.#earlierEpochs, tails.completion()]);
+  }
+
   get hasConditions(): boolean {
     return this.#conditions.size > 0;
-  }
-
-  /** Resolves once the jobs up to `serial` are over: those now held, and the work up to `marks`. */
-  async drain(serial: number, marks: MarkSet): Promise<void> {
-    if (this.held > 0) {
-      const drain = { serial, marks, held: this.held };
-      this.#drains.add(drain);
-      await this.until(() => drain.held === 0);
-      this.#drains.delete(drain);
-    }
-    await marks.completion();
-  }
-
-  released(job: Job): void {
-    this.held--;
-    for (const drain of this.#drains) {
-      if (job.serial > drain.serial) continue;
-      drain.held--;
-      drain.marks.add(job.mark);
-    }
   }
 
   /** Resolves once `condition` has held. It is asked whenever work has finished. */
@@ -88,8 +102,8 @@ export class Ledger {
     const [first, ...others] = due.sort((a, b) => a.serial - b.serial).map((failure) => failure.error);
     if (!first) return;
     if (others.length === 0) throw first;
-    const listed = others.slice(0, 9).map((error) => `\n  ${error.message}`);
-    const message = `${first.message}\n${others.length} more failed:${listed.join('')}${others.length > 9 ? '\n  …' : ''}`;
+    const listed = others.slice(0, MOST_LISTED).map((error) => `\n  ${error.message}`);
+    const message = `${first.message}\n${others.length} more failed:${listed.join('')}${others.length > MOST_LISTED ? '\n  …' : ''}`;
     throw new ExecPlaceError(first.code, message, 'cause' in first ? { cause: first.cause } : {});
   }
 }

@@ -1,16 +1,16 @@
-import { explained, hasCode } from '../../native/errors.js';
+import { type ExecPlaceError, explained, hasCode } from '../../native/errors.js';
 import type { Engine } from '../issue/engine.js';
 import type { Memory } from '../memory/memory.js';
 import { absorbLaneFailures } from '../plan/coherence.js';
+import { Postponement } from '../plan/stream-choice.js';
+import { Queue } from '../queue.js';
 import { link, predecessorsOf, unlink } from './dependencies.js';
 import { Failure } from './failure.js';
-import type { Hold, Job } from './job.js';
+import type { Job } from './job.js';
 import type { Ledger } from './ledger.js';
 
 /** Long enough to spread the cost of an event and a native call, short enough to start the GPU early. */
 const WINDOW = 256;
-
-const settled = Promise.resolve();
 
 /** Takes jobs in program order, holds those whose turn has not come, and passes failures along the data. */
 export class Sequencer {
@@ -21,7 +21,12 @@ export class Sequencer {
   #window: Job[] = [];
   #isCloseDue = false;
   /** Held jobs whose turn has come. A queue, since recursion would overflow on a long chain. */
-  readonly #freed: Job[] = [];
+  readonly #freed = new Queue<Job>();
+  /** Held jobs that found no memory. */
+  readonly #starved = new Queue<Job>();
+  /** Held jobs that will move on by themselves: bodies, and those that wait for an obstacle. */
+  #underWay = 0;
+  #isTrimming = false;
 
   constructor(engine: Engine, ledger: Ledger, memory: Memory) {
     this.#engine = engine;
@@ -36,8 +41,9 @@ export class Sequencer {
     if (this.#window.push(job) >= WINDOW) {
       this.closeWindow();
     } else if (!this.#isCloseDue) {
+      // A tick comes after the pending microtasks, so a loop that awaits settled promises still fills its windows.
       this.#isCloseDue = true;
-      settled.then(this.#closeOnYield);
+      process.nextTick(this.#closeOnYield);
     }
   }
 
@@ -57,56 +63,48 @@ export class Sequencer {
       if (predecessors?.length) this.#hold(job, predecessors);
       else this.#start(job);
     }
-    this.#startFreed();
+    this.#moveOn();
   }
 
-  #hold(job: Job, predecessors: readonly Job[] = []): Hold {
-    if (!job.hold) {
-      link(job, predecessors);
-      this.#ledger.held++;
-    }
-    return job.hold as Hold;
+  #hold(job: Job, predecessors: readonly Job[] = []): void {
+    if (!job.hold) link(job, predecessors, this.#ledger.hold(job));
   }
 
   #start(job: Job): void {
-    const poison = this.#ledger.hasEverFailed ? poisonOf(job) : undefined;
-    if (poison !== undefined) {
-      this.#fail(job, poison);
-      return;
-    }
+    if (this.#attempt(job) === undefined) return;
+    this.#hold(job);
+    this.#starved.push(job);
+  }
+
+  /** Plans the job, fails it, or sets it under way. If it only lacks memory, returns that error and does neither. */
+  #attempt(job: Job): ExecPlaceError | undefined {
     try {
+      if (this.#ledger.hasEverFailed) checkInputs(job);
       const obstacle = job.action.obstacle(job);
       const rest = obstacle === undefined ? job.action.plan(job) : undefined;
       if (obstacle !== undefined) this.#follow(job, obstacle, 'start');
       else if (rest !== undefined) this.#follow(job, rest, 'decide');
       else this.#decide(job, undefined, undefined);
-    } catch (error) {
-      this.#trimOrFail(job, error);
+    } catch (reason) {
+      if (hasCode(reason, 'OUT_OF_MEMORY')) return reason;
+      if (reason instanceof Postponement) this.#follow(job, reason.until, 'start');
+      else this.#fail(job, reason);
     }
-  }
-
-  #trimOrFail(job: Job, error: unknown): void {
-    if (hasCode(error, 'OUT_OF_MEMORY') && !job.hold?.hasTrimmed && this.#memory.canTrim) {
-      this.#hold(job).hasTrimmed = true;
-      this.#follow(job, this.#memory.trim(), 'start');
-    } else {
-      this.#fail(job, error);
-    }
+    return undefined;
   }
 
   /** Holds the job, and those behind it, until the promise settles. */
   #follow(job: Job, promise: Promise<unknown>, next: 'start' | 'decide'): void {
     this.#hold(job);
+    this.#underWay++;
+    const resume = (step: (outcome: unknown) => void) => (outcome: unknown) => {
+      this.#underWay--;
+      step(outcome);
+      this.#moveOn();
+    };
     promise.then(
-      (result) => {
-        if (next === 'start') this.#start(job);
-        else this.#decide(job, result, undefined);
-        this.#startFreed();
-      },
-      (error: unknown) => {
-        this.#fail(job, error);
-        this.#startFreed();
-      },
+      resume((result) => (next === 'start' ? this.#start(job) : this.#decide(job, result, undefined))),
+      resume((reason) => this.#fail(job, reason)),
     );
   }
 
@@ -125,27 +123,50 @@ export class Sequencer {
   #decide(job: Job, result: unknown, failure: Failure | undefined): void {
     job.decide(result, failure);
     if (job.hold === undefined) return;
+    this.#ledger.release(job, job.hold.epoch);
     unlink(job, this.#freed);
-    this.#ledger.released(job);
   }
 
-  #startFreed(): void {
-    const freed = this.#freed;
-    for (let i = 0; i < freed.length; i++) {
-      this.#start(freed[i] as Job);
-      if (i % WINDOW === WINDOW - 1) this.#engine.flush();
-    }
-    if (freed.length > 0) freed.length = 0;
+  /** Starts whatever can start, and sends it out. */
+  #moveOn(): void {
+    let started = 0;
+    do {
+      while (this.#freed.size > 0) {
+        this.#start(this.#freed.shift() as Job);
+        if (++started % WINDOW === 0) this.#engine.flush();
+      }
+    } while (this.#starved.size > 0 && this.#feedStarved());
     this.#engine.flush();
     this.#ledger.progressed();
   }
+
+  /** The first starved job fails only once no memory can come back. Returns whether it has left the queue. */
+  #feedStarved(): boolean {
+    if (this.#isTrimming) return false;
+    const job = this.#starved.first as Job;
+    // Asked first, since an attempt that fails leaves its own blocks in the cache.
+    const { canTrim } = this.#memory;
+    const shortage = this.#attempt(job);
+    if (shortage && canTrim) {
+      this.#isTrimming = true;
+      this.#memory.trim().then(() => {
+        this.#isTrimming = false;
+        this.#moveOn();
+      });
+      return false;
+    }
+    if (shortage && this.#memory.pendingCloses > 0 && this.#underWay > 0) return false;
+    if (shortage) this.#fail(job, shortage);
+    this.#starved.shift();
+    return true;
+  }
 }
 
-function poisonOf({ accesses }: Job): Failure | undefined {
+/** Throws the failure that has poisoned an input. */
+function checkInputs({ accesses }: Job): void {
   for (const { data, reads } of accesses) {
     if (!reads) continue;
     absorbLaneFailures(data);
-    if (data.poison) return data.poison;
+    if (data.poison) throw data.poison;
   }
-  return undefined;
 }

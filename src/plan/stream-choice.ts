@@ -1,40 +1,67 @@
+// Which stream an operation goes on.
+//
+// A stream that waits for another place is *tied* to it. Work goes on a tied stream only if it waits for the
+// same places anyway, and tied work never takes the last stream that is not, so delays do not spread.
+import { NO_TIES, type Ties } from '../issue/clock.js';
 import type { Mark } from '../issue/mark.js';
 import type { MarkSet } from '../issue/mark-set.js';
-import type { TrackGroup } from '../issue/station.js';
+import type { Station, TrackGroup } from '../issue/station.js';
 import type { Track } from '../issue/track.js';
 
+/** Thrown when no stream will do. The job is held until it depends on other places no more, and planned anew. */
+export class Postponement {
+  readonly until: Promise<unknown>;
+
+  constructor(until: Promise<unknown>) {
+    this.until = until;
+  }
+}
+
 export function chooseTrack(group: TrackGroup, needs: MarkSet): Track {
-  let isTied = false;
+  let ties = NO_TIES;
   let chain: Mark | undefined;
   for (let i = 0; i < needs.size; i++) {
     const mark = needs.at(i);
     const { track } = mark;
-    if (track.station !== group.station || mark.clock.isTied) isTied = true;
+    if (track.station !== group.station || mark.clock.ties !== NO_TIES) ties = withTiesOf(mark, ties, group);
     if (mark === track.tail && track.group === group && (chain === undefined || mark.stamp > chain.stamp))
       chain = mark;
   }
-  const mayTakeUntied = !isTied || untiedCount(group) > 1;
+  const mayTakeUntied = ties === NO_TIES || untiedCount(group) > 1;
 
   // A chain stays on its stream, where it needs no event.
-  if (chain !== undefined && (mayTakeUntied || chain.clock.isTied)) return chain.track;
-  return leastBusy(group, isTied, mayTakeUntied);
+  if (chain !== undefined && (mayTakeUntied || chain.clock.ties !== NO_TIES)) return chain.track;
+  const track = leastBusy(group, ties, mayTakeUntied);
+  if (track === undefined) throw new Postponement(needs.completion());
+  return track;
 }
 
 /** An idle stream, a new one, or the one whose last operation is the oldest. */
-function leastBusy(group: TrackGroup, mayTakeTied: boolean, mayTakeUntied: boolean): Track {
+function leastBusy(group: TrackGroup, ties: Ties, mayTakeUntied: boolean): Track | undefined {
   const { tracks } = group;
   let oldest: Mark | undefined;
   for (let i = 0; i < tracks.length; i++) {
     const track = tracks[i] as Track;
-    if (!(track.clock.isTied ? mayTakeTied : mayTakeUntied)) continue;
+    const theirs = track.clock.ties;
+    if (!(theirs === NO_TIES ? mayTakeUntied : isSubset(theirs, ties))) continue;
     const { tail } = track;
     if (tail === undefined || tail.isComplete) return track;
     if (oldest === undefined || tail.stamp < oldest.stamp) oldest = tail;
   }
-  if (mayTakeUntied && tracks.length < group.capacity) return group.grow();
-  return oldest?.track ?? (tracks[0] as Track);
+  return mayTakeUntied && tracks.length < group.capacity ? group.grow() : oldest?.track;
+}
+
+function withTiesOf({ track, clock }: Mark, ties: Ties, group: TrackGroup): Ties {
+  const all = [...ties, ...clock.ties, track.station as Station].filter(
+    (station) => station !== group.station,
+  );
+  return all.length > 0 ? all : NO_TIES;
+}
+
+function isSubset(some: Ties, all: Ties): boolean {
+  return some.every((station) => all.includes(station));
 }
 
 function untiedCount({ tracks, capacity }: TrackGroup): number {
-  return tracks.reduce((count, track) => (track.clock.isTied ? count - 1 : count), capacity);
+  return capacity - tracks.filter((track) => track.clock.ties !== NO_TIES).length;
 }

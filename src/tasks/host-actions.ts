@@ -1,6 +1,8 @@
 // Tasks at the host place.
+import { constants } from 'node:buffer';
 import { addon, type HostKernelInfo } from '../../native/binding.js';
 import { CommandWriter, type Geometry } from '../../native/commands.js';
+import { ExecPlaceError } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
 import type { ElementArray } from '../data/element-types.js';
 import type { DataAccess } from '../data/state.js';
@@ -10,6 +12,7 @@ import type { KernelCode } from '../kernels/code.js';
 import { isEmpty } from '../kernels/geometry.js';
 import type { Action, Job, Tally } from '../order/job.js';
 import { commitWrite, copyFor, lateFailureOf } from '../plan/coherence.js';
+import { endOfLongTurn } from '../turn.js';
 import { type Body, describeTask, type Origin, pendingGets, thrownByBody } from './task-action.js';
 
 const host = DataPlace.host();
@@ -47,7 +50,8 @@ abstract class HostAction implements Action {
       if (failure) throw failure;
     }
 
-    const start = () => {
+    const start = async () => {
+      await endOfLongTurn();
       job.hasStarted = true;
       for (const access of accesses) {
         if (access.writes) commitWrite(access.data, copyFor(access, host), undefined, undefined);
@@ -69,6 +73,16 @@ class BodyContext implements HostTaskContext {
     this.#signal ??= new AbortController().signal;
     return this.#signal;
   }
+}
+
+/** A typed array has a greatest length, which before Node.js 22 is 4 GiB. */
+export function checkViewable({ data }: DataAccess): void {
+  if (data.bytes <= constants.MAX_LENGTH) return;
+  const remedy = 'Use get() with offset and length, or launch a kernel';
+  throw new ExecPlaceError(
+    'UNSUPPORTED',
+    `A host body cannot view ${data}: Node.js allows ${constants.MAX_LENGTH} bytes. ${remedy}`,
+  );
 }
 
 export class HostBody extends HostAction {

@@ -21,7 +21,7 @@ import { Kernel } from '../kernels/kernel.js';
 import { Job, type Tally } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
 import { GpuBody, GpuLaunch, type GpuOrigin } from './gpu-actions.js';
-import { HostBody, HostLaunch } from './host-actions.js';
+import { checkViewable, HostBody, HostLaunch } from './host-actions.js';
 import type { Body, Origin } from './task-action.js';
 
 /** The object behind `Executor`. It refuses bad input before anything changes, and turns the rest into jobs. */
@@ -86,6 +86,7 @@ export class Submitter extends Described implements Origin {
     });
     if (typeof body !== 'function') throw invalid("run's body", 'a function', body);
     if (this.#place) checkSynchronous('At a GPU place, a body', body);
+    else accesses.forEach(checkViewable);
     const action = this.#place ? new GpuBody(this as GpuOrigin, body) : new HostBody(this, body);
     return this.#submit(new Job(action, accesses));
   }

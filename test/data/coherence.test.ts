@@ -135,6 +135,44 @@ describe('memory', () => {
     expect(scheduler.stats().peakDeviceBytes).toBe(7 * MIB);
   });
 
+  test('tasks that fit one by one wait for memory, also when closes are held behind host tasks', async () => {
+    const scheduler = newScheduler({ memoryLimit: 8 * MIB });
+    const seen = Array.from({ length: 30 }, (_, round) => {
+      const x = mebibytes(scheduler, 3 + (round % 4));
+      scheduler.on(device).launch(add, one, x.readWrite(), round);
+      const first = round % 3 ? scheduler.on(host).run([x.read()], ([values]) => values[0]).done : read(x);
+      x.close();
+      return first;
+    });
+    expect(await Promise.all(seen)).toEqual([...seen.keys()]);
+    expect(scheduler.stats().peakDeviceBytes).toBeLessThanOrEqual(8 * MIB);
+  });
+
+  test('neither rounding nor small data keeps out what fits the limit', async () => {
+    const scheduler = newScheduler({ memoryLimit: 1_100_000 });
+    const [small, large] = [
+      counter(scheduler),
+      scheduler.data({ dtype: 'int32', shape: [250_000], fill: 0 }),
+    ];
+    for (const x of [small, large]) scheduler.on(device).launch(add, one, x.readWrite(), 1);
+    expect([await read(small), await read(large)]).toEqual([1, 1]);
+  });
+
+  test("one place's busy blocks do not stop another from using its own again", async () => {
+    const [a, b] = await split([8, 8]);
+    const scheduler = newScheduler();
+    const latch = newLatch();
+    const busy = Array.from({ length: 20 }, () => mebibytes(scheduler, 1));
+    for (const x of busy) scheduler.on(a).launch(hold, one, latch.address, x.write());
+    for (const x of busy) x.close();
+    for (let round = 0; round < 20; round++) {
+      const x = mebibytes(scheduler, 1);
+      await scheduler.on(b).launch(add, one, x.readWrite(), 1).done;
+      x.close();
+    }
+    expect(scheduler.stats().deviceBytes).toBe(21 * MIB);
+  });
+
   test("the driver's refusal is OUT_OF_MEMORY too", async () => {
     const scheduler = newScheduler();
     const huge = scheduler.data({ dtype: 'uint8', shape: [2 ** 42] });

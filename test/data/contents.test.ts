@@ -1,3 +1,4 @@
+import { constants } from 'node:buffer';
 import { setImmediate } from 'node:timers/promises';
 import { ExecPlace } from 'execplace';
 import { describe, expect, test } from 'vitest';
@@ -175,6 +176,38 @@ test("a host task's view stays harmless after its data and its scheduler are clo
   gc();
   expect(kept).toEqual(new Int32Array(64).fill(9));
 });
+
+test('a view that a byte stream takes over leaves the data usable, and its memory is never recycled', async () => {
+  const scheduler = newScheduler();
+  const data = scheduler.data({ dtype: 'uint8', shape: [64], fill: 7 });
+  const stream = new ReadableStream({
+    type: 'bytes',
+    start: (controller) =>
+      scheduler.on(host).run([data.read()], ([values]) => controller.enqueue(values)).done,
+  });
+  const { value: chunk } = await stream.getReader().read();
+  expect(await scheduler.on(host).run([data.read()], ([values]) => values[63]).done).toBe(7);
+  data.close();
+  for (let round = 0; round < 3; round++) {
+    await setImmediate();
+    gc();
+    scheduler.data(new Uint8Array(64).fill(9));
+  }
+  expect(chunk).toEqual(new Uint8Array(64).fill(7));
+});
+
+test.skipIf(constants.MAX_LENGTH > 2 ** 32)(
+  'a host body is refused data that no typed array can view',
+  () => {
+    const scheduler = newScheduler();
+    const huge = scheduler.data({ dtype: 'float32', shape: [2 ** 30 + 1] });
+    expectThrow(
+      () => scheduler.on(host).run([huge.write()], () => {}),
+      'UNSUPPORTED',
+      /allows 4294967296 bytes/,
+    );
+  },
+);
 
 describe('bad input', () => {
   test.each([

@@ -217,3 +217,12 @@ test('close waits for the tasks that are submitted, and refuses new ones', async
   await Promise.all([closed, add[Symbol.asyncDispose]()]);
   expect(await read(x)).toBe(2);
 });
+
+test('close waits for no host task that is not ahead of a launch, so a body may call it', async () => {
+  const add = await compileAdd();
+  const scheduler = newScheduler();
+  const x = counter(scheduler);
+  scheduler.on(device).launch(add, one, x.readWrite(), 1);
+  await scheduler.on(host).run([], () => add.close()).done;
+  expect(await read(x)).toBe(1);
+});

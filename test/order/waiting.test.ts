@@ -49,7 +49,8 @@ describe('events and waits', () => {
     const x = counter(scheduler);
     await scheduler.on(a).launch(add, one, x.readWrite(), 1).done;
     await scheduler.on(b).launch(add, one, x.readWrite(), 1).done;
-    expect(scheduler.stats()).toMatchObject({ streamWaits: 0, eventsRecorded: 2, copies: 0 });
+    // One event for the fill, and one for each launch.
+    expect(scheduler.stats()).toMatchObject({ streamWaits: 0, eventsRecorded: 3, copies: 0 });
   });
 });
 
@@ -77,6 +78,38 @@ describe('no needless waiting', () => {
     expect(await isPending(scheduler.wait())).toBe(true);
     latch.open();
     expect(await Promise.all([...waiting, ...free].map(read))).toEqual(new Array(24).fill(1));
+  });
+
+  test('work that waits for one place does not queue behind work that waits for another', async () => {
+    const [slow, middle, quick] = await split([8, 8, 8]);
+    const scheduler = newScheduler();
+    const [latch, turn, x] = [newLatch(), scheduler.token(), counter(scheduler)];
+    scheduler.on(slow).launch(hold, one, latch.address, null, turn.write());
+    for (let i = 0; i < 6; i++)
+      scheduler.on(middle).launch(add, one, counter(scheduler).readWrite(), 1, turn.read());
+    scheduler.on(quick).launch(add, one, x.readWrite(), 1);
+    scheduler.on(middle).launch(add, one, x.readWrite(), 1);
+    expect(await read(x)).toBe(2);
+    expect(await isPending(scheduler.wait())).toBe(true);
+  });
+
+  test("one scheduler's work does not queue behind another's", async () => {
+    const [busy, other] = [newScheduler(), newScheduler()];
+    const [latch, x] = [newLatch(), counter(other)];
+    const long = busy.on(device).launch(hold, one, latch.address, null);
+    other.on(device).launch(add, one, x.readWrite(), 1);
+    expect(await read(x)).toBe(1);
+    expect(await isPending(long.done)).toBe(true);
+  });
+
+  test('a result that is asked for late does not wait for the task after it', async () => {
+    const scheduler = newScheduler();
+    const [latch, x, turn] = [newLatch(), counter(scheduler), scheduler.token()];
+    const short = scheduler.on(device).launch(add, one, x.readWrite(), 1, turn.write());
+    const long = scheduler.on(device).launch(hold, one, latch.address, null, turn.read());
+    expect(await isPending(long.done)).toBe(true);
+    await short.done;
+    expect([await read(x), await isPending(long.done)]).toEqual([1, true]);
   });
 
   test("a stream with a full launch queue does not stall its place's other streams", async () => {
@@ -180,6 +213,56 @@ describe('wait and ready', () => {
     expect(await isPending(everywhere)).toBe(true);
     gate.open();
     await everywhere;
+  });
+
+  test('ready lets concurrent producers in one by one', async () => {
+    const scheduler = newScheduler({ hostConcurrency: 1 });
+    let [outstanding, most] = [0, 0];
+    const produce = async () => {
+      await scheduler.ready(host);
+      most = Math.max(most, ++outstanding);
+      await scheduler.on(host).run([], () => new Promise(setImmediate).then(() => outstanding--)).done;
+    };
+    await Promise.all(Array.from({ length: 200 }, produce));
+    expect(most).toBe(4);
+  });
+
+  test('ready counts the bytes that wait to be uploaded', async () => {
+    const scheduler = newScheduler();
+    const [latch, frame] = [newLatch(), new Int32Array(16 * 2 ** 20)];
+    const x = scheduler.data({ dtype: 'int32', shape: [frame.length] });
+    scheduler.on(device).launch(hold, one, latch.address, x.write());
+    let admitted = 0;
+    for (; admitted < 6 && !(await isPending(scheduler.ready(device))); admitted++) {
+      x.set(frame);
+      scheduler.on(device).launch(add, one, x.readWrite(), 1);
+    }
+    expect(admitted).toBe(4);
+  });
+
+  test('a loop around ready still makes far fewer events than tasks', async () => {
+    const scheduler = newScheduler();
+    const x = counter(scheduler);
+    for (let i = 0; i < 2000; i++) {
+      await scheduler.ready();
+      scheduler.on(device).launch(add, one, x.readWrite(), 1);
+    }
+    expect(scheduler.stats().eventsRecorded).toBeLessThan(1000);
+  });
+
+  test('a chain of synchronous host bodies lets timers in', async () => {
+    const scheduler = newScheduler();
+    const turn = scheduler.token();
+    let hasTicked = false;
+    const arm = () =>
+      setTimeout(() => {
+        hasTicked = true;
+      }, 1);
+    scheduler.on(host).run([turn.write()], arm);
+    const tasks = Array.from({ length: 20_000 }, () =>
+      scheduler.on(host).run([turn.write()], () => hasTicked),
+    );
+    expect(await tasks.at(-1).done).toBe(true);
   });
 
   test('a loop around ready lets timers in', async () => {

@@ -133,6 +133,7 @@ describe('a good guest', () => {
 
     const released = place.release();
     expect(await isPending(released)).toBe(true);
+    expectThrow(() => ExecPlace.fromContext(context), 'CLOSED', /release\(\) has resolved/);
     gc();
     expect(owner.deref()).toBeDefined();
     latch.open();
@@ -184,6 +185,21 @@ describe('a good guest', () => {
     expect(cu.pop()).toBe(context);
     expect(cu.current()).toBe(0n);
     cu.destroyContext(context);
+  });
+
+  test('a function that leaves the context stack unbalanced does no harm to its caller', () => {
+    const [bottom, top] = [foreignContext(), foreignContext()];
+    const pushTwice = () => [cu.push(bottom), cu.push(device.context)];
+    const replace = () => [cu.pop(), cu.push(bottom)];
+    for (const meddle of [pushTwice, replace, cu.pop]) {
+      device.activate(meddle);
+      expect(cu.current()).toBe(0n);
+      cu.push(bottom);
+      cu.push(top);
+      device.activate(meddle);
+      expect([cu.pop(), cu.pop(), cu.current()]).toEqual([top, bottom, 0n]);
+    }
+    for (const context of [bottom, top]) cu.destroyContext(context);
   });
 
   test('activate takes only synchronous functions, and passes on whatever they throw', () => {

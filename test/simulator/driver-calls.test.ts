@@ -59,13 +59,14 @@ test('stats count what the driver is asked, and events are pooled', async () => 
       for (let i = 0; i < 100; i++) await scheduler.on(device).launch(add, one, x.readWrite(), 1).done;
     },
   );
+  // The fill has an event too, in flight together with the first launch's.
   expect({ launches, waits, records, creations }).toEqual({
     launches: 100,
     waits: 0,
-    records: 100,
-    creations: 1,
+    records: 101,
+    creations: 2,
   });
-  expect(scheduler.stats()).toMatchObject({ tasks: 100, streamWaits: 0, eventsRecorded: 100 });
+  expect(scheduler.stats()).toMatchObject({ tasks: 100, streamWaits: 0, eventsRecorded: 101 });
 });
 
 test('the same source is compiled once, and loaded before compile resolves', async () => {

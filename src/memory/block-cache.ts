@@ -1,0 +1,54 @@
+// Which free block to use again.
+import type { Station } from '../issue/station.js';
+import { Queue } from '../queue.js';
+import type { Block } from './block.js';
+
+/** With this many blocks of a size in flight, copies and kernels overlap already, and more would only grow. */
+const ENOUGH_IN_FLIGHT = 4;
+
+/**
+ * The free blocks of one size. Those still in use on the GPU queue by the place that uses them, since each place
+ * finishes with its blocks in about the order of their release, and at its own pace.
+ */
+export class BlockCache {
+  /** The key is undefined for a block that no place uses, and null for one that several do. */
+  readonly #queues = new Map<Station | undefined | null, Queue<Block>>();
+
+  put(block: Block): void {
+    const users = new Set(
+      block.fence.toArray().flatMap((mark) => (mark.isComplete ? [] : mark.track.station)),
+    );
+    const key = users.size > 1 ? null : [...users][0];
+    const queue = this.#queues.get(key) ?? new Queue();
+    queue.push(block);
+    this.#queues.set(key, queue);
+  }
+
+  takeIdle(): Block | undefined {
+    return this.#take((queue) => queue.first?.isIdle === true);
+  }
+
+  /** A busy block for which the station would wait only for itself, if it has enough of those. */
+  takeOwn(station: Station): Block | undefined {
+    return this.#take((queue) => queue === this.#queues.get(station) && queue.size >= ENOUGH_IN_FLIGHT);
+  }
+
+  takeAny(): Block | undefined {
+    return this.#take(() => true);
+  }
+
+  takeAll(): Block[] {
+    const blocks = [...this.#queues.values()].flatMap((queue) => queue.toArray());
+    this.#queues.clear();
+    return blocks;
+  }
+
+  #take(suits: (queue: Queue<Block>) => boolean): Block | undefined {
+    for (const [key, queue] of this.#queues) {
+      if (!suits(queue)) continue;
+      if (queue.size === 1) this.#queues.delete(key);
+      return queue.shift();
+    }
+    return undefined;
+  }
+}
