@@ -84,6 +84,7 @@ void Feeder::perform(Command& command) {
       const cu::Address to = command.wide();
       const cu::Address from = command.wide();
       driver().cuMemcpyAsync(to, from, command.wide(), stream_->handle());
+      latestCopy_ = issued_ + 1;
       break;
     }
     case Opcode::kPin: {
@@ -151,8 +152,9 @@ bool Feeder::poll() {
     reached = watches_.front().position;
   }
   if (reached == 0) return false;
+  const uint64_t before = timeline_.completed;
   timeline_.complete(reached, lane_.events);
-  if (reached >= timeline_.wakeAt) lane_.reporter.wake();
+  if (const uint64_t alarm = timeline_.wakeAt; before < alarm && alarm <= reached) lane_.reporter.wake();
   return true;
 }
 

@@ -30,6 +30,7 @@ class Feeder {
 
   int urgency() const { return stream_->urgency(); }
   bool isWatching() const { return !watches_.empty(); }
+  bool isCopying() const { return latestCopy_ > timeline_.completed; }
 
   void append(Batch batch) { batches_.push_back(std::move(batch)); }
 
@@ -61,6 +62,7 @@ class Feeder {
   std::deque<Batch> batches_;
   size_t cursor_ = 0;  // into the first batch
   uint64_t issued_;
+  uint64_t latestCopy_ = 0;
   uint64_t generation_ = 0;  // of the latest command
   std::deque<Watch> watches_;
   Selection selection_;

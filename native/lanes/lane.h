@@ -29,6 +29,7 @@ class Lane {
  private:
   void run();
   bool step();
+  bool isCopying() const;
   void takeInbox();
 
   std::shared_ptr<Context> context_;

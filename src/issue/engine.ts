@@ -76,13 +76,13 @@ export class Engine {
       addon.enqueue(this.#handle, track.id, track.commands.words, length);
       this.#setBusy(true);
     }
-    this.setAlarms();
     if (this.#isAlmostDone()) this.#watchClosely();
+    this.setAlarms();
   }
 
-  /** Tells the lanes which progress is worth waking the event loop for. */
+  /** Tells the lanes which progress is worth waking the event loop for, unless it is watching anyway. */
   setAlarms(): void {
-    if (!this.#handle) return;
+    if (!this.#handle || this.#watchUntil > 0) return;
     const isEager = this.#observer.isEager();
     for (const track of this.tracks) {
       const position = isEager ? track.completed + 1 : track.firstAwaited;
@@ -106,8 +106,12 @@ export class Engine {
 
   readonly #watch = (): void => {
     this.poll();
-    if (this.#isAlmostDone() && performance.now() < this.#watchUntil) setImmediate(this.#watch);
-    else this.#watchUntil = 0;
+    if (this.#isAlmostDone() && performance.now() < this.#watchUntil) {
+      setImmediate(this.#watch);
+    } else {
+      this.#watchUntil = 0;
+      this.setAlarms();
+    }
   };
 
   /** Hears how far the lanes have come, and tells whoever listens. No user code runs inside this. */
