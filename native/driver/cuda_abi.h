@@ -14,6 +14,9 @@ struct CUevent_st;
 struct CUlib_st;
 struct CUkern_st;
 struct CUfunc_st;
+struct CUgraph_st;
+struct CUgraphNode_st;
+struct CUgraphExec_st;
 struct _nvrtcProgram;  // NOLINT(bugprone-reserved-identifier): the name is NVRTC's
 
 namespace execplace::cu {
@@ -29,6 +32,9 @@ using Event = CUevent_st*;
 using Library = CUlib_st*;
 using Kernel = CUkern_st*;
 using Function = CUfunc_st*;
+using Graph = CUgraph_st*;
+using GraphNode = CUgraphNode_st*;
+using GraphExec = CUgraphExec_st*;
 using Program = _nvrtcProgram*;
 
 // CUdevResource, of which we read only the SM count.
@@ -37,6 +43,38 @@ struct alignas(8) Resource {
   unsigned char driverPrivate[92];
   unsigned smCount;
   unsigned char unread[44];
+};
+
+// CUDA_KERNEL_NODE_PARAMS_v2
+struct KernelNode {
+  Function function;
+  unsigned grid[3];
+  unsigned block[3];
+  unsigned sharedBytes;
+  void** arguments;
+  void** extra;
+  Kernel kernel;  // this and the context count only when the function is null
+  Context context;
+};
+
+// CUDA_MEMCPY3D. A plain copy has a height and a depth of 1, and leaves zero what it does not need.
+struct CopyNode {
+  struct End {
+    size_t origin[4];  // x in bytes, y, z and the level of detail
+    int memoryType;
+    const void* host;
+    Address address;
+    void* array;
+    void* reserved;
+    size_t pitch;
+    size_t height;
+  };
+
+  End from;
+  End to;
+  size_t bytes;
+  size_t height;
+  size_t depth;
 };
 
 // X(our name, the name in cuda.h or nvrtc.h, value)
@@ -62,6 +100,8 @@ struct alignas(8) Resource {
   X(kPointerIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                      \
   X(kMemoryTypeHost, CU_MEMORYTYPE_HOST, 1)                                     \
   X(kMemoryTypeDevice, CU_MEMORYTYPE_DEVICE, 2)                                 \
+  X(kMemoryTypeUnified, CU_MEMORYTYPE_UNIFIED, 4)                               \
+  X(kCaptureThreadLocal, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)                \
   X(kMaxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)          \
   X(kMaxBlockX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                         \
   X(kMaxBlockY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                         \
@@ -82,59 +122,70 @@ EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
 #undef EXECPLACE_DEFINE_CONSTANT
 
 // X(name, the CUDA version that introduced this signature, parameters). Enumerations cross as int.
-#define EXECPLACE_DRIVER_CALLS(X)                                                                      \
-  X(cuInit, 2000, (unsigned))                                                                          \
-  X(cuDriverGetVersion, 2020, (int*))                                                                  \
-  X(cuGetErrorName, 6000, (Result, const char**))                                                      \
-  X(cuGetErrorString, 6000, (Result, const char**))                                                    \
-  X(cuDeviceGetCount, 2000, (int*))                                                                    \
-  X(cuDeviceGetAttribute, 2000, (int*, int, Device))                                                   \
-  X(cuDevicePrimaryCtxRetain, 7000, (Context*, Device))                                                \
-  X(cuDevicePrimaryCtxGetState, 7000, (Device, unsigned*, int*))                                       \
-  X(cuCtxPushCurrent, 4000, (Context))                                                                 \
-  X(cuCtxPopCurrent, 4000, (Context*))                                                                 \
-  X(cuCtxGetCurrent, 4000, (Context*))                                                                 \
-  X(cuCtxSetCurrent, 4000, (Context))                                                                  \
-  X(cuCtxGetDevice, 2000, (Device*))                                                                   \
-  X(cuCtxGetId, 12000, (Context, unsigned long long*))                                                 \
-  X(cuCtxGetStreamPriorityRange, 5050, (int*, int*))                                                   \
-  X(cuCtxGetDevResource, 12040, (Context, Resource*, int))                                             \
-  X(cuDevSmResourceSplitByCount, 12040,                                                                \
-    (Resource*, unsigned*, const Resource*, Resource*, unsigned, unsigned))                            \
-  X(cuDevResourceGenerateDesc, 12040, (ResourceDescriptor*, Resource*, unsigned))                      \
-  X(cuGreenCtxCreate, 12040, (GreenContext*, ResourceDescriptor, Device, unsigned))                    \
-  X(cuGreenCtxDestroy, 12040, (GreenContext))                                                          \
-  X(cuCtxFromGreenCtx, 12040, (Context*, GreenContext))                                                \
-  X(cuGreenCtxStreamCreate, 12050, (Stream*, GreenContext, unsigned, int))                             \
-  X(cuStreamGetGreenCtx, 12040, (Stream, GreenContext*))                                               \
-  X(cuStreamCreateWithPriority, 5050, (Stream*, unsigned, int))                                        \
-  X(cuStreamDestroy, 4000, (Stream))                                                                   \
-  X(cuStreamSynchronize, 2000, (Stream))                                                               \
-  X(cuStreamWaitEvent, 3020, (Stream, Event, unsigned))                                                \
-  X(cuEventCreate, 2000, (Event*, unsigned))                                                           \
-  X(cuEventDestroy, 4000, (Event))                                                                     \
-  X(cuEventRecord, 2000, (Event, Stream))                                                              \
-  X(cuEventQuery, 2000, (Event))                                                                       \
-  X(cuEventSynchronize, 2000, (Event))                                                                 \
-  X(cuMemAlloc, 3020, (Address*, size_t))                                                              \
-  X(cuMemAllocManaged, 6000, (Address*, size_t, unsigned))                                             \
-  X(cuMemFree, 3020, (Address))                                                                        \
-  X(cuMemHostRegister, 6050, (void*, size_t, unsigned))                                                \
-  X(cuMemHostUnregister, 4000, (void*))                                                                \
-  X(cuMemcpyAsync, 4000, (Address, Address, size_t, Stream))                                           \
-  X(cuMemsetD32Async, 3020, (Address, unsigned, size_t, Stream))                                       \
-  X(cuPointerGetAttributes, 7000, (unsigned, int*, void**, Address))                                   \
-  X(cuLibraryLoadData, 12000, (Library*, const void*, int*, void**, unsigned, int*, void**, unsigned)) \
-  X(cuLibraryUnload, 12000, (Library))                                                                 \
-  X(cuLibraryGetKernel, 12000, (Kernel*, Library, const char*))                                        \
-  X(cuKernelGetFunction, 12000, (Function*, Kernel))                                                   \
-  X(cuKernelGetParamInfo, 12040, (Kernel, size_t, size_t*, size_t*))                                   \
-  X(cuFuncLoad, 12040, (Function))                                                                     \
-  X(cuFuncGetAttribute, 2020, (int*, int, Function))                                                   \
-  X(cuFuncSetAttribute, 9000, (Function, int, int))                                                    \
-  X(cuLaunchKernel, 4000,                                                                              \
-    (Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream, void**,   \
-     void**))
+#define EXECPLACE_DRIVER_CALLS(X)                                                                         \
+  X(cuInit, 2000, (unsigned))                                                                             \
+  X(cuDriverGetVersion, 2020, (int*))                                                                     \
+  X(cuGetErrorName, 6000, (Result, const char**))                                                         \
+  X(cuGetErrorString, 6000, (Result, const char**))                                                       \
+  X(cuDeviceGetCount, 2000, (int*))                                                                       \
+  X(cuDeviceGetAttribute, 2000, (int*, int, Device))                                                      \
+  X(cuDevicePrimaryCtxRetain, 7000, (Context*, Device))                                                   \
+  X(cuDevicePrimaryCtxGetState, 7000, (Device, unsigned*, int*))                                          \
+  X(cuCtxPushCurrent, 4000, (Context))                                                                    \
+  X(cuCtxPopCurrent, 4000, (Context*))                                                                    \
+  X(cuCtxGetCurrent, 4000, (Context*))                                                                    \
+  X(cuCtxSetCurrent, 4000, (Context))                                                                     \
+  X(cuCtxGetDevice, 2000, (Device*))                                                                      \
+  X(cuCtxGetId, 12000, (Context, unsigned long long*))                                                    \
+  X(cuCtxGetStreamPriorityRange, 5050, (int*, int*))                                                      \
+  X(cuCtxGetDevResource, 12040, (Context, Resource*, int))                                                \
+  X(cuDevSmResourceSplitByCount, 12040,                                                                   \
+    (Resource*, unsigned*, const Resource*, Resource*, unsigned, unsigned))                               \
+  X(cuDevResourceGenerateDesc, 12040, (ResourceDescriptor*, Resource*, unsigned))                         \
+  X(cuGreenCtxCreate, 12040, (GreenContext*, ResourceDescriptor, Device, unsigned))                       \
+  X(cuGreenCtxDestroy, 12040, (GreenContext))                                                             \
+  X(cuCtxFromGreenCtx, 12040, (Context*, GreenContext))                                                   \
+  X(cuGreenCtxStreamCreate, 12050, (Stream*, GreenContext, unsigned, int))                                \
+  X(cuStreamGetGreenCtx, 12040, (Stream, GreenContext*))                                                  \
+  X(cuStreamCreateWithPriority, 5050, (Stream*, unsigned, int))                                           \
+  X(cuStreamDestroy, 4000, (Stream))                                                                      \
+  X(cuStreamSynchronize, 2000, (Stream))                                                                  \
+  X(cuStreamWaitEvent, 3020, (Stream, Event, unsigned))                                                   \
+  X(cuEventCreate, 2000, (Event*, unsigned))                                                              \
+  X(cuEventDestroy, 4000, (Event))                                                                        \
+  X(cuEventRecord, 2000, (Event, Stream))                                                                 \
+  X(cuEventQuery, 2000, (Event))                                                                          \
+  X(cuEventSynchronize, 2000, (Event))                                                                    \
+  X(cuMemAlloc, 3020, (Address*, size_t))                                                                 \
+  X(cuMemAllocManaged, 6000, (Address*, size_t, unsigned))                                                \
+  X(cuMemFree, 3020, (Address))                                                                           \
+  X(cuMemHostRegister, 6050, (void*, size_t, unsigned))                                                   \
+  X(cuMemHostUnregister, 4000, (void*))                                                                   \
+  X(cuMemcpyAsync, 4000, (Address, Address, size_t, Stream))                                              \
+  X(cuMemsetD32Async, 3020, (Address, unsigned, size_t, Stream))                                          \
+  X(cuPointerGetAttributes, 7000, (unsigned, int*, void**, Address))                                      \
+  X(cuLibraryLoadData, 12000, (Library*, const void*, int*, void**, unsigned, int*, void**, unsigned))    \
+  X(cuLibraryUnload, 12000, (Library))                                                                    \
+  X(cuLibraryGetKernel, 12000, (Kernel*, Library, const char*))                                           \
+  X(cuKernelGetFunction, 12000, (Function*, Kernel))                                                      \
+  X(cuKernelGetParamInfo, 12040, (Kernel, size_t, size_t*, size_t*))                                      \
+  X(cuFuncLoad, 12040, (Function))                                                                        \
+  X(cuFuncGetAttribute, 2020, (int*, int, Function))                                                      \
+  X(cuFuncSetAttribute, 9000, (Function, int, int))                                                       \
+  X(cuLaunchKernel, 4000,                                                                                 \
+    (Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream, void**,      \
+     void**))                                                                                             \
+  X(cuGraphCreate, 10000, (Graph*, unsigned))                                                             \
+  X(cuGraphDestroy, 10000, (Graph))                                                                       \
+  X(cuGraphAddKernelNode, 12000, (GraphNode*, Graph, const GraphNode*, size_t, const KernelNode*))        \
+  X(cuGraphAddMemcpyNode, 10000, (GraphNode*, Graph, const GraphNode*, size_t, const CopyNode*, Context)) \
+  X(cuGraphAddChildGraphNode, 10000, (GraphNode*, Graph, const GraphNode*, size_t, Graph))                \
+  X(cuGraphInstantiateWithFlags, 11040, (GraphExec*, Graph, unsigned long long))                          \
+  X(cuGraphExecKernelNodeSetParams, 12000, (GraphExec, GraphNode, const KernelNode*))                     \
+  X(cuGraphExecDestroy, 10000, (GraphExec))                                                               \
+  X(cuGraphLaunch, 10000, (GraphExec, Stream))                                                            \
+  X(cuStreamBeginCapture, 10010, (Stream, int))                                                           \
+  X(cuStreamEndCapture, 10000, (Stream, Graph*))
 
 #define EXECPLACE_NVRTC_CALLS(X)                                                       \
   X(nvrtcCreateProgram, 7000,                                                          \

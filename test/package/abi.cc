@@ -17,6 +17,10 @@ template <class T>
 struct Ours : std::conditional<std::is_enum_v<T>, int, T> {};
 template <>
 struct Ours<CUdevResource> : std::type_identity<Resource> {};
+template <>
+struct Ours<CUDA_KERNEL_NODE_PARAMS_v2> : std::type_identity<KernelNode> {};
+template <>
+struct Ours<CUDA_MEMCPY3D> : std::type_identity<CopyNode> {};
 template <class T>
 struct Ours<T*> : std::add_pointer<typename Ours<T>::type> {};
 template <class T>
@@ -40,5 +44,43 @@ EXECPLACE_NVRTC_CALLS(CHECK_NVRTC_CALL)
 static_assert(sizeof(Resource) == sizeof(CUdevResource));
 static_assert(alignof(Resource) >= alignof(CUdevResource));
 static_assert(offsetof(Resource, smCount) == offsetof(CUdevResource, sm.smCount));
+
+#define CHECK_FIELD(Our, ours, Their, theirs)                     \
+  static_assert(offsetof(Our, ours) == offsetof(Their, theirs) && \
+                sizeof(Our{}.ours) == sizeof(Their{}.theirs))
+
+static_assert(sizeof(KernelNode) == sizeof(CUDA_KERNEL_NODE_PARAMS_v2));
+static_assert(alignof(KernelNode) == alignof(CUDA_KERNEL_NODE_PARAMS_v2));
+CHECK_FIELD(KernelNode, function, CUDA_KERNEL_NODE_PARAMS_v2, func);
+CHECK_FIELD(KernelNode, grid[0], CUDA_KERNEL_NODE_PARAMS_v2, gridDimX);
+CHECK_FIELD(KernelNode, grid[1], CUDA_KERNEL_NODE_PARAMS_v2, gridDimY);
+CHECK_FIELD(KernelNode, grid[2], CUDA_KERNEL_NODE_PARAMS_v2, gridDimZ);
+CHECK_FIELD(KernelNode, block[0], CUDA_KERNEL_NODE_PARAMS_v2, blockDimX);
+CHECK_FIELD(KernelNode, block[1], CUDA_KERNEL_NODE_PARAMS_v2, blockDimY);
+CHECK_FIELD(KernelNode, block[2], CUDA_KERNEL_NODE_PARAMS_v2, blockDimZ);
+CHECK_FIELD(KernelNode, sharedBytes, CUDA_KERNEL_NODE_PARAMS_v2, sharedMemBytes);
+CHECK_FIELD(KernelNode, arguments, CUDA_KERNEL_NODE_PARAMS_v2, kernelParams);
+CHECK_FIELD(KernelNode, extra, CUDA_KERNEL_NODE_PARAMS_v2, extra);
+CHECK_FIELD(KernelNode, kernel, CUDA_KERNEL_NODE_PARAMS_v2, kern);
+CHECK_FIELD(KernelNode, context, CUDA_KERNEL_NODE_PARAMS_v2, ctx);
+
+static_assert(sizeof(CopyNode) == sizeof(CUDA_MEMCPY3D));
+static_assert(alignof(CopyNode) == alignof(CUDA_MEMCPY3D));
+CHECK_FIELD(CopyNode, from.origin[0], CUDA_MEMCPY3D, srcXInBytes);
+CHECK_FIELD(CopyNode, from.origin[3], CUDA_MEMCPY3D, srcLOD);
+CHECK_FIELD(CopyNode, from.memoryType, CUDA_MEMCPY3D, srcMemoryType);
+CHECK_FIELD(CopyNode, from.host, CUDA_MEMCPY3D, srcHost);
+CHECK_FIELD(CopyNode, from.address, CUDA_MEMCPY3D, srcDevice);
+CHECK_FIELD(CopyNode, from.array, CUDA_MEMCPY3D, srcArray);
+CHECK_FIELD(CopyNode, from.reserved, CUDA_MEMCPY3D, reserved0);
+CHECK_FIELD(CopyNode, from.pitch, CUDA_MEMCPY3D, srcPitch);
+CHECK_FIELD(CopyNode, from.height, CUDA_MEMCPY3D, srcHeight);
+CHECK_FIELD(CopyNode, to.origin[0], CUDA_MEMCPY3D, dstXInBytes);
+CHECK_FIELD(CopyNode, to.memoryType, CUDA_MEMCPY3D, dstMemoryType);
+CHECK_FIELD(CopyNode, to.host, CUDA_MEMCPY3D, dstHost);
+CHECK_FIELD(CopyNode, to.address, CUDA_MEMCPY3D, dstDevice);
+CHECK_FIELD(CopyNode, bytes, CUDA_MEMCPY3D, WidthInBytes);
+CHECK_FIELD(CopyNode, height, CUDA_MEMCPY3D, Height);
+CHECK_FIELD(CopyNode, depth, CUDA_MEMCPY3D, Depth);
 
 }  // namespace execplace::cu
