@@ -5,6 +5,7 @@ add_library(execplace_simulator SHARED
   api/devices.cc
   api/entry.cc
   api/events.cc
+  api/graphs.cc
   api/green_contexts.cc
   api/launch.cc
   api/libraries.cc
@@ -13,12 +14,16 @@ add_library(execplace_simulator SHARED
   api/startup.cc
   api/streams.cc
   api/transfers.cc
+  edges.cc
   engine/engine.cc
   engine/kernel_work.cc
+  engine/transfer_work.cc
   memory/access_history.cc
   memory/address_space.cc
   memory/footprint.cc
+  model/captures.cc
   model/context_stacks.cc
+  model/graph.cc
   model/image.cc
   model/machine.cc
   settings.cc

@@ -10,11 +10,15 @@ void execplaceSimulatorFail(const char* function, int skip, int result);
 // While on, cuStreamWaitEvent succeeds and orders nothing.
 void execplaceSimulatorIgnoreWaits(int on);
 
+// While on, the nodes that are added to a graph or captured get no dependencies.
+void execplaceSimulatorIgnoreEdges(int on);
+
 // How often `function` has been called, failed calls too.
 long long execplaceSimulatorCalls(const char* function);
 
 // How many handles or bytes are live. `kind` is "contexts" (active primary ones too), "greenContexts",
-// "streams", "events", "libraries", "allocations" (device and managed), "pinnedRanges" or "deviceBytes".
+// "streams", "events", "libraries", "graphs", "graphExecs", "allocations" (device and managed),
+// "pinnedRanges" or "deviceBytes".
 long long execplaceSimulatorLive(const char* kind);
 
 // The misuse found since the last call, one report a line. Valid until this thread's next call.

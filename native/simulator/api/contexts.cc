@@ -95,7 +95,12 @@ EXECPLACE_EXPORT Result cuCtxGetStreamPriorityRange(int* least, int* greatest) {
 }
 
 EXECPLACE_EXPORT Result cuCtxSynchronize() {
-  return driverCall(__func__, [&](Machine& machine) { machine.awaitContext(*machine.current()); });
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto context = machine.current();
+    machine.captures.requireNoneIn(*context);
+    machine.captures.requireUnsafeCallAllowed();
+    machine.awaitContext(*context);
+  });
 }
 
 }  // namespace execplace::simulator

@@ -22,6 +22,8 @@ long long countLive(const Machine& machine, std::string_view kind) {
       {"streams", machine.streams.size()},
       {"events", machine.events.size()},
       {"libraries", machine.libraries.size()},
+      {"graphs", machine.graphs.size()},
+      {"graphExecs", machine.graphExecs.size()},
       {"allocations", allocations},
       {"pinnedRanges", pinnedRanges},
       {"deviceBytes", deviceBytes},
@@ -48,6 +50,12 @@ void execplaceSimulatorIgnoreWaits(int on) {
   simulator::Machine& machine = simulator::theMachine();
   const std::lock_guard lock(machine.mutex);
   machine.ignoresWaits = on != 0;
+}
+
+void execplaceSimulatorIgnoreEdges(int on) {
+  simulator::Machine& machine = simulator::theMachine();
+  const std::lock_guard lock(machine.mutex);
+  machine.ignoresEdges = on != 0;
 }
 
 long long execplaceSimulatorCalls(const char* function) {

@@ -41,4 +41,13 @@ Result driverCall(const char* symbol, Body body) noexcept {
   });
 }
 
+// The same for a call that is unsafe during a capture.
+template <class Body>
+Result unsafeCall(const char* symbol, Body body) noexcept {
+  return driverCall(symbol, [&](Machine& machine) {
+    machine.captures.requireUnsafeCallAllowed();
+    return body(machine);
+  });
+}
+
 }  // namespace execplace::simulator

@@ -28,19 +28,21 @@ EXECPLACE_EXPORT Result cuEventRecord(cu::Event handle, cu::Stream streamHandle)
     const auto event = machine.events.at(handle);
     const auto stream = machine.streamForWork(streamHandle);
     require(event->family == stream->context->family, kInvalidHandle);
+    // The real driver would let other streams join the capture through this event.
+    if (stream->capture) stream->capture->refuse(kNotSupported);
     event->recorded = machine.order(*stream);
   });
 }
 
 EXECPLACE_EXPORT Result cuEventQuery(cu::Event handle) {
-  return driverCall(__func__, [&](Machine& machine) {
+  return unsafeCall(__func__, [&](Machine& machine) {
     const auto event = machine.events.at(handle);
     return machine.engine.query(event->recorded, *event->device) ? kSuccess : kNotReady;
   });
 }
 
 EXECPLACE_EXPORT Result cuEventSynchronize(cu::Event handle) {
-  return driverCall(__func__, [&](Machine& machine) {
+  return unsafeCall(__func__, [&](Machine& machine) {
     const auto event = machine.events.at(handle);
     machine.engine.await(event->recorded, *event->device);
   });

@@ -1,13 +1,18 @@
 // Launching a kernel.
+#include "simulator/api/launch.h"
+
 #include "simulator/api/entry.h"
 #include "simulator/engine/kernel_work.h"
 
 namespace execplace::simulator {
 namespace {
 
-// A launch also takes a CUkernel, and then finds its function in the stream's context.
-std::shared_ptr<Function> functionToLaunch(Machine& machine, cu::Function handle, const Context& context) {
-  if (const auto kernel = reinterpret_cast<cu::Kernel>(handle); machine.kernels.wasIssued(kernel)) {
+// A launch also takes a CUkernel, even in the place of a function, and finds its function in the context.
+std::shared_ptr<Function> functionToLaunch(Machine& machine, const cu::KernelNode& parameters,
+                                           const Context& context) {
+  cu::Function handle = parameters.function;
+  const auto kernel = handle != nullptr ? reinterpret_cast<cu::Kernel>(handle) : parameters.kernel;
+  if (handle == nullptr || machine.kernels.wasIssued(kernel)) {
     handle = machine.functionIn(context, machine.kernels.at(kernel));
   }
   auto function = machine.functions.at(handle);
@@ -26,27 +31,33 @@ void requireWithinLimits(const host::Launch& launch, const Function& function) {
 
 }  // namespace
 
+Node kernelIn(Machine& machine, const std::shared_ptr<Context>& context, const cu::KernelNode& parameters) {
+  const auto function = functionToLaunch(machine, parameters, *context);
+  require(parameters.extra == nullptr, kNotSupported);
+
+  host::Launch launch;
+  launch.grid = std::to_array(parameters.grid);
+  launch.block = std::to_array(parameters.block);
+  launch.sharedBytes = parameters.sharedBytes;
+  launch.arguments = parameters.arguments;
+  requireWithinLimits(launch, *function);
+
+  const Library& library = *function->library;
+  return {std::make_shared<KernelWork>(library.label, library.code, launch, context->smIds, machine.memory),
+          context, function->library};
+}
+
 EXECPLACE_EXPORT Result cuLaunchKernel(cu::Function handle, unsigned gridX, unsigned gridY, unsigned gridZ,
                                        unsigned blockX, unsigned blockY, unsigned blockZ,
                                        unsigned sharedBytes, cu::Stream streamHandle, void** arguments,
                                        void** extra) {
   return driverCall(__func__, [&](Machine& machine) {
     const auto stream = machine.streamForWork(streamHandle);
-    const auto function = functionToLaunch(machine, handle, *stream->context);
-    require(extra == nullptr, kNotSupported);
-
-    host::Launch launch;
-    launch.grid = {gridX, gridY, gridZ};
-    launch.block = {blockX, blockY, blockZ};
-    launch.sharedBytes = sharedBytes;
-    launch.arguments = arguments;
-    requireWithinLimits(launch, *function);
-
+    const cu::KernelNode parameters{
+        handle, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes, arguments, extra, nullptr,
+        nullptr};
     // The stream decides the SMs, whichever context of its family is current.
-    Library& library = *function->library;
-    auto work = std::make_unique<KernelWork>(library.label, library.code, launch, stream->context->smIds,
-                                             machine.memory);
-    library.launches.add(machine.submit(*stream, std::move(work)));
+    machine.submit(*stream, kernelIn(machine, stream->context, parameters));
   });
 }
 

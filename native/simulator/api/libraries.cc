@@ -55,6 +55,12 @@ EXECPLACE_EXPORT Result cuLibraryUnload(cu::Library handle) {
       throw Misuse{kIllegalState, "library in use",
                    "unloads library " + hex(handle) + " without waiting for " + library->label};
     }
+    if (machine.countExecsWith([&](const Node& node) { return node.library == library; }) > 0) {
+      throw Misuse{
+          kIllegalState, "library in use",
+          "unloads library " + hex(handle) + " while an executable graph has a node of " + library->label};
+    }
+    library->isUnloaded = true;
     for (const auto& [family, function] : library->functions) machine.functions.erase(function);
     machine.kernels.erase(library->kernel);
     machine.libraries.erase(handle);

@@ -75,28 +75,28 @@ void storeAttribute(void* value, int attribute, const Region* region, uintptr_t 
 }  // namespace
 
 EXECPLACE_EXPORT Result cuMemAlloc(cu::Address* address, size_t bytes) {
-  return driverCall(__func__, [&](Machine& machine) {
+  return unsafeCall(__func__, [&](Machine& machine) {
     require(address != nullptr);
     *address = machine.memory.allocate(MemoryKind::kDevice, bytes, machine.current()->asOwner());
   });
 }
 
 EXECPLACE_EXPORT Result cuMemAllocManaged(cu::Address* address, size_t bytes, unsigned flags) {
-  return driverCall(__func__, [&](Machine& machine) {
+  return unsafeCall(__func__, [&](Machine& machine) {
     require(address != nullptr && (flags == cu::kAttachGlobal || flags == kAttachHost));
     *address = machine.memory.allocate(MemoryKind::kManaged, bytes, machine.current()->asOwner());
   });
 }
 
 EXECPLACE_EXPORT Result cuMemFree(cu::Address address) {
-  return driverCall(__func__, [&](Machine& machine) {
+  return unsafeCall(__func__, [&](Machine& machine) {
     if (address != 0)
       freeRegion(machine, address, {MemoryKind::kDevice, MemoryKind::kManaged}, kInvalidValue);
   });
 }
 
 EXECPLACE_EXPORT Result cuMemHostAlloc(void** pointer, size_t bytes, unsigned flags) {
-  return driverCall(__func__, [&](Machine& machine) {
+  return unsafeCall(__func__, [&](Machine& machine) {
     require(pointer != nullptr && (flags & ~kHostAllocFlags) == 0);
     const uintptr_t address =
         machine.memory.allocate(MemoryKind::kHostAllocated, bytes, machine.current()->asOwner());
@@ -105,21 +105,21 @@ EXECPLACE_EXPORT Result cuMemHostAlloc(void** pointer, size_t bytes, unsigned fl
 }
 
 EXECPLACE_EXPORT Result cuMemFreeHost(void* pointer) {
-  return driverCall(__func__, [&](Machine& machine) {
+  return unsafeCall(__func__, [&](Machine& machine) {
     if (pointer == nullptr) return;
     freeRegion(machine, reinterpret_cast<uintptr_t>(pointer), {MemoryKind::kHostAllocated}, kInvalidValue);
   });
 }
 
 EXECPLACE_EXPORT Result cuMemHostRegister(void* pointer, size_t bytes, unsigned flags) {
-  return driverCall(__func__, [&](Machine& machine) {
+  return unsafeCall(__func__, [&](Machine& machine) {
     require((flags & ~kHostRegisterFlags) == 0);
     machine.memory.pin(reinterpret_cast<uintptr_t>(pointer), bytes, machine.current()->asOwner());
   });
 }
 
 EXECPLACE_EXPORT Result cuMemHostUnregister(void* pointer) {
-  return driverCall(__func__, [&](Machine& machine) {
+  return unsafeCall(__func__, [&](Machine& machine) {
     freeRegion(machine, reinterpret_cast<uintptr_t>(pointer), {MemoryKind::kHostRegistered}, kNotRegistered);
   });
 }

@@ -1,12 +1,15 @@
-// Streams.
+// Streams, and capturing them.
 #include "simulator/api/entry.h"
 
 namespace execplace::simulator {
 namespace {
 
-// The legacy stream is idle only when the blocking streams are too.
 const Clock& pendingOn(Machine& machine, Stream& stream) {
-  return stream.isBlocking ? stream.timeline.clock : machine.order(stream);
+  if (stream.capture) stream.capture->refuse(kCaptureUnsupported);
+  // The legacy stream is idle only when the blocking streams are too.
+  const Clock& pending = stream.isBlocking ? stream.timeline.clock : machine.order(stream);
+  machine.captures.requireUnsafeCallAllowed();
+  return pending;
 }
 
 }  // namespace
@@ -52,7 +55,22 @@ EXECPLACE_EXPORT Result cuStreamWaitEvent(cu::Stream handle, cu::Event eventHand
     const auto stream = machine.stream(handle);
     const auto event = machine.events.at(eventHandle);
     require(flags == 0);
+    if (stream->capture) stream->capture->refuse(kCaptureIsolation);
     if (!machine.ignoresWaits) machine.order(*stream, event->recorded);
+  });
+}
+
+EXECPLACE_EXPORT Result cuStreamBeginCapture(cu::Stream stream, int mode) {
+  return driverCall(__func__,
+                    [&](Machine& machine) { machine.captures.begin(*machine.stream(stream), mode); });
+}
+
+EXECPLACE_EXPORT Result cuStreamEndCapture(cu::Stream stream, cu::Graph* handle) {
+  return driverCall(__func__, [&](Machine& machine) {
+    pointee(handle) = nullptr;
+    auto graph = machine.captures.end(*machine.stream(stream));
+    require(graph != nullptr, kCaptureInvalidated);
+    *handle = machine.graphs.add(std::move(graph));
   });
 }
 

@@ -23,7 +23,7 @@ constexpr uint64_t kHesitateWhenBusyOneIn = 64;
 
 const char* verb(bool isWrite) { return isWrite ? " writes " : " reads "; }
 
-Effects runUnlocked(std::mutex& mutex, Work& work, const Actor& actor, const Device& device) {
+Effects runUnlocked(std::mutex& mutex, const Work& work, const Actor& actor, const Device& device) {
   const Unlocked unlocked(mutex);
   try {
     return work.run(actor, device);
@@ -53,12 +53,21 @@ void Engine::awaitRoom(const Timeline& timeline) {
   sleepUntil([&] { return timeline.queue_.size() < kQueueCapacity; }, *timeline.owner_.device);
 }
 
-Step Engine::submit(Timeline& timeline, std::unique_ptr<Work> work) {
+Step Engine::submit(Timeline& timeline, std::shared_ptr<const Work> work) {
+  return enqueue(timeline, {std::move(work), nullptr, {}, {}});
+}
+
+Step Engine::submit(Timeline& timeline, std::shared_ptr<const GraphWork> graph) {
+  return enqueue(timeline, {nullptr, std::move(graph), {}, {}});
+}
+
+Step Engine::enqueue(Timeline& timeline, Timeline::Operation operation) {
   if (spareWorkers_ == 0) addWorker();
   timeline.clock.add(known_);
   const Step step{timeline.index_, timeline.clock[timeline.index_] + 1};
-  const Actor actor{work->name(), timeline.owner_.stream, step};
-  timeline.queue_.push_back({std::move(work), actor, timeline.clock});
+  operation.step = step;
+  operation.predecessors = timeline.clock;
+  timeline.queue_.push_back(std::move(operation));
   timeline.clock.add(step);
 
   if (timeline.queue_.size() == 1 && isReady(timeline)) {
@@ -145,8 +154,9 @@ void Engine::alertWorker() {
 }
 
 bool Engine::isReady(const Timeline& timeline) const {
-  return !timeline.queue_.empty() && !timeline.isRunning_ && timeline.owner_.device->halt == kSuccess &&
-         done_.covers(timeline.queue_.front().predecessors);
+  if (timeline.queue_.empty() || timeline.owner_.device->halt != kSuccess) return false;
+  if (timeline.isRunning_) return timeline.frontier_.readyCount() > 0;
+  return done_.covers(timeline.queue_.front().predecessors);
 }
 
 Timeline* Engine::pickReady() {
@@ -161,47 +171,75 @@ Timeline* Engine::pickReady() {
 void Engine::runNext(Timeline& timeline) {
   Device& device = *timeline.owner_.device;
   const Timeline::Operation& operation = timeline.queue_.front();
-  timeline.isRunning_ = true;
-  ++device.running;
-  --spareWorkers_;
-  newest_ = &timeline;
-  nextStart_ = Time::now() + kPatience;
-  if (watchingWorkers_ == 0 && pickReady() != nullptr) alertWorker();
-
-  const Effects effects = runUnlocked(mutex_, *operation.work, operation.actor, device);
-
-  if (newest_ == &timeline) {
-    newest_ = nullptr;
-    nextStart_ = Time::now() + hesitation(kHesitateWhenBusyOneIn);
+  const bool isStarting = !std::exchange(timeline.isRunning_, true);
+  if (operation.graph) {
+    if (isStarting) timeline.frontier_.start(*operation.graph->edges);
+    if (!timeline.frontier_.isFinished()) runNode(timeline, operation);
+  } else {
+    const Actor actor{operation.work->name(), timeline.owner_.stream, operation.step, std::nullopt};
+    perform(*operation.work, actor, {operation.predecessors}, device, device);
   }
-  ++spareWorkers_;
-  --device.running;
-  timeline.isRunning_ = false;
 
-  if (device.halt == kSuccess) device.halt = judge(operation, effects);
-  if (device.halt == kSuccess) {
-    done_.add(operation.actor.step);
+  if (device.halt != kSuccess) {
+    if (device.running == 0) publishFault(device);
+  } else if (timeline.frontier_.isFinished()) {
+    done_.add(operation.step);
     timeline.queue_.pop_front();
+    timeline.isRunning_ = false;
     if (history_.wantsPruning()) history_.prune(settled());
-  } else if (device.running == 0) {
-    publishFault(device);
   }
   for (Waiter* waiter : waiters_) {
     if (waiter->isSatisfied()) waiter->wake.notify_one();
   }
 }
 
-Result Engine::judge(const Timeline::Operation& operation, const Effects& effects) {
+void Engine::runNode(Timeline& timeline, const Timeline::Operation& launch) {
+  Frontier& frontier = timeline.frontier_;
+  const Edges& edges = *launch.graph->edges;
+  const NodeIndex node = frontier.take(randomBelow(frontier.readyCount()));
+  if (const auto& [work, device] = launch.graph->parts[node]; work) {
+    Device& streamDevice = *timeline.owner_.device;
+    const Actor actor{work->name(), timeline.owner_.stream, launch.step, node};
+    if (device->halt == kSuccess) perform(*work, actor, {launch.predecessors, &edges}, *device, streamDevice);
+    // A launch that cannot finish fails its stream too, on whichever device that is.
+    if (streamDevice.halt == kSuccess) streamDevice.halt = device->halt.load();
+    if (device != &streamDevice && device->halt != kSuccess && device->running == 0) publishFault(*device);
+  }
+  frontier.finish(node, edges);
+}
+
+// The work counts as running on both devices, since a fault of either lets the host free what it uses.
+void Engine::perform(const Work& work, const Actor& actor, const Predecessors& predecessors, Device& device,
+                     Device& streamDevice) {
+  ++device.running;
+  ++streamDevice.running;
+  --spareWorkers_;
+  newest_ = &actor;
+  nextStart_ = Time::now() + kPatience;
+  if (watchingWorkers_ == 0 && pickReady() != nullptr) alertWorker();
+
+  const Effects effects = runUnlocked(mutex_, work, actor, device);
+
+  if (newest_ == &actor) {
+    newest_ = nullptr;
+    nextStart_ = Time::now() + hesitation(kHesitateWhenBusyOneIn);
+  }
+  ++spareWorkers_;
+  --streamDevice.running;
+  --device.running;
+  if (device.halt == kSuccess) device.halt = judge(actor, predecessors, effects);
+}
+
+Result Engine::judge(const Actor& actor, const Predecessors& predecessors, const Effects& effects) {
   for (const auto& region : effects.regions) {
     if (!region->isFreed()) continue;
-    reportViolation("use after free", operation.actor.describe() + " uses the " +
-                                          std::to_string(region->bytes) + " bytes at " + hex(region->begin) +
-                                          ", which were freed");
+    reportViolation("use after free", actor.describe() + " uses the " + std::to_string(region->bytes) +
+                                          " bytes at " + hex(region->begin) + ", which were freed");
     return kLaunchFailed;
   }
   if (effects.failure != kSuccess) return effects.failure;
-  if (const auto race = history_.record(effects.accesses, operation.actor, operation.predecessors)) {
-    reportViolation("race", operation.actor.describe() + verb(race->isWrite) + hex(race->address) + " and " +
+  if (const auto race = history_.record(effects.accesses, actor, predecessors)) {
+    reportViolation("race", actor.describe() + verb(race->isWrite) + hex(race->address) + " and " +
                                 race->other.describe() + verb(race->otherIsWrite) +
                                 "it, with nothing to order them");
     return kLaunchFailed;
@@ -215,6 +253,8 @@ void Engine::publishFault(Device& device) {
   for (Timeline& timeline : timelines_) {
     if (timeline.owner_.device != &device) continue;
     timeline.queue_.clear();
+    timeline.frontier_ = {};
+    timeline.isRunning_ = false;
     const Step last{timeline.index_, timeline.clock[timeline.index_]};
     done_.add(last);
     known_.add(last);

@@ -1,4 +1,4 @@
-// Runs queued work on background threads, in a random order among those that the clocks allow.
+// Runs queued work on background threads, in a random order among those that clocks and edges allow.
 #pragma once
 
 #include <chrono>
@@ -7,7 +7,7 @@
 #include <functional>
 #include <mutex>
 
-#include "simulator/engine/work.h"
+#include "simulator/engine/graph_work.h"
 
 namespace execplace::simulator {
 
@@ -43,14 +43,16 @@ class Timeline {
   friend class Engine;
 
   struct Operation {
-    std::unique_ptr<Work> work;
-    Actor actor;
+    std::shared_ptr<const Work> work;  // either this or the graph is null
+    std::shared_ptr<const GraphWork> graph;
+    Step step;
     Clock predecessors;
   };
 
   Owner owner_;
   size_t index_ = 0;
   std::deque<Operation> queue_;  // a running operation stays at the front
+  Frontier frontier_;            // of that operation, if it is a graph
   bool isOpen_ = false;
   bool isRunning_ = false;
 };
@@ -64,7 +66,8 @@ class Engine {
   Timeline& open(const Timeline::Owner& owner);
 
   void awaitRoom(const Timeline& timeline);
-  Step submit(Timeline& timeline, std::unique_ptr<Work> work);
+  Step submit(Timeline& timeline, std::shared_ptr<const Work> work);
+  Step submit(Timeline& timeline, std::shared_ptr<const GraphWork> graph);
 
   // All work submitted to the timelines whose owner is chosen.
   Clock submitted(const std::function<bool(const Timeline::Owner&)>& chosen) const;
@@ -85,6 +88,7 @@ class Engine {
     std::condition_variable_any wake;
   };
 
+  Step enqueue(Timeline& timeline, Timeline::Operation operation);
   void sleepUntil(const std::function<bool()>& condition, const Device& device);
 
   void addWorker();
@@ -93,7 +97,10 @@ class Engine {
   bool isReady(const Timeline& timeline) const;
   Timeline* pickReady();
   void runNext(Timeline& timeline);
-  Result judge(const Timeline::Operation& operation, const Effects& effects);
+  void runNode(Timeline& timeline, const Timeline::Operation& launch);
+  void perform(const Work& work, const Actor& actor, const Predecessors& predecessors, Device& device,
+               Device& streamDevice);
+  Result judge(const Actor& actor, const Predecessors& predecessors, const Effects& effects);
   void publishFault(Device& device);
   Clock settled() const;
 
@@ -111,7 +118,7 @@ class Engine {
   int spareWorkers_ = 0;
   int watchingWorkers_ = 0;  // the spare ones that will wake by themselves
   Time::time_point nextStart_;
-  const Timeline* newest_ = nullptr;  // whose operation started last, while that is running
+  const Actor* newest_ = nullptr;  // the one that started last, while it is running
   uint64_t randomState_;
 };
 

@@ -96,7 +96,7 @@ KernelWork::KernelWork(const char* name, std::shared_ptr<const host::Kernel> cod
   launch_.smIds = *smIds_;
 }
 
-Effects KernelWork::run(const Actor& self, const Device& device) {
+Effects KernelWork::run(const Actor& self, const Device& device) const {
   Tracer tracer(self, device, memory_);
   host::Launch launch = launch_;
   launch.observer = &tracer;

@@ -22,8 +22,9 @@ class Work {
   // For reports. It must live as long as the process.
   virtual const char* name() const = 0;
 
-  // Called once, on a worker and without the machine's lock. Long work gives up when the device halts.
-  virtual Effects run(const Actor& self, const Device& device) = 0;
+  // Called on a worker and without the machine's lock, for a node once in each launch of each graph that has
+  // it. Long work gives up when the device halts.
+  virtual Effects run(const Actor& self, const Device& device) const = 0;
 };
 
 }  // namespace execplace::simulator

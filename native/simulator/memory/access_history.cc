@@ -5,11 +5,25 @@
 #include "simulator/violations.h"
 
 namespace execplace::simulator {
+namespace {
 
-std::string Actor::describe() const { return name + (" on stream " + hex(stream)); }
+// Whether `earlier` is among the predecessors, or is the actor itself.
+bool isOrdered(const Actor& earlier, const Actor* actor, const Predecessors& predecessors) {
+  if (predecessors.steps.covers(earlier.step)) return true;
+  if (actor == nullptr || earlier.step != actor->step) return false;
+  if (!earlier.node || !actor->node) return true;
+  return earlier.node == actor->node || predecessors.edges->leads(*earlier.node, *actor->node);
+}
+
+}  // namespace
+
+std::string Actor::describe() const {
+  const std::string position = node ? " in node " + std::to_string(*node) + " of a graph" : "";
+  return name + position + " on stream " + hex(stream);
+}
 
 std::optional<Conflict> AccessHistory::record(std::span<const Stripe> stripes, const Actor& actor,
-                                              const Clock& predecessors) {
+                                              const Predecessors& predecessors) {
   std::optional<Conflict> conflict;
   for (const Stripe& stripe : stripes) apply(stripe, &actor, predecessors, conflict);
   return conflict;
@@ -19,7 +33,7 @@ std::optional<Conflict> AccessHistory::erase(uintptr_t address, size_t bytes, co
   std::vector<Stripe> stripes;
   appendRange(stripes, address, bytes, true);
   std::optional<Conflict> conflict;
-  for (const Stripe& stripe : stripes) apply(stripe, nullptr, predecessors, conflict);
+  for (const Stripe& stripe : stripes) apply(stripe, nullptr, {predecessors}, conflict);
   return conflict;
 }
 
@@ -31,7 +45,7 @@ void AccessHistory::prune(const Clock& settled) {
   pruneAbove_ = std::max(kSmallHistory, 2 * segments_.size());
 }
 
-void AccessHistory::apply(const Stripe& stripe, const Actor* actor, const Clock& predecessors,
+void AccessHistory::apply(const Stripe& stripe, const Actor* actor, const Predecessors& predecessors,
                           std::optional<Conflict>& conflict) {
   splitAt(stripe.endLine);
   auto segment = splitAt(stripe.firstLine);
@@ -42,19 +56,37 @@ void AccessHistory::apply(const Stripe& stripe, const Actor* actor, const Clock&
 
     std::vector<Touch>& touches = segment->second.touches;
     for (Touch& touch : touches) {
+      if (!touch.isWrite && !stripe.isWrite) break;
       const uint64_t shared = touch.mask & stripe.mask;
-      const bool ordered =
-          predecessors.covers(touch.actor.step) || (actor != nullptr && touch.actor == *actor);
-      if (shared != 0 && !ordered && (touch.isWrite || stripe.isWrite) && !conflict) {
+      if (shared != 0 && !conflict && !isOrdered(touch.actor, actor, predecessors)) {
         conflict = {line * kLineBytes + std::countr_zero(shared), stripe.isWrite, touch.actor, touch.isWrite};
       }
       // Order is transitive, so whatever would race with a superseded access races with this one too.
-      if (stripe.isWrite || (ordered && !touch.isWrite)) touch.mask &= ~shared;
+      if (stripe.isWrite) touch.mask &= ~shared;
     }
-    std::erase_if(touches, [](const Touch& touch) { return touch.mask == 0; });
-    if (actor != nullptr) touches.push_back({*actor, stripe.mask, stripe.isWrite});
+    if (stripe.isWrite) {
+      std::erase_if(touches, [](const Touch& touch) { return touch.mask == 0; });
+      if (actor != nullptr) touches.insert(touches.begin(), {*actor, stripe.mask, true});
+    } else if (actor != nullptr) {
+      addRead(touches, {*actor, stripe.mask, false}, predecessors);
+    }
     line = segment->second.endLine;
   }
+}
+
+// A read supersedes the reads that it follows. Thousands of unordered nodes may read the same bytes, so the
+// search stops at one of the same launch: that one has already superseded all that the launch follows.
+void AccessHistory::addRead(std::vector<Touch>& touches, const Touch& read,
+                            const Predecessors& predecessors) {
+  auto oldest = touches.end();
+  for (bool isDone = false; !isDone && oldest != touches.begin() && !std::prev(oldest)->isWrite;) {
+    Touch& touch = *--oldest;
+    isDone = touch.actor.step == read.actor.step && (read.mask & ~touch.mask) == 0;
+    if (isOrdered(touch.actor, &read.actor, predecessors)) touch.mask &= ~read.mask;
+  }
+  touches.erase(std::remove_if(oldest, touches.end(), [](const Touch& touch) { return touch.mask == 0; }),
+                touches.end());
+  touches.push_back(read);
 }
 
 // Makes `line` a boundary, and returns the first segment that starts at or after it.

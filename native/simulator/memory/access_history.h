@@ -8,18 +8,26 @@
 #include <vector>
 
 #include "simulator/clock.h"
+#include "simulator/edges.h"
 #include "simulator/memory/footprint.h"
 
 namespace execplace::simulator {
 
-// An operation, as a report names it.
+// An operation or a node of one, as a report names it.
 struct Actor {
   const char* name = nullptr;  // lives as long as the process
   const void* stream = nullptr;
   Step step;
+  std::optional<NodeIndex> node;
 
   std::string describe() const;
   bool operator==(const Actor&) const = default;
+};
+
+// What an actor is ordered after.
+struct Predecessors {
+  const Clock& steps;
+  const Edges* edges = nullptr;  // of its graph, if it is a node
 };
 
 struct Conflict {
@@ -34,7 +42,7 @@ class AccessHistory {
   // Adds the accesses of an operation that is ordered after `predecessors`, and returns a conflict with one
   // that is not among them. Operations may be added in any order that keeps each after its predecessors.
   std::optional<Conflict> record(std::span<const Stripe> stripes, const Actor& actor,
-                                 const Clock& predecessors);
+                                 const Predecessors& predecessors);
 
   // Forgets a range that is being freed, and returns a conflict as a write of all of it would.
   std::optional<Conflict> erase(uintptr_t address, size_t bytes, const Clock& predecessors);
@@ -57,13 +65,14 @@ class AccessHistory {
   // Consecutive lines with the same history.
   struct Segment {
     uintptr_t endLine;
-    std::vector<Touch> touches;
+    std::vector<Touch> touches;  // the writes, and then the reads from the oldest on
   };
   using Segments = std::map<uintptr_t, Segment>;  // by first line; disjoint
 
   // With no actor, the stripe supersedes what it overlaps and leaves nothing.
-  void apply(const Stripe& stripe, const Actor* actor, const Clock& predecessors,
+  void apply(const Stripe& stripe, const Actor* actor, const Predecessors& predecessors,
              std::optional<Conflict>& conflict);
+  static void addRead(std::vector<Touch>& touches, const Touch& read, const Predecessors& predecessors);
   Segments::iterator splitAt(uintptr_t line);
   Segments::iterator tidy(Segments::iterator segment);
 

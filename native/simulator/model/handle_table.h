@@ -44,6 +44,11 @@ class HandleTable {
     return count;
   }
 
+  template <class Visit>
+  void forEach(Visit visit) const {
+    for (const auto& [handle, object] : live_) visit(*object);
+  }
+
   size_t size() const { return live_.size(); }
   bool contains(Handle handle) const { return live_.contains(handle); }
 

@@ -91,10 +91,19 @@ void Machine::requireNoStreams(const Context& context) const {
                    " of its streams"};
 }
 
+void Machine::requireNoExecs(const Context& context) const {
+  const size_t count = countExecsWith([&](const Node& node) { return node.context.get() == &context; });
+  if (count == 0) return;
+  throw Misuse{kIllegalState, "live graphs",
+               "would destroy context " + hex(context.handle) + " before " + std::to_string(count) +
+                   " of the executable graphs with a node in it"};
+}
+
 void Machine::destroy(const std::shared_ptr<Context>& context) {
   Device& device = *context->device;
   const cu::Context handle = context->handle;
   requireNoStreams(*context);
+  requireNoExecs(*context);
   try {
     awaitContext(*context);
   } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): a fault ends the work just as well
@@ -161,7 +170,8 @@ std::shared_ptr<Stream> Machine::streamForWork(cu::Stream handle) {
 
 const Clock& Machine::order(Stream& stream, const Clock& work) {
   Context& context = *stream.context;
-  require(context.legacyStream != nullptr, kContextDestroyed);
+  require(!context.isDestroyed(), kContextDestroyed);
+  if (&stream == context.legacyStream.get()) captures.requireNoneBlocking(context);
   Clock& clock = stream.timeline.clock;
   clock.add(work);
   if (stream.isBlocking) {
@@ -173,25 +183,55 @@ const Clock& Machine::order(Stream& stream, const Clock& work) {
   return clock;
 }
 
-Step Machine::submit(Stream& stream, std::unique_ptr<Work> work) {
+void Machine::submit(Stream& stream, Node node) {
+  if (stream.capture) {
+    require(!stream.capture->isInvalidated, kCaptureInvalidated);
+    Graph& graph = stream.capture->graph;
+    NodeList after;
+    if (!graph.nodes.empty() && !ignoresEdges)
+      after.push_back(static_cast<NodeIndex>(graph.nodes.size() - 1));
+    graph.add(std::move(node), std::move(after));
+    return;
+  }
   engine.awaitRoom(stream.timeline);
   order(stream);
-  const Step step = engine.submit(stream.timeline, std::move(work));
+  const Step step = engine.submit(stream.timeline, std::move(node.work));
   if (stream.isBlocking) stream.context->blockingWork.add(step);
-  return step;
+  if (node.library) node.library->launches.add(step);
+}
+
+void Machine::launch(Stream& stream, GraphExec& exec) {
+  if (stream.capture) stream.capture->refuse(kCaptureUnsupported);
+  engine.awaitRoom(stream.timeline);
+  exec.requireRunnable();
+  // Launches of one executable graph never overlap.
+  order(stream, exec.launches());
+  const Step step = engine.submit(stream.timeline, exec.work());
+  if (stream.isBlocking) stream.context->blockingWork.add(step);
+  exec.noteLaunch(step, stream.timeline.clock);
+}
+
+size_t Machine::countExecsWith(const std::function<bool(const Node&)>& chosen) const {
+  return graphExecs.countIf([&](const GraphExec& exec) { return std::ranges::any_of(exec.nodes(), chosen); });
 }
 
 void Machine::awaitDevice(const Device& device) {
-  engine.await(engine.submitted([&](const Timeline::Owner& owner) { return owner.device == &device; }),
-               device);
+  Clock work = engine.submitted([&](const Timeline::Owner& owner) { return owner.device == &device; });
+  contexts.forEach([&](const Context& context) {
+    if (context.device == &device) work.add(context.graphLaunches);
+  });
+  engine.await(std::move(work), device);
 }
 
 // A primary context's work includes that of its green contexts.
 void Machine::awaitContext(const Context& context) {
-  const auto isIncluded = [&](const Timeline::Owner& owner) {
+  Clock work = engine.submitted([&](const Timeline::Owner& owner) {
     return owner.context == context.handle || owner.family == context.handle;
-  };
-  engine.await(engine.submitted(isIncluded), *context.device);
+  });
+  contexts.forEach([&](const Context& other) {
+    if (context.includes(other)) work.add(other.graphLaunches);
+  });
+  engine.await(std::move(work), *context.device);
 }
 
 cu::Function Machine::functionIn(const Context& context, const std::shared_ptr<Library>& library) {

@@ -3,7 +3,9 @@
 
 #include <set>
 
+#include "simulator/model/captures.h"
 #include "simulator/model/context_stacks.h"
+#include "simulator/model/graph.h"
 #include "simulator/model/handle_table.h"
 #include "simulator/model/objects.h"
 #include "simulator/settings.h"
@@ -34,7 +36,12 @@ class Machine {
 
   // Makes the stream wait for `work`, and returns all that the stream's next operation would wait for.
   const Clock& order(Stream& stream, const Clock& work = {});
-  Step submit(Stream& stream, std::unique_ptr<Work> work);
+  // Queues the node's work, or adds the node to the stream's capture.
+  void submit(Stream& stream, Node node);
+  void launch(Stream& stream, GraphExec& exec);
+
+  // How many executable graphs have a node that is chosen.
+  size_t countExecsWith(const std::function<bool(const Node&)>& chosen) const;
 
   void awaitDevice(const Device& device);
   void awaitContext(const Context& context);
@@ -45,12 +52,14 @@ class Machine {
   std::mutex mutex;
   bool isInitialized = false;
   bool ignoresWaits = false;
+  bool ignoresEdges = false;
   uint64_t splitsMade = 0;
 
   std::deque<Device> devices;
   AddressSpace memory;
   Engine engine;
   ContextStacks stacks{mutex};
+  Captures captures;
 
   HandleTable<cu::Context, Context> contexts{"context", kInvalidContext, kContextDestroyed};
   HandleTable<cu::GreenContext, Context> greenContexts{"green context", kInvalidContext, kContextDestroyed};
@@ -60,11 +69,15 @@ class Machine {
   HandleTable<cu::Library, Library> libraries{"library"};
   HandleTable<cu::Kernel, Library> kernels{"kernel"};
   HandleTable<cu::Function, Function> functions{"function"};
+  HandleTable<cu::Graph, Graph> graphs{"graph", kInvalidValue, kInvalidValue};
+  HandleTable<cu::GraphNode, NodeName> graphNodes{"graph node", kInvalidValue, kInvalidValue};
+  HandleTable<cu::GraphExec, GraphExec> graphExecs{"executable graph", kInvalidValue, kInvalidValue};
 
  private:
   std::shared_ptr<Context> addContext(cu::Context handle, cu::Context family, Device& device,
                                       const SmSet& sms);
   void requireNoStreams(const Context& context) const;
+  void requireNoExecs(const Context& context) const;
   std::shared_ptr<Stream> makeStream(const std::shared_ptr<Context>& context, cu::Stream handle,
                                      bool isBlocking, int priority);
 

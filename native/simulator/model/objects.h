@@ -13,12 +13,16 @@ namespace execplace::simulator {
 
 using SmSet = std::bitset<kSmCount>;
 
+struct Capture;
 struct Stream;
 
 // A primary context and its green contexts are one family, and a context from cuCtxCreate is a family by
 // itself. Events, functions and memory belong to the family, which goes by the handle of its first context.
 struct Context {
   bool isGreen() const { return green != nullptr; }
+  bool isDestroyed() const { return legacyStream == nullptr; }
+  // A primary context's work includes that of its green contexts.
+  bool includes(const Context& other) const { return other.handle == handle || other.family == handle; }
   Region::Owner asOwner() const { return {device, family}; }
 
   cu::Context handle = nullptr;
@@ -31,7 +35,8 @@ struct Context {
   // The streams point back here, so Machine::destroy drops them.
   std::shared_ptr<Stream> legacyStream;
   std::map<std::thread::id, std::shared_ptr<Stream>> perThreadStreams;
-  Clock blockingWork;  // what the legacy stream waits for
+  Clock blockingWork;   // what the legacy stream waits for
+  Clock graphLaunches;  // those with a node here, on whichever stream
 };
 
 struct Stream {
@@ -51,6 +56,7 @@ struct Stream {
   const cu::Stream handle;
   const bool isBlocking;  // takes turns with the legacy stream
   const int priority;
+  std::shared_ptr<Capture> capture;  // while it is being captured
 };
 
 struct Event {
@@ -72,6 +78,7 @@ struct Library {
   cu::Kernel kernel = nullptr;
   std::map<unsigned long long, cu::Function> functions;  // by the id of the family's first context
   Clock launches;
+  bool isUnloaded = false;
 };
 
 struct Function {

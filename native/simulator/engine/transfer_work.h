@@ -1,0 +1,50 @@
+// Copies and memsets, with their accesses noted.
+#pragma once
+
+#include <utility>
+
+#include "simulator/engine/work.h"
+
+namespace execplace::simulator {
+
+// One end of a transfer.
+struct Range {
+  Range(const AddressSpace& memory, uintptr_t address, size_t bytes);
+
+  bool isPageable() const { return region == nullptr; }
+  bool isOnHost() const { return isPageable() || region->isPinned(); }
+
+  // Notes the access, and returns where to make it, or null if the memory is gone. Pageable memory has no
+  // history, since nothing tells when it is freed.
+  void* open(Effects& effects, bool isWrite) const;
+
+  uintptr_t address;
+  size_t bytes;
+  std::shared_ptr<Region> region;
+};
+
+class CopyWork final : public Work {
+ public:
+  CopyWork(Range to, Range from) : to_(std::move(to)), from_(std::move(from)) {}
+
+  const char* name() const override { return "copy"; }
+  Effects run(const Actor& self, const Device& device) const override;
+
+ private:
+  Range to_;
+  Range from_;
+};
+
+class MemsetWork final : public Work {
+ public:
+  MemsetWork(Range to, uint32_t value) : to_(std::move(to)), value_(value) {}
+
+  const char* name() const override { return "memset"; }
+  Effects run(const Actor& self, const Device& device) const override;
+
+ private:
+  Range to_;
+  uint32_t value_;
+};
+
+}  // namespace execplace::simulator
