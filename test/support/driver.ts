@@ -19,7 +19,7 @@ function bind(name, result, parameters) {
 }
 
 /** One letter for each parameter: a 64-bit value, an int, a pointer, or the output, which is returned. */
-function call(name, letters) {
+export function call(name, letters) {
   const types = { w: 'uint64_t', i: 'int', p: 'void*', o: 'void*' };
   const bound = bind(
     name,
@@ -60,11 +60,14 @@ export const cu = {
   download: call('cuMemcpyDtoH_v2', 'pww'),
   copyAsync: call('cuMemcpyAsync', 'wwww'),
   setAsync: call('cuMemsetD32Async', 'wiww'),
+  synchronize: call('cuStreamSynchronize', 'w'),
+  launchKernel: call('cuLaunchKernel', 'wiiiiiiiwpp'),
 };
 
 export const simulator = {
   fail: bind('execplaceSimulatorFail', 'void', ['str', 'int', 'int']),
   ignoreWaits: bind('execplaceSimulatorIgnoreWaits', 'void', ['int']),
+  ignoreEdges: bind('execplaceSimulatorIgnoreEdges', 'void', ['int']),
   calls: bind('execplaceSimulatorCalls', 'int64_t', ['str']),
   live: bind('execplaceSimulatorLive', 'int64_t', ['str']),
   takeViolations: bind('execplaceSimulatorTakeViolations', 'str', []),
