@@ -46,6 +46,12 @@ export interface SlabInfo {
   readonly id: number;
 }
 
+export interface GraphInfo {
+  readonly handle: Handle<'graph'>;
+  /** What commands call the graph. */
+  readonly id: number;
+}
+
 export interface KernelSource {
   readonly text: string;
   readonly name: string;
@@ -112,6 +118,12 @@ interface Addon {
     launch: Int32Array,
     slabs: readonly Handle<'slab'>[],
   ): Promise<void>;
+
+  /** Starts building. The first resource is the context of the lane that will launch the graph. */
+  buildGraph(description: Int32Array, resources: readonly Handle[]): GraphInfo;
+  graphState(graph: Handle<'graph'>): 'building' | 'built' | 'failed';
+  awaitGraph(graph: Handle<'graph'>): Promise<void>;
+  capture(stream: Handle<'stream'>, enqueue: () => void): Handle<'capture'>;
 
   openEngine(onProgress: () => void): Engine;
   closeEngine(engine: Engine): void;

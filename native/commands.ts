@@ -3,11 +3,14 @@
 const WAIT = 0;
 const PIN = 1;
 const SELECT = 2;
-const LAUNCH = 3;
-const COPY = 4;
-const FILL = 5;
-const HAND_OVER = 6;
-const NOTHING = 7;
+const NODE = 3;
+const LAUNCH = 4;
+const COPY = 5;
+const FILL = 6;
+const HAND_OVER = 7;
+const NOTHING = 8;
+const REPLAY = 9;
+const EMBED = 10;
 
 const RECORDS = 0x100;
 const WATCHED = 0x200;
@@ -44,6 +47,10 @@ export class CommandWriter {
   latest = 0;
   #selectedFunction = 0;
   #selectedGeometry: Geometry | undefined;
+
+  get written(): Int32Array {
+    return this.words.subarray(0, this.length);
+  }
 
   clear(): void {
     this.length = 0;
@@ -109,6 +116,26 @@ export class CommandWriter {
     this.#begin(NOTHING, 1);
   }
 
+  /** Returns where the caller writes the new arguments of the graph's kernels, if it has any. */
+  replay(graph: number, argumentWords: number): number {
+    const at = this.#begin(REPLAY, 3 + argumentWords);
+    putWide(this.words, at, graph);
+    return at + 2;
+  }
+
+  /** In the description of a graph, makes the next operation a node. Its context and code are resource indices. */
+  node(context: number, code: number, predecessors: readonly number[]): void {
+    const at = this.#begin(NODE, 3 + predecessors.length);
+    this.words[at] = context;
+    this.words[at + 1] = code;
+    this.words.set(predecessors, at + 2);
+  }
+
+  /** A node whose code is a capture. */
+  embed(): void {
+    this.#begin(EMBED, 1);
+  }
+
   /** Has an event recorded after the command at `offset`. Returns whether that is news. */
   recordAfter(offset: number, isWatched: boolean): boolean {
     const header = this.words[offset] as number;
@@ -122,7 +149,7 @@ export class CommandWriter {
     this.latest = at;
     this.length = at + length;
     if (this.length > this.words.length) this.#grow();
-    this.words[at] = opcode | (length << 16);
+    this.words[at] = opcode | (length << 10);
     return at + 1;
   }
 

@@ -36,12 +36,12 @@ export class Backpressure {
   #conditionFor(place: ExecPlace | undefined): () => boolean {
     const { hostTally, hostQueue, stations } = this.#runtime;
     const atHost = () => hostTally.undecided < HOST_DEPTH * hostQueue.concurrency;
-    const at = (station: Station) => station.pending < GPU_DEPTH && station.copyingBytes < GPU_COPY_BYTES;
+    const at = (station: Station) =>
+      station.pending < GPU_DEPTH && station.copyingBytes.total < GPU_COPY_BYTES;
     if (place === undefined) return () => atHost() && stations.all().every(at);
 
     const context = contextOf("scheduler.ready's argument", place);
     if (!context) return atHost;
-    const station = stations.at(context);
-    return () => at(station);
+    return () => stations.all().every((station) => !station.places.includes(context) || at(station));
   }
 }

@@ -5,5 +5,6 @@ export type { DeviceView, Executor, Task } from './executor.js';
 export type { LaunchGeometry } from './kernels/geometry.js';
 export { Kernel } from './kernels/kernel.js';
 export type { Param } from './kernels/params.js';
+export type { RecordedGraph } from './recording/graph.js';
 export { Scheduler, type SchedulerOptions } from './scheduler.js';
 export type { Stats } from './stats.js';

@@ -6,6 +6,8 @@ import { type ArrayOptions, createData, createToken, type DataDescription } from
 import type { Data, Token, TokenOptions } from './data/data.js';
 import type { ElementArray, ElementType, ElementTypeOf } from './data/element-types.js';
 import type { Executor, ExecutorOptions } from './executor.js';
+import type { RecordedGraph } from './recording/graph.js';
+import { record } from './recording/record.js';
 import { Runtime } from './runtime.js';
 import type { Stats } from './stats.js';
 import { Submitter } from './tasks/submitter.js';
@@ -15,7 +17,7 @@ export interface SchedulerOptions {
   memoryLimit?: number | undefined;
   /** How many host tasks run at once. Defaults to the number of CPUs, and at least 4. */
   hostConcurrency?: number | undefined;
-  /** Whether repeated work may go out as CUDA graphs. With either value, every task is launched by itself. */
+  /** Whether launches that repeat go out as CUDA graphs. Defaults to `'auto'`. `record` works with either. */
   replay?: 'auto' | 'off' | undefined;
 }
 
@@ -36,7 +38,7 @@ export class Scheduler implements AsyncDisposable {
     if (memoryLimit !== Infinity) checkInteger('memoryLimit', memoryLimit, 1);
     if (hostConcurrency !== Infinity) checkInteger('hostConcurrency', hostConcurrency, 1);
     if (replay !== 'auto' && replay !== 'off') throw invalid('replay', "'auto' or 'off'", replay);
-    this.#runtime = new Runtime(memoryLimit, hostConcurrency);
+    this.#runtime = new Runtime(memoryLimit, hostConcurrency, replay === 'auto');
     this.#backpressure = new Backpressure(this.#runtime);
   }
 
@@ -69,6 +71,15 @@ export class Scheduler implements AsyncDisposable {
     if (options !== undefined) return new Submitter(this.#runtime, context, options) as Executor<Place>;
     if (!this.#executors.has(place)) this.#executors.set(place, new Submitter(this.#runtime, context, {}));
     return this.#executors.get(place) as Executor<Place>;
+  }
+
+  /**
+   * Makes a graph of the launches, GPU bodies and `set`s that a synchronous function submits. None of them runs
+   * until `graph.launch()`.
+   */
+  record(submit: () => void): Promise<RecordedGraph> {
+    this.#runtime.recording?.refuse('another record()', 'Submit its tasks in this one');
+    return record(this.#runtime, submit);
   }
 
   /** Waits for all that is submitted so far. Rejects, once, with a failure that reached no `done` or `get`. */

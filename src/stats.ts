@@ -1,7 +1,9 @@
 /** Counts since the scheduler was made. Copies, events and waits count once they are planned. */
 export interface Stats {
-  /** Calls of `launch` and `run`. */
+  /** Calls of `launch` and `run`. Recorded ones count at each launch of their graph. */
   tasks: number;
+  /** Those that went out in a graph, found or recorded. */
+  replayedTasks: number;
   /** Copies between data places, and their bytes. */
   copies: number;
   bytesCopied: number;
@@ -10,21 +12,20 @@ export interface Stats {
   /** Device and managed memory held from the driver, cached blocks included. */
   deviceBytes: number;
   peakDeviceBytes: number;
-  /** Always 0: the scheduler neither replays nor evicts. */
-  replayedTasks: number;
+  /** Always 0: the scheduler does not evict. */
   evictions: number;
 }
 
 export function emptyStats(): Stats {
   return {
     tasks: 0,
+    replayedTasks: 0,
     copies: 0,
     bytesCopied: 0,
     eventsRecorded: 0,
     streamWaits: 0,
     deviceBytes: 0,
     peakDeviceBytes: 0,
-    replayedTasks: 0,
     evictions: 0,
   };
 }

@@ -1,8 +1,8 @@
 add_library(execplace MODULE
-  addon.cc kernels.cc lanes.cc mailbox.cc memory.cc places.cc
+  addon.cc graphs.cc kernels.cc lanes.cc mailbox.cc memory.cc places.cc
   ../driver/context.cc ../driver/driver.cc ../driver/function.cc ../driver/nvrtc.cc ../driver/partition.cc
   ../driver/slab.cc
-  ../lanes/feeder.cc ../lanes/lane.cc ../lanes/timeline.cc
+  ../lanes/feeder.cc ../lanes/graph.cc ../lanes/lane.cc ../lanes/timeline.cc
   ../threads/janitor.cc)
 set_target_properties(execplace PROPERTIES PREFIX "" SUFFIX ".node")
 

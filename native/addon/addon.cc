@@ -52,6 +52,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   defineMemory(exports);
   defineKernels(exports);
   defineLanes(exports);
+  defineGraphs(exports);
   return exports;
 }
 

@@ -54,6 +54,11 @@ inline size_t sizeOf(Napi::Value value) { return value.As<Napi::Number>().Int64V
 inline bool boolOf(Napi::Value value) { return value.As<Napi::Boolean>().Value(); }
 inline std::string textOf(Napi::Value value) { return value.As<Napi::String>().Utf8Value(); }
 
+inline std::vector<uint32_t> wordsOf(Napi::Value value) {
+  const auto words = value.As<Napi::Int32Array>();
+  return {words.Data(), words.Data() + words.ElementLength()};
+}
+
 inline uintptr_t addressOf(Napi::Value bigint) {
   bool lossless = false;
   return bigint.As<Napi::BigInt>().Uint64Value(&lossless);
@@ -85,6 +90,13 @@ std::shared_ptr<Object> unwrap(Napi::Value handle) {
   const std::shared_ptr<void>& held = *handle.As<Handle>().Data();
   if (!held) throw Error("CLOSED", "The native object was already released");
   return std::static_pointer_cast<Object>(held);
+}
+
+inline std::vector<std::shared_ptr<void>> unwrapAll(Napi::Value array) {
+  const auto handles = array.As<Napi::Array>();
+  std::vector<std::shared_ptr<void>> objects(handles.Length());
+  for (uint32_t i = 0; i < objects.size(); ++i) objects[i] = unwrap<void>(handles[i]);
+  return objects;
 }
 
 // Takes the references out of an array of handles.
@@ -138,5 +150,6 @@ void definePlaces(Napi::Object exports);
 void defineMemory(Napi::Object exports);
 void defineKernels(Napi::Object exports);
 void defineLanes(Napi::Object exports);
+void defineGraphs(Napi::Object exports);
 
 }  // namespace execplace

@@ -95,24 +95,16 @@ void runCommands(const host::Kernel& kernel, uint32_t* words) {
   launch.grid = selection.grid;
   launch.block = selection.block;
   launch.sharedBytes = selection.sharedBytes;
-  launch.arguments = selection.argumentsOf(Command(words + select.length()));
+  launch.arguments = selection.pointersInto(Command(words + select.length()).rest());
   launch.threads = std::max(1U, std::thread::hardware_concurrency());
   if (kernel.run(launch) != host::Outcome::kDone) throw Error("TASK_FAILED", "the kernel trapped");
 }
 
 Napi::Value runOnHost(Arguments arguments) {
-  const auto command = arguments[1].As<Napi::Int32Array>();
-  std::vector<uint32_t> words(command.Data(), command.Data() + command.ElementLength());
-
   // The kernel runs on if its Worker is terminated, so it holds its memory itself.
-  const auto handles = arguments[2].As<Napi::Array>();
-  std::vector<std::shared_ptr<void>> slabs;
-  slabs.reserve(handles.Length());
-  for (uint32_t i = 0; i < handles.Length(); ++i) slabs.push_back(unwrap<void>(handles[i]));
-
   return inBackground(arguments.Env(),
-                      [kernel = unwrap<host::Kernel>(arguments[0]), words = std::move(words),
-                       slabs = std::move(slabs)]() mutable { runCommands(*kernel, words.data()); });
+                      [kernel = unwrap<host::Kernel>(arguments[0]), words = wordsOf(arguments[1]),
+                       slabs = unwrapAll(arguments[2])]() mutable { runCommands(*kernel, words.data()); });
 }
 
 }  // namespace

@@ -179,6 +179,7 @@ EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuGraphDestroy, 10000, (Graph))                                                                       \
   X(cuGraphAddKernelNode, 12000, (GraphNode*, Graph, const GraphNode*, size_t, const KernelNode*))        \
   X(cuGraphAddMemcpyNode, 10000, (GraphNode*, Graph, const GraphNode*, size_t, const CopyNode*, Context)) \
+  X(cuGraphAddEmptyNode, 10000, (GraphNode*, Graph, const GraphNode*, size_t))                            \
   X(cuGraphAddChildGraphNode, 10000, (GraphNode*, Graph, const GraphNode*, size_t, Graph))                \
   X(cuGraphInstantiateWithFlags, 11040, (GraphExec*, Graph, unsigned long long))                          \
   X(cuGraphExecKernelNodeSetParams, 12000, (GraphExec, GraphNode, const KernelNode*))                     \

@@ -8,7 +8,20 @@
 namespace execplace {
 
 // From kLaunch on, each is an operation: it takes the next position on its stream. The rest prepare for one.
-enum class Opcode : uint8_t { kWait, kPin, kSelect, kLaunch, kCopy, kFill, kHandOver, kNothing };
+// kNode and kEmbed occur only in the description of a graph.
+enum class Opcode : uint8_t {
+  kWait,
+  kPin,
+  kSelect,
+  kNode,
+  kLaunch,
+  kCopy,
+  kFill,
+  kHandOver,
+  kNothing,
+  kReplay,
+  kEmbed
+};
 
 class Command {
  public:
@@ -18,7 +31,7 @@ class Command {
   bool isOperation() const { return opcode() >= Opcode::kLaunch; }
   bool records() const { return (header_ & 0x100) != 0; }
   bool isWatched() const { return (header_ & 0x200) != 0; }
-  size_t length() const { return header_ >> 16; }
+  size_t length() const { return header_ >> 10; }
 
   uint32_t* rest() const { return next_; }
   uint32_t word() { return *next_++; }
@@ -55,10 +68,10 @@ class Selection {
     for (uint32_t& offset : offsets_) offset = select.word();
   }
 
-  // One pointer for each parameter, into the command.
-  void** argumentsOf(const Command& launch) {
+  // One pointer for each parameter, into a launch's arguments.
+  void** pointersInto(uint32_t* words) {
     arguments_.clear();
-    for (const uint32_t offset : offsets_) arguments_.push_back(launch.rest() + offset);
+    for (const uint32_t offset : offsets_) arguments_.push_back(words + offset);
     return arguments_.data();
   }
 

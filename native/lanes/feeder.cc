@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "driver/slab.h"
+#include "lanes/graph.h"
+#include "lanes/launch.h"
 
 namespace execplace {
 namespace {
@@ -12,6 +14,9 @@ constexpr int kTurn = 16;
 
 // A launch blocks once about 1,020 are queued on its stream, and would stall the lane's other streams too.
 constexpr uint64_t kMostInFlight = 512;
+
+// A graph takes several places in that queue, and the more the wider it is.
+constexpr size_t kMostGraphsInFlight = 16;
 
 }  // namespace
 
@@ -31,6 +36,7 @@ bool Feeder::issueSome() {
       batches_.pop_front();
       cursor_ = 0;
     }
+    if (command.opcode() == Opcode::kReplay) return true;  // it has taken a whole turn's time
   }
   return count > 0;
 }
@@ -38,6 +44,7 @@ bool Feeder::issueSome() {
 bool Feeder::issue(Command command) {
   if (command.opcode() == Opcode::kWait) return wait(command);
   if (command.opcode() == Opcode::kHandOver && !handOver()) return false;
+  if (command.opcode() == Opcode::kReplay && !canReplay(command)) return false;
   try {
     if (!lane_.reporter.hasFailed(generation_)) perform(command);
   } catch (const Error& error) {
@@ -75,7 +82,10 @@ void Feeder::perform(Command& command) {
       selection_.read(command);
       break;
     case Opcode::kLaunch:
-      launch(command);
+      launchKernel(selection_, command.rest(), stream_->handle());
+      break;
+    case Opcode::kReplay:
+      replay(command);
       break;
     case Opcode::kFill:
       fill(command);
@@ -97,12 +107,14 @@ void Feeder::perform(Command& command) {
   }
 }
 
-void Feeder::launch(const Command& command) {
-  const auto& grid = selection_.grid;
-  const auto& block = selection_.block;
-  driver().cuLaunchKernel(static_cast<cu::Function>(selection_.function), grid[0], grid[1], grid[2], block[0],
-                          block[1], block[2], selection_.sharedBytes, stream_->handle(),
-                          selection_.argumentsOf(command), nullptr);
+// Each replay is watched, so the watches bound their number.
+bool Feeder::canReplay(Command command) {
+  return watches_.size() < kMostGraphsInFlight && !command.pointer<Graph*>()->isBuilding(lane_.doorbell);
+}
+
+void Feeder::replay(Command& command) {
+  auto* graph = command.pointer<Graph*>();
+  graph->launch(stream_->handle(), command.length() > 3 ? command.rest() : nullptr);
 }
 
 // Repeats an 8-byte pattern. Blocks are padded, so rounding up to a whole word stays inside.

@@ -51,7 +51,8 @@ class Feeder {
   bool wait(Command& command);
   bool handOver();
   void perform(Command& command);
-  void launch(const Command& command);
+  bool canReplay(Command command);
+  void replay(Command& command);
   void fill(Command& command);
   void record(bool isWatched);
   void recover(const Error& error);

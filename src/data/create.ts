@@ -75,8 +75,9 @@ function fromDescription(runtime: Runtime, description: DataDescription<ElementT
   const { fill } = description;
   if (fill !== undefined) {
     if (!element.accepts(fill)) throw invalid('fill', element.expectation, fill);
-    state.fill = element.patternOf(fill);
-    state.markWritten();
+    const target = runtime.recording?.constantFor(state) ?? state;
+    target.fill = element.patternOf(fill);
+    target.markWritten();
   }
   return new DataHandle(runtime, state, element);
 }

@@ -59,20 +59,11 @@ export class TokenHandle extends Described {
   }
 
   close(): void {
-    if (this.state.isClosed) return;
-    this.state.markClosed();
-    const { isOpen, memory, planner } = this.runtime;
-    if (!isOpen) return;
-    memory.pendingCloses++;
-    this.inTurn(() => {
-      memory.pendingCloses--;
-      planner.free(this.state);
-    });
-  }
-
-  /** Calls `change` once all earlier jobs that use the data are planned. */
-  protected inTurn(change: () => undefined): void {
-    this.runtime.sequencer.submit(new Job(new Bookkeeping(change), [this.write()]));
+    const { runtime, state } = this;
+    if (state.isClosed) return;
+    if (runtime.recording) runtime.recording.takeOver(state);
+    else runtime.free(state);
+    state.markClosed();
   }
 
   [Symbol.dispose](): void {
@@ -100,7 +91,12 @@ export class DataHandle extends TokenHandle {
     return this.state.shape;
   }
 
-  async get(options: GetOptions<ElementType> = {}): Promise<ElementArray> {
+  get(options: GetOptions<ElementType> = {}): Promise<ElementArray> {
+    this.runtime.recording?.refuse(`the get() of ${this}`, 'Call it after graph.launch()');
+    return this.#get(options);
+  }
+
+  async #get(options: GetOptions<ElementType>): Promise<ElementArray> {
     checkOptions('get', options, ['into', 'offset', 'length']);
     const count = this.state.bytes / this.#element.bytes;
     const offset = checkInteger(`The offset into ${this}`, options.offset ?? 0, 0, count);
@@ -139,8 +135,9 @@ export class DataHandle extends TokenHandle {
       }
       addon.copyIn(block.address, values);
     }
-    state.markWritten();
-    this.inTurn(() => void runtime.planner.adopt(state, block));
+    const target = runtime.recording?.constantFor(state) ?? state;
+    target.markWritten();
+    runtime.sequencer.submit(new Bookkeeping((data) => runtime.planner.adopt(data, block)).jobFor(target));
     // So that backpressure learns of large uploads before a window's worth of them is staged.
     if (state.bytes >= LARGE_BYTES) runtime.sequencer.closeWindow();
   }

@@ -38,6 +38,9 @@ export class DataState extends Described {
   heldReaders: Set<Job> | undefined = undefined;
   poison: Failure | undefined = undefined;
 
+  // Replay: the number of its latest access by a gathered job.
+  lastGathered = 0;
+
   // Plan: as of the latest planned job.
   /** By the index of their data place. */
   readonly copies: (Copy | undefined)[] = [];

@@ -1,9 +1,8 @@
 import type { ContextPlace } from '../../places/context-place.js';
 import type { DataPlace } from '../../places/data-place.js';
 import { MOST_STREAMS, type StreamRole } from '../../places/stream-pool.js';
-import { Queue } from '../queue.js';
 import type { Engine } from './engine.js';
-import type { Mark } from './mark.js';
+import { Outstanding } from './outstanding.js';
 import type { Track } from './track.js';
 
 /** The tracks among which one operation may choose. */
@@ -12,18 +11,18 @@ export class TrackGroup {
   readonly tracks: Track[] = [];
   readonly capacity: number;
   readonly #role: StreamRole;
-  readonly #urgency: number;
+  readonly urgency: number;
 
   constructor(station: Station, role: StreamRole, urgency: number) {
     this.station = station;
     this.capacity = MOST_STREAMS[role];
     this.#role = role;
-    this.#urgency = urgency;
+    this.urgency = urgency;
   }
 
   grow(): Track {
     const { engine, place } = this.station;
-    const track = engine.bind(this.station, place.streams.lease(this.#role, this.#urgency, this.station));
+    const track = engine.bind(this.station, place.streams.lease(this.#role, this.urgency, this.station));
     track.group = this;
     this.tracks.push(track);
     return track;
@@ -37,19 +36,31 @@ export interface Site extends Readonly<Record<StreamRole, TrackGroup>> {
   readonly urgency: number;
 }
 
-/** One scheduler's presence at one GPU place: a lane, and tracks on the place's streams. */
+/** What must go before its station does, or one of its kernels. */
+export interface Resident {
+  readonly kernels: ReadonlySet<object>;
+  close(): Promise<void>;
+}
+
+/**
+ * One scheduler's presence at one GPU place: a lane, and tracks on the place's streams. Graphs that span several
+ * places have a station of their own, so that no single place's work queues behind them.
+ */
 export class Station {
   readonly engine: Engine;
+  /** Whose streams it uses: the first of `places`. */
   readonly place: ContextPlace;
+  readonly places: readonly ContextPlace[];
+  readonly graphs = new Set<Resident>();
+  readonly copyingBytes = new Outstanding();
   /** Tasks submitted here that are not yet planned, or whose body has yet to run. */
   undecided = 0;
   readonly #sites: Site[] = [];
-  readonly #copies = new Queue<{ mark: Mark; bytes: number }>();
-  #copyingBytes = 0;
 
-  constructor(engine: Engine, place: ContextPlace) {
+  constructor(engine: Engine, places: readonly ContextPlace[]) {
     this.engine = engine;
-    this.place = place;
+    this.place = places[0] as ContextPlace;
+    this.places = places;
   }
 
   site(priority: number): Site {
@@ -65,22 +76,11 @@ export class Station {
     return this.#sites[urgency];
   }
 
-  noteCopy(mark: Mark, bytes: number): void {
-    this.#copyingBytes = this.copyingBytes + bytes;
-    this.#copies.push({ mark, bytes });
-  }
-
-  /** From the oldest unfinished copy on. */
-  get copyingBytes(): number {
-    while (this.#copies.first?.mark.isComplete) this.#copyingBytes -= this.#copies.shift()?.bytes ?? 0;
-    return this.#copyingBytes;
-  }
-
   /** Unfinished tasks and copies. */
   get pending(): number {
     let count = this.undecided;
     for (const track of this.engine.tracks) {
-      if (track.station === this) count += track.backlog;
+      if (track.station === this) count += track.unfinishedTasks;
     }
     return count;
   }

@@ -3,13 +3,15 @@ import { once } from '../../places/once.js';
 import type { Engine } from './engine.js';
 import { Station } from './station.js';
 
+type Key = ContextPlace | string;
 type Until = (condition: () => boolean) => Promise<void>;
 
-/** The stations of one scheduler. Each lasts until its place or the scheduler closes. */
+/** The stations of one scheduler. Each lasts until one of its places closes, or the scheduler. */
 export class Stations {
   readonly #engine: Engine;
   readonly #until: Until;
-  readonly #entries = new Map<ContextPlace, { station: Station; close: () => Promise<void> }>();
+  /** By their place, or by the ids of their several contexts. */
+  readonly #entries = new Map<Key, { station: Station; close: () => Promise<void> }>();
 
   constructor(engine: Engine, until: Until) {
     this.#engine = engine;
@@ -17,7 +19,17 @@ export class Stations {
   }
 
   at(place: ContextPlace): Station {
-    return this.#entries.get(place)?.station ?? this.#open(place);
+    return this.#entries.get(place)?.station ?? this.#open(place, [place]);
+  }
+
+  spanning(places: ReadonlySet<ContextPlace>): Station {
+    const list = [...places];
+    if (list.length === 1) return this.at(list[0] as ContextPlace);
+    const key = list
+      .map(({ info }) => info.id)
+      .sort()
+      .join();
+    return this.#entries.get(key)?.station ?? this.#open(key, list);
   }
 
   all(): Station[] {
@@ -28,17 +40,18 @@ export class Stations {
     await Promise.all([...this.#entries.values()].map(({ close }) => close()));
   }
 
-  #open(place: ContextPlace): Station {
-    const station = new Station(this.#engine, place);
+  #open(key: Key, places: readonly ContextPlace[]): Station {
+    const station = new Station(this.#engine, places);
     const close = once(async () => {
       await this.#until(() => station.pending === 0);
+      await Promise.all([...station.graphs].map((graph) => graph.close()));
       await this.#engine.unbind(station);
-      place.streams.endLeases(station);
-      this.#entries.delete(place);
-      place.drains.delete(close);
+      station.place.streams.endLeases(station);
+      this.#entries.delete(key);
+      for (const { drains } of places) drains.delete(close);
     });
-    place.drains.add(close);
-    this.#entries.set(place, { station, close });
+    for (const { drains } of places) drains.add(close);
+    this.#entries.set(key, { station, close });
     return station;
   }
 }

@@ -4,6 +4,7 @@ import { Clock } from './clock.js';
 import type { Engine } from './engine.js';
 import { Mark } from './mark.js';
 import type { MarkSet } from './mark-set.js';
+import { Outstanding } from './outstanding.js';
 import type { Station, TrackGroup } from './station.js';
 
 /** A batch this short has time to spare, so each operation gets an event and no later wait covers too much. */
@@ -38,6 +39,8 @@ export class Track {
   /** Where each operation not yet sent starts in `commands`. An event can still be put after any of them. */
   readonly #offsets: number[] = [];
   #sent = 0;
+  /** A graph is one operation. These are its other tasks. */
+  readonly #inGraphs = new Outstanding();
   readonly #listeners: Listener[] = [];
   readonly #borrowers: Listener[] = [];
   readonly #failures: { after: number; through: number; failure: Failure }[] = [];
@@ -49,6 +52,10 @@ export class Track {
 
   get backlog(): number {
     return this.planned - this.completed;
+  }
+
+  get unfinishedTasks(): number {
+    return this.backlog + this.#inGraphs.total;
   }
 
   get hasListeners(): boolean {
@@ -82,6 +89,14 @@ export class Track {
     this.#offsets[this.planned - this.#sent] = this.commands.latest;
     this.tail = new Mark(this, ++this.planned, ++this.#engine.stamp, this.clock);
     return this.tail;
+  }
+
+  /** `advance`, for a graph of that many tasks. Each is watched, since the lane limits those in flight. */
+  advanceOver(tasks: number): Mark {
+    const mark = this.advance();
+    this.#recordAt(mark.position, true);
+    this.#inGraphs.add(mark, Math.max(tasks - 1, 0));
+    return mark;
   }
 
   /** An operation that JavaScript performs: `callback` has the stream until it calls `handBack`. */

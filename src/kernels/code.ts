@@ -19,6 +19,10 @@ interface User {
   stopUsing(kernel: KernelCode): Promise<void>;
 }
 
+export interface LoadedKernel extends FunctionInfo {
+  readonly library: Handle<'library'>;
+}
+
 interface Load {
   readonly finished: Promise<unknown>;
   readonly unload: () => Promise<void>;
@@ -37,7 +41,7 @@ export class KernelCode {
   readonly #origin: KernelSource | Uint8Array;
   /** By home place. */
   readonly #loads = new Map<ContextPlace, Load>();
-  readonly #functions = new Map<ContextPlace, FunctionInfo>();
+  readonly #functions = new Map<ContextPlace, LoadedKernel>();
 
   private constructor(name: string, signature: Signature, origin: KernelSource | Uint8Array) {
     this.name = name;
@@ -73,7 +77,7 @@ export class KernelCode {
     await own;
   }
 
-  functionAt(place: ContextPlace): FunctionInfo | undefined {
+  functionAt(place: ContextPlace): LoadedKernel | undefined {
     return this.#functions.get(place.home);
   }
 
@@ -100,7 +104,7 @@ export class KernelCode {
     try {
       const loaded = await addon.loadFunction(library, home.info.handle);
       if (loaded.parameterSizes) checkSignature(this.signature, loaded.parameterSizes);
-      this.#functions.set(home, loaded);
+      this.#functions.set(home, { ...loaded, library });
       return library;
     } catch (error) {
       await addon.dispose([library]);

@@ -85,3 +85,15 @@ function checkThreads({ blockX, blockY, blockZ }: Geometry, most: number): void 
 export function isEmpty({ gridX, gridY, gridZ }: Geometry): boolean {
   return gridX === 0 || gridY === 0 || gridZ === 0;
 }
+
+export function isEqualGeometry(a: Geometry, b: Geometry): boolean {
+  return (
+    a.gridX === b.gridX &&
+    a.gridY === b.gridY &&
+    a.gridZ === b.gridZ &&
+    a.blockX === b.blockX &&
+    a.blockY === b.blockY &&
+    a.blockZ === b.blockZ &&
+    a.sharedBytes === b.sharedBytes
+  );
+}

@@ -15,7 +15,12 @@ export function predecessorsOf(job: Job): Job[] {
 
 /** Holds later jobs behind this one. */
 export function link(job: Job, predecessors: readonly Job[], epoch: Epoch): void {
-  job.hold = { predecessors: predecessors.length, successors: [], epoch };
+  job.hold = {
+    predecessors: predecessors.length,
+    successors: [],
+    epoch,
+    turn: predecessors.length > 0 ? 'to come' : 'taken',
+  };
   for (const { hold } of predecessors) (hold as Hold).successors.push(job);
   for (const { data, writes } of job.accesses) {
     if (writes) {
@@ -38,4 +43,18 @@ export function unlink(job: Job, freed: Queue<Job>): void {
     if (--(successor.hold as Hold).predecessors === 0) freed.push(successor);
   }
   job.hold = undefined;
+}
+
+/** These free jobs, and the accepted ones that wait only for them, directly or not. In program order. */
+export function withFollowers(free: readonly Job[], accepts: (job: Job) => boolean): Job[] {
+  const jobs = [...free];
+  const passed = new Map<Job, number>();
+  for (const { hold } of jobs) {
+    for (const successor of (hold as Hold).successors) {
+      const count = (passed.get(successor) ?? 0) + 1;
+      if (count < (successor.hold as Hold).predecessors) passed.set(successor, count);
+      else if (accepts(successor)) jobs.push(successor);
+    }
+  }
+  return jobs.sort((a, b) => a.serial - b.serial);
 }

@@ -12,7 +12,8 @@ export interface Tally {
 /** What a job does. Launches of one kernel with one geometry share theirs. */
 export interface Action {
   readonly tally: Tally | undefined;
-  readonly kernel?: object;
+  /** The kernel or graph that must stay while the job is held. */
+  readonly code?: object;
 
   /** Something other than earlier jobs that the job must wait for. Asked again afterwards. */
   obstacle(job: Job): Promise<unknown> | undefined;
@@ -42,6 +43,8 @@ export interface Hold {
   predecessors: number;
   readonly successors: Job[];
   readonly epoch: Epoch;
+  /** Replay gathers a job once at most, which may be ahead of its turn. */
+  turn: 'to come' | 'gathered' | 'taken';
 }
 
 interface Outcome {

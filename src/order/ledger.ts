@@ -11,7 +11,7 @@ export class Ledger {
   held = 0;
   /** Until anything has, no data needs a look for poison. */
   hasEverFailed = false;
-  readonly #heldByKernel = new Map<object | undefined, number>();
+  readonly #heldByCode = new Map<object | undefined, number>();
   #epoch: Epoch = { held: 0, marks: new MarkSet() };
   #earlierEpochs: Promise<unknown> | undefined;
   readonly #conditions = new Map<() => void, () => boolean>();
@@ -24,26 +24,26 @@ export class Ledger {
   }
 
   hold({ action }: Job): Epoch {
-    this.#count(action.kernel, 1);
+    this.#count(action.code, 1);
     this.#epoch.held++;
     return this.#epoch;
   }
 
   release({ action, mark }: Job, epoch: Epoch): void {
-    this.#count(action.kernel, -1);
+    this.#count(action.code, -1);
     epoch.marks.add(mark);
     if (--epoch.held === 0) epoch.onReleased?.();
   }
 
-  #count(kernel: object | undefined, change: number): void {
+  #count(code: object | undefined, change: number): void {
     this.held += change;
-    const count = (this.#heldByKernel.get(kernel) ?? 0) + change;
-    if (count > 0) this.#heldByKernel.set(kernel, count);
-    else this.#heldByKernel.delete(kernel);
+    const count = (this.#heldByCode.get(code) ?? 0) + change;
+    if (count > 0) this.#heldByCode.set(code, count);
+    else this.#heldByCode.delete(code);
   }
 
-  holdsLaunchesOf(kernel: object): boolean {
-    return this.#heldByKernel.has(kernel);
+  holdsLaunchesOf(code: object): boolean {
+    return this.#heldByCode.has(code);
   }
 
   /** Resolves once the jobs that are held now are over, and the work up to `tails`. */

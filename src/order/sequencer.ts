@@ -1,16 +1,29 @@
 import { type ExecPlaceError, explained, hasCode } from '../../native/errors.js';
 import type { Engine } from '../issue/engine.js';
 import type { Memory } from '../memory/memory.js';
-import { absorbLaneFailures } from '../plan/coherence.js';
+import { poisonOf } from '../plan/coherence.js';
 import { Postponement } from '../plan/stream-choice.js';
 import { Queue } from '../queue.js';
-import { link, predecessorsOf, unlink } from './dependencies.js';
+import { link, predecessorsOf, unlink, withFollowers } from './dependencies.js';
 import { Failure } from './failure.js';
-import type { Job } from './job.js';
+import type { Hold, Job } from './job.js';
 import type { Ledger } from './ledger.js';
 
 /** Long enough to spread the cost of an event and a native call, short enough to start the GPU early. */
 const WINDOW = 256;
+
+/** Collects jobs whose turn has come, to start many as one. Each goes on to `admit` or to `finish`. */
+export interface Gatherer {
+  readonly isEmpty: boolean;
+  accepts(job: Job): boolean;
+  /** Returns false if an earlier job has turned out to be held, so that those behind it must not be added. */
+  add(job: Job): boolean;
+  /** Lets go of what a job that is not gathered may have to follow. */
+  makeWayFor(job: Job): void;
+  flush(): void;
+  /** When the program yields: how long the gathered jobs can wait for more at no cost, if at all. */
+  patience(): Promise<unknown> | undefined;
+}
 
 /** Takes jobs in program order, holds those whose turn has not come, and passes failures along the data. */
 export class Sequencer {
@@ -18,6 +31,7 @@ export class Sequencer {
   readonly #engine: Engine;
   readonly #ledger: Ledger;
   readonly #memory: Memory;
+  readonly #gatherer: Gatherer | undefined;
   #window: Job[] = [];
   #isCloseDue = false;
   /** Held jobs whose turn has come. A queue, since recursion would overflow on a long chain. */
@@ -28,10 +42,11 @@ export class Sequencer {
   #underWay = 0;
   #isTrimming = false;
 
-  constructor(engine: Engine, ledger: Ledger, memory: Memory) {
+  constructor(engine: Engine, ledger: Ledger, memory: Memory, gatherer: Gatherer | undefined) {
     this.#engine = engine;
     this.#ledger = ledger;
     this.#memory = memory;
+    this.#gatherer = gatherer;
   }
 
   submit(job: Job): void {
@@ -39,31 +54,72 @@ export class Sequencer {
     const { tally } = job.action;
     if (tally !== undefined) tally.undecided++;
     if (this.#window.push(job) >= WINDOW) {
-      this.closeWindow();
-    } else if (!this.#isCloseDue) {
-      // A tick comes after the pending microtasks, so a loop that awaits settled promises still fills its windows.
-      this.#isCloseDue = true;
-      process.nextTick(this.#closeOnYield);
+      this.#emptyWindow();
+      this.#moveOn();
     }
+    if (!this.#isCloseDue) this.#closeSoon();
+  }
+
+  /** A tick comes after the pending microtasks, so a loop that awaits settled promises still fills its windows. */
+  #closeSoon(): void {
+    this.#isCloseDue = true;
+    process.nextTick(this.#closeOnYield);
   }
 
   readonly #closeOnYield = (): void => {
     this.#isCloseDue = false;
-    this.closeWindow();
+    if (this.#isAllSent) return;
+    this.#emptyWindow();
+    const { serial } = this;
+    const patience = this.#gatherer?.patience();
+    if (patience === undefined) this.#gatherer?.flush();
+    else patience.then(() => serial === this.serial && this.#closeSoon());
+    this.#moveOn();
   };
 
+  get #isAllSent(): boolean {
+    return this.#window.length === 0 && (this.#gatherer?.isEmpty ?? true);
+  }
+
   closeWindow(): void {
+    if (this.#isAllSent) return;
+    this.#emptyWindow();
+    this.#gatherer?.flush();
+    this.#moveOn();
+  }
+
+  #emptyWindow(): void {
     const window = this.#window;
-    if (window.length === 0) return;
+    const gatherer = this.#gatherer;
     this.#window = [];
     this.#engine.poll();
     for (let i = 0; i < window.length; i++) {
       const job = window[i] as Job;
+      if (gatherer?.accepts(job) && (this.#ledger.held === 0 || predecessorsOf(job).length === 0)) {
+        gatherer.add(job);
+      } else {
+        gatherer?.makeWayFor(job);
+        this.admit(job);
+      }
+    }
+  }
+
+  /** Starts the job by itself if its turn has come, and otherwise sees that it is started then. */
+  admit(job: Job): void {
+    const { hold } = job;
+    if (hold === undefined) {
       const predecessors = this.#ledger.held === 0 ? undefined : predecessorsOf(job);
       if (predecessors?.length) this.#hold(job, predecessors);
       else this.#start(job);
+    } else if (hold.predecessors === 0) {
+      hold.turn = 'taken';
+      this.#start(job);
     }
-    this.#moveOn();
+  }
+
+  /** For a job that has been planned together with others. */
+  finish(job: Job): void {
+    this.#decide(job, undefined, undefined);
   }
 
   #hold(job: Job, predecessors: readonly Job[] = []): void {
@@ -79,7 +135,8 @@ export class Sequencer {
   /** Plans the job, fails it, or sets it under way. If it only lacks memory, returns that error and does neither. */
   #attempt(job: Job): ExecPlaceError | undefined {
     try {
-      if (this.#ledger.hasEverFailed) checkInputs(job);
+      const poison = this.#ledger.hasEverFailed ? poisonOf(job.accesses) : undefined;
+      if (poison !== undefined) throw poison;
       const obstacle = job.action.obstacle(job);
       const rest = obstacle === undefined ? job.action.plan(job) : undefined;
       if (obstacle !== undefined) this.#follow(job, obstacle, 'start');
@@ -129,15 +186,34 @@ export class Sequencer {
 
   /** Starts whatever can start, and sends it out. */
   #moveOn(): void {
-    let started = 0;
+    // What is gathered may hold the closes that a starved job needs.
+    if (this.#freed.size > 0 || this.#starved.size > 0) this.#gatherer?.flush();
     do {
-      while (this.#freed.size > 0) {
-        this.#start(this.#freed.shift() as Job);
-        if (++started % WINDOW === 0) this.#engine.flush();
-      }
+      while (this.#freed.size > 0) this.#startFreed();
     } while (this.#starved.size > 0 && this.#feedStarved());
     this.#engine.flush();
     this.#ledger.progressed();
+  }
+
+  #startFreed(): void {
+    const gatherer = this.#gatherer;
+    const isGatherable = (job: Job) => job.hold?.turn === 'to come' && gatherer?.accepts(job) === true;
+    const gatherable: Job[] = [];
+    for (let count = 1; this.#freed.size > 0; count++) {
+      const job = this.#freed.shift() as Job;
+      if (isGatherable(job)) gatherable.push(job);
+      else if (!job.isDecided && job.hold?.turn !== 'taken') this.admit(job);
+      if (count % WINDOW === 0) this.#engine.flush();
+    }
+
+    let isSmooth = true;
+    for (const [index, job] of withFollowers(gatherable, isGatherable).entries()) {
+      (job.hold as Hold).turn = 'gathered';
+      if (isSmooth) isSmooth = (gatherer as Gatherer).add(job);
+      else this.admit(job);
+      if ((index + 1) % WINDOW === 0) this.#engine.flush();
+    }
+    gatherer?.flush();
   }
 
   /** The first starved job fails only once no memory can come back. Returns whether it has left the queue. */
@@ -159,14 +235,5 @@ export class Sequencer {
     if (shortage) this.#fail(job, shortage);
     this.#starved.shift();
     return true;
-  }
-}
-
-/** Throws the failure that has poisoned an input. */
-function checkInputs({ accesses }: Job): void {
-  for (const { data, reads } of accesses) {
-    if (!reads) continue;
-    absorbLaneFailures(data);
-    if (data.poison) throw data.poison;
   }
 }

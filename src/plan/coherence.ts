@@ -64,11 +64,21 @@ function makeOrigin(data: DataState, copy: Copy | undefined): void {
 }
 
 /** Takes in what lanes have failed to do. A failed write poisons the data; a failed copy only loses that copy. */
-export function absorbLaneFailures(data: DataState): void {
+function absorbLaneFailures(data: DataState): void {
   data.poison ??= data.writer?.failure;
   for (const copy of data.copies) {
     if (copy?.arrival?.failure) copy.isValid = false;
   }
+}
+
+/** The failure that has poisoned one of these inputs. */
+export function poisonOf(accesses: readonly DataAccess[]): Failure | undefined {
+  for (const { data, reads } of accesses) {
+    if (!reads) continue;
+    absorbLaneFailures(data);
+    if (data.poison) return data.poison;
+  }
+  return undefined;
 }
 
 /** For an access whose needs have completed: why its contents are not there after all. */

@@ -32,7 +32,7 @@ export class Planner {
    */
   acquire(accesses: readonly DataAccess[], usual: DataPlace, requester: Requester): MarkSet {
     if (!this.#collect(accesses, usual)) {
-      this.#reserve(accesses, usual, requester);
+      this.reserve(accesses, usual, requester);
       this.#refresh(accesses, usual, requester);
       this.#collect(accesses, usual);
     }
@@ -97,7 +97,7 @@ export class Planner {
   }
 
   /** All the missing blocks, or none. */
-  #reserve(accesses: readonly DataAccess[], usual: DataPlace, { site }: Requester): void {
+  reserve(accesses: readonly DataAccess[], usual: DataPlace, { site }: Requester): void {
     const reserved: [DataState, DataPlace][] = [];
     try {
       for (const access of accesses) {

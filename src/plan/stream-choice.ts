@@ -51,6 +51,11 @@ function leastBusy(group: TrackGroup, ties: Ties, mayTakeUntied: boolean): Track
   return mayTakeUntied && tracks.length < group.capacity ? group.grow() : oldest?.track;
 }
 
+/** The other places that an operation with these needs would wait for. */
+export function tiesOf(needs: readonly Mark[], group: TrackGroup): Ties {
+  return needs.reduce((ties, mark) => withTiesOf(mark, ties, group), NO_TIES);
+}
+
 function withTiesOf({ track, clock }: Mark, ties: Ties, group: TrackGroup): Ties {
   const all = [...ties, ...clock.ties, track.station as Station].filter(
     (station) => station !== group.station,
@@ -58,7 +63,7 @@ function withTiesOf({ track, clock }: Mark, ties: Ties, group: TrackGroup): Ties
   return all.length > 0 ? all : NO_TIES;
 }
 
-function isSubset(some: Ties, all: Ties): boolean {
+export function isSubset(some: Ties, all: Ties): boolean {
   return some.every((station) => all.includes(station));
 }
 

@@ -74,7 +74,7 @@ export class Transfers {
       this.#stats.bytesCopied += bytes;
     }
     const mark = track.advance();
-    if (!data.fill) group.station.noteCopy(mark, bytes);
+    if (!data.fill) group.station.copyingBytes.add(mark, bytes);
     data.readers.add(mark);
     return mark;
   }

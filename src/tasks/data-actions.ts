@@ -3,10 +3,10 @@ import { addon } from '../../native/binding.js';
 import { ExecPlaceError } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
 import type { ElementArray } from '../data/element-types.js';
-import type { Copy, DataState } from '../data/state.js';
+import { type Copy, DataAccess, type DataState } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
 import type { Block } from '../memory/block.js';
-import type { Action, Job } from '../order/job.js';
+import { type Action, Job } from '../order/job.js';
 import { readinessOf } from '../plan/coherence.js';
 import type { Requester } from '../plan/transfers.js';
 import type { Runtime } from '../runtime.js';
@@ -17,13 +17,22 @@ const forGet: Requester = { site: undefined, priority: undefined };
 /** A change to the scheduler's books alone, which cannot fail. */
 export class Bookkeeping implements Action {
   readonly tally = undefined;
-  readonly plan: () => undefined;
+  readonly #change: (data: DataState) => void;
 
-  constructor(plan: () => undefined) {
-    this.plan = plan;
+  constructor(change: (data: DataState) => void) {
+    this.#change = change;
+  }
+
+  /** Makes the change once all earlier jobs that use the data are planned. */
+  jobFor(data: DataState): Job {
+    return new Job(this, [new DataAccess(data, 'write', undefined)]);
   }
 
   obstacle(): undefined {}
+
+  plan({ accesses }: Job): undefined {
+    this.#change((accesses[0] as DataAccess).data);
+  }
 
   describe({ accesses }: Job): string {
     return `The ${accesses[0]}`;

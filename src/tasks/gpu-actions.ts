@@ -1,13 +1,16 @@
 // Tasks at GPU places.
-import type { FunctionInfo } from '../../native/binding.js';
-import type { Geometry } from '../../native/commands.js';
+import { addon, type FunctionInfo, type Handle, type StreamInfo } from '../../native/binding.js';
+import type { CommandWriter, Geometry } from '../../native/commands.js';
+import { explained } from '../../native/errors.js';
 import type { DataPlace } from '../../places/data-place.js';
+import { callSynchronously } from '../../places/validation.js';
 import type { DataAccess } from '../data/state.js';
 import type { DeviceView } from '../executor.js';
+import { mixIn } from '../hash.js';
 import type { Site } from '../issue/station.js';
 import { writeArguments } from '../kernels/arguments.js';
 import type { KernelCode } from '../kernels/code.js';
-import { checkFits, isEmpty } from '../kernels/geometry.js';
+import { checkFits, isEmpty, isEqualGeometry } from '../kernels/geometry.js';
 import type { Action, Job, Tally } from '../order/job.js';
 import { copyFor } from '../plan/coherence.js';
 import { type Body, describeTask, type Origin, pendingGets, thrownByBody } from './task-action.js';
@@ -16,76 +19,113 @@ export interface GpuOrigin extends Origin {
   readonly site: Site;
 }
 
+/** Few kernels may have more, and a graph's arguments must fit one command. */
+const MOST_REPLAYED_WORDS = 1024;
+
 export class GpuLaunch implements Action {
   readonly tally: Tally;
-  readonly kernel: KernelCode;
+  readonly code: KernelCode;
   readonly geometry: Geometry;
-  readonly #origin: GpuOrigin;
+  readonly origin: GpuOrigin;
+  /** Once the kernel is loaded, and if the launch can be replayed: a hash, not 0, of all that `isLike` compares. */
+  fingerprint = 0;
   #loaded: FunctionInfo | undefined;
 
   constructor(origin: GpuOrigin, kernel: KernelCode, geometry: Geometry) {
     this.tally = origin.tally;
-    this.kernel = kernel;
+    this.code = kernel;
     this.geometry = geometry;
-    this.#origin = origin;
+    this.origin = origin;
     this.#findLoaded();
   }
 
   /** Throws if the kernel turns out not to allow the geometry. */
   #findLoaded(): boolean {
-    const loaded = this.kernel.functionAt(this.#origin.site.station.place);
-    if (loaded) checkFits(this.geometry, loaded);
+    const loaded = this.code.functionAt(this.origin.site.station.place);
+    if (!loaded) return false;
+    checkFits(this.geometry, loaded);
     this.#loaded = loaded;
-    return loaded !== undefined;
+    if (!isEmpty(this.geometry) && this.code.signature.words <= MOST_REPLAYED_WORDS) {
+      const { site, priority } = this.origin;
+      const traits = [
+        loaded.address,
+        Number(site.station.place.info.id),
+        priority,
+        ...Object.values(this.geometry),
+      ];
+      this.fingerprint = traits.reduce(mixIn, 0) | 1;
+    }
+    return true;
+  }
+
+  /** Whether the same graph node serves both. */
+  isLike({ code, origin, geometry }: GpuLaunch): boolean {
+    return (
+      code === this.code &&
+      origin.site === this.origin.site &&
+      origin.priority === this.origin.priority &&
+      isEqualGeometry(geometry, this.geometry)
+    );
+  }
+
+  /** Undefined once the kernel is loaded. Ask again after the promise, since that checks the geometry. */
+  loading(): Promise<unknown> | undefined {
+    if (this.#loaded !== undefined || this.#findLoaded()) return undefined;
+    return this.code.loadAllAt(this.origin.site.station.place);
   }
 
   obstacle(job: Job): Promise<unknown> | undefined {
-    const origin = this.#origin;
-    if (this.#loaded === undefined && !this.#findLoaded())
-      return this.kernel.loadAllAt(origin.site.station.place);
-    return pendingGets(job, origin);
+    return this.loading() ?? pendingGets(job, this.origin);
   }
 
   plan(job: Job): undefined {
-    const origin = this.#origin;
+    const origin = this.origin;
     const { planner } = origin.runtime;
     const track = planner.begin(job, origin);
-    if (isEmpty(this.geometry)) {
-      track.commands.nothing();
-    } else {
-      const { address } = this.#loaded as FunctionInfo;
-      const { signature } = this.kernel;
-      const start = track.commands.launch(address, this.geometry, signature);
-      writeArguments(signature, job.values, origin.site.dataPlace, track.commands.words, start);
-    }
+    this.write(job, track.commands);
     job.mark = track.advance();
     planner.commit(job.accesses, origin.site, job.mark);
     return undefined;
   }
 
+  /** The kernel must be loaded, and the job's data have its blocks. */
+  write(job: Job, commands: CommandWriter): void {
+    if (isEmpty(this.geometry)) {
+      commands.nothing();
+      return;
+    }
+    const { signature } = this.code;
+    const start = commands.launch((this.#loaded as FunctionInfo).address, this.geometry, signature);
+    writeArguments(signature, job.values, this.origin.site.dataPlace, commands.words, start);
+  }
+
+  get name(): string {
+    return this.origin.name ?? this.code.name;
+  }
+
   describe(job: Job): string {
-    return describeTask(job, this.#origin.name ?? this.kernel.name);
+    return describeTask(job, this.name);
   }
 }
 
 export class GpuBody implements Action {
   readonly tally: Tally;
-  readonly #origin: GpuOrigin;
+  readonly origin: GpuOrigin;
   readonly #body: Body;
 
   constructor(origin: GpuOrigin, body: Body) {
     this.tally = origin.tally;
-    this.#origin = origin;
+    this.origin = origin;
     this.#body = body;
   }
 
   obstacle(job: Job): Promise<unknown> | undefined {
-    return pendingGets(job, this.#origin);
+    return pendingGets(job, this.origin);
   }
 
   plan(job: Job): Promise<unknown> {
-    const { runtime, site } = this.#origin;
-    const track = runtime.planner.begin(job, this.#origin);
+    const { runtime, site } = this.origin;
+    const track = runtime.planner.begin(job, this.origin);
     const views = job.accesses.map((access) => viewOf(access, site.dataPlace));
 
     // The lane hands the stream over once it has issued the waits that the body's work must follow.
@@ -105,17 +145,33 @@ export class GpuBody implements Action {
     });
   }
 
+  /** Calls the body now, and keeps what it enqueues. Its data must have its blocks. */
+  capture(job: Job, stream: StreamInfo): Handle<'capture'> {
+    const { site } = this.origin;
+    const views = job.accesses.map((access) => viewOf(access, site.dataPlace));
+    const enqueue = () => void callSynchronously('its body', () => this.#call(views, stream.address));
+    try {
+      return site.station.place.enter('its body', () => addon.capture(stream.handle, enqueue));
+    } catch (error) {
+      throw explained(`${job} failed under capture, where it may only enqueue work on its stream`, error);
+    }
+  }
+
   #call(views: (DeviceView | undefined)[], stream: bigint): unknown {
     const body = this.#body;
     try {
-      return body(views as never, { stream, place: this.#origin.site.station.place } as never);
+      return body(views as never, { stream, place: this.origin.site.station.place } as never);
     } catch (cause) {
       throw thrownByBody(cause);
     }
   }
 
+  get name(): string {
+    return this.origin.name ?? this.#body.name;
+  }
+
   describe(job: Job): string {
-    return describeTask(job, this.#origin.name ?? this.#body.name);
+    return describeTask(job, this.name);
   }
 }
 

@@ -110,27 +110,27 @@ function viewOf(access: DataAccess): ElementArray | undefined {
 }
 
 export class HostLaunch extends HostAction {
-  readonly kernel: KernelCode;
+  readonly code: KernelCode;
   readonly geometry: Geometry;
 
   constructor(origin: Origin, kernel: KernelCode, geometry: Geometry) {
     super(origin, kernel.name);
     kernel.sourceForHost();
-    this.kernel = kernel;
+    this.code = kernel;
     this.geometry = geometry;
   }
 
   override obstacle(job: Job): Promise<unknown> | undefined {
-    return this.kernel.onHost ? super.obstacle(job) : this.kernel.buildForHost();
+    return this.code.onHost ? super.obstacle(job) : this.code.buildForHost();
   }
 
   protected async execute({ accesses, values }: Job): Promise<void> {
     if (isEmpty(this.geometry)) return;
-    const { handle } = this.kernel.onHost as HostKernelInfo;
+    const { handle } = this.code.onHost as HostKernelInfo;
     const commands = new CommandWriter();
-    const start = commands.launch(0, this.geometry, this.kernel.signature);
-    writeArguments(this.kernel.signature, values, host, commands.words, start);
+    const start = commands.launch(0, this.geometry, this.code.signature);
+    writeArguments(this.code.signature, values, host, commands.words, start);
     const slabs = accesses.flatMap((access) => copyFor(access, host)?.block.slab.info.handle ?? []);
-    await addon.runOnHost(handle, commands.words.subarray(0, commands.length), slabs);
+    await addon.runOnHost(handle, commands.written, slabs);
   }
 }

@@ -13,7 +13,7 @@ import {
 } from '../../places/validation.js';
 import { checkUsable } from '../data/handles.js';
 import { DataAccess } from '../data/state.js';
-import type { ExecutorOptions } from '../executor.js';
+import type { ExecutorOptions, Task } from '../executor.js';
 import type { Site } from '../issue/station.js';
 import { checkArguments } from '../kernels/arguments.js';
 import { checkGeometry, HOST_LIMITS, isSameGeometry, type LaunchGeometry } from '../kernels/geometry.js';
@@ -52,7 +52,7 @@ export class Submitter extends Described implements Origin {
     this.#limits = place ? limitsOf(place.device) : HOST_LIMITS;
   }
 
-  launch(kernel: Kernel, geometry: LaunchGeometry, ...values: unknown[]): Job {
+  launch(kernel: Kernel, geometry: LaunchGeometry, ...values: unknown[]): Task<unknown> {
     let launch = this.#launches.get(kernel);
     if (launch === undefined && !(kernel instanceof Kernel))
       throw invalid("launch's first argument", 'a Kernel', kernel);
@@ -78,7 +78,7 @@ export class Submitter extends Described implements Origin {
     return launch;
   }
 
-  run(list: readonly unknown[], body: Body): Job {
+  run(list: readonly unknown[], body: Body): Task<unknown> {
     if (!Array.isArray(list)) throw invalid("run's first argument", 'an array of accesses', list);
     const accesses = Array.from(list, (access: unknown, index) => {
       if (access instanceof DataAccess) return access;
@@ -91,11 +91,15 @@ export class Submitter extends Described implements Origin {
     return this.#submit(new Job(action, accesses));
   }
 
-  #submit(job: Job): Job {
+  #submit(job: Job): Task<unknown> {
     const { accesses } = job;
     const { runtime } = this;
     runtime.checkOpen();
     this.#place?.checkOpen();
+    if (runtime.recording !== undefined) {
+      this.#checkAccesses(job, false);
+      return runtime.recording.add(job);
+    }
     for (let i = 0; i < accesses.length; i++) {
       const { data, at } = accesses[i] as DataAccess;
       if (data.usableBy === runtime && at === undefined) continue;
@@ -109,14 +113,18 @@ export class Submitter extends Described implements Origin {
 
   /** For jobs with anything but written, open data of this scheduler, in its usual place. */
   #admit(job: Job): void {
-    for (const access of job.accesses) {
-      if (access.data.owner !== this.runtime) throw notOurs(access);
-      checkUsable(access.data, access.reads);
-      if (access.at !== undefined) this.#checkDataPlace(access, access.at, job.accesses);
-    }
+    this.#checkAccesses(job, true);
     for (const { data, at } of job.accesses) {
       data.markWritten();
       job.namesDataPlace ||= at !== undefined;
+    }
+  }
+
+  #checkAccesses({ accesses }: Job, needsContents: boolean): void {
+    for (const access of accesses) {
+      if (access.data.owner !== this.runtime) throw notOurs(access);
+      checkUsable(access.data, needsContents && access.reads);
+      if (access.at !== undefined) this.#checkDataPlace(access, access.at, accesses);
     }
   }
 

@@ -105,6 +105,12 @@ EXECPLACE_EXPORT Result cuGraphAddMemcpyNode(cu::GraphNode* node, cu::Graph hand
                  });
 }
 
+EXECPLACE_EXPORT Result cuGraphAddEmptyNode(cu::GraphNode* node, cu::Graph handle,
+                                            const cu::GraphNode* dependencies, size_t count) {
+  return addNode(__func__, node, handle, dependencies, count,
+                 [](Machine&, Graph& graph, const NodeList& after) { return graph.add({}, after); });
+}
+
 EXECPLACE_EXPORT Result cuGraphAddChildGraphNode(cu::GraphNode* node, cu::Graph handle,
                                                  const cu::GraphNode* dependencies, size_t count,
                                                  cu::Graph child) {

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "driver/driver.h"
+
+namespace execplace {
+
+// What a function enqueued on a stream, as a graph and not as work.
+class Capture {
+ public:
+  // Only this thread is barred from the calls that a capture cannot bear, so lanes and other libraries go on.
+  template <class Enqueue>
+  Capture(cu::Stream stream, Enqueue enqueue) {
+    driver().cuStreamBeginCapture(stream, cu::kCaptureThreadLocal);
+    try {
+      enqueue();
+    } catch (...) {
+      driver().cuStreamEndCapture.attempt(stream, &graph_);
+      if (graph_) driver().cuGraphDestroy.attempt(graph_);
+      throw;
+    }
+    driver().cuStreamEndCapture(stream, &graph_);
+  }
+
+  ~Capture() { driver().cuGraphDestroy.attempt(graph_); }
+  Capture(const Capture&) = delete;
+  Capture& operator=(const Capture&) = delete;
+
+  cu::Graph graph() const { return graph_; }
+
+ private:
+  cu::Graph graph_ = nullptr;
+};
+
+}  // namespace execplace

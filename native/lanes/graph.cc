@@ -1,0 +1,144 @@
+#include "lanes/graph.h"
+
+#include <algorithm>
+
+#include "driver/capture.h"
+#include "driver/function.h"
+#include "lanes/launch.h"
+#include "threads/exit_gate.h"
+
+namespace execplace {
+namespace {
+
+cu::CopyNode describeCopy(Command copy) {
+  cu::CopyNode node{};
+  node.to.address = copy.wide();
+  node.from.address = copy.wide();
+  node.bytes = copy.wide();
+  node.to.memoryType = node.from.memoryType = cu::kMemoryTypeUnified;
+  node.height = node.depth = 1;
+  return node;
+}
+
+}  // namespace
+
+Graph::Graph(std::vector<uint32_t> commands, std::vector<std::shared_ptr<void>> resources)
+    : commands_(std::move(commands)), resources_(std::move(resources)) {
+  parse();
+  builder_ = std::thread(&Graph::build, this);
+}
+
+Graph::~Graph() {
+  builder_.join();
+  releaseIn(home(), [this] {
+    if (executable_) driver().cuGraphExecDestroy.attempt(executable_);
+    if (graph_) driver().cuGraphDestroy.attempt(graph_);
+  });
+}
+
+const Context& Graph::home() const { return static_cast<const Context*>(resources_.front().get())->home(); }
+
+void Graph::parse() {
+  Selection selection;
+  for (size_t at = 0; at < commands_.size();) {
+    Command command(&commands_[at]);
+    at += command.length();
+    if (command.opcode() == Opcode::kSelect) {
+      selection.read(command);
+    } else if (command.opcode() == Opcode::kNode) {
+      Node& node = nodes_.emplace_back();
+      node.context = static_cast<const Context*>(resources_[command.word()].get());
+      node.code = resources_[command.word()].get();
+      node.predecessors.assign(command.rest(), commands_.data() + at);
+    } else {
+      Node& node = nodes_.back();
+      node.opcode = command.opcode();
+      node.selection = selection;
+      node.operands = command.rest();
+      node.words = command.length() - 1;
+    }
+  }
+}
+
+void Graph::build() {
+  const ExitGate gate;
+  try {
+    const Activation active(home());
+    driver().cuGraphCreate(&graph_, 0);
+    for (Node& node : nodes_) add(node);
+    driver().cuGraphInstantiateWithFlags(&executable_, graph_, 0);
+  } catch (const Error& error) {
+    error_ = error;
+  }
+  const std::lock_guard lock(mutex_);
+  state_ = error_ ? State::kFailed : State::kBuilt;
+  state_.notify_all();
+  if (waiter_) waiter_->ring();
+}
+
+void Graph::add(Node& node) {
+  std::vector<cu::GraphNode> after;
+  after.reserve(node.predecessors.size());
+  for (const uint32_t predecessor : node.predecessors) after.push_back(nodes_[predecessor].handle);
+
+  const cu::Driver& cuda = driver();
+  if (node.opcode == Opcode::kLaunch) {
+    const cu::KernelNode kernel = describeKernel(node, node.operands);
+    cuda.cuGraphAddKernelNode(&node.handle, graph_, after.data(), after.size(), &kernel);
+  } else if (node.opcode == Opcode::kCopy) {
+    const cu::CopyNode copy = describeCopy(Command(node.operands - 1));
+    cuda.cuGraphAddMemcpyNode(&node.handle, graph_, after.data(), after.size(), &copy,
+                              node.context->handle());
+  } else if (node.opcode == Opcode::kEmbed) {
+    const cu::Graph captured = static_cast<const Capture*>(node.code)->graph();
+    cuda.cuGraphAddChildGraphNode(&node.handle, graph_, after.data(), after.size(), captured);
+  } else {
+    cuda.cuGraphAddEmptyNode(&node.handle, graph_, after.data(), after.size());
+  }
+}
+
+// The node's context decides its SMs. With a CUfunction that would be the current one, also in each patch.
+cu::KernelNode Graph::describeKernel(Node& node, uint32_t* arguments) {
+  cu::KernelNode kernel{};
+  kernel.kernel = static_cast<const Library*>(node.code)->kernel();
+  kernel.context = node.context->handle();
+  std::ranges::copy(node.selection.grid, kernel.grid);
+  std::ranges::copy(node.selection.block, kernel.block);
+  kernel.sharedBytes = node.selection.sharedBytes;
+  kernel.arguments = node.selection.pointersInto(arguments);
+  return kernel;
+}
+
+void Graph::awaitBuild() {
+  state_.wait(State::kBuilding);
+  if (error_) throw Error(*error_);
+}
+
+bool Graph::isBuilding(const std::shared_ptr<Doorbell>& waiter) {
+  const std::lock_guard lock(mutex_);
+  waiter_ = waiter;
+  return state_ == State::kBuilding;
+}
+
+void Graph::launch(cu::Stream stream, uint32_t* arguments) {
+  // Launches may be sent while the graph is being built, if they can all run on this stream instead.
+  const bool isBuilt = state_ == State::kBuilt;
+  for (auto node = nodes_.begin(); arguments && node != nodes_.end(); arguments += node++->words) {
+    if (isBuilt) {
+      patch(*node, arguments);
+    } else {
+      launchKernel(node->selection, arguments, stream);
+    }
+  }
+  if (isBuilt) driver().cuGraphLaunch(executable_, stream);
+}
+
+// It affects later launches only, so the earlier ones may still be running.
+void Graph::patch(Node& node, uint32_t* arguments) {
+  if (std::equal(arguments, arguments + node.words, node.operands)) return;
+  const cu::KernelNode kernel = describeKernel(node, arguments);
+  driver().cuGraphExecKernelNodeSetParams(executable_, node.handle, &kernel);
+  std::copy_n(arguments, node.words, node.operands);
+}
+
+}  // namespace execplace

@@ -1,0 +1,72 @@
+// A CUDA graph, made from commands on a thread of its own and then launched by one lane.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "driver/context.h"
+#include "lanes/command.h"
+#include "threads/doorbell.h"
+
+namespace execplace {
+
+class Graph {
+ public:
+  enum class State { kBuilding, kBuilt, kFailed };
+
+  // Each operation in `commands` follows a kNode, which names its context and its code by their indices in
+  // `resources`. The first resource is the context of the lane.
+  Graph(std::vector<uint32_t> commands, std::vector<std::shared_ptr<void>> resources);
+  // May wait for the device.
+  ~Graph();
+  Graph(const Graph&) = delete;
+  Graph& operator=(const Graph&) = delete;
+
+  State state() const { return state_; }
+
+  // Throws what kept it from being built.
+  void awaitBuild();
+
+  // If so, `waiter` rings when that changes.
+  bool isBuilding(const std::shared_ptr<Doorbell>& waiter);
+
+  // `arguments` has those of all nodes, end to end, which must then be kernels. Null keeps the last ones.
+  void launch(cu::Stream stream, uint32_t* arguments);
+
+ private:
+  struct Node {
+    Opcode opcode = Opcode::kNothing;
+    const Context* context = nullptr;
+    const void* code = nullptr;  // a Library or a Capture
+    std::vector<uint32_t> predecessors;
+    Selection selection;
+    uint32_t* operands = nullptr;  // into commands_, and kept equal to what the driver has
+    size_t words = 0;
+    cu::GraphNode handle = nullptr;
+  };
+
+  const Context& home() const;
+  void parse();
+  void build();
+  void add(Node& node);
+  void patch(Node& node, uint32_t* arguments);
+  static cu::KernelNode describeKernel(Node& node, uint32_t* arguments);
+
+  std::vector<uint32_t> commands_;
+  std::vector<std::shared_ptr<void>> resources_;
+  std::vector<Node> nodes_;
+  cu::Graph graph_ = nullptr;  // patches name its nodes, so it outlives the instantiation
+  cu::GraphExec executable_ = nullptr;
+
+  std::atomic<State> state_{State::kBuilding};
+  std::optional<Error> error_;
+  std::mutex mutex_;
+  std::shared_ptr<Doorbell> waiter_;
+  std::thread builder_;
+};
+
+}  // namespace execplace

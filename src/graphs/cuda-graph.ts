@@ -1,0 +1,136 @@
+import { addon, type GraphInfo, type Handle } from '../../native/binding.js';
+import { CommandWriter } from '../../native/commands.js';
+import type { ContextPlace } from '../../places/context-place.js';
+import { once } from '../../places/once.js';
+import type { DataAccess } from '../data/state.js';
+import type { Mark } from '../issue/mark.js';
+import type { MarkSet } from '../issue/mark-set.js';
+import type { Resident, Site } from '../issue/station.js';
+import { writeArguments } from '../kernels/arguments.js';
+import type { KernelCode } from '../kernels/code.js';
+import type { Job } from '../order/job.js';
+import type { GpuRequester } from '../plan/planner.js';
+import { chooseTrack } from '../plan/stream-choice.js';
+import type { Runtime } from '../runtime.js';
+import type { GpuLaunch } from '../tasks/gpu-actions.js';
+import { type Edges, narrowed, reduced } from './edges.js';
+
+/** Each branch adds some 4 µs to a graph's launch, as much as an eager task costs, so many nodes must share one. */
+const NODES_PER_BRANCH = 16;
+const FEWEST_BRANCHES = 4;
+const MOST_BRANCHES = 32;
+
+export interface GraphNode {
+  readonly place: ContextPlace;
+  readonly kernel?: KernelCode;
+  readonly capture?: Handle<'capture'>;
+  /** Writes its one operation. */
+  write(commands: CommandWriter): void;
+}
+
+export function nodeOfLaunch(job: Job): GraphNode {
+  const launch = job.action as GpuLaunch;
+  return {
+    place: launch.origin.site.station.place,
+    kernel: launch.code,
+    write: (commands) => launch.write(job, commands),
+  };
+}
+
+/** A CUDA graph that this scheduler owns. It lasts until it is closed, or one of its places or kernels is. */
+export class CudaGraph implements Resident, GpuRequester {
+  readonly site: Site;
+  readonly priority: number;
+  readonly kernels: ReadonlySet<KernelCode>;
+  isOpen = true;
+  /** CUDA runs a graph's launches one after another, whatever their streams. */
+  latest: Mark | undefined = undefined;
+
+  readonly #runtime: Runtime;
+  readonly #info: GraphInfo;
+  #state: ReturnType<typeof addon.graphState> = 'building';
+  /** It holds the graph too, until it settles. */
+  #build: Promise<void> | undefined;
+
+  /** Starts the build, on another thread. The nodes' places must be open, and their kernels loaded. */
+  constructor(runtime: Runtime, nodes: readonly GraphNode[], edges: Edges, priority: number) {
+    const places = nodes.map(({ place }) => place);
+    this.#runtime = runtime;
+    this.site = runtime.stations.spanning(new Set(places)).site(priority);
+    this.priority = priority;
+    this.kernels = new Set(nodes.flatMap(({ kernel }) => kernel ?? []));
+
+    const width =
+      Number(process.env.XWIDTH ?? 0) ||
+      Math.min(Math.max(nodes.length / NODES_PER_BRANCH, FEWEST_BRANCHES), MOST_BRANCHES);
+    this.#info = build(this.site.station.place, nodes, reduced(narrowed(reduced(edges), places, width)));
+    this.site.station.graphs.add(this);
+  }
+
+  get state(): ReturnType<typeof addon.graphState> {
+    if (this.#state === 'building' && this.isOpen) this.#state = addon.graphState(this.#info.handle);
+    return this.#state;
+  }
+
+  built(): Promise<void> {
+    this.#build ??= addon.awaitGraph(this.#info.handle);
+    return this.#build;
+  }
+
+  /**
+   * Plans one launch, which stands for that many tasks. `needs` is what the planner's `acquire` gave for the
+   * accesses. `launches` has a job for each node, whose arguments it takes, or is empty to keep them all.
+   */
+  launch(
+    needs: MarkSet,
+    accesses: readonly DataAccess[],
+    tasks: number,
+    launches: readonly Job[] = [],
+  ): Mark {
+    const { site } = this;
+    needs.add(this.latest);
+    const track = chooseTrack(site.compute, needs);
+    track.waitFor(needs);
+
+    let words = 0;
+    for (let i = 0; i < launches.length; i++)
+      words += ((launches[i] as Job).action as GpuLaunch).code.signature.words;
+    let at = track.commands.replay(this.#info.id, words);
+    for (let i = 0; i < launches.length; i++) {
+      const { action, values } = launches[i] as Job;
+      const { signature } = (action as GpuLaunch).code;
+      writeArguments(signature, values, site.dataPlace, track.commands.words, at);
+      at += signature.words;
+    }
+
+    this.latest = track.advanceOver(tasks);
+    this.#runtime.planner.commit(accesses, site, this.latest);
+    this.#runtime.stats.replayedTasks += tasks;
+    return this.latest;
+  }
+
+  /** Launches that are submitted already still run. */
+  readonly close = once(async () => {
+    const { ledger } = this.#runtime;
+    this.isOpen = false;
+    await this.#build?.catch(() => {});
+    await ledger.until(() => !ledger.holdsLaunchesOf(this) && (this.latest?.isComplete ?? true));
+    await addon.dispose([this.#info.handle]);
+    this.site.station.graphs.delete(this);
+  });
+}
+
+function build(home: ContextPlace, nodes: readonly GraphNode[], edges: Edges): GraphInfo {
+  const resources = new Map<Handle, number>([[home.info.handle, 0]]);
+  const indexOf = (handle: Handle = home.info.handle): number => {
+    if (!resources.has(handle)) resources.set(handle, resources.size);
+    return resources.get(handle) as number;
+  };
+  const commands = new CommandWriter();
+  for (const [index, { place, kernel, capture, write }] of nodes.entries()) {
+    const code = capture ?? kernel?.functionAt(place)?.library;
+    commands.node(indexOf(place.info.handle), indexOf(code), edges[index] as number[]);
+    write(commands);
+  }
+  return addon.buildGraph(commands.written, [...resources.keys()]);
+}

@@ -1,0 +1,5 @@
+/** One step of a 32-bit hash. It takes the low word of `value`. */
+export function mixIn(hash: number, value: number): number {
+  const product = Math.imul(hash ^ value, 0x9e3779b1);
+  return product ^ (product >>> 15);
+}

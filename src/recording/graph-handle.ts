@@ -1,0 +1,141 @@
+import { DirectedGraph } from 'graphology';
+import { ExecPlaceError, explained } from '../../native/errors.js';
+import type { ContextPlace } from '../../places/context-place.js';
+import { once } from '../../places/once.js';
+import { Described } from '../../places/validation.js';
+import { checkUsable } from '../data/handles.js';
+import type { DataAccess } from '../data/state.js';
+import type { Task } from '../executor.js';
+import type { CudaGraph } from '../graphs/cuda-graph.js';
+import { type Edges, reduced } from '../graphs/edges.js';
+import type { KernelCode } from '../kernels/code.js';
+import { type Action, Job, type Tally } from '../order/job.js';
+import type { Runtime } from '../runtime.js';
+import { type GpuBody, GpuLaunch } from '../tasks/gpu-actions.js';
+import { describeTask } from '../tasks/task-action.js';
+import type { NodeAttributes, RecordedGraph } from './graph.js';
+import type { LaidOutNode } from './layout.js';
+import type { Recording } from './recording.js';
+
+/** All that a graph uses and the program can close. */
+export interface Needs {
+  readonly runtime: Runtime;
+  readonly places: readonly ContextPlace[];
+  readonly kernels: readonly KernelCode[];
+  readonly accesses: readonly DataAccess[];
+}
+
+export function checkNeeds({ runtime, places, kernels, accesses }: Needs, needsContents: boolean): void {
+  runtime.checkOpen();
+  for (const place of places) place.checkOpen();
+  for (const kernel of kernels) kernel.checkOpen();
+  for (const { data, reads } of accesses) {
+    if (data.usableBy === undefined) checkUsable(data, needsContents && reads);
+  }
+}
+
+class GraphLaunch implements Action {
+  readonly tally: Tally;
+  readonly code: CudaGraph;
+  readonly tasks: number;
+  readonly #runtime: Runtime;
+  readonly #copies: readonly number[];
+
+  constructor(runtime: Runtime, graph: CudaGraph, nodes: readonly LaidOutNode[]) {
+    this.tally = graph.site.station;
+    this.code = graph;
+    this.#runtime = runtime;
+    this.#copies = nodes.flatMap(({ work }) => (work instanceof Job ? [] : work.to.data.bytes));
+    this.tasks = nodes.length - this.#copies.length;
+  }
+
+  obstacle(): undefined {}
+
+  plan(job: Job): undefined {
+    const { planner, stats } = this.#runtime;
+    const graph = this.code;
+    job.mark = graph.launch(
+      planner.acquire(job.accesses, graph.site.dataPlace, graph),
+      job.accesses,
+      this.tasks,
+    );
+    stats.copies += this.#copies.length;
+    for (const bytes of this.#copies) stats.bytesCopied += bytes;
+  }
+
+  describe(job: Job): string {
+    return `${describeTask(job, '')} (a recorded graph)`;
+  }
+}
+
+interface Parts {
+  readonly graph: CudaGraph;
+  readonly recording: Recording;
+  readonly needs: Needs;
+  /** Those of `needs`, and the temporaries'. */
+  readonly accesses: readonly DataAccess[];
+  readonly nodes: readonly LaidOutNode[];
+  readonly edges: Edges;
+}
+
+/** The object behind `RecordedGraph`. */
+export class GraphHandle extends Described implements RecordedGraph {
+  readonly #parts: Parts;
+  readonly #action: GraphLaunch;
+
+  constructor(parts: Parts) {
+    super();
+    this.#parts = parts;
+    this.#action = new GraphLaunch(parts.needs.runtime, parts.graph, parts.nodes);
+  }
+
+  launch(): Task {
+    const { graph, needs, accesses } = this.#parts;
+    const { runtime } = needs;
+    runtime.recording?.refuse(`a launch of ${this}`, 'Submit its tasks in this recording');
+    try {
+      checkNeeds(needs, true);
+      if (!graph.isOpen) throw new ExecPlaceError('CLOSED', 'it is closed');
+    } catch (error) {
+      throw explained(`Cannot launch ${this}`, error);
+    }
+
+    for (const { data } of needs.accesses) data.markWritten();
+    const job = new Job(this.#action, accesses);
+    job.number = runtime.stats.tasks + 1;
+    runtime.stats.tasks += this.#action.tasks;
+    runtime.sequencer.submit(job);
+    // It is a window's worth of work already, and a close of the graph must find it planned or held.
+    runtime.sequencer.closeWindow();
+    return job as Task;
+  }
+
+  toGraphology(): DirectedGraph<NodeAttributes> {
+    const graph = new DirectedGraph<NodeAttributes>({ allowSelfLoops: false });
+    for (const [index, before] of reduced(this.#parts.edges).entries()) {
+      graph.addNode(index, attributesOf(this.#parts.nodes[index] as LaidOutNode));
+      for (const other of before) graph.addEdge(other, index);
+    }
+    return graph;
+  }
+
+  readonly close = once(async () => {
+    this.#parts.recording.free();
+    await this.#parts.graph.close();
+  });
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  override toString(): string {
+    const { tasks } = this.#action;
+    return `the recorded graph of ${tasks} task${tasks === 1 ? '' : 's'}`;
+  }
+}
+
+function attributesOf({ work, place }: LaidOutNode): NodeAttributes {
+  if (!(work instanceof Job)) return { kind: 'copy', name: work.to.data.toString(), place };
+  const { name } = work.action as GpuLaunch | GpuBody;
+  return { kind: work.action instanceof GpuLaunch ? 'kernel' : 'body', name, place };
+}

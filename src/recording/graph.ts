@@ -1,0 +1,23 @@
+// What users see of a recording.
+import type { DirectedGraph } from 'graphology';
+import type { GpuPlace } from '../../places/place.js';
+import type { Task } from '../executor.js';
+
+export type NodeAttributes = {
+  kind: 'kernel' | 'body' | 'copy';
+  /** The executor's name, or else the kernel's or the body's. A copy names its data. */
+  name: string;
+  place: GpuPlace;
+};
+
+/** Recorded tasks, as one CUDA graph. */
+export interface RecordedGraph extends AsyncDisposable {
+  /** Submits all its tasks as one, which is ordered against other tasks by their data. */
+  launch(): Task;
+
+  /** A new graph with a node for each task and copy, keyed from '0' in program order, and no implied edges. */
+  toGraphology(): DirectedGraph<NodeAttributes>;
+
+  /** Refuses new launches, waits for the submitted ones, and frees what the graph owns. */
+  close(): Promise<void>;
+}

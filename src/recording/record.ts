@@ -1,0 +1,112 @@
+// From a function that submits tasks to a graph that is ready to launch.
+import { addon, type Handle } from '../../native/binding.js';
+import { ExecPlaceError, explained } from '../../native/errors.js';
+import type { ContextPlace } from '../../places/context-place.js';
+import type { DataPlace } from '../../places/data-place.js';
+import { callSynchronously, checkSynchronous } from '../../places/validation.js';
+import { DataAccess } from '../data/state.js';
+import { CudaGraph, type GraphNode, nodeOfLaunch } from '../graphs/cuda-graph.js';
+import { edgesOf } from '../graphs/edges.js';
+import { Job } from '../order/job.js';
+import { copyFor } from '../plan/coherence.js';
+import type { Runtime } from '../runtime.js';
+import { GpuBody, GpuLaunch } from '../tasks/gpu-actions.js';
+import type { RecordedGraph } from './graph.js';
+import { checkNeeds, GraphHandle, type Needs } from './graph-handle.js';
+import { type LaidOutNode, Layout, type Move } from './layout.js';
+import { Recording } from './recording.js';
+
+export async function record(runtime: Runtime, submit: () => void): Promise<RecordedGraph> {
+  checkSynchronous("record's argument", submit);
+  runtime.checkOpen();
+  const recording = new Recording(runtime);
+  try {
+    runtime.recording = recording;
+    try {
+      callSynchronously("record's argument", submit);
+    } finally {
+      runtime.recording = undefined;
+    }
+    return await build(runtime, recording);
+  } catch (error) {
+    recording.free();
+    throw error;
+  }
+}
+
+async function build(runtime: Runtime, recording: Recording): Promise<RecordedGraph> {
+  const jobs = recording.steps.filter((step) => step instanceof Job);
+  const actions = jobs.map(({ action }) => action as GpuLaunch | GpuBody);
+  const launches = new Set(actions.filter((action) => action instanceof GpuLaunch));
+  const origin = actions[0]?.origin;
+  if (!origin) throw new ExecPlaceError('INVALID_ARGUMENT', "record's argument submitted no task");
+
+  const layout = new Layout(recording.steps, origin.site.station.place);
+  const { nodes } = layout;
+  const accesses = layout.accesses.map((access) => withoutInput(access, recording));
+  const needs: Needs = {
+    runtime,
+    places: [...new Set(nodes.map(({ place }) => place))],
+    kernels: [...new Set([...launches].map(({ code }) => code))],
+    accesses: accesses.filter(({ data }) => !recording.temporaries.has(data)),
+  };
+  const edges = edgesOf(nodes.map(({ uses }) => uses));
+  const priority = actions.reduce((most, action) => Math.max(most, action.origin.priority), -Infinity);
+
+  const captures: Handle<'capture'>[] = [];
+  let graph: CudaGraph | undefined;
+  try {
+    checkNeeds(needs, false);
+    for (const launch of launches) {
+      for (let loading = launch.loading(); loading; loading = launch.loading()) {
+        await loading;
+        checkNeeds(needs, false);
+      }
+    }
+    // Data keeps its device and managed blocks until it is closed, so the graph can hold their addresses.
+    runtime.planner.reserve(accesses, origin.site.dataPlace, origin);
+    const graphNodes = nodes.map((node) => toGraphNode(node, captures));
+    checkNeeds(needs, false);
+    graph = new CudaGraph(runtime, graphNodes, edges, priority);
+    await graph.built();
+    return new GraphHandle({ graph, recording, needs, accesses, nodes, edges });
+  } catch (error) {
+    await graph?.close();
+    throw explained('Cannot record the graph', error);
+  } finally {
+    await addon.dispose(captures);
+  }
+}
+
+/** A temporary brings nothing into a launch, not even an earlier launch's failure. */
+function withoutInput(access: DataAccess, { temporaries }: Recording): DataAccess {
+  const { data, reads, at } = access;
+  if (!reads || !temporaries.has(data)) return access;
+  if (data.bytes === 0) return new DataAccess(data, 'write', at);
+  throw new ExecPlaceError(
+    'UNINITIALIZED_DATA',
+    `Cannot record the graph: it reads ${data} before writing it`,
+  );
+}
+
+function toGraphNode({ work, place }: LaidOutNode, captures: Handle<'capture'>[]): GraphNode {
+  if (!(work instanceof Job)) return nodeOfMove(work, place);
+  if (!(work.action instanceof GpuBody)) return nodeOfLaunch(work);
+  try {
+    const capture = work.action.capture(work, place.checkOpen().streams.lease('compute', 0, captures));
+    captures.push(capture);
+    return { place, capture, write: (commands) => commands.embed() };
+  } finally {
+    place.streams.endLeases(captures);
+  }
+}
+
+function nodeOfMove({ to, from }: Move, place: ContextPlace): GraphNode {
+  const addressOf = (access: DataAccess) => copyFor(access, access.at as DataPlace)?.block.address ?? 0;
+  const { bytes } = to.data;
+  return {
+    place,
+    write: (commands) =>
+      bytes > 0 ? commands.copy(addressOf(to), addressOf(from), bytes) : commands.nothing(),
+  };
+}

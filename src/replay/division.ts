@@ -1,0 +1,50 @@
+// Which launches may share a graph. A graph ends as one unit, so it never joins tasks of different priority, nor
+// unconnected tasks of different places.
+import { componentsOf, type Edges, edgesOf } from '../graphs/edges.js';
+import type { Job } from '../order/job.js';
+import type { GpuLaunch, GpuOrigin } from '../tasks/gpu-actions.js';
+
+const originOf = (job: Job | undefined) => ((job as Job).action as GpuLaunch).origin;
+
+/** Groups of launches, each in program order. The groups may run one after another, in this order. */
+export function divide(launches: readonly Job[]): Job[][] {
+  const edges = edgesOf(launches.map(({ accesses }) => accesses));
+  const groups: Job[][] = [];
+  // Within a phase, only launches that may share a graph depend on each other.
+  let start = 0;
+  const endPhase = (end: number) => {
+    const inner = edges
+      .slice(start, end)
+      .map((before) => before.flatMap((n) => (n < start ? [] : n - start)));
+    groups.push(...groupsOfPhase(launches.slice(start, end), inner));
+    start = end;
+  };
+  for (const [node, before] of edges.entries()) {
+    const origin = originOf(launches[node]);
+    if (before.some((other) => other >= start && !mayJoin(originOf(launches[other]), origin))) endPhase(node);
+  }
+  endPhase(launches.length);
+  return groups;
+}
+
+function mayJoin(a: GpuOrigin, b: GpuOrigin): boolean {
+  return a.priority === b.priority && a.site.station.place.home === b.site.station.place.home;
+}
+
+/** A component that spans places is a group. The others make one for each place and priority. */
+function groupsOfPhase(launches: readonly Job[], edges: Edges): Job[][] {
+  const components = componentsOf(edges);
+  const spanning = new Set(
+    components.filter((root, node) => originOf(launches[node]).site !== originOf(launches[root]).site),
+  );
+  const groups = new Map<number | string, Job[]>();
+  for (const [node, job] of launches.entries()) {
+    const { site, priority } = originOf(job);
+    const root = components[node] as number;
+    const key = spanning.has(root) ? root : `${site.station.place.info.id} ${priority}`;
+    const group = groups.get(key) ?? [];
+    group.push(job);
+    groups.set(key, group);
+  }
+  return [...groups.values()];
+}
