@@ -1,52 +1,70 @@
 import { writeFileSync } from 'node:fs';
-import { type Contender, commandOf, contendersOf } from './harness/contenders.js';
+import { type ProgramName, prepareProgram, systemOf } from './harness/contenders.js';
 import { describeGpu, requireDevice } from './harness/gpu.js';
 import { type Measurement, measure } from './harness/measure.js';
-import type { Command } from './harness/program.js';
+import type { Program } from './harness/program.js';
+import type { Batch } from './harness/protocol.js';
 import { type Options, parseOptions, USAGE } from './options.js';
-import { Figures } from './report/figures.js';
-import { renderReport } from './report/markdown.js';
-import { judge } from './report/targets.js';
+import { makeReport } from './report/report.js';
+import { SECTIONS, type SectionName } from './sections/index.js';
+
+/** Rises when a field of the JSON record goes or changes its meaning. */
+const JSON_VERSION = 1;
+
+type Plan = ReadonlyMap<SectionName, readonly Batch[]>;
 
 const failures: string[] = [];
 const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
-/** A contender that does not build is left out, and the others still run. */
-async function buildContenders({ sections, systems, arch }: Options): Promise<Map<Contender, Command>> {
-  const wanted = new Set(sections.flatMap((section) => contendersOf(section, systems)));
-  if (wanted.size === 0)
-    throw new Error('CUDASTF runs only the graphs, so these options leave nothing to do.');
-  const commands = new Map<Contender, Command>();
-  for (const contender of wanted) {
+function planSections({ sections, systems, sizes }: Options): Plan {
+  const isWanted = ({ program }: Batch) => systems.includes(systemOf(program));
+  return new Map(sections.map((name) => [name, SECTIONS[name].plan(sizes).filter(isWanted)]));
+}
+
+/** A program that does not build is left out, and the others still run. */
+async function preparePrograms(plan: Plan, arch: string): Promise<Map<ProgramName, Program>> {
+  const wanted = new Set([...plan.values()].flat().map(({ program }) => program));
+  if (wanted.size === 0) throw new Error('None of these systems takes part in these sections.');
+  const programs = new Map<ProgramName, Program>();
+  for (const name of wanted) {
     try {
-      commands.set(contender, await commandOf(contender, arch));
+      const program = await prepareProgram(name, arch);
+      if (program) programs.set(name, program);
     } catch (error) {
-      failures.push(`${contender} was not built. ${messageOf(error)}`);
+      failures.push(`${name} was not built. ${messageOf(error)}`);
     }
   }
-  return commands;
+  return programs;
 }
 
 async function measureSections(options: Options): Promise<Measurement[]> {
-  const commands = await buildContenders(options);
-  const measurements: Measurement[] = [];
-  for (const section of options.sections) {
-    const contenders = contendersOf(section, options.systems);
-    const entrants = new Map([...commands].filter(([contender]) => contenders.includes(contender)));
-    const results = await measure(section, entrants, options.sizes);
-    measurements.push(...results.measurements);
+  const plan = planSections(options);
+  const programs = await preparePrograms(plan, options.arch);
+  return [...plan].flatMap(([section, batches]) => {
+    const results = measure(section, batches, programs, options.sizes.rounds);
     failures.push(...results.failures);
-  }
-  return measurements;
+    return results.measurements;
+  });
+}
+
+function describeCheck({ section, contender, name, replayedTasks }: Measurement): string {
+  return `ok ${section}: ${contender} on ${name}${replayedTasks.some(Boolean) ? ', replayed' : ''}`;
 }
 
 function report(measurements: readonly Measurement[], { sizes, jsonPath }: Options): void {
   const gpu = describeGpu();
-  const figures = new Figures(measurements);
-  const targets = judge(figures);
-  console.log(renderReport(gpu, sizes, figures, targets));
+  const { markdown, verdicts: targets } = makeReport(gpu, sizes, measurements);
+  console.log(markdown);
   if (jsonPath === undefined) return;
-  const record = { gpu, node: process.versions.node, sizes, measurements, targets, failures };
+  const record = {
+    version: JSON_VERSION,
+    gpu,
+    node: process.versions.node,
+    sizes,
+    measurements,
+    targets,
+    failures,
+  };
   writeFileSync(jsonPath, `${JSON.stringify(record, null, 2)}\n`);
 }
 
@@ -56,12 +74,12 @@ async function run(options: Options): Promise<void> {
       console.log(USAGE);
       break;
     case 'build':
-      await buildContenders(options);
+      await preparePrograms(planSections(options), options.arch);
       if (failures.length === 0) console.log('The peers in build/bench/ are up to date.');
       break;
     case 'check':
       await requireDevice({ timed: false });
-      for (const { section, name } of await measureSections(options)) console.log(`ok ${section}: ${name}`);
+      for (const measurement of await measureSections(options)) console.log(describeCheck(measurement));
       break;
     case 'time':
       await requireDevice({ timed: true });

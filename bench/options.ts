@@ -1,17 +1,18 @@
 import { parseArgs } from 'node:util';
 import { SYSTEMS, type System } from './harness/contenders.js';
-import { SECTIONS, type Section } from './harness/protocol.js';
-import { CHECK_SIZES, FULL_SIZES, type Sizes } from './harness/workload.js';
+import { CHECK_SIZES, FULL_SIZES, type Sizes } from './harness/sizes.js';
+import { SECTION_NAMES, type SectionName } from './sections/index.js';
 
 const DEFAULT_ARCH = 'sm_90';
 
 export const USAGE = `Usage: npm run bench -- [options]
 
-Times execplace beside CUDASTF and a hand-written driver loop, and checks every result.
+Times execplace beside CUDASTF, CuPy and hand-written driver code, and checks every result.
 
-  --only LIST      sections to run, of ${SECTIONS.join(',')} (default: all)
+  --only LIST      sections to run (default: all), of
+                   ${SECTION_NAMES.join(',')}
   --systems LIST   systems to run, of ${SYSTEMS.join(',')} (default: all)
-  --rounds N       timed rounds, after ${FULL_SIZES.warmUpRounds} of warm-up (default: ${FULL_SIZES.rounds})
+  --rounds N       timed rounds (default: ${FULL_SIZES.rounds}); fresh and scaling take twice as many
   --json FILE      also write every round's time and the verdicts to FILE
   --arch SM        build the peers for this architecture, with PTX for later ones (default: ${DEFAULT_ARCH})
   --build-only     build the peers into build/bench/ and stop; needs no GPU
@@ -20,13 +21,14 @@ Times execplace beside CUDASTF and a hand-written driver loop, and checks every 
   --help           print this
 
 Building the peers needs nvcc. For CUDASTF, also run \`micromamba create -p DIR -c conda-forge cccl=3.2.0\`
-and set CCCL_PREFIX=DIR. An up-to-date build needs neither.
+and set CCCL_PREFIX=DIR. An up-to-date build needs neither. CuPy runs in the interpreter that PYTHON names
+(default: python3), and is left out if that has none.
 
 The exit status is 1 if a system fails or gives a wrong result. A missed target is only reported.`;
 
 export interface Options {
   readonly mode: 'time' | 'check' | 'build' | 'help';
-  readonly sections: readonly Section[];
+  readonly sections: readonly SectionName[];
   readonly systems: readonly System[];
   readonly sizes: Sizes;
   readonly arch: string;
@@ -59,7 +61,7 @@ export function parseOptions(args: string[]): Options {
   const sizes = values.check ? CHECK_SIZES : FULL_SIZES;
   return {
     mode,
-    sections: parseList('--only', values.only, SECTIONS),
+    sections: parseList('--only', values.only, SECTION_NAMES),
     systems: values.check ? ['ours'] : parseList('--systems', values.systems, SYSTEMS),
     sizes: values.rounds === undefined ? sizes : { ...sizes, rounds: parseRounds(values.rounds) },
     arch: parseArch(values.arch ?? DEFAULT_ARCH),

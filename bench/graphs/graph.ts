@@ -12,8 +12,36 @@ export interface Task {
 }
 
 export interface Graph {
-  readonly name: string;
-  /** The buffers' first contents, end to end. Each round goes on from what the round before it left. */
-  readonly initial: Uint32Array;
+  /** The buffers' first contents, end to end. */
+  readonly initial: readonly number[];
   readonly tasks: readonly Task[];
+}
+
+/** Goes through a graph's tasks again and again. Each round goes on where the round before it stopped. */
+export interface Loop extends Graph {
+  readonly kind: 'loop';
+  readonly roundTasks: number;
+  /** How many tasks are submitted before each wait. It divides `roundTasks`. */
+  readonly waitTasks: number;
+  /** A task's salt grows by this for every task that was submitted before it. */
+  readonly drift: 0 | 1;
+  /** Whether the kernel is `mix_slowly`, which takes the salt as its length. */
+  readonly slow: boolean;
+  readonly geometry: { readonly grid: number; readonly block: number };
+}
+
+/** Unless `changes` say otherwise, a round is the graph once, and one wait. */
+export function loopOver(graph: Graph, changes: Partial<Omit<Loop, 'kind' | keyof Graph>> = {}): Loop {
+  const { roundTasks = graph.tasks.length } = changes;
+  const geometry = { grid: 1, block: BUFFER_WORDS };
+  return {
+    kind: 'loop',
+    ...graph,
+    roundTasks,
+    waitTasks: roundTasks,
+    drift: 0,
+    slow: false,
+    geometry,
+    ...changes,
+  };
 }

@@ -97,13 +97,21 @@ const shapes = {
 export type GraphName = keyof typeof shapes;
 export const GRAPH_NAMES = Object.keys(shapes) as GraphName[];
 
-/** The graph has whole periods, so it may have a few more tasks than asked for. */
+const contentsOf = (buffers: number) => Array.from({ length: buffers * BUFFER_WORDS }, xorshift(1));
+
+/** Every task has a salt of its own. There are whole periods, so maybe a few more tasks than asked for. */
 export function makeGraph(name: GraphName, minimumTasks: number): Graph {
   const { buffers, period }: Shape = shapes[name](minimumTasks);
   const steps = range(Math.ceil(minimumTasks / period.length)).flatMap(() => period);
+  return { initial: contentsOf(buffers), tasks: steps.map((step, salt) => ({ salt, ...step })) };
+}
+
+/** The salts repeat with the period too. There are whole periods, as near to `tasks` as they come. */
+export function makeRepeatingGraph(name: GraphName, tasks: number, idleBuffers = 0): Graph {
+  const { buffers, period }: Shape = shapes[name](tasks);
+  const salted = period.map((step, salt) => ({ salt, ...step }));
   return {
-    name,
-    initial: Uint32Array.from({ length: buffers * BUFFER_WORDS }, xorshift(1)),
-    tasks: steps.map((step, salt) => ({ salt, ...step })),
+    initial: contentsOf(buffers + idleBuffers),
+    tasks: range(Math.max(1, Math.round(tasks / period.length))).flatMap(() => salted),
   };
 }

@@ -1,24 +1,60 @@
+import { spawnSync } from 'node:child_process';
 import { buildPeer } from '../peers/build.js';
-import { scriptPath } from './paths.js';
-import type { Command } from './program.js';
-import type { Section } from './protocol.js';
+import { encodeJobs } from '../peers/encoding.js';
+import { scriptPath, sourcePath } from './paths.js';
+import type { Program } from './program.js';
 
-export const SYSTEMS = ['ours', 'cudastf', 'driver'] as const;
+export const SYSTEMS = ['ours', 'cudastf', 'driver', 'cupy'] as const;
 export type System = (typeof SYSTEMS)[number];
 
 /** The empty round trip is no system of its own: it completes the driver's side of the latency target. */
-export type Contender = System | 'round-trip';
+export type ProgramName = System | 'round-trip';
+export const systemOf = (program: ProgramName): System => (program === 'round-trip' ? 'driver' : program);
 
-export function contendersOf(section: Section, systems: readonly System[]): Contender[] {
-  if (section === 'graphs') return [...systems];
-  const contenders: Contender[] = systems.filter((system) => system !== 'cudastf');
-  if (section === 'latency' && systems.includes('driver')) contenders.push('round-trip');
-  return contenders;
+/** A contender is one way to use a system. */
+export const CONTENDERS = {
+  'ours-auto': { program: 'ours', label: 'execplace, automatic' },
+  'ours-off': { program: 'ours', label: 'execplace, replay off' },
+  'ours-recorded': { program: 'ours', label: 'execplace, recorded' },
+  'cudastf-stream': { program: 'cudastf', label: 'CUDASTF, stream backend' },
+  'cudastf-graph': { program: 'cudastf', label: 'CUDASTF, graph backend' },
+  'cudastf-once': { program: 'cudastf', label: 'CUDASTF, instantiated once' },
+  'driver-loop': { program: 'driver', label: 'driver loop' },
+  'driver-graph': { program: 'driver', label: 'hand-built graph' },
+  'round-trip': { program: 'round-trip', label: 'empty round trip to a spinning native thread' },
+  cupy: { program: 'cupy', label: 'CuPy' },
+} as const satisfies Record<string, { program: ProgramName; label: string }>;
+
+export type Contender = keyof typeof CONTENDERS;
+export const labelOf = (contender: Contender): string => CONTENDERS[contender].label;
+
+/** Builds the program first, if it needs that. CuPy is optional, so its program may be missing. */
+export async function prepareProgram(name: ProgramName, arch: string): Promise<Program | undefined> {
+  switch (name) {
+    case 'ours':
+      return script(process.execPath, scriptPath('ours/main.js'));
+    case 'cudastf':
+    case 'driver':
+      return { command: [await buildPeer(name, arch)], encode: encodeJobs };
+    case 'round-trip':
+      await buildPeer(name, arch);
+      return script(process.execPath, scriptPath('peers/round-trip.js'));
+    case 'cupy':
+      return cupyProgram();
+  }
 }
 
-/** Builds the contender first, if it needs that. */
-export async function commandOf(contender: Contender, arch: string): Promise<Command> {
-  if (contender === 'ours') return [process.execPath, scriptPath('ours/main.js')];
-  const built = await buildPeer(contender, arch);
-  return contender === 'round-trip' ? [process.execPath, scriptPath('peers/round-trip.js')] : [built];
+function script(interpreter: string, path: string): Program {
+  return { command: [interpreter, path], encode: JSON.stringify };
+}
+
+function cupyProgram(): Program | undefined {
+  const python = process.env.PYTHON || 'python3';
+  // Finding the package is much quicker than importing it.
+  const probe = "import importlib.util, sys; sys.exit(importlib.util.find_spec('cupy') is None)";
+  if (spawnSync(python, ['-c', probe], { timeout: 10_000 }).status === 0) {
+    return script(python, sourcePath('peers/cupy_heat.py'));
+  }
+  console.error(`CuPy is left out, since ${python} does not have it. PYTHON can name another interpreter.`);
+  return undefined;
 }

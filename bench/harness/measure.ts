@@ -1,19 +1,19 @@
-import { BUFFER_WORDS } from '../graphs/graph.js';
-import type { Contender } from './contenders.js';
-import { type Command, runProgram } from './program.js';
-import type { Sample, Section } from './protocol.js';
-import { withScratchDirectory } from './scratch.js';
-import { type Case, prepareWorkload, type Sizes } from './workload.js';
+import type { Contender, ProgramName } from './contenders.js';
+import { type Expectation, expectationOf } from './expectation.js';
+import { type Program, runProgram } from './program.js';
+import type { Batch, Job, Sample, Work } from './protocol.js';
 
 /** A sample whose results were right, less its warm-up. */
 export interface Measurement {
-  readonly section: Section;
+  readonly section: string;
   readonly contender: Contender;
   readonly name: string;
   /** The tasks or bytes of one round. */
   readonly count: number;
+  readonly warmUpRounds: number;
   readonly seconds: readonly number[];
   readonly busySeconds: readonly number[];
+  readonly replayedTasks: readonly number[];
 }
 
 export interface Results {
@@ -21,51 +21,78 @@ export interface Results {
   readonly failures: string[];
 }
 
-// Several times what the slowest system needs, and short enough that a hang does not hold a GPU for long.
-const STARTUP_ALLOWANCE_SECONDS = 24;
-const ROUND_ALLOWANCE_SECONDS = 3;
+// Several times what the slowest batch needs, and short enough that a hang does not hold a GPU for long.
+const FIXED_ALLOWANCE_SECONDS = 40;
+const ROUND_ALLOWANCE_SECONDS = 4;
 
-/** Runs the contenders one after another on the same workload. */
+/** Runs a section's batches one after another. Those whose program is missing are left out. */
 export function measure(
-  section: Section,
-  commands: ReadonlyMap<Contender, Command>,
-  sizes: Sizes,
-): Promise<Results> {
-  return withScratchDirectory((directory) => {
-    const { operands, cases } = prepareWorkload(section, sizes, directory);
-    const rounds = sizes.warmUpRounds + sizes.rounds;
-    const results: Results = { measurements: [], failures: [] };
-    for (const [contender, command] of commands) {
-      console.error(`Running ${section}: ${contender}`);
-      const { samples, failure } = runProgram(
-        [...command, section, String(rounds), ...operands],
-        STARTUP_ALLOWANCE_SECONDS + rounds * ROUND_ALLOWANCE_SECONDS,
-      );
-      if (failure) results.failures.push(`${section}: ${contender} ${failure}`);
+  section: string,
+  batches: readonly Batch[],
+  programs: ReadonlyMap<ProgramName, Program>,
+  timedRounds: number,
+): Results {
+  const timeout = FIXED_ALLOWANCE_SECONDS + timedRounds * ROUND_ALLOWANCE_SECONDS;
+  const results: Results = { measurements: [], failures: [] };
+  const expectations = new Map<string, Expectation>();
+  const expectationFor = (job: Job) => {
+    const expectation = expectations.get(job.name) ?? expectationOf(job);
+    expectations.set(job.name, expectation);
+    // The round trip runs no kernel, so it has no values to check.
+    return job.contender === 'round-trip' ? undefined : expectation;
+  };
 
-      for (const { name, count, expected } of cases) {
-        const sample = samples.find((candidate) => candidate.name === name);
-        // The round trip runs no kernel, so it has no buffers to check.
-        const fault = faultOf(sample, rounds, contender === 'round-trip' ? undefined : expected);
-        if (sample && !fault) {
-          const seconds = sample.seconds.slice(sizes.warmUpRounds);
-          const busySeconds = sample.busySeconds?.slice(sizes.warmUpRounds) ?? [];
-          results.measurements.push({ section, contender, name, count, seconds, busySeconds });
-        } else if (sample || !failure) {
-          results.failures.push(`${section}: ${contender} on ${name}: ${fault}`);
-        }
+  for (const batch of batches) {
+    const program = programs.get(batch.program);
+    if (!program) continue;
+    const title = `${section}: ${[...new Set(batch.jobs.map((job) => job.contender))].join(' and ')}`;
+    console.error(`[${process.uptime().toFixed(0)} s] Running ${title}`);
+    const { samples, failure } = runProgram(program, batch, timeout);
+    if (failure) results.failures.push(`${title} ${failure}`);
+
+    for (const job of batch.jobs) {
+      for (const name of sampleNamesOf(job)) {
+        const sample = samples.find((found) => found.contender === job.contender && found.name === name);
+        const fault = sample ? faultOf(sample, job.rounds, expectationFor(job)) : 'it gave no result';
+        if (sample && !fault) results.measurements.push(measurementOf(section, job, sample));
+        else if (sample || !failure)
+          results.failures.push(`${section}: ${job.contender} on ${name}: ${fault}`);
       }
     }
-    return results;
-  });
+  }
+  return results;
 }
 
-function faultOf(sample: Sample | undefined, rounds: number, expected: Case['expected']): string | undefined {
-  if (!sample) return 'it gave no result';
+function sampleNamesOf({ name, work }: Job): string[] {
+  return work.kind === 'transfers' ? [`${name}-upload`, `${name}-download`] : [name];
+}
+
+function faultOf(sample: Sample, rounds: number, expected: Expectation | undefined): string | undefined {
   if (sample.seconds.length !== rounds) return `it ran ${sample.seconds.length} rounds of ${rounds}`;
   if (!expected) return undefined;
-  const wrong = expected.findIndex((word, i) => sample.buffers?.[i] !== word);
+  const valueAt = (i: number) => sample.values?.[i] ?? Number.NaN;
+  const wrong = expected.values.findIndex(
+    (value, i) => !(Math.abs(valueAt(i) - value) <= expected.tolerance),
+  );
   if (wrong < 0) return undefined;
-  const where = `word ${wrong % BUFFER_WORDS} of buffer ${Math.floor(wrong / BUFFER_WORDS)}`;
-  return `${where} is ${sample.buffers?.[wrong]}, and the CPU gives ${expected[wrong]}`;
+  return `value ${wrong} is ${valueAt(wrong)}, and the CPU gives ${expected.values[wrong]}`;
+}
+
+function measurementOf(section: string, { work, warmUpRounds }: Job, sample: Sample): Measurement {
+  const timed = (rounds: readonly number[] = []) => rounds.slice(warmUpRounds);
+  return {
+    section,
+    contender: sample.contender,
+    name: sample.name,
+    count: countOf(work),
+    warmUpRounds,
+    seconds: timed(sample.seconds),
+    busySeconds: timed(sample.busySeconds),
+    replayedTasks: timed(sample.replayedTasks),
+  };
+}
+
+function countOf(work: Work): number {
+  if (work.kind === 'loop') return work.roundTasks;
+  return work.kind === 'heat' ? work.roundSteps : work.bytes;
 }

@@ -1,7 +1,11 @@
 import { spawnSync } from 'node:child_process';
-import type { Sample } from './protocol.js';
+import type { Batch, Sample } from './protocol.js';
 
-export type Command = readonly [executable: string, ...args: string[]];
+export interface Program {
+  readonly command: readonly [executable: string, ...args: string[]];
+  /** Writes a batch as the program reads it. */
+  readonly encode: (batch: Batch) => string;
+}
 
 export interface Outcome {
   /** Those that were printed, even if the program then failed. */
@@ -13,10 +17,12 @@ export interface Outcome {
 const environment = { ...process.env };
 
 /** Blocks, so that the harness takes no CPU time from the program. Its errors go straight to stderr. */
-export function runProgram([executable, ...args]: Command, timeoutSeconds: number): Outcome {
+export function runProgram({ command, encode }: Program, batch: Batch, timeoutSeconds: number): Outcome {
+  const [executable, ...args] = command;
   const { stdout, error, signal, status } = spawnSync(executable, args, {
     env: environment,
-    stdio: ['ignore', 'pipe', 'inherit'],
+    input: encode(batch),
+    stdio: ['pipe', 'pipe', 'inherit'],
     encoding: 'utf8',
     maxBuffer: 1 << 28,
     timeout: timeoutSeconds * 1e3,
@@ -24,13 +30,15 @@ export function runProgram([executable, ...args]: Command, timeoutSeconds: numbe
   });
   // The text after the last newline is a line that was cut short, or nothing.
   const lines = (stdout ?? '').split('\n').slice(0, -1);
-  const samples = lines.filter((line) => line.startsWith('{"name"')).map((line): Sample => JSON.parse(line));
+  const samples = lines
+    .filter((line) => line.startsWith('{"contender"'))
+    .map((line): Sample => JSON.parse(line));
 
   let failure: string | undefined;
   if (error && 'code' in error && error.code === 'ETIMEDOUT')
     failure = `was stopped after ${timeoutSeconds} s`;
-  else if (error) failure = `did not run: ${error.message}`;
   else if (signal) failure = `died of ${signal}`;
-  else if (status !== 0) failure = `exited with status ${status}`;
+  else if (status) failure = `exited with status ${status}`;
+  else if (error) failure = `did not run: ${error.message}`;
   return { samples, failure };
 }

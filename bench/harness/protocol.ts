@@ -1,42 +1,71 @@
 // Each system is a program of its own, so that none disturbs another and a crash or a hang loses only its
-// own figures. It is run as `PROGRAM SECTION ROUNDS OPERAND...` and prints one JSON sample a line.
+// own figures. A program reads a batch of jobs from its standard input, and prints one JSON sample a line.
+import { json } from 'node:stream/consumers';
+import type { Loop } from '../graphs/graph.js';
+import type { Contender, ProgramName } from './contenders.js';
 
-/**
- * - `graphs` takes graph files, and waits once a round.
- * - `latency` takes a graph file, and waits for every task.
- * - `transfers` takes a size in bytes, and checks the bytes itself.
- */
-export const SECTIONS = ['graphs', 'latency', 'transfers'] as const;
-export type Section = (typeof SECTIONS)[number];
+/** Steps of the heat equation between two square plates, with one wait a round. */
+export interface Heat {
+  readonly kind: 'heat';
+  /** Cells along a side. The block's sides divide it. */
+  readonly size: number;
+  /** Of the sine mode that the plate starts with, in radians per cell. */
+  readonly wavenumber: number;
+  /** Even, so that every round ends on the first plate. */
+  readonly roundSteps: number;
+  readonly block: readonly [width: number, height: number];
+}
 
-export const TRANSFERS = [
-  'pinned-upload',
-  'pinned-download',
-  'pageable-upload',
-  'pageable-download',
-] as const;
-export type Transfer = (typeof TRANSFERS)[number];
+/** Gives two samples, NAME-upload and NAME-download. The program checks the bytes itself. */
+export interface Transfers {
+  readonly kind: 'transfers';
+  readonly memory: 'pinned' | 'pageable';
+  readonly bytes: number;
+}
 
-export interface Sample {
-  /** A graph's name, or a transfer's. */
+export type Work = Loop | Heat | Transfers;
+
+export interface Case {
+  /** One word. Within a section, one name means one case. */
   readonly name: string;
-  /** One for each round, warm-up included. */
+  /** Warm-up included. */
+  readonly rounds: number;
+  readonly warmUpRounds: number;
+  readonly work: Work;
+}
+
+export interface Job extends Case {
+  readonly contender: Contender;
+}
+
+/** What one process does. */
+export interface Batch {
+  readonly program: ProgramName;
+  readonly jobs: readonly Job[];
+  /** Whether the jobs take turns, round by round. Only execplace's program does that. */
+  readonly interleaved?: boolean;
+}
+
+/** Times and counts have an entry for each round, warm-up included. A printed line starts with `contender`. */
+export interface Sample {
+  readonly contender: Contender;
+  readonly name: string;
   readonly seconds: readonly number[];
   /** The part of each round for which the JavaScript thread was busy. */
   readonly busySeconds?: readonly number[];
-  /** What a graph's buffers hold after the last round. */
-  readonly buffers?: readonly number[];
+  readonly replayedTasks?: readonly number[];
+  /** After the last round: what a loop's buffers hold, or the diagonal of the plate. */
+  readonly values?: readonly number[];
 }
 
-export function readRequest(): { section: string; rounds: number; operands: string[] } {
-  const [section, rounds, ...operands] = process.argv.slice(2);
-  if (section === undefined || operands.length === 0) throw new Error('expected SECTION ROUNDS OPERAND...');
-  return { section, rounds: Number(rounds), operands };
+export function readBatch(): Promise<Batch> {
+  return json(process.stdin) as Promise<Batch>;
 }
 
 /** Resolves once the line has left the process, so that it survives a later crash. */
-export function printSample(sample: Sample): Promise<void> {
+export function printSample({ contender, ...rest }: Sample): Promise<void> {
+  const line = `${JSON.stringify({ contender, ...rest })}\n`;
   return new Promise((resolve, reject) => {
-    process.stdout.write(`${JSON.stringify(sample)}\n`, (error) => (error ? reject(error) : resolve()));
+    process.stdout.write(line, (error) => (error ? reject(error) : resolve()));
   });
 }

@@ -1,10 +1,11 @@
 import { ExecPlace, Scheduler } from 'execplace';
 import { BUFFER_WORDS } from '../graphs/graph.js';
 import { time } from '../harness/clock.js';
-import type { Sample } from '../harness/protocol.js';
-import { invert, mix, ONE_BLOCK } from './kernels.js';
+import type { Job, Sample, Transfers } from '../harness/protocol.js';
+import { kernels } from './kernels.js';
 
 const BLOCK = 256;
+const ONE_BLOCK = { grid: 1, block: BUFFER_WORDS };
 
 /** A way to the device and back. Only `upload` and `download` are timed. */
 interface Route {
@@ -15,10 +16,10 @@ interface Route {
 }
 
 export async function timeTransfers(
-  memory: 'pinned' | 'pageable',
-  bytes: number,
-  rounds: number,
+  { contender, name, rounds }: Job,
+  { memory, bytes }: Transfers,
 ): Promise<Sample[]> {
+  const [mix, invert] = await Promise.all([kernels.mix(), kernels.invert()]);
   const count = bytes / Uint32Array.BYTES_PER_ELEMENT;
   const scheduler = new Scheduler({ replay: 'off' });
   const host = scheduler.on(ExecPlace.host());
@@ -59,8 +60,8 @@ export async function timeTransfers(
 
   await scheduler.close();
   return [
-    { name: `${memory}-upload`, seconds: uploads },
-    { name: `${memory}-download`, seconds: downloads },
+    { contender, name: `${name}-upload`, seconds: uploads },
+    { contender, name: `${name}-download`, seconds: downloads },
   ];
 }
 

@@ -3,8 +3,8 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { builtPath, sourcePath } from '../harness/paths.js';
-import { withScratchDirectory } from '../harness/scratch.js';
 import { type Peer, type Recipe, recipeOf } from './recipes.js';
+import { withScratchDirectory } from './scratch.js';
 
 const TOOL_TIMEOUT_MS = 15 * 60_000;
 

@@ -1,42 +1,112 @@
-// The graphs on CUDASTF's stream backend.
+// CUDASTF in three ways. `cudastf-stream` and `cudastf-graph` hand the plain loop to either backend, and
+// `cudastf-once` has the graph backend instantiate the loop's tasks once, and launches that.
+
 // CUDASTF 3.2 names NVTX functions even when its ranges are compiled out, but then omits their header.
 #include <nvtx3/nvToolsExt.h>
 
 #include <cuda/experimental/stf.cuh>
 
 #include <array>
-#include <stdexcept>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "../kernels.cu"
-#include "graph_file.h"
+#include "jobs.h"
 #include "protocol.h"
 
 namespace bench {
 
 namespace stf = cuda::experimental::stf;
 using stf::cuda_safe_call;
-using Words = stf::slice<unsigned>;
 
-class GraphRun {
+// Logical data over device memory of our own, in equal parts. So CUDASTF has nothing to allocate, pin, fetch
+// or write back, and its graphs hold no memory nodes.
+template <typename Element>
+class Buffers {
  public:
-  // The data has a shape and no host copy, so CUDASTF has nothing to pin, fetch or write back.
-  explicit GraphRun(const Graph& graph) {
-    buffers_.reserve(graph.buffer_count);
-    for (std::size_t i = 0; i < graph.buffer_count; ++i) {
-      buffers_.push_back(context_.logical_data(stf::shape_of<Words>(std::size_t{kBufferWords})));
-      const unsigned* initial = &graph.initial[i * kBufferWords];
-      context_.task(device_, buffers_[i].write())->*[=](cudaStream_t stream, auto words) {
-        cuda_safe_call(
-            cudaMemcpyAsync(words.data_handle(), initial, kBufferBytes, cudaMemcpyHostToDevice, stream));
+  template <typename Context>
+  Buffers(Context& context, std::size_t count, std::size_t length) : length_(length) {
+    cuda_safe_call(cudaMalloc(&memory_, count * length * sizeof(Element)));
+    data_.reserve(count);
+    for (std::size_t i = 0; i < count; ++i) {
+      data_.push_back(context.logical_data(Address(i), length, stf::data_place::device(0)));
+    }
+  }
+  Buffers(const Buffers&) = delete;
+  Buffers& operator=(const Buffers&) = delete;
+  ~Buffers() { cudaFree(memory_); }
+
+  auto& operator[](std::size_t index) { return data_[index]; }
+  Element* Address(std::size_t index) const { return memory_ + index * length_; }
+
+  std::vector<Element> Download() const {
+    std::vector<Element> contents(data_.size() * length_);
+    cuda_safe_call(
+        cudaMemcpy(contents.data(), memory_, contents.size() * sizeof(Element), cudaMemcpyDefault));
+    return contents;
+  }
+
+ private:
+  Element* memory_ = nullptr;
+  std::size_t length_;
+  std::vector<stf::logical_data<stf::slice<Element>>> data_;
+};
+
+// One context for all rounds, with each task in the form that is cheapest on its backend.
+template <typename Context>
+struct Backend {
+  // `body` gets a function that takes a kernel, its geometry and its arguments, then a pointer for each
+  // access.
+  template <typename Body, typename... Accesses>
+  void Submit(const Body& body, Accesses... accesses) {
+    if constexpr (std::is_same_v<Context, stf::stream_ctx>) {
+      context.task(device, std::move(accesses)...)->*[&](cudaStream_t stream, auto... data) {
+        const auto launch = [=](auto kernel, dim3 grid, dim3 block, auto... arguments) {
+          kernel<<<grid, block, 0, stream>>>(arguments...);
+        };
+        body(launch, data.data_handle()...);
+      };
+    } else {
+      // This adds a plain kernel node, where task() would capture a child graph for every task.
+      context.cuda_kernel(std::move(accesses)...).set_exec_place(device)->*[&](auto... data) {
+        const auto describe = [](auto kernel, dim3 grid, dim3 block, auto... arguments) {
+          return stf::cuda_kernel_desc(kernel, grid, block, 0, arguments...);
+        };
+        return body(describe, data.data_handle()...);
       };
     }
-    Wait();
+  }
+
+  // A fence, unlike finalize(), keeps the context. The graph backend launches the tasks since the last fence,
+  // by updating an executable graph of the same shape if it has one.
+  void Wait() { cuda_safe_call(cudaStreamSynchronize(context.fence())); }
+
+  // A launch that failed shows in the results, so the timed loop checks nothing.
+  template <typename SubmitAt>
+  std::vector<double> Time(unsigned rounds, std::size_t round_tasks, std::size_t wait_tasks,
+                           SubmitAt submit) {
+    std::vector<double> seconds = TimeRounds(rounds, round_tasks, wait_tasks, submit, [&] { Wait(); });
+    context.finalize();
+    return seconds;
+  }
+
+  Context context;
+  // Naming the place saves each task a cudaGetDevice.
+  stf::exec_place device = stf::exec_place::device(0);
+};
+
+template <typename Context>
+struct LoopRun {
+  explicit LoopRun(const Loop& loop) : loop(loop), buffers(backend.context, loop.buffer_count, kBufferWords) {
+    const std::size_t bytes = loop.buffer_count * kBufferBytes;
+    cuda_safe_call(cudaMemcpy(buffers.Address(0), loop.initial.data(), bytes, cudaMemcpyDefault));
+    cuda_safe_call(cudaDeviceSynchronize());
   }
 
   // Typed dependencies are CUDASTF's usual form, and need an instantiation for each count of inputs.
   void Submit(const Task& task) {
-    const auto input = [&](int i) { return buffers_[task.inputs[i]].read(); };
+    const auto input = [&](int i) { return buffers[task.inputs[i]].read(); };
     switch (task.input_count) {
       case 0:
         return Launch(task);
@@ -49,63 +119,88 @@ class GraphRun {
     }
   }
 
-  // A fence, unlike finalize(), keeps the context and its allocations for the next round.
-  void Wait() { cuda_safe_call(cudaStreamSynchronize(context_.fence())); }
-
-  std::vector<unsigned> Finish() {
-    std::vector<unsigned> contents(buffers_.size() * kBufferWords);
-    for (std::size_t i = 0; i < buffers_.size(); ++i) {
-      unsigned* target = &contents[i * kBufferWords];
-      context_.task(device_, buffers_[i].read())->*[=](cudaStream_t stream, auto words) {
-        cuda_safe_call(
-            cudaMemcpyAsync(target, words.data_handle(), kBufferBytes, cudaMemcpyDeviceToHost, stream));
-      };
-    }
-    Wait();
-    context_.finalize();
-    return contents;
-  }
-
- private:
   template <typename... Reads>
   void Launch(const Task& task, Reads... reads) {
-    auto& output = buffers_[task.output];
-    context_.task(device_, task.keep ? output.rw() : output.write(), std::move(reads)...)
-            ->*[&](cudaStream_t stream, auto out, auto... in) {
-                  const std::array<const unsigned*, 3> inputs{in.data_handle()...};
-                  mix<<<1, kBufferWords, 0, stream>>>(task.salt, task.keep, out.data_handle(), inputs[0],
-                                                      inputs[1], inputs[2]);
-                };
+    const auto body = [&](auto launch, unsigned* out, auto... in) {
+      const std::array<const unsigned*, 3> inputs{in...};
+      return launch(loop.slow ? mix_slowly : mix, loop.grid, loop.block, task.salt, task.keep, out, inputs[0],
+                    inputs[1], inputs[2]);
+    };
+    auto& output = buffers[task.output];
+    backend.Submit(body, task.keep ? output.rw() : output.write(), std::move(reads)...);
   }
 
-  stf::stream_ctx context_;
-  // Naming the place saves each task a cudaGetDevice.
-  stf::exec_place device_ = stf::exec_place::device(0);
-  std::vector<stf::logical_data<Words>> buffers_;
+  const Loop& loop;
+  Backend<Context> backend;
+  Buffers<unsigned> buffers;
 };
 
-void TimeGraph(const Graph& graph, unsigned rounds) {
-  GraphRun run(graph);
-  // CUDASTF checks its own calls, and may leave behind an error that it chose to tolerate.
-  static_cast<void>(cudaGetLastError());
-  std::vector<double> seconds;
-  for (unsigned round = 0; round < rounds; ++round) {
-    seconds.push_back(Seconds([&] {
-      for (const Task& task : graph.tasks) run.Submit(task);
-      run.Wait();
-    }));
-    // The runtime remembers a failed launch, so checking here costs the timed loop nothing.
-    cuda_safe_call(cudaGetLastError());
-  }
-  PrintSample(graph.name, seconds, run.Finish());
+template <typename Context>
+void TimeLoop(const Job& job) {
+  LoopRun<Context> run(job.loop);
+  const auto seconds = run.backend.Time(job.rounds, job.loop.round_tasks, job.loop.wait_tasks,
+                                        [&](std::size_t index) { run.Submit(job.loop.At(index)); });
+  PrintSample(job.contender, job.name, seconds, run.buffers.Download());
 }
 
-void ServeCudastf(const Request& request) {
-  if (request.section != "graphs") throw std::runtime_error("unknown section " + request.section);
+// instantiate() ends the context, in place of finalize(), and runs nothing.
+void TimeInstantiatedOnce(const Job& job) {
+  LoopRun<stf::graph_ctx> run(job.loop);
+  const cudaStream_t stream = run.backend.context.pick_stream();
+  for (const Task& task : job.loop.tasks) run.Submit(task);
+  const auto graph = run.backend.context.instantiate();
+  const auto seconds = TimeGraphLaunches(
+      job, [&] { cuda_safe_call(cudaGraphLaunch(*graph, stream)); },
+      [&] { cuda_safe_call(cudaStreamSynchronize(stream)); });
+  PrintSample(job.contender, job.name, seconds, run.buffers.Download());
+}
+
+template <typename Context>
+void TimeHeat(const Job& job) {
+  const Heat& heat = job.heat;
+  const auto size = static_cast<std::size_t>(heat.size);
+  const dim3 block(heat.block_width, heat.block_height);
+  const dim3 grid(heat.size / block.x, heat.size / block.y);
+  Backend<Context> backend;
+  Buffers<float> plates(backend.context, 2, size * size);
+  heat_start<<<grid, block>>>(heat.size, heat.wavenumber, plates.Address(0));
+  cuda_safe_call(cudaDeviceSynchronize());
+
+  const auto step = [&](auto launch, const float* from, float* to) {
+    return launch(heat_step, grid, block, heat.size, from, to);
+  };
+  const auto seconds = backend.Time(job.rounds, heat.round_steps, heat.round_steps, [&](std::size_t index) {
+    backend.Submit(step, plates[index % 2].read(), plates[1 - index % 2].write());
+  });
+
+  const std::vector<float> cells = plates.Download();
+  std::vector<float> diagonal(size);
+  for (std::size_t i = 0; i < size; ++i) diagonal[i] = cells[i * (size + 1)];
+  PrintSample(job.contender, job.name, seconds, diagonal);
+}
+
+template <typename Context>
+void TimePlainly(const Job& job) {
+  if (job.kind == "loop") return TimeLoop<Context>(job);
+  if (job.kind == "heat") return TimeHeat<Context>(job);
+  Refuse(job);
+}
+
+void ServeCudastf(const std::vector<Job>& jobs) {
   cuda_safe_call(cudaSetDevice(0));
-  for (const std::string& path : request.operands) TimeGraph(ReadGraph(path), request.rounds);
+  for (const Job& job : jobs) {
+    if (job.contender == "cudastf-stream") {
+      TimePlainly<stf::stream_ctx>(job);
+    } else if (job.contender == "cudastf-graph") {
+      TimePlainly<stf::graph_ctx>(job);
+    } else if (job.contender == "cudastf-once" && job.kind == "loop") {
+      TimeInstantiatedOnce(job);
+    } else {
+      Refuse(job);
+    }
+  }
 }
 
 }  // namespace bench
 
-int main(int argc, char** argv) { return bench::Serve(argc, argv, bench::ServeCudastf); }
+int main() { return bench::Serve(bench::ServeCudastf); }

@@ -1,4 +1,5 @@
-// What a careful programmer gets from the driver alone: one stream, in program order, with no scheduler.
+// What a careful programmer gets from the driver alone. `driver-loop` launches in program order on one
+// stream, and `driver-graph` builds the loop's tasks into a graph, node by node, and instantiates it once.
 #include <cuda.h>
 #include <cuda_runtime.h>
 
@@ -7,7 +8,8 @@
 #include <vector>
 
 #include "../kernels.cu"
-#include "graph_file.h"
+#include "edges.h"
+#include "jobs.h"
 #include "protocol.h"
 
 #define CHECK(call) bench::Check((call), #call)
@@ -38,6 +40,7 @@ struct Gpu {
     CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
     // The runtime only finds the kernels that nvcc embedded. Every timed call goes to the driver.
     CHECK(cudaGetFuncBySymbol(&mix_kernel, reinterpret_cast<const void*>(mix)));
+    CHECK(cudaGetFuncBySymbol(&mix_slowly_kernel, reinterpret_cast<const void*>(mix_slowly)));
     CHECK(cudaGetFuncBySymbol(&invert_kernel, reinterpret_cast<const void*>(invert)));
   }
 
@@ -57,46 +60,86 @@ struct Gpu {
 
   void Wait() const { CHECK(cuStreamSynchronize(stream)); }
 
+  CUfunction KernelOf(const Loop& loop) const { return loop.slow ? mix_slowly_kernel : mix_kernel; }
+
   CUstream stream = nullptr;
   CUfunction mix_kernel = nullptr;
+  CUfunction mix_slowly_kernel = nullptr;
   CUfunction invert_kernel = nullptr;
 };
 
-void Submit(const Gpu& gpu, CUdeviceptr buffers, Task task) {
+// The arguments last as long as the call of `use`.
+template <typename Use>
+void WithArguments(CUdeviceptr buffers, Task task, Use&& use) {
   CUdeviceptr output = buffers + task.output * kBufferBytes;
   CUdeviceptr inputs[3] = {};
   for (unsigned i = 0; i < task.input_count; ++i) inputs[i] = buffers + task.inputs[i] * kBufferBytes;
   void* arguments[] = {&task.salt, &task.keep, &output, &inputs[0], &inputs[1], &inputs[2]};
-  gpu.Launch(gpu.mix_kernel, 1, kBufferWords, arguments);
+  use(arguments);
 }
 
-void TimeGraph(const Gpu& gpu, const Graph& graph, unsigned rounds, bool wait_for_each) {
-  const std::size_t bytes = graph.buffer_count * kBufferBytes;
-  CUdeviceptr buffers = 0;
-  CHECK(cuMemAlloc(&buffers, bytes));
-  gpu.Upload(buffers, graph.initial.data(), bytes);
+std::vector<double> TimeLaunches(const Gpu& gpu, const Job& job, CUdeviceptr buffers) {
+  const Loop& loop = job.loop;
+  const auto launch = [&](void** arguments) {
+    gpu.Launch(gpu.KernelOf(loop), loop.grid, loop.block, arguments);
+  };
+  return TimeRounds(
+      job.rounds, loop.round_tasks, loop.wait_tasks,
+      [&](std::size_t index) { WithArguments(buffers, loop.At(index), launch); }, [&] { gpu.Wait(); });
+}
 
-  std::vector<double> seconds;
-  for (unsigned round = 0; round < rounds; ++round) {
-    seconds.push_back(Seconds([&] {
-      for (const Task& task : graph.tasks) {
-        Submit(gpu, buffers, task);
-        if (wait_for_each) gpu.Wait();
-      }
-      if (!wait_for_each) gpu.Wait();
-    }));
+CUgraphExec BuildGraph(const Gpu& gpu, const Loop& loop, CUdeviceptr buffers) {
+  CUDA_KERNEL_NODE_PARAMS params{};
+  params.func = gpu.KernelOf(loop);
+  params.gridDimX = loop.grid;
+  params.blockDimX = loop.block;
+  params.gridDimY = params.gridDimZ = params.blockDimY = params.blockDimZ = 1;
+
+  CUgraph graph = nullptr;
+  CHECK(cuGraphCreate(&graph, 0));
+  const Predecessors predecessors = TransitiveReduction(Conflicts(loop));
+  std::vector<CUgraphNode> nodes(loop.tasks.size());
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    std::vector<CUgraphNode> after;
+    for (const std::size_t earlier : predecessors[i]) after.push_back(nodes[earlier]);
+    WithArguments(buffers, loop.tasks[i], [&](void** arguments) {
+      params.kernelParams = arguments;
+      CHECK(cuGraphAddKernelNode(&nodes[i], graph, after.data(), after.size(), &params));
+    });
   }
 
-  std::vector<unsigned> contents(graph.initial.size());
+  CUgraphExec executable = nullptr;
+  CHECK(cuGraphInstantiateWithFlags(&executable, graph, 0));
+  CHECK(cuGraphDestroy(graph));
+  return executable;
+}
+
+std::vector<double> TimeGraph(const Gpu& gpu, const Job& job, CUdeviceptr buffers) {
+  const CUgraphExec graph = BuildGraph(gpu, job.loop, buffers);
+  std::vector<double> seconds =
+      TimeGraphLaunches(job, [&] { CHECK(cuGraphLaunch(graph, gpu.stream)); }, [&] { gpu.Wait(); });
+  CHECK(cuGraphExecDestroy(graph));
+  return seconds;
+}
+
+void TimeLoop(const Gpu& gpu, const Job& job) {
+  const std::size_t bytes = job.loop.buffer_count * kBufferBytes;
+  CUdeviceptr buffers = 0;
+  CHECK(cuMemAlloc(&buffers, bytes));
+  gpu.Upload(buffers, job.loop.initial.data(), bytes);
+
+  const auto seconds = (job.contender == "driver-graph" ? TimeGraph : TimeLaunches)(gpu, job, buffers);
+
+  std::vector<unsigned> contents(job.loop.initial.size());
   gpu.Download(contents.data(), buffers, bytes);
   CHECK(cuMemFree(buffers));
-  PrintSample(graph.name, seconds, contents);
+  PrintSample(job.contender, job.name, seconds, contents);
 }
 
 // It changes with the round, so a copy that was left out cannot pass on an earlier round's bytes.
 unsigned Pattern(unsigned index, unsigned round) { return index * 0x9e3779b1u + round; }
 
-void TimeCopies(const Gpu& gpu, const std::string& memory, unsigned* host, unsigned count, unsigned rounds) {
+void TimeCopies(const Gpu& gpu, const Job& job, unsigned* host, unsigned count) {
   constexpr unsigned kBlock = 256;
   const std::size_t bytes = count * sizeof(unsigned);
   CUdeviceptr device = 0;
@@ -104,7 +147,7 @@ void TimeCopies(const Gpu& gpu, const std::string& memory, unsigned* host, unsig
 
   std::vector<double> uploads;
   std::vector<double> downloads;
-  for (unsigned round = 0; round < rounds; ++round) {
+  for (unsigned round = 0; round < job.rounds; ++round) {
     for (unsigned i = 0; i < count; ++i) host[i] = Pattern(i, round);
     uploads.push_back(Seconds([&] { gpu.Upload(device, host, bytes); }));
     void* arguments[] = {&count, &device};
@@ -113,40 +156,43 @@ void TimeCopies(const Gpu& gpu, const std::string& memory, unsigned* host, unsig
     downloads.push_back(Seconds([&] { gpu.Download(host, device, bytes); }));
     for (unsigned i = 0; i < count; ++i) {
       if (host[i] != ~Pattern(i, round)) {
-        throw std::runtime_error("word " + std::to_string(i) + " came back wrong from " + memory + " copies");
+        throw std::runtime_error("word " + std::to_string(i) + " came back wrong from " + job.name +
+                                 " copies");
       }
     }
   }
 
   CHECK(cuMemFree(device));
-  PrintSample(memory + "-upload", uploads);
-  PrintSample(memory + "-download", downloads);
+  PrintSample(job.contender, job.name + "-upload", uploads);
+  PrintSample(job.contender, job.name + "-download", downloads);
 }
 
-void TimeTransfers(const Gpu& gpu, std::size_t bytes, unsigned rounds) {
-  const auto count = static_cast<unsigned>(bytes / sizeof(unsigned));
-  void* pinned = nullptr;
-  CHECK(cuMemHostAlloc(&pinned, bytes, 0));
-  TimeCopies(gpu, "pinned", static_cast<unsigned*>(pinned), count, rounds);
-  CHECK(cuMemFreeHost(pinned));
-
-  std::vector<unsigned> pageable(count);
-  TimeCopies(gpu, "pageable", pageable.data(), count, rounds);
+void TimeTransfers(const Gpu& gpu, const Job& job) {
+  const auto count = static_cast<unsigned>(job.transfers.bytes / sizeof(unsigned));
+  if (job.transfers.memory == "pinned") {
+    void* pinned = nullptr;
+    CHECK(cuMemHostAlloc(&pinned, job.transfers.bytes, 0));
+    TimeCopies(gpu, job, static_cast<unsigned*>(pinned), count);
+    CHECK(cuMemFreeHost(pinned));
+  } else {
+    std::vector<unsigned> pageable(count);
+    TimeCopies(gpu, job, pageable.data(), count);
+  }
 }
 
-void ServeDriver(const Request& request) {
+void ServeDriver(const std::vector<Job>& jobs) {
   const Gpu gpu;
-  for (const std::string& operand : request.operands) {
-    if (request.section == "transfers") {
-      TimeTransfers(gpu, std::stoull(operand), request.rounds);
-    } else if (request.section == "graphs" || request.section == "latency") {
-      TimeGraph(gpu, ReadGraph(operand), request.rounds, request.section == "latency");
+  for (const Job& job : jobs) {
+    if (job.kind == "loop") {
+      TimeLoop(gpu, job);
+    } else if (job.kind == "transfers") {
+      TimeTransfers(gpu, job);
     } else {
-      throw std::runtime_error("unknown section " + request.section);
+      Refuse(job);
     }
   }
 }
 
 }  // namespace bench
 
-int main(int argc, char** argv) { return bench::Serve(argc, argv, bench::ServeDriver); }
+int main() { return bench::Serve(bench::ServeDriver); }

@@ -16,7 +16,7 @@ export interface Recipe {
 }
 
 const optimized = ['-std=c++17', '-O3', '-DNDEBUG'];
-const shared = ['kernels.cu', 'peers/graph_file.h', 'peers/protocol.h'];
+const shared = ['kernels.cu', 'peers/jobs.h', 'peers/protocol.h'];
 
 /** For an `arch` such as sm_90, nvcc embeds both its machine code and PTX for later cards. */
 export function recipeOf(peer: Peer, arch: string): Recipe {
@@ -40,7 +40,7 @@ export function recipeOf(peer: Peer, arch: string): Recipe {
     case 'driver':
       return {
         output: 'driver',
-        sources: ['peers/driver.cu', ...shared],
+        sources: ['peers/driver.cu', 'peers/edges.h', ...shared],
         compileFlags: [...optimized, target],
         linkFlags: [target],
       };
@@ -62,7 +62,7 @@ function ccclHeaders(): string {
   throw new Error(
     `CUDASTF's headers are needed, and ${prefix ? `${headers} lacks them` : 'CCCL_PREFIX is not set'}. ` +
       'Run `micromamba create -p DIR -c conda-forge cccl=3.2.0` and set CCCL_PREFIX=DIR, ' +
-      'or leave CUDASTF out with `--systems ours,driver`.',
+      'or leave CUDASTF out with `--systems ours,driver,cupy`.',
   );
 }
 

@@ -1,6 +1,5 @@
 import type { Contender } from '../harness/contenders.js';
 import type { Measurement } from '../harness/measure.js';
-import type { Section, Transfer } from '../harness/protocol.js';
 
 /** Over the timed rounds. */
 export interface Figure {
@@ -9,7 +8,7 @@ export interface Figure {
   readonly max: number;
 }
 
-/** Measurements in the units that people read. A figure is undefined if it failed or was not asked for. */
+/** One section's measurements in the units that people read. What failed or was not asked for is undefined. */
 export class Figures {
   readonly #measurements: readonly Measurement[];
 
@@ -17,42 +16,42 @@ export class Figures {
     this.#measurements = measurements;
   }
 
-  has(section: Section): boolean {
-    return this.#measurements.some((measurement) => measurement.section === section);
+  find(contender: Contender, name: string): Measurement | undefined {
+    return this.#measurements.find((found) => found.contender === contender && found.name === name);
   }
 
-  taskMicroseconds(contender: Contender, graph: string): Figure | undefined {
-    const found = this.#find('graphs', contender, graph);
-    return found && microsecondsEach(found.seconds, found.count);
+  taskMicroseconds(contender: Contender, name: string): Figure | undefined {
+    const found = this.find(contender, name);
+    return found && summarize(found.seconds.map((seconds) => (seconds * 1e6) / found.count));
   }
 
-  javaScriptMicroseconds(graph: string): Figure | undefined {
-    const found = this.#find('graphs', 'ours', graph);
-    return found && microsecondsEach(found.busySeconds, found.count);
+  javaScriptMicroseconds(contender: Contender, name: string): Figure | undefined {
+    const found = this.find(contender, name);
+    return found && summarize(found.busySeconds.map((seconds) => (seconds * 1e6) / found.count));
   }
 
-  latencyMicroseconds(contender: Contender): Figure | undefined {
-    const found = this.#find('latency', contender, 'chain');
-    return found && microsecondsEach(found.seconds, found.count);
-  }
-
-  gigabytesPerSecond(contender: Contender, transfer: Transfer): Figure | undefined {
-    const found = this.#find('transfers', contender, transfer);
+  gigabytesPerSecond(contender: Contender, name: string): Figure | undefined {
+    const found = this.find(contender, name);
     return found && summarize(found.seconds.map((seconds) => found.count / seconds / 1e9));
   }
 
-  #find(section: Section, contender: Contender, name: string): Measurement | undefined {
-    return this.#measurements.find(
-      (m) => m.section === section && m.contender === contender && m.name === name,
-    );
+  /** The median time per task. A missing one is NaN, and so is all that is computed from it. */
+  median(contender: Contender, name: string): number {
+    return medianOf(this.taskMicroseconds(contender, name));
+  }
+
+  /** Of the tasks in the timed rounds, with automatic replay. */
+  replayedShare(name: string): number {
+    const found = this.find('ours-auto', name);
+    if (!found) return Number.NaN;
+    return found.replayedTasks.reduce((sum, tasks) => sum + tasks, 0) / (found.count * found.seconds.length);
   }
 }
 
-function microsecondsEach(rounds: readonly number[], count: number): Figure {
-  return summarize(rounds.map((seconds) => (seconds * 1e6) / count));
-}
+export const medianOf = (figure: Figure | undefined): number => figure?.median ?? Number.NaN;
 
-function summarize(values: readonly number[]): Figure {
+export function summarize(values: readonly number[]): Figure | undefined {
+  if (values.length === 0) return undefined;
   const sorted = values.toSorted((a, b) => a - b);
   const at = (index: number) => sorted[index] ?? Number.NaN;
   const last = sorted.length - 1;

@@ -1,8 +1,7 @@
-import { GRAPH_NAMES } from '../graphs/shapes.js';
-import type { Transfer } from '../harness/protocol.js';
 import type { Figures } from './figures.js';
+import { digits, table } from './markdown.js';
 
-interface Target {
+export interface Target {
   readonly name: string;
   readonly value: number;
   readonly unit: '×' | ' µs';
@@ -14,9 +13,31 @@ export interface Verdict extends Target {
   readonly met: boolean;
 }
 
-/** Compares medians. A target that lacks one of its figures comes out as NaN, and is left out. */
-export function judge(figures: Figures): Verdict[] {
-  return targetsOf(figures)
+export function atLeast(limit: number, name: string, value: number): Target {
+  return { name, value, unit: '×', bound: 'at least', limit };
+}
+
+export function atMost(limit: number, name: string, value: number, unit: Target['unit'] = '×'): Target {
+  return { name, value, unit, bound: 'at most', limit };
+}
+
+/** Automatic replay against the faster backend. If one backend gave no figure, the target's name says so. */
+export function beatCudastf(figures: Figures, limit: number, name: string, label: string): Target {
+  const times = [figures.median('cudastf-stream', name), figures.median('cudastf-graph', name)];
+  const known = times.filter((time) => !Number.isNaN(time));
+  const rival =
+    known.length === times.length ? "CUDASTF's faster backend" : 'the one CUDASTF backend that ran';
+  const fastest = known.length > 0 ? Math.min(...known) : Number.NaN;
+  return atLeast(
+    limit,
+    `${label}: tasks per second, against ${rival}`,
+    fastest / figures.median('ours-auto', name),
+  );
+}
+
+/** A target that lacks one of its figures has NaN for its value, and is left out. */
+export function judge(targets: readonly Target[]): Verdict[] {
+  return targets
     .filter(({ value }) => !Number.isNaN(value))
     .map((target) => ({
       ...target,
@@ -24,60 +45,14 @@ export function judge(figures: Figures): Verdict[] {
     }));
 }
 
-function targetsOf(figures: Figures): Target[] {
-  const median = (figure?: { median: number }) => figure?.median ?? Number.NaN;
-
-  const againstCudastf = (graph: string): Target => ({
-    name: `${graph}: tasks per second, against CUDASTF`,
-    value:
-      median(figures.taskMicroseconds('cudastf', graph)) / median(figures.taskMicroseconds('ours', graph)),
-    unit: '×',
-    bound: 'at least',
-    limit: 1.5,
-  });
-  const againstLoop: Target = {
-    name: 'chain: time, against the driver loop',
-    value:
-      median(figures.taskMicroseconds('ours', 'chain')) / median(figures.taskMicroseconds('driver', 'chain')),
-    unit: '×',
-    bound: 'at most',
-    limit: 1.15,
-  };
-  const javaScript = (graph: string, limit: number): Target => ({
-    name: `${graph}: JavaScript-thread time per task`,
-    value: median(figures.javaScriptMicroseconds(graph)),
-    unit: ' µs',
-    bound: 'at most',
-    limit,
-  });
-  const latency: Target = {
-    name: 'awaited launch: time, against the driver plus a round trip',
-    value:
-      median(figures.latencyMicroseconds('ours')) /
-      (median(figures.latencyMicroseconds('driver')) + median(figures.latencyMicroseconds('round-trip'))),
-    unit: '×',
-    bound: 'at most',
-    limit: 1.5,
-  };
-  const copy = (transfer: Transfer, limit: number): Target => ({
-    name: `${transfer}: rate, against the driver`,
-    value:
-      median(figures.gigabytesPerSecond('ours', transfer)) /
-      median(figures.gigabytesPerSecond('driver', transfer)),
-    unit: '×',
-    bound: 'at least',
-    limit,
-  });
-
-  return [
-    ...GRAPH_NAMES.map(againstCudastf),
-    againstLoop,
-    javaScript('chain', 0.5),
-    javaScript('stencil', 1),
-    latency,
-    copy('pinned-upload', 0.9),
-    copy('pinned-download', 0.9),
-    copy('pageable-upload', 1),
-    copy('pageable-download', 1),
-  ];
+export function verdictTable(verdicts: readonly Verdict[]): string {
+  return table(
+    ['Target', 'measured', 'goal', 'result'],
+    verdicts.map(({ name, value, unit, bound, limit, met }) => [
+      name,
+      `${digits(value)}${unit}`,
+      `${bound} ${limit}${unit}`,
+      met ? 'met' : '**missed**',
+    ]),
+  );
 }

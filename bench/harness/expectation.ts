@@ -1,0 +1,35 @@
+import { evaluate } from '../graphs/evaluate.js';
+import type { Case, Heat } from './protocol.js';
+
+/** What a sample's values must be. */
+export interface Expectation {
+  readonly values: Uint32Array | readonly number[];
+  readonly tolerance: number;
+}
+
+export function expectationOf({ work, rounds }: Case): Expectation {
+  switch (work.kind) {
+    case 'loop':
+      return { values: evaluate(work, rounds), tolerance: 0 };
+    case 'heat':
+      return decayedMode(work, rounds);
+    case 'transfers':
+      return { values: [], tolerance: 0 };
+  }
+}
+
+/** Allows for float32 rounding once a long run has left little of the mode. */
+const ROUNDING_FLOOR = 1e-6;
+
+/**
+ * A sine mode is an eigenvector of the Jacobi step, so each step only scales it. The tolerance is half of
+ * what one step takes away, so a step too few or too many shows.
+ */
+function decayedMode({ size, wavenumber, roundSteps }: Heat, rounds: number): Expectation {
+  const factor = (1 + Math.cos(wavenumber)) / 2;
+  const amplitude = factor ** (rounds * roundSteps);
+  return {
+    values: Array.from({ length: size }, (_, i) => amplitude * Math.sin(wavenumber * (i + 1)) ** 2),
+    tolerance: Math.max((amplitude * (1 - factor)) / 2, ROUNDING_FLOOR),
+  };
+}

@@ -1,0 +1,40 @@
+// The C++ peers have no JSON parser, so they get their jobs as plain words, in the order that jobs.h reads.
+import { BUFFER_WORDS } from '../graphs/graph.js';
+import type { Batch, Work } from '../harness/protocol.js';
+
+export function encodeJobs({ jobs }: Batch): string {
+  return jobs
+    .map(({ contender, name, rounds, work }) =>
+      [contender, name, rounds, work.kind, ...fieldsOf(work)].join(' '),
+    )
+    .join('\n');
+}
+
+function fieldsOf(work: Work): (string | number)[] {
+  switch (work.kind) {
+    case 'loop':
+      return [
+        [
+          work.roundTasks,
+          work.waitTasks,
+          work.drift,
+          Number(work.slow),
+          work.geometry.grid,
+          work.geometry.block,
+        ],
+        [work.initial.length / BUFFER_WORDS, work.tasks.length],
+        work.initial,
+        work.tasks.flatMap(({ salt, mode, output, inputs }) => [
+          salt,
+          Number(mode === 'readWrite'),
+          output,
+          inputs.length,
+          ...inputs,
+        ]),
+      ].flat();
+    case 'heat':
+      return [work.size, work.wavenumber, work.roundSteps, ...work.block];
+    case 'transfers':
+      return [work.memory, work.bytes];
+  }
+}

@@ -1,0 +1,36 @@
+// What automatic replay costs where it cannot help: every round has random tasks that never come again.
+import { loopOver } from '../graphs/graph.js';
+import { makeGraph } from '../graphs/shapes.js';
+import { type Figures, medianOf, summarize } from '../report/figures.js';
+import { timeTable } from '../report/markdown.js';
+import { atMost, beatCudastf } from '../report/targets.js';
+import { apart, caseOf, type Section, together } from './section.js';
+
+const NAME = 'random';
+const OURS = ['ours-auto', 'ours-off'] as const;
+const PEERS = ['cudastf-stream', 'cudastf-graph'] as const;
+
+export const fresh: Section = {
+  plan({ roundTasks, warmUpRounds, rounds }) {
+    // The margin is narrow, and an even number lets each of ours go first as often as the other.
+    const timedRounds = 2 * rounds;
+    const graph = makeGraph(NAME, (warmUpRounds + timedRounds) * roundTasks);
+    const cases = [caseOf(NAME, loopOver(graph, { roundTasks }), warmUpRounds, timedRounds)];
+    return [{ ...together(OURS, cases), interleaved: true }, ...apart(PEERS, cases)];
+  },
+
+  render: (figures) =>
+    timeTable(figures, 'µs per task', [...OURS, ...PEERS], [{ name: NAME, label: 'never repeats' }]),
+
+  targets: (figures) => [
+    beatCudastf(figures, 1.5, NAME, 'never repeats'),
+    atMost(1.05, 'never repeats: time with automatic replay, against none', detectionCost(figures)),
+  ],
+};
+
+/** Compares each round with the same round of the other, which ran right beside it. */
+function detectionCost(figures: Figures): number {
+  const [auto, off] = OURS.map((contender) => figures.find(contender, NAME)?.seconds);
+  if (!auto || !off) return Number.NaN;
+  return medianOf(summarize(auto.map((seconds, round) => seconds / (off[round] ?? Number.NaN))));
+}

@@ -1,0 +1,13 @@
+import { fresh } from './fresh.js';
+import { graphs } from './graphs.js';
+import { heat } from './heat.js';
+import { latency } from './latency.js';
+import { metg } from './metg.js';
+import { payback } from './payback.js';
+import { replay } from './replay.js';
+import { scaling } from './scaling.js';
+import { transfers } from './transfers.js';
+
+export const SECTIONS = { graphs, latency, transfers, replay, fresh, scaling, payback, metg, heat };
+export type SectionName = keyof typeof SECTIONS;
+export const SECTION_NAMES = Object.keys(SECTIONS) as SectionName[];

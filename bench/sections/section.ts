@@ -1,0 +1,29 @@
+import { CONTENDERS, type Contender } from '../harness/contenders.js';
+import type { Batch, Case, Work } from '../harness/protocol.js';
+import type { Sizes } from '../harness/sizes.js';
+import type { Figures } from '../report/figures.js';
+import type { Target } from '../report/targets.js';
+
+/** One question: the work that answers it, its table, and the targets that the answer must meet. */
+export interface Section {
+  plan(sizes: Sizes): Batch[];
+  render(figures: Figures, sizes: Sizes): string;
+  targets?(figures: Figures, sizes: Sizes): Target[];
+}
+
+export function caseOf(name: string, work: Work, warmUpRounds: number, timedRounds: number): Case {
+  return { name, work, warmUpRounds, rounds: warmUpRounds + timedRounds };
+}
+
+/** One process, in which contenders of one system all run a case before the next case starts. */
+export function together(contenders: readonly [Contender, ...Contender[]], cases: readonly Case[]): Batch {
+  return {
+    program: CONTENDERS[contenders[0]].program,
+    jobs: cases.flatMap((each) => contenders.map((contender) => ({ contender, ...each }))),
+  };
+}
+
+/** A process for each contender. */
+export function apart(contenders: readonly Contender[], cases: readonly Case[]): Batch[] {
+  return contenders.map((contender) => together([contender], cases));
+}
