@@ -84,7 +84,15 @@ test('Workers share a partition, find it BUSY, and may be terminated with work p
       for (let i = 0; i < 300; i++) step();
       const busy = await ExecPlace.device(0).split([8]).catch((error) => error.code);
       parentPort.postMessage([(await x.get())[0], busy]);
-      for (;; await scheduler.ready()) step();\`;
+      const launch = () => scheduler.on(place).launch(add, { grid: 1, block: 1 }, x.readWrite(), 1);
+      // Graphs of ever new lengths, so that one is being built when the end comes.
+      for (let length = 100; ; length++) {
+        for (let round = 0; round < 8; round++) {
+          for (let i = 0; i < length; i++) launch();
+          step();
+        }
+        await scheduler.ready();
+      }\`;
     const add = await compileAdd();
     const scheduler = new Scheduler();
     const x = counter(scheduler);

@@ -1,11 +1,7 @@
-import { ExecPlace, type Scheduler, type Task } from 'execplace';
+import { ExecPlace, type Scheduler } from 'execplace';
 import { BUFFER_WORDS, type Loop } from '../graphs/graph.js';
 import { kernels } from './kernels.js';
 import type { Run } from './rounds.js';
-
-interface Recorder {
-  record(submit: () => void): Promise<{ launch(): Task; close(): Promise<void> }>;
-}
 
 /** The plain loop, as a user writes it. */
 export async function openLoop(scheduler: Scheduler, loop: Loop): Promise<Run> {
@@ -29,7 +25,7 @@ export async function openLoop(scheduler: Scheduler, loop: Loop): Promise<Run> {
 /** Records all of the loop's tasks. A round launches the recording as often as it takes, and waits once. */
 export async function openRecordedLoop(scheduler: Scheduler, loop: Loop): Promise<Run> {
   const { launchNext, contents } = await setUp(scheduler, loop);
-  const graph = await (scheduler as Scheduler & Recorder).record(() => {
+  const graph = await scheduler.record(() => {
     for (let i = 0; i < loop.tasks.length; i++) launchNext();
   });
   return {

@@ -97,7 +97,7 @@ CUgraphExec BuildGraph(const Gpu& gpu, const Loop& loop, CUdeviceptr buffers) {
 
   CUgraph graph = nullptr;
   CHECK(cuGraphCreate(&graph, 0));
-  const Predecessors predecessors = TransitiveReduction(Conflicts(loop));
+  const Predecessors predecessors = TransitiveReduction(InFewBranches(Conflicts(loop)));
   std::vector<CUgraphNode> nodes(loop.tasks.size());
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     std::vector<CUgraphNode> after;

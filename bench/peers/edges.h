@@ -32,6 +32,15 @@ inline Predecessors Conflicts(const Loop& loop) {
   return conflicts;
 }
 
+// Launching a graph takes the CPU over a microsecond for each branch, so free tasks are better off in chains.
+inline Predecessors InFewBranches(Predecessors all) {
+  constexpr std::size_t kBranches = 32;
+  for (std::size_t task = kBranches; task < all.size(); ++task) {
+    if (all[task].empty()) all[task].push_back(task - kBranches);
+  }
+  return all;
+}
+
 // Drops every edge that others imply. Only a later predecessor can imply an earlier one.
 inline Predecessors TransitiveReduction(Predecessors all) {
   const std::size_t count = all.size();

@@ -87,6 +87,10 @@ export class Transfers {
     isExclusive: boolean,
   ): TrackGroup {
     const { site } = requester;
+    const { device } = target.place;
+    // Only a recorded graph has data on another device than its own.
+    if (site && device !== undefined && target.place !== site.dataPlace)
+      return this.#stations.at(ContextPlace.ofDevice(device)).site(site.urgency).upload;
     if (site && target.place.kind !== 'host') {
       // On a compute stream, other readers would wait for that stream's backlog. A writer has no such readers.
       return isExclusive && (data.fill || bytes <= SMALL_BYTES) ? site.compute : site.upload;

@@ -1,5 +1,5 @@
 // Random programs, held against running their steps one by one on plain arrays.
-import { DataPlace, ExecPlace, Kernel, Scheduler } from 'execplace';
+import { DataPlace, ExecPlace, Kernel, type RecordedGraph, Scheduler } from 'execplace';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { cu } from '../support/driver.js';
@@ -52,6 +52,50 @@ const step = fc.oneof(
   weighted(3, ['yield', 'turn', 'wait', 'trim'], {}),
 );
 
+// A loop's body keeps mostly to a few places and one priority, as real ones do, so that much of it can replay.
+const loopTask = {
+  ...task,
+  place: fc.constantFrom(1, 1, 1, 1, 1, 1, 2, 3, 4, places.length - 1),
+  priority: fc.constantFrom(0, 0, 0, 0, 0, 0, 0, 1),
+  at: fc.constant(0),
+};
+const loopStep = fc.oneof(
+  weighted(40, ['launch'], loopTask),
+  weighted(3, ['replace'], { target: slot, salt: fc.nat(1000) }),
+  weighted(1, ['set'], { target: slot, salt: fc.nat(1000) }),
+  weighted(1, ['run'], task),
+);
+const loop = fc
+  .record({
+    body: fc.array(loopStep, { minLength: 1, maxLength: 24, size: 'max' }),
+    tasks: fc.constantFrom(400, 1200, 6000),
+    end: fc.constantFrom('wait', 'wait', 'turn', 'ready', 'yield', 'nothing'),
+    saltDrift: fc.nat(1),
+    slotDrift: fc.nat(2),
+    deviations: fc.array(fc.tuple(fc.nat(), fc.nat(1), step), { maxLength: 6 }),
+  })
+  .map(unroll);
+
+/** Scalars and data may move on with each round. A deviation replaces a step, or comes between two. */
+function unroll({ body, tasks, end, saltDrift, slotDrift, deviations }) {
+  const program = [];
+  for (let round = 0; program.length < tasks; round++) {
+    const moved = (index) => (index + round * slotDrift) % SLOTS;
+    for (const each of body) {
+      const { target, inputs, salt } = each;
+      program.push({
+        ...each,
+        target: moved(target),
+        inputs: inputs?.map(moved),
+        salt: salt + round * saltDrift,
+      });
+    }
+    program.push({ kind: end });
+  }
+  for (const [at, replaced, other] of deviations) program.splice(at % program.length, replaced, other);
+  return program;
+}
+
 function runSequentially(program) {
   const slots = Array.from({ length: SLOTS }, (_, index) => new Uint32Array(LENGTH).fill(index));
   const seen = [];
@@ -99,8 +143,7 @@ function submit(scheduler, slots, { kind, place, priority, target, keep, inputs,
   return executor.run([output, ...reads], places[place] === host ? onHost : onGpu);
 }
 
-async function runScheduled(program) {
-  const scheduler = new Scheduler();
+async function runScheduled(program, scheduler = new Scheduler()) {
   const filled = (fill) => scheduler.data({ dtype: 'uint32', shape: [LENGTH], fill });
   const slots = Array.from({ length: SLOTS }, (_, index) => filled(index));
   const planned = (error) => {
@@ -108,15 +151,22 @@ async function runScheduled(program) {
     return POISONED;
   };
   const seen = [];
+  const submitOrSet = (each) => {
+    if (each.inputs) submit(scheduler, slots, each);
+    if (each.kind === 'set') slots[each.target].set(mixed(undefined, [], each.salt));
+  };
+  let graph: RecordedGraph;
   for (const each of program) {
     const { kind, target, salt, offset } = each;
-    if (each.inputs) submit(scheduler, slots, each);
+    submitOrSet(each);
+    if (kind === 'record') graph = await scheduler.record(() => each.body.forEach(submitOrSet));
+    if (kind === 'replay') graph.launch();
     if (kind === 'get') seen.push(slots[target].get({ offset }).catch(planned));
-    if (kind === 'set') slots[target].set(mixed(undefined, [], salt));
     if (kind === 'replace') slots.splice(target, 1, filled(salt))[0].close();
     if (kind === 'yield') await null;
     if (kind === 'turn') await new Promise(setImmediate);
     if (kind === 'wait') await scheduler.wait().catch(planned);
+    if (kind === 'ready') await scheduler.ready();
     if (kind === 'trim') await scheduler.trim();
   }
   seen.push(...slots.map((data) => data.get().catch(planned)));
@@ -135,4 +185,48 @@ test.each([
     expect(await runScheduled(program)).toEqual(runSequentially(program));
   });
   await fc.assert(agrees, { seed, numRuns: runs * scale });
+});
+
+test('loops with deviations give their sequential results, replayed or not', {
+  timeout: 120_000 * scale,
+}, async () => {
+  let replayedRuns = 0;
+  const agrees = fc.asyncProperty(loop, async (program) => {
+    const expected = runSequentially(program);
+    const scheduler = new Scheduler();
+    expect(await runScheduled(program, scheduler)).toEqual(expected);
+    expect(await runScheduled(program, new Scheduler({ replay: 'off' }))).toEqual(expected);
+    if (scheduler.stats().replayedTasks > 0) replayedRuns++;
+  });
+  await fc.assert(agrees, { seed, numRuns: 30 * scale, endOnFailure: true });
+  expect(replayedRuns).toBeGreaterThan(10 * scale);
+});
+
+test('a recorded program gives at each launch what its steps would', {
+  timeout: 120_000 * scale,
+}, async () => {
+  const recordable = fc.oneof(
+    weighted(8, ['launch', 'launch', 'run'], {
+      ...task,
+      place: fc.integer({ min: 1, max: places.length - 1 }),
+      at: fc.constantFrom(0, 0, dataPlaces.indexOf(DataPlace.managed())),
+    }),
+    weighted(1, ['set'], { target: slot, salt: fc.nat(1000) }),
+  );
+  const bodies = fc.array(recordable, { minLength: 1, maxLength: 20, size: 'max' });
+  const others = fc.array(
+    step.filter(({ kind }) => kind !== 'throw' && kind !== 'replace'),
+    { maxLength: 6 },
+  );
+  const agrees = fc.asyncProperty(
+    bodies,
+    fc.array(others, { minLength: 3, maxLength: 3 }),
+    async (body, between) => {
+      fc.pre(body.some(({ inputs }) => inputs));
+      const withLaunches = (launch) => between.flatMap((steps) => [...steps, ...launch]);
+      const program = [{ kind: 'record', body }, ...withLaunches([{ kind: 'replay' }])];
+      expect(await runScheduled(program)).toEqual(runSequentially(withLaunches(body)));
+    },
+  );
+  await fc.assert(agrees, { seed, numRuns: 60 * scale });
 });

@@ -20,7 +20,7 @@ const [add, hold] = await Promise.all([compileAdd(), compileHold()]);
 
 describe('events and waits', () => {
   test('a chain of 10,000 tasks makes no waits, and one event for each window', async () => {
-    const scheduler = newScheduler();
+    const scheduler = newScheduler({ replay: 'off' });
     const x = counter(scheduler);
     const executor = scheduler.on(device);
     for (let i = 0; i < 10_000; i++) executor.launch(add, one, x.readWrite(), 1);

@@ -97,6 +97,12 @@ gpu.run([], async () => {});
 // @ts-expect-error: a task is not thenable
 atGpu.then;
 
+await using graph = await scheduler.record(() => {
+  gpu.launch(axpy, geometry, 4, 2, x.read(), y.readWrite());
+});
+is<Promise<void>>()(graph.launch().done);
+is<number>()(graph.toGraphology().getNodeAttribute('0', 'place').smCount);
+
 // @ts-expect-error: not a code
 'NO_SUCH_CODE' satisfies ExecPlaceError['code'];
 // @ts-expect-error: internal

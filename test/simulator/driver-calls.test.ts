@@ -1,7 +1,7 @@
 // What reaches the driver, as the simulator counts it, and what happens when a call fails.
 import { ExecPlace, Kernel, Scheduler } from 'execplace';
 import { expect, test } from 'vitest';
-import { cu, foreignContext, simulator } from '../support/driver.js';
+import { callsDuring, census, cu, foreignContext, simulator } from '../support/driver.js';
 import {
   compileAdd,
   counter,
@@ -15,18 +15,6 @@ import {
 
 const device = ExecPlace.device(0);
 const add = await compileAdd();
-
-const census = () =>
-  ['greenContexts', 'streams', 'events', 'libraries', 'allocations', 'pinnedRanges'].map((kind) => [
-    kind,
-    simulator.live(kind),
-  ]);
-
-async function callsDuring(names, action) {
-  const before = names.map((name) => simulator.calls(name));
-  await action();
-  return names.map((name, index) => simulator.calls(name) - before[index]);
-}
 
 test('closing everything leaves no handle, also after a refused split', async () => {
   const before = census();

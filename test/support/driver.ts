@@ -88,3 +88,24 @@ export function foreignGreenContext(smCount) {
   cu.split(part, Uint32Array.of(1), whole, null, 0, smCount);
   return cu.createGreen(cu.describe(part, 1), 0, 1);
 }
+
+/** The simulator's live handles of each kind. */
+export function census() {
+  const kinds = [
+    'greenContexts',
+    'streams',
+    'events',
+    'libraries',
+    'allocations',
+    'pinnedRanges',
+    'graphs',
+    'graphExecs',
+  ];
+  return kinds.map((kind) => [kind, simulator.live(kind)]);
+}
+
+export async function callsDuring(names, action) {
+  const before = names.map((name) => simulator.calls(name));
+  await action();
+  return names.map((name, index) => simulator.calls(name) - before[index]);
+}

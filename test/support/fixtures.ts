@@ -140,9 +140,8 @@ export async function expectRejection(promise, code, message = /./) {
   );
 }
 
-/** The SMs on which a place's kernels run. */
-export async function smsOf(place) {
-  const kernel = await Kernel.compile({
+export const compileMarkSm = () =>
+  Kernel.compile({
     name: 'markSm',
     params: ['uint8*'],
     source: `extern "C" __global__ void markSm(unsigned char* seen) {
@@ -152,6 +151,10 @@ export async function smsOf(place) {
       if (threadIdx.x == 0) __nanosleep(20000);
     }`,
   });
+
+/** The SMs on which a place's kernels run. */
+export async function smsOf(place) {
+  const kernel = await compileMarkSm();
   const scheduler = new Scheduler();
   // Enough independent tasks to use every stream of the pool, at two priorities.
   const marks = Array.from({ length: 8 }, (_, index) => {
@@ -165,4 +168,35 @@ export async function smsOf(place) {
   await scheduler.close();
   await kernel.close();
   return new Set(sms);
+}
+
+/** `out = 31 * out + in + salt`, in one word: any task that is lost, doubled or moved changes the result. */
+export const compileStep = () =>
+  Kernel.compile({
+    name: 'step',
+    params: ['int32*', 'bool', 'const int32*', 'int32'],
+    source: `extern "C" __global__ void step(unsigned* out, bool keep, const unsigned* in, unsigned salt) {
+      *out = (keep ? 31 * *out : 0) + (in ? *in : 0) + salt;
+    }`,
+  });
+
+export const stepped = (out, input, salt) => (Math.imul(31, out) + input + salt) | 0;
+
+/** How many of the tasks that `action` submits go out in graphs. */
+export async function replayedBy(scheduler, action) {
+  const before = scheduler.stats().replayedTasks;
+  await action();
+  return scheduler.stats().replayedTasks - before;
+}
+
+/** Awaits round after round until that many tasks of one are replayed. Graphs are built in their own time. */
+export async function untilReplayed(scheduler, tasks, round) {
+  const awaited = () => {
+    round();
+    return scheduler.wait();
+  };
+  for (let rounds = 0; rounds < 2000; rounds++) {
+    if ((await replayedBy(scheduler, awaited)) === tasks) return;
+  }
+  throw new Error(`No round had ${tasks} tasks replayed`);
 }
