@@ -32,12 +32,11 @@ inline Predecessors Conflicts(const Loop& loop) {
   return conflicts;
 }
 
-// Launching a graph takes the CPU over a microsecond for each branch, so free tasks are better off in chains.
+// Launching a graph takes the CPU over a microsecond for each branch, so a wide one runs faster on a few
+// chains.
 inline Predecessors InFewBranches(Predecessors all) {
-  constexpr std::size_t kBranches = 32;
-  for (std::size_t task = kBranches; task < all.size(); ++task) {
-    if (all[task].empty()) all[task].push_back(task - kBranches);
-  }
+  constexpr std::size_t kBranches = 8;
+  for (std::size_t task = kBranches; task < all.size(); ++task) all[task].push_back(task - kBranches);
   return all;
 }
 

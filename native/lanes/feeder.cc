@@ -86,6 +86,7 @@ void Feeder::perform(Command& command) {
       break;
     case Opcode::kReplay:
       replay(command);
+      latestBrief_ = issued_ + 1;
       break;
     case Opcode::kFill:
       fill(command);
@@ -94,7 +95,7 @@ void Feeder::perform(Command& command) {
       const cu::Address to = command.wide();
       const cu::Address from = command.wide();
       driver().cuMemcpyAsync(to, from, command.wide(), stream_->handle());
-      latestCopy_ = issued_ + 1;
+      latestBrief_ = issued_ + 1;
       break;
     }
     case Opcode::kPin: {

@@ -30,7 +30,7 @@ class Feeder {
 
   int urgency() const { return stream_->urgency(); }
   bool isWatching() const { return !watches_.empty(); }
-  bool isCopying() const { return latestCopy_ > timeline_.completed; }
+  bool hasBriefWork() const { return latestBrief_ > timeline_.completed; }
 
   void append(Batch batch) { batches_.push_back(std::move(batch)); }
 
@@ -63,8 +63,8 @@ class Feeder {
   std::deque<Batch> batches_;
   size_t cursor_ = 0;  // into the first batch
   uint64_t issued_;
-  uint64_t latestCopy_ = 0;
-  uint64_t generation_ = 0;  // of the latest command
+  uint64_t latestBrief_ = 0;  // a copy or a graph
+  uint64_t generation_ = 0;   // of the latest command
   std::deque<Watch> watches_;
   Selection selection_;
 };

@@ -1,6 +1,7 @@
 #include "lanes/graph.h"
 
 #include <algorithm>
+#include <thread>
 
 #include "driver/capture.h"
 #include "driver/function.h"
@@ -25,11 +26,11 @@ cu::CopyNode describeCopy(Command copy) {
 Graph::Graph(std::vector<uint32_t> commands, std::vector<std::shared_ptr<void>> resources)
     : commands_(std::move(commands)), resources_(std::move(resources)) {
   parse();
-  builder_ = std::thread(&Graph::build, this);
+  std::thread(&Graph::build, this).detach();
 }
 
 Graph::~Graph() {
-  builder_.join();
+  awaitBuilder();
   releaseIn(home(), [this] {
     if (executable_) driver().cuGraphExecDestroy.attempt(executable_);
     if (graph_) driver().cuGraphDestroy.attempt(graph_);
@@ -72,7 +73,7 @@ void Graph::build() {
   }
   const std::lock_guard lock(mutex_);
   state_ = error_ ? State::kFailed : State::kBuilt;
-  state_.notify_all();
+  settled_.notify_all();
   if (waiter_) waiter_->ring();
 }
 
@@ -109,8 +110,13 @@ cu::KernelNode Graph::describeKernel(Node& node, uint32_t* arguments) {
   return kernel;
 }
 
+void Graph::awaitBuilder() {
+  std::unique_lock lock(mutex_);
+  settled_.wait(lock, [this] { return state_ != State::kBuilding; });
+}
+
 void Graph::awaitBuild() {
-  state_.wait(State::kBuilding);
+  awaitBuilder();
   if (error_) throw Error(*error_);
 }
 
@@ -123,12 +129,14 @@ bool Graph::isBuilding(const std::shared_ptr<Doorbell>& waiter) {
 void Graph::launch(cu::Stream stream, uint32_t* arguments) {
   // Launches may be sent while the graph is being built, if they can all run on this stream instead.
   const bool isBuilt = state_ == State::kBuilt;
-  for (auto node = nodes_.begin(); arguments && node != nodes_.end(); arguments += node++->words) {
+  if (isBuilt && !arguments) return driver().cuGraphLaunch(executable_, stream);
+  for (Node& node : nodes_) {
     if (isBuilt) {
-      patch(*node, arguments);
+      patch(node, arguments);
     } else {
-      launchKernel(node->selection, arguments, stream);
+      launchKernel(node.selection, arguments, stream);
     }
+    arguments += node.words;
   }
   if (isBuilt) driver().cuGraphLaunch(executable_, stream);
 }

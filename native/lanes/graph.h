@@ -2,10 +2,10 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <thread>
 #include <vector>
 
 #include "driver/context.h"
@@ -52,6 +52,7 @@ class Graph {
   const Context& home() const;
   void parse();
   void build();
+  void awaitBuilder();
   void add(Node& node);
   void patch(Node& node, uint32_t* arguments);
   static cu::KernelNode describeKernel(Node& node, uint32_t* arguments);
@@ -66,7 +67,7 @@ class Graph {
   std::optional<Error> error_;
   std::mutex mutex_;
   std::shared_ptr<Doorbell> waiter_;
-  std::thread builder_;
+  std::condition_variable settled_;
 };
 
 }  // namespace execplace

@@ -15,8 +15,8 @@ using Clock = std::chrono::steady_clock;
 // Waking a thread costs more than a small kernel, so a lane stays up for a while after its last work.
 constexpr Clock::duration kSpin = std::chrono::microseconds(200);
 
-// A copy ends soon, and a nap in a virtual machine can overrun by a tenth of a large one.
-constexpr Clock::duration kCopySpin = std::chrono::milliseconds(10);
+// Copies and graphs of small kernels end soon, and a nap in a virtual machine can overrun by a tenth of one.
+constexpr Clock::duration kBriefSpin = std::chrono::milliseconds(10);
 
 // After that it polls ever more rarely: noticing late adds a small share to the time that the work took.
 constexpr int kLatenessDivisor = 64;
@@ -62,7 +62,8 @@ void Lane::run() {
     if (isStopping_) break;
     if (step()) {
       lastProgress = Clock::now();
-    } else if (const auto quiet = Clock::now() - lastProgress; quiet < (isCopying() ? kCopySpin : kSpin)) {
+    } else if (const auto quiet = Clock::now() - lastProgress;
+               quiet < (hasBriefWork() ? kBriefSpin : kSpin)) {
       std::this_thread::yield();
     } else if (std::ranges::any_of(feeders_, &Feeder::isWatching)) {
       shared_.doorbell->sleep(std::min(quiet / kLatenessDivisor, kLongestNap));
@@ -92,7 +93,7 @@ bool Lane::step() {
   return progressed;
 }
 
-bool Lane::isCopying() const { return std::ranges::any_of(feeders_, &Feeder::isCopying); }
+bool Lane::hasBriefWork() const { return std::ranges::any_of(feeders_, &Feeder::hasBriefWork); }
 
 void Lane::takeInbox() {
   const std::lock_guard lock(inboxMutex_);

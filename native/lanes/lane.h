@@ -29,7 +29,7 @@ class Lane {
  private:
   void run();
   bool step();
-  bool isCopying() const;
+  bool hasBriefWork() const;
   void takeInbox();
 
   std::shared_ptr<Context> context_;

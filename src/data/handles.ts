@@ -126,6 +126,7 @@ export class DataHandle extends TokenHandle {
     runtime.checkOpen();
     checkUsable(state, false);
 
+    const target = runtime.recording?.constantFor(state) ?? state;
     let block: Block | undefined;
     if (state.bytes > 0) {
       try {
@@ -135,7 +136,6 @@ export class DataHandle extends TokenHandle {
       }
       addon.copyIn(block.address, values);
     }
-    const target = runtime.recording?.constantFor(state) ?? state;
     target.markWritten();
     runtime.sequencer.submit(new Bookkeeping((data) => runtime.planner.adopt(data, block)).jobFor(target));
     // So that backpressure learns of large uploads before a window's worth of them is staged.

@@ -38,8 +38,10 @@ export class DataState extends Described {
   heldReaders: Set<Job> | undefined = undefined;
   poison: Failure | undefined = undefined;
 
-  // Replay: the number of its latest access by a gathered job.
+  // Replay: the stretch that has it, and the numbers there of its latest use and its latest write.
+  gatheredIn: object | undefined = undefined;
   lastGathered = 0;
+  lastGatheredWrite = 0;
 
   // Plan: as of the latest planned job.
   /** By the index of their data place. */

@@ -13,12 +13,10 @@ import type { GpuRequester } from '../plan/planner.js';
 import { chooseTrack } from '../plan/stream-choice.js';
 import type { Runtime } from '../runtime.js';
 import type { GpuLaunch } from '../tasks/gpu-actions.js';
-import { type Edges, narrowed, reduced } from './edges.js';
+import { type Edges, narrowed, pruned } from './edges.js';
 
-/** Each branch adds some 4 µs to a graph's launch, as much as an eager task costs, so many nodes must share one. */
-const NODES_PER_BRANCH = 16;
-const FEWEST_BRANCHES = 4;
-const MOST_BRANCHES = 32;
+/** Each branch adds over 1 µs to a graph's launch, and with 8 the GPU starts kernels as fast as it ever does. */
+const branchesFor = (nodes: number) => (nodes < 64 ? 4 : 8);
 
 export interface GraphNode {
   readonly place: ContextPlace;
@@ -48,6 +46,7 @@ export class CudaGraph implements Resident, GpuRequester {
 
   readonly #runtime: Runtime;
   readonly #info: GraphInfo;
+  readonly #argumentWords: number;
   #state: ReturnType<typeof addon.graphState> = 'building';
   /** It holds the graph too, until it settles. */
   #build: Promise<void> | undefined;
@@ -59,11 +58,10 @@ export class CudaGraph implements Resident, GpuRequester {
     this.site = runtime.stations.spanning(new Set(places)).site(priority);
     this.priority = priority;
     this.kernels = new Set(nodes.flatMap(({ kernel }) => kernel ?? []));
+    this.#argumentWords = nodes.reduce((sum, { kernel }) => sum + (kernel?.signature.words ?? 0), 0);
 
-    const width =
-      Number(process.env.XWIDTH ?? 0) ||
-      Math.min(Math.max(nodes.length / NODES_PER_BRANCH, FEWEST_BRANCHES), MOST_BRANCHES);
-    this.#info = build(this.site.station.place, nodes, reduced(narrowed(reduced(edges), places, width)));
+    const lean = pruned(narrowed(pruned(edges), places, branchesFor(nodes.length)));
+    this.#info = build(this.site.station.place, nodes, lean);
     this.site.station.graphs.add(this);
   }
 
@@ -92,14 +90,12 @@ export class CudaGraph implements Resident, GpuRequester {
     const track = chooseTrack(site.compute, needs);
     track.waitFor(needs);
 
-    let words = 0;
-    for (let i = 0; i < launches.length; i++)
-      words += ((launches[i] as Job).action as GpuLaunch).code.signature.words;
-    let at = track.commands.replay(this.#info.id, words);
+    let at = track.commands.replay(this.#info.id, launches.length > 0 ? this.#argumentWords : 0);
+    const { words } = track.commands;
     for (let i = 0; i < launches.length; i++) {
       const { action, values } = launches[i] as Job;
       const { signature } = (action as GpuLaunch).code;
-      writeArguments(signature, values, site.dataPlace, track.commands.words, at);
+      writeArguments(signature, values, site.dataPlace, words, at);
       at += signature.words;
     }
 

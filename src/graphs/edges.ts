@@ -29,7 +29,12 @@ export function edgesOf(nodes: readonly (readonly Use[])[]): Edges {
 const BAND = 1024;
 
 /** Without the edges that others imply. */
-export function reduced(edges: Edges): Edges {
+export const reduced = (edges: Edges): Edges => reducedWithin(edges, Infinity);
+
+/** The same in linear time, but an implied edge between distant nodes may stay. */
+export const pruned = (edges: Edges): Edges => reducedWithin(edges, 2 * BAND);
+
+function reducedWithin(edges: Edges, reach: number): Edges {
   const kept = edges.map((before) => [...before].sort((a, b) => b - a));
   const words = Math.ceil(Math.min(edges.length, BAND) / 32);
   const ancestors = new Int32Array(edges.length * words);
@@ -42,7 +47,7 @@ export function reduced(edges: Edges): Edges {
   lastDependents.forEach((last, band) => {
     const first = band * BAND;
     const rowOf = (node: number) => ancestors.subarray(node * words, (node + 1) * words);
-    for (let node = first; node <= last; node++) {
+    for (let node = first; node <= last && node < first + reach; node++) {
       const row = rowOf(node).fill(0);
       // The latest come first, since only a later node can imply an earlier one.
       kept[node] = (kept[node] as number[]).filter((other) => {

@@ -23,6 +23,11 @@ export class Mark {
     return this.position <= this.track.completed;
   }
 
+  /** Whether it is known to end no earlier than the other. */
+  follows(other: Mark): boolean {
+    return other.track === this.track ? other.position <= this.position : this.clock.covers(other);
+  }
+
   get failure(): Failure | undefined {
     return this.track.failureAt(this.position);
   }

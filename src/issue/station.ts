@@ -47,6 +47,9 @@ export interface Resident {
  * places have a station of their own, so that no single place's work queues behind them.
  */
 export class Station {
+  static #count = 0;
+
+  readonly id = ++Station.#count;
   readonly engine: Engine;
   /** Whose streams it uses: the first of `places`. */
   readonly place: ContextPlace;

@@ -63,17 +63,20 @@ export function checkArguments(signature: Signature, values: unknown[]): DataAcc
     values[parameter.index] = checkValue(parameter, values[parameter.index]);
   }
 
-  // An array that grows by push starts with room for 17.
-  const accesses = new Array<DataAccess>(pointers.length);
   let count = 0;
   for (let i = 0; i < pointers.length; i++) {
     const parameter = pointers[i] as Parameter;
     const value = values[parameter.index];
     if (value === null) continue;
     checkPointer(parameter, value);
-    accesses[count++] = value as DataAccess;
+    count++;
   }
-  while (accesses.length > count) accesses.pop();
+  // Made at its final length: growing or shrinking an array costs more than this second loop.
+  const accesses = new Array<DataAccess>(count);
+  for (let i = 0, at = 0; at < count; i++) {
+    const value = values[(pointers[i] as Parameter).index];
+    if (value !== null) accesses[at++] = value as DataAccess;
+  }
   return tokens === undefined ? accesses : accesses.concat(tokens);
 }
 

@@ -31,7 +31,9 @@ interface Load {
 /** One kernel, compiled and loaded wherever it is needed. */
 export class KernelCode {
   static readonly #open = new Set<KernelCode>();
+  static #count = 0;
 
+  readonly id = ++KernelCode.#count;
   readonly name: string;
   readonly signature: Signature;
   readonly users = new Set<User>();

@@ -14,6 +14,8 @@ export interface Action {
   readonly tally: Tally | undefined;
   /** The kernel or graph that must stay while the job is held. */
   readonly code?: object;
+  /** Equal for actions that one graph node can stand for. */
+  readonly fingerprint?: number;
 
   /** Something other than earlier jobs that the job must wait for. Asked again afterwards. */
   obstacle(job: Job): Promise<unknown> | undefined;
@@ -23,6 +25,9 @@ export interface Action {
    * with an error of its own or with the `Failure` of an input.
    */
   plan(job: Job): Promise<unknown> | undefined;
+
+  /** Called when `done` is first asked for, if the job is not decided. */
+  hurry?(job: Job): void;
 
   /** Called when `done` settles, and gives its value. */
   conclude?(hasFailed: boolean): unknown;
@@ -94,6 +99,7 @@ export class Job {
         outcome.reject = reject;
       });
       if (this.isDecided) settleWhenOver(this, outcome);
+      else this.action.hurry?.(this);
     }
     return outcome.done;
   }

@@ -21,8 +21,10 @@ export interface Gatherer {
   /** Lets go of what a job that is not gathered may have to follow. */
   makeWayFor(job: Job): void;
   flush(): void;
-  /** When the program yields: how long the gathered jobs can wait for more at no cost, if at all. */
-  patience(): Promise<unknown> | undefined;
+  /** Lets go of what cannot wait for more at no cost. For the rest it calls `closeSoon` in time. */
+  yielded(): void;
+  /** The program awaits this launch, which may be gathered by now. */
+  hurry(job: Job): void;
 }
 
 /** Takes jobs in program order, holds those whose turn has not come, and passes failures along the data. */
@@ -57,11 +59,12 @@ export class Sequencer {
       this.#emptyWindow();
       this.#moveOn();
     }
-    if (!this.#isCloseDue) this.#closeSoon();
+    this.closeSoon();
   }
 
   /** A tick comes after the pending microtasks, so a loop that awaits settled promises still fills its windows. */
-  #closeSoon(): void {
+  closeSoon(): void {
+    if (this.#isCloseDue) return;
     this.#isCloseDue = true;
     process.nextTick(this.#closeOnYield);
   }
@@ -70,12 +73,14 @@ export class Sequencer {
     this.#isCloseDue = false;
     if (this.#isAllSent) return;
     this.#emptyWindow();
-    const { serial } = this;
-    const patience = this.#gatherer?.patience();
-    if (patience === undefined) this.#gatherer?.flush();
-    else patience.then(() => serial === this.serial && this.#closeSoon());
+    this.#gatherer?.yielded();
     this.#moveOn();
   };
+
+  hurry(job: Job): void {
+    this.#gatherer?.hurry(job);
+    this.closeSoon();
+  }
 
   get #isAllSent(): boolean {
     return this.#window.length === 0 && (this.#gatherer?.isEmpty ?? true);

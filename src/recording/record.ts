@@ -1,6 +1,6 @@
 // From a function that submits tasks to a graph that is ready to launch.
 import { addon, type Handle } from '../../native/binding.js';
-import { ExecPlaceError, explained } from '../../native/errors.js';
+import { ExecPlaceError, explained, hasCode } from '../../native/errors.js';
 import type { ContextPlace } from '../../places/context-place.js';
 import type { DataPlace } from '../../places/data-place.js';
 import { callSynchronously, checkSynchronous } from '../../places/validation.js';
@@ -21,16 +21,20 @@ export async function record(runtime: Runtime, submit: () => void): Promise<Reco
   runtime.checkOpen();
   const recording = new Recording(runtime);
   try {
-    runtime.recording = recording;
-    try {
-      callSynchronously("record's argument", submit);
-    } finally {
-      runtime.recording = undefined;
-    }
+    during(runtime, recording, () => callSynchronously("record's argument", submit));
     return await build(runtime, recording);
   } catch (error) {
     recording.free();
     throw error;
+  }
+}
+
+function during<Result>(runtime: Runtime, recording: Recording, action: () => Result): Result {
+  runtime.recording = recording;
+  try {
+    return action();
+  } finally {
+    runtime.recording = undefined;
   }
 }
 
@@ -64,8 +68,18 @@ async function build(runtime: Runtime, recording: Recording): Promise<RecordedGr
       }
     }
     // Data keeps its device and managed blocks until it is closed, so the graph can hold their addresses.
-    runtime.planner.reserve(accesses, origin.site.dataPlace, origin);
-    const graphNodes = nodes.map((node) => toGraphNode(node, captures));
+    const reserve = () => runtime.planner.reserve(accesses, origin.site.dataPlace, origin);
+    try {
+      reserve();
+    } catch (error) {
+      if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
+      runtime.sequencer.closeWindow();
+      await runtime.memory.trim();
+      checkNeeds(needs, false);
+      reserve();
+    }
+    recording.seal();
+    const graphNodes = during(runtime, recording, () => nodes.map((node) => toGraphNode(node, captures)));
     checkNeeds(needs, false);
     graph = new CudaGraph(runtime, graphNodes, edges, priority);
     await graph.built();

@@ -22,6 +22,7 @@ export class Recording {
   tasks = 0;
   readonly #runtime: Runtime;
   readonly #earlierData: number;
+  #isSealed = false;
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
@@ -30,6 +31,7 @@ export class Recording {
 
   add(job: Job): Task<never> {
     job.number = this.tasks + 1;
+    this.#checkUnsealed(job);
     if (!(job.action instanceof GpuLaunch || job.action instanceof GpuBody))
       this.refuse(`${job}, which runs at the host place`, 'Submit it before or after graph.launch()');
     const atHost = job.accesses.find(({ at }) => at?.kind === 'host');
@@ -47,6 +49,7 @@ export class Recording {
 
   /** Gives the data that is to get the contents in the target's stead. */
   constantFor(target: DataState): DataState {
+    this.#checkUnsealed(`new contents for ${target}`);
     const constant = new DataState(this.#runtime, target.id, target.element, target.shape, false);
     this.steps.push({ target, constant });
     this.constants.add(constant);
@@ -55,9 +58,19 @@ export class Recording {
 
   /** For a `close()`. The graph frees the data when it is closed itself. */
   takeOver(data: DataState): void {
+    this.#checkUnsealed(`the close() of ${data}`);
     if (data.id <= this.#earlierData)
       this.refuse(`the close() of ${data}, which was made before the recording`, 'Close it after the graph');
     this.temporaries.add(data);
+  }
+
+  /** Before the bodies are called, when it is too late for more steps. */
+  seal(): void {
+    this.#isSealed = true;
+  }
+
+  #checkUnsealed(what: Job | string): void {
+    if (this.#isSealed) this.refuse(`${what} from within a body`, "Move it to record's own function");
   }
 
   refuse(what: string, remedy: string): never {

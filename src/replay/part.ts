@@ -1,17 +1,24 @@
 import { hasCode } from '../../native/errors.js';
 import { DataAccess, type DataState } from '../data/state.js';
 import { CudaGraph, nodeOfLaunch } from '../graphs/cuda-graph.js';
-import { componentsOf, type Edges, edgesOf } from '../graphs/edges.js';
+import { type Edges, edgesOf } from '../graphs/edges.js';
+import type { Ties } from '../issue/clock.js';
 import type { Mark } from '../issue/mark.js';
-import type { MarkSet } from '../issue/mark-set.js';
+import { MarkSet } from '../issue/mark-set.js';
+import type { Site } from '../issue/station.js';
 import type { Job } from '../order/job.js';
-import { poisonOf } from '../plan/coherence.js';
+import { collectNeeds, copyFor, poisonOf } from '../plan/coherence.js';
 import { isSubset, tiesOf } from '../plan/stream-choice.js';
 import type { Runtime } from '../runtime.js';
 import type { GpuLaunch } from '../tasks/gpu-actions.js';
+import type { Payback } from './payback.js';
 
 /** Eager tasks that last as long as one node takes to build. */
 const TASKS_PER_BUILT_NODE = 3;
+
+/** One graph's launches cannot overlap, so a small part, such as a request's, may have one for each stream. */
+const MOST_SMALL_GRAPHS = 4;
+const SMALL_NODES = 256;
 
 /** Where a part first uses one piece of data, and what all its uses come to. */
 interface FirstUse {
@@ -25,46 +32,54 @@ interface FirstUse {
 export class Part {
   /** Their positions in the segment. */
   readonly positions: readonly number[];
-  graph: CudaGraph | undefined = undefined;
+  readonly mostGraphs: number;
 
   readonly #runtime: Runtime;
+  readonly #payback: Payback;
   readonly #edges: Edges;
-  readonly #isConnected: boolean;
   readonly #firstUses: readonly FirstUse[];
+  readonly #graphs: CudaGraph[] = [];
+  /** The times that it could have used one more graph. */
+  #misses: number;
 
-  constructor(runtime: Runtime, members: readonly Job[], positions: readonly number[]) {
+  constructor(
+    runtime: Runtime,
+    payback: Payback,
+    members: readonly Job[],
+    positions: readonly number[],
+    misses: number,
+  ) {
     this.positions = positions;
+    this.mostGraphs = members.length <= SMALL_NODES ? MOST_SMALL_GRAPHS : 1;
     this.#runtime = runtime;
+    this.#payback = payback;
     this.#edges = edgesOf(members.map(({ accesses }) => accesses));
-    this.#isConnected = new Set(componentsOf(this.#edges)).size === 1;
     this.#firstUses = firstUsesOf(members);
+    this.#misses = misses;
   }
 
-  /** Returns whether it has started the build. */
-  build(members: readonly Job[]): boolean {
-    const nodes = members.map(nodeOfLaunch);
-    if (!nodes.every(({ place, kernel }) => place.isOpen && kernel?.isOpen)) return false;
-    const { priority } = ((members[0] as Job).action as GpuLaunch).origin;
-    try {
-      this.graph = new CudaGraph(this.#runtime, nodes, this.#edges, priority);
-    } catch (error) {
-      if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
-    }
-    return this.graph !== undefined;
-  }
-
-  /** Plans these launches as the graph. Undefined if they are better off by themselves, which sorts out any trouble. */
+  /** Plans these launches as a graph. Undefined if they had better go singly, which also sorts out any trouble. */
   replay(members: readonly Job[]): Mark | undefined {
-    const { graph } = this;
-    if (!graph || !this.#isAtHand(graph)) return undefined;
+    const graphs = this.#graphs.filter((graph) => this.#isAtHand(graph));
+    if (graphs.length === 0) {
+      if (this.#graphs.length === 0) this.#miss(members);
+      return undefined;
+    }
+
     const { ledger, planner } = this.#runtime;
     const accesses = this.#accessesOf(members);
     if (ledger.hasEverFailed && poisonOf(accesses)) return undefined;
     try {
-      const needs = planner.acquire(accesses, graph.site.dataPlace, graph);
-      return this.#wouldSpreadDelay(graph, needs)
-        ? undefined
-        : graph.launch(needs, accesses, members.length, members);
+      const first = graphs[0] as CudaGraph;
+      const needs = planner.acquire(accesses, first.site.dataPlace, first);
+      const mark = this.#choose(graphs, members, needs.toArray())?.launch(
+        needs,
+        accesses,
+        members.length,
+        members,
+      );
+      if (mark) this.#payback.replayed(members.length);
+      return mark;
     } catch {
       return undefined;
     }
@@ -81,21 +96,75 @@ export class Part {
     return station.places.length === 1 && queued >= TASKS_PER_BUILT_NODE * this.positions.length;
   }
 
-  /** Whether tasks would wait for another place that they have nothing to do with. */
-  #wouldSpreadDelay({ site, latest }: CudaGraph, needs: MarkSet): boolean {
-    const ties = tiesOf(needs.toArray(), site.compute);
-    if (ties.length > 0 && !this.#isConnected) return true;
-    return latest?.isComplete === false && !isSubset(latest.clock.ties, ties);
+  /** None, if some task would come to wait for another place that it has nothing to do with. */
+  #choose(
+    graphs: readonly CudaGraph[],
+    members: readonly Job[],
+    needs: readonly Mark[],
+  ): CudaGraph | undefined {
+    const { site } = graphs[0] as CudaGraph;
+    const ties = tiesBeyond(site, needs);
+    if (ties.length > 0 && !this.#allWaitFor(ties, members, site)) return undefined;
+
+    const free = graphs.find(
+      ({ latest }) => !latest || latest.isComplete || needs.some((need) => need.follows(latest)),
+    );
+    if (free) return free;
+    if (graphs.length === this.#graphs.length) this.#miss(members);
+    if (site.station.places.length > 1) return undefined;
+    const stampOf = ({ latest }: CudaGraph) => (latest as Mark).stamp;
+    return graphs
+      .filter(({ latest }) => isSubset((latest as Mark).clock.ties, ties))
+      .sort((a, b) => stampOf(a) - stampOf(b))[0];
+  }
+
+  #allWaitFor(ties: Ties, members: readonly Job[], site: Site): boolean {
+    return members.every(({ accesses }, member) => {
+      if (this.#edges[member]?.length) return true;
+      const needs = new MarkSet();
+      for (const access of accesses) collectNeeds(needs, access, copyFor(access, site.dataPlace));
+      return isSubset(ties, tiesBeyond(site, needs.toArray()));
+    });
+  }
+
+  #miss(members: readonly Job[]): void {
+    if (this.#graphs.length === this.mostGraphs || !this.#payback.isDue(members.length, ++this.#misses))
+      return;
+    const nodes = members.map(nodeOfLaunch);
+    if (!nodes.every(({ place, kernel }) => place.isOpen && kernel?.isOpen)) return;
+    const { priority } = ((members[0] as Job).action as GpuLaunch).origin;
+    this.#misses = 0;
+    this.#payback.built(members.length);
+    try {
+      this.#graphs.push(new CudaGraph(this.#runtime, nodes, this.#edges, priority));
+    } catch (error) {
+      if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
+    }
   }
 
   /** One for each piece of data. */
   #accessesOf(members: readonly Job[]): DataAccess[] {
-    return this.#firstUses.map(({ member, access, reads, writes }) => {
+    const uses = this.#firstUses;
+    const accesses = new Array<DataAccess>(uses.length);
+    for (let i = 0; i < uses.length; i++) {
+      const { member, access, reads, writes } = uses[i] as FirstUse;
       const first = (members[member] as Job).accesses[access] as DataAccess;
-      if (first.reads === reads && first.writes === writes) return first;
-      return new DataAccess(first.data, 'readWrite', undefined);
-    });
+      const isWhole = first.reads === reads && first.writes === writes;
+      accesses[i] = isWhole ? first : new DataAccess(first.data, 'readWrite', undefined);
+    }
+    return accesses;
   }
+
+  close(): void {
+    for (const graph of this.#graphs) graph.close();
+  }
+}
+
+/** The places that these needs wait for, other than those of the site's own graphs. */
+function tiesBeyond({ compute, station }: Site, needs: readonly Mark[]): Ties {
+  return tiesOf(needs, compute).filter(
+    ({ places }) => !places.every((place) => station.places.includes(place)),
+  );
 }
 
 function firstUsesOf(members: readonly Job[]): FirstUse[] {

@@ -3,10 +3,10 @@ import type { Pattern } from './pattern.js';
 import type { Payback } from './payback.js';
 import type { Segment } from './stretch.js';
 
-/** In jobs. The driver keeps some 3 KiB of device memory for each node. */
+/** In nodes. The driver keeps some 3 KiB of device memory for each. */
 const CAPACITY = 32_768;
 /** So that tiny graphs cannot be too many. */
-const LEAST_CHARGE = 32;
+const LEAST_NODES = 16;
 const MOST_CANDIDATES = 4096;
 
 interface Candidate {
@@ -14,54 +14,47 @@ interface Candidate {
   sightings: number;
 }
 
-export interface Entry {
+interface Entry {
   readonly pattern: Pattern;
   readonly charge: number;
   lastSeen: number;
-  sightings: number;
 }
 
 /** Counts the sightings of each hash, and keeps the patterns of those that are seen often. */
 export class PatternCache {
   readonly #payback: Payback;
-  readonly #create: (segment: Segment) => Pattern;
+  readonly #create: (segment: Segment, sightings: number) => Pattern;
   /** The oldest first. */
   readonly #candidates = new Map<number, Candidate>();
   readonly #entries = new Map<number, Entry>();
   #charged = 0;
   #now = 0;
 
-  constructor(payback: Payback, create: (segment: Segment) => Pattern) {
+  constructor(payback: Payback, create: (segment: Segment, sightings: number) => Pattern) {
     this.#payback = payback;
     this.#create = create;
   }
 
-  sight(segment: Segment): Entry | undefined {
+  sight(segment: Segment): Pattern | undefined {
     this.#now++;
     const entry = this.#entries.get(segment.hash);
     if (!entry?.pattern.matches(segment)) return this.#count(segment);
     entry.lastSeen = this.#now;
-    entry.sightings++;
-    return entry;
+    return entry.pattern;
   }
 
-  #count(segment: Segment): Entry | undefined {
+  #count(segment: Segment): Pattern | undefined {
     const { hash, jobs } = segment;
     const candidate = this.#candidates.get(hash) ?? this.#addCandidate(hash);
     if (!this.#payback.isDue(jobs.length, ++candidate.sightings)) return undefined;
 
     this.#candidates.delete(hash);
-    const charge = Math.max(jobs.length, LEAST_CHARGE);
+    const pattern = this.#create(segment, candidate.sightings);
+    const charge = chargeOf(pattern);
     if (!this.#makeRoom(hash, charge, candidate.firstSeen)) return undefined;
-    const entry = {
-      pattern: this.#create(segment),
-      charge,
-      lastSeen: this.#now,
-      sightings: candidate.sightings,
-    };
-    this.#entries.set(hash, entry);
+    this.#entries.set(hash, { pattern, charge, lastSeen: this.#now });
     this.#charged += charge;
-    return entry;
+    return pattern;
   }
 
   #addCandidate(hash: number): Candidate {
@@ -97,4 +90,16 @@ export class PatternCache {
     this.#entries.delete(hash);
     this.#charged -= charge;
   }
+}
+
+/** All the nodes that it may come to have. A part of one launch gets no graph. */
+function chargeOf({ parts }: Pattern): number {
+  let nodes = 0;
+  for (const {
+    positions: { length },
+    mostGraphs,
+  } of parts) {
+    nodes += length > 1 ? mostGraphs * Math.max(length, LEAST_NODES) : 1;
+  }
+  return nodes;
 }

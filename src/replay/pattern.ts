@@ -3,6 +3,7 @@ import type { Runtime } from '../runtime.js';
 import { GpuLaunch } from '../tasks/gpu-actions.js';
 import { divide } from './division.js';
 import { Part } from './part.js';
+import type { Payback } from './payback.js';
 import type { Segment } from './stretch.js';
 
 /** The structure of a segment that keeps coming back. */
@@ -13,12 +14,12 @@ export class Pattern {
   readonly #codes: Int32Array;
   readonly #actions: readonly Action[];
 
-  constructor(runtime: Runtime, { jobs, codes }: Segment) {
+  constructor(runtime: Runtime, payback: Payback, { jobs, codes }: Segment, sightings: number) {
     const isLaunch = ({ action }: Job) => action instanceof GpuLaunch;
     const positions = new Map(jobs.map((job, position) => [job, position]));
     const positionsOf = (some: Job[]) => some.map((job) => positions.get(job) as number);
     this.parts = divide(jobs.filter(isLaunch)).map(
-      (members) => new Part(runtime, members, positionsOf(members)),
+      (members) => new Part(runtime, payback, members, positionsOf(members), sightings - 1),
     );
     this.closes = positionsOf(jobs.filter((job) => !isLaunch(job)));
     this.#codes = codes;
@@ -38,7 +39,7 @@ export class Pattern {
   }
 
   close(): void {
-    for (const { graph } of this.parts) graph?.close();
+    for (const part of this.parts) part.close();
   }
 }
 

@@ -1,155 +1,110 @@
-import { setImmediate } from 'node:timers/promises';
 import type { DataAccess } from '../data/state.js';
 import type { Site } from '../issue/station.js';
 import type { Job } from '../order/job.js';
 import type { Gatherer } from '../order/sequencer.js';
 import type { Runtime } from '../runtime.js';
 import { GpuLaunch } from '../tasks/gpu-actions.js';
-import type { Part } from './part.js';
-import { Pattern } from './pattern.js';
-import { type Entry, PatternCache } from './pattern-cache.js';
-import { Payback } from './payback.js';
-import { type Segment, Stretch } from './stretch.js';
+import { Dispatcher } from './dispatcher.js';
+import { Strand } from './strand.js';
 
 /** All of a graph's temporaries have memory at once, so a segment ends when this much of them is closed. */
 const MOST_CLOSED_BYTES = 32 * 2 ** 20;
 
-/** With this many tasks queued ahead of them, launches lose nothing by waiting for the rest of their segment. */
-const AMPLE_BACKLOG = 2048;
-
-const CLOSE_FINGERPRINT = 2;
-
-/** Gathers launches and the closes among them, cuts them into segments, and sends known ones out as graphs. */
+/**
+ * Sorts launches, and the closes among them, into strands. No job conflicts with one in another strand, so each
+ * tenant's loop is seen by itself, however the tenants interleave.
+ */
 export class Replayer implements Gatherer {
   readonly #runtime: Runtime;
-  readonly #stretch = new Stretch();
-  readonly #payback = new Payback();
-  readonly #cache: PatternCache;
+  readonly #dispatcher: Dispatcher;
   readonly #mostClosedBytes: number;
-  #closedBytes = 0;
-  /** Since the program last yielded. */
-  #hasCut = false;
-  /** Whether each job so far was planned at once. A graph must not go ahead of one that was held instead. */
-  #isSmooth = true;
+  readonly #strands = new WeakMap<Site, Strand>();
+  #latest: Strand | undefined;
+  /** All that have jobs, and maybe more. The oldest first. */
+  #open: Strand[] = [];
 
   constructor(runtime: Runtime, memoryLimit: number) {
     this.#runtime = runtime;
-    this.#cache = new PatternCache(this.#payback, (segment) => new Pattern(runtime, segment));
+    this.#dispatcher = new Dispatcher(runtime);
     this.#mostClosedBytes = Math.min(MOST_CLOSED_BYTES, memoryLimit / 8);
   }
 
   get isEmpty(): boolean {
-    return this.#stretch.jobs.length === 0;
+    return this.#open.length === 0;
   }
 
   accepts({ action, namesDataPlace }: Job): boolean {
-    if (action instanceof GpuLaunch) return action.fingerprint !== 0 && !namesDataPlace;
+    if (action instanceof GpuLaunch) return action.isReplayable && !namesDataPlace;
     return action === this.#runtime.freeing;
   }
 
   add(job: Job): boolean {
-    const stretch = this.#stretch;
-    if (job.action instanceof GpuLaunch) {
-      stretch.add(job, job.action.fingerprint);
-    } else if (stretch.sharesDataWith(job)) {
-      stretch.add(job, CLOSE_FINGERPRINT);
-      this.#closedBytes += (job.accesses[0] as DataAccess).data.bytes;
-      if (this.#closedBytes > this.#mostClosedBytes) return this.flush();
-    } else {
-      this.#runtime.sequencer.admit(job);
-    }
-    return stretch.isFull ? this.#cut() : true;
+    const strand = job.action === this.#runtime.freeing ? this.#strandUsing(job) : this.#strandOf(job);
+    if (strand === undefined) return this.#dispatcher.sendSingly([job]);
+    if (this.#open.length === 1 && this.#open[0] === strand) return strand.add(job);
+
+    if (!this.#open.includes(strand)) this.#open.push(strand);
+    const others = this.#open.filter((other) => other !== strand && other.stretch.conflictsWith(job));
+    return others.length === 0 ? strand.add(job) : this.#merge(strand, others, job);
   }
 
-  #cut(): boolean {
-    this.#hasCut = true;
-    this.#send(this.#stretch.cut(this.#stretch.bestLength()));
-    this.#closedBytes = 0;
-    return this.#isSmooth || this.flush();
+  #strandOf({ action }: Job): Strand {
+    const { site } = (action as GpuLaunch).origin;
+    if (this.#latest?.site !== site) {
+      this.#latest =
+        this.#strands.get(site) ?? new Strand(this.#runtime, this.#dispatcher, site, this.#mostClosedBytes);
+      this.#strands.set(site, this.#latest);
+    }
+    return this.#latest.host ?? this.#latest;
+  }
+
+  #strandUsing(close: Job): Strand | undefined {
+    return this.#open.find(({ stretch }) => stretch.conflictsWith(close));
+  }
+
+  #merge(strand: Strand, others: readonly Strand[], last: Job): boolean {
+    const jobs = [strand, ...others].flatMap((each) => each.takeAll()).sort((a, b) => a.serial - b.serial);
+    for (const other of others) strand.takeIn(other);
+    this.#open = this.#open.filter((each) => !others.includes(each));
+
+    jobs.push(last);
+    const stall = jobs.findIndex((job) => !strand.add(job));
+    if (stall >= 0) this.#dispatcher.sendSingly(jobs.slice(stall + 1));
+    return stall < 0;
   }
 
   makeWayFor(job: Job): void {
-    if (this.#stretch.sharesDataWith(job)) this.flush();
+    const { hostTally } = this.#runtime;
+    const isOnGpu = job.action.tally !== undefined && job.action.tally !== hostTally;
+    // Memory that it takes out of turn may be what earlier tasks need for their temporaries.
+    const wouldOvertake = ({ closedBytes }: Strand) =>
+      closedBytes > 0 && isOnGpu && job.accesses.some(lacksDeviceMemory);
+    this.#flushUnless((strand) => !strand.stretch.conflictsWith(job) && !wouldOvertake(strand));
   }
 
-  flush(): boolean {
-    const { length } = this.#stretch.jobs;
-    if (length > 1 && this.#isSmooth) this.#send(this.#stretch.cut(length));
-    else if (length > 0) this.#admitAll(this.#stretch.drop(length));
-    const wasSmooth = this.#isSmooth;
-    this.#isSmooth = true;
-    this.#hasCut = false;
-    this.#closedBytes = 0;
-    return wasSmooth;
+  hurry(job: Job): void {
+    this.#strandOf(job).isAwaited = true;
   }
 
-  /** A loop that awaits `ready()` yields at no particular task, and a segment that ended there would never recur. */
-  patience(): Promise<unknown> | undefined {
-    const hasCut = this.#hasCut;
-    this.#hasCut = false;
-    const first = this.#stretch.jobs[0]?.action;
-    if (!hasCut && !(first instanceof GpuLaunch && this.#hasAmpleBacklog(first.origin.site)))
-      return undefined;
+  yielded(): void {
+    this.#flushUnless((strand) => !strand.isEmpty && strand.canWait());
+  }
 
-    const sites = new Set<Site>();
-    for (const { action, outcome } of this.#stretch.jobs) {
-      if (outcome?.done) return undefined;
-      if (action instanceof GpuLaunch) sites.add(action.origin.site);
+  flush(): void {
+    this.#flushUnless(() => false);
+  }
+
+  #flushUnless(stays: (strand: Strand) => boolean): void {
+    if (this.isEmpty) return;
+    const staying: Strand[] = [];
+    for (const strand of this.#open) {
+      if (stays(strand)) staying.push(strand);
+      else strand.flush();
     }
-    const { ledger, sequencer } = this.#runtime;
-    const { serial } = sequencer;
-    const canWait = () => sites.size > 0 && [...sites].every((site) => this.#hasAmpleBacklog(site));
-    if (canWait()) return ledger.until(() => sequencer.serial !== serial || !canWait());
-    return hasCut && new Set([...sites].map(({ urgency }) => urgency)).size === 1
-      ? setImmediate()
-      : undefined;
+    this.#open = staying;
   }
+}
 
-  #hasAmpleBacklog({ station: { place }, urgency }: Site): boolean {
-    let tasks = 0;
-    for (const track of this.#runtime.engine.tracks) {
-      if (track.group?.urgency === urgency && track.station?.places.includes(place))
-        tasks += track.unfinishedTasks;
-    }
-    return tasks >= AMPLE_BACKLOG;
-  }
-
-  #send(segment: Segment): void {
-    const { jobs } = segment;
-    const entry = this.#cache.sight(segment);
-    if (!entry) {
-      this.#admitAll(jobs);
-      return;
-    }
-    const jobsAt = (positions: readonly number[]) =>
-      positions.length === jobs.length ? jobs : positions.map((position) => jobs[position] as Job);
-    for (const part of entry.pattern.parts) this.#sendPart(part, jobsAt(part.positions), entry);
-    this.#admitAll(jobsAt(entry.pattern.closes));
-  }
-
-  #sendPart(part: Part, members: readonly Job[], { sightings }: Entry): void {
-    const mark = this.#isSmooth ? part.replay(members) : undefined;
-    if (mark === undefined) {
-      this.#admitAll(members);
-      const isDue = !part.graph && this.#payback.isDue(members.length, sightings);
-      if (isDue && part.build(members)) this.#payback.built(members.length);
-      return;
-    }
-    this.#payback.replayed(members.length);
-    const { sequencer } = this.#runtime;
-    for (let i = 0; i < members.length; i++) {
-      const job = members[i] as Job;
-      job.mark = mark;
-      sequencer.finish(job);
-    }
-  }
-
-  #admitAll(jobs: readonly Job[]): void {
-    const { sequencer } = this.#runtime;
-    for (let i = 0; i < jobs.length; i++) {
-      const job = jobs[i] as Job;
-      sequencer.admit(job);
-      if (!job.isDecided) this.#isSmooth = false;
-    }
-  }
+function lacksDeviceMemory({ data }: DataAccess): boolean {
+  return data.bytes > 0 && !data.copies.some((copy) => copy?.block.place.kind === 'device');
 }

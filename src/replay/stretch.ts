@@ -2,7 +2,7 @@
 //
 // Nothing here looks for a period. Each position gets a rank from the jobs just before it, and a cut falls at the
 // lowest rank within reach. Ranks repeat when the jobs do, so the cuts soon fall into step with any loop.
-import type { DataAccess } from '../data/state.js';
+import type { DataAccess, DataState } from '../data/state.js';
 import { mixIn } from '../hash.js';
 import type { Job } from '../order/job.js';
 
@@ -43,6 +43,8 @@ export class Stretch {
   #firstCode = 1;
   readonly #starts = new Int32Array(LONGEST + 1);
   readonly #ranks = new Int32Array(LONGEST + 1);
+  /** The latest use of data that another stretch reads too. For all other data, that is kept in the data itself. */
+  readonly #sharedReads = new Map<DataState, number>();
 
   /** A hash of the latest 32 jobs, since each step shifts the oldest out. */
   #context = 0;
@@ -54,11 +56,16 @@ export class Stretch {
     return this.jobs.length > LONGEST;
   }
 
-  sharesDataWith({ accesses }: Job): boolean {
-    return accesses.some(({ data }) => data.lastGathered >= this.#firstCode);
+  conflictsWith({ accesses }: Job): boolean {
+    return accesses.some(({ data, writes }) => {
+      if (data.gatheredIn !== this) return writes && this.#sharedReads.has(data);
+      return (writes ? data.lastGathered : data.lastGatheredWrite) >= this.#firstCode;
+    });
   }
 
-  add(job: Job, fingerprint: number): void {
+  /** The job must conflict with no other stretch. */
+  add(job: Job): void {
+    const fingerprint = job.action.fingerprint ?? 0;
     const { accesses } = job;
     const index = this.jobs.push(job) - 1;
     let count = this.#codeCount;
@@ -71,15 +78,32 @@ export class Stretch {
     let hash = fingerprint;
     for (let i = 0; i < accesses.length; i++) {
       const { data, reads, writes } = accesses[i] as DataAccess;
-      const distance = firstCode + count - data.lastGathered;
+      const number = firstCode + count;
+      const distance =
+        number - (data.gatheredIn === this ? noteUse(data, number) : this.#noteNewUse(data, number));
       const mode = (reads ? READS : 0) | (writes ? WRITES : 0);
-      data.lastGathered = firstCode + count;
+      if (writes) data.lastGatheredWrite = number;
       codes[count] = distance <= count ? (distance << 2) | mode : mode;
       hash = mixIn(hash, distance < NEAR ? (distance << 2) | mode : mode);
       count++;
     }
     this.#codeCount = count;
     this.#ranks[index] = this.#rankAfter(hash);
+  }
+
+  /** `noteUse`, for data whose fields another stretch has had, or has. */
+  #noteNewUse(data: DataState, number: number): number {
+    const previous = this.#sharedReads.get(data) ?? 0;
+    const other = data.gatheredIn as Stretch | undefined;
+    if (other && data.lastGathered >= other.#firstCode) {
+      this.#sharedReads.set(data, number);
+    } else {
+      this.#sharedReads.delete(data);
+      data.gatheredIn = this;
+      data.lastGathered = number;
+      data.lastGatheredWrite = 0;
+    }
+    return previous;
   }
 
   #rankAfter(hash: number): number {
@@ -122,6 +146,9 @@ export class Stretch {
     if (this.jobs.length > 0) this.#shift(length, count);
     this.#codeCount -= count;
     this.#firstCode += count;
+    for (const [data, number] of this.#sharedReads) {
+      if (number < this.#firstCode) this.#sharedReads.delete(data);
+    }
     return jobs;
   }
 
@@ -147,4 +174,11 @@ export class Stretch {
   #codesOf(length: number): number {
     return length < this.jobs.length ? (this.#starts[length] as number) : this.#codeCount;
   }
+}
+
+/** Returns the number of the use before. */
+function noteUse(data: DataState, number: number): number {
+  const previous = data.lastGathered;
+  data.lastGathered = number;
+  return previous;
 }

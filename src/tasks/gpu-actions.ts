@@ -27,8 +27,8 @@ export class GpuLaunch implements Action {
   readonly code: KernelCode;
   readonly geometry: Geometry;
   readonly origin: GpuOrigin;
-  /** Once the kernel is loaded, and if the launch can be replayed: a hash, not 0, of all that `isLike` compares. */
-  fingerprint = 0;
+  readonly fingerprint: number;
+  #isReplayable = false;
   #loaded: FunctionInfo | undefined;
 
   constructor(origin: GpuOrigin, kernel: KernelCode, geometry: Geometry) {
@@ -36,6 +36,7 @@ export class GpuLaunch implements Action {
     this.code = kernel;
     this.geometry = geometry;
     this.origin = origin;
+    this.fingerprint = fingerprintOf(origin, kernel, geometry);
     this.#findLoaded();
   }
 
@@ -45,17 +46,17 @@ export class GpuLaunch implements Action {
     if (!loaded) return false;
     checkFits(this.geometry, loaded);
     this.#loaded = loaded;
-    if (!isEmpty(this.geometry) && this.code.signature.words <= MOST_REPLAYED_WORDS) {
-      const { site, priority } = this.origin;
-      const traits = [
-        loaded.address,
-        Number(site.station.place.info.id),
-        priority,
-        ...Object.values(this.geometry),
-      ];
-      this.fingerprint = traits.reduce(mixIn, 0) | 1;
-    }
+    this.#isReplayable = !isEmpty(this.geometry) && this.code.signature.words <= MOST_REPLAYED_WORDS;
     return true;
+  }
+
+  get isReplayable(): boolean {
+    if (this.#loaded !== undefined) return this.#isReplayable;
+    try {
+      return this.#findLoaded() && this.#isReplayable;
+    } catch {
+      return false;
+    }
   }
 
   /** Whether the same graph node serves both. */
@@ -88,6 +89,10 @@ export class GpuLaunch implements Action {
     return undefined;
   }
 
+  hurry(job: Job): void {
+    this.origin.runtime.sequencer.hurry(job);
+  }
+
   /** The kernel must be loaded, and the job's data have its blocks. */
   write(job: Job, commands: CommandWriter): void {
     if (isEmpty(this.geometry)) {
@@ -106,6 +111,14 @@ export class GpuLaunch implements Action {
   describe(job: Job): string {
     return describeTask(job, this.name);
   }
+}
+
+function fingerprintOf({ site, priority }: GpuOrigin, { id }: KernelCode, geometry: Geometry): number {
+  const { gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes } = geometry;
+  return [site.station.id, priority, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes].reduce(
+    mixIn,
+    mixIn(0, id),
+  );
 }
 
 export class GpuBody implements Action {
