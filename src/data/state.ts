@@ -11,11 +11,23 @@ import type { Access, AccessMode } from './data.js';
 import type { Element, ElementType } from './element-types.js';
 
 /** The data's memory at one data place. */
-export interface Copy {
-  block: Block;
+export class Copy {
+  readonly block: Block;
+  // The block's place and its address as commands hold it. With these here, most tasks never touch the block.
+  readonly place: DataPlace;
+  readonly lowWord: number;
+  readonly highWord: number;
   isValid: boolean;
   /** The copy or fill that brings its contents. The copy that was written has none. */
-  arrival: Mark | undefined;
+  arrival: Mark | undefined = undefined;
+
+  constructor(block: Block, isValid: boolean) {
+    this.block = block;
+    this.place = block.place;
+    this.lowWord = block.address | 0;
+    this.highWord = (block.address / 2 ** 32) | 0;
+    this.isValid = isValid;
+  }
 }
 
 /** All that a scheduler knows of one piece of logical data. Each stage of a task's way has its own part. */

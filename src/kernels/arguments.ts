@@ -92,8 +92,8 @@ export function writeArguments(
     const { index, offset } = pointers[i] as Parameter;
     const value = values[index];
     const copy = value === null ? undefined : copyFor(value as DataAccess, usual);
-    words[start + offset] = copy === undefined ? 0 : copy.block.lowWord;
-    words[start + offset + 1] = copy === undefined ? 0 : copy.block.highWord;
+    words[start + offset] = copy === undefined ? 0 : copy.lowWord;
+    words[start + offset + 1] = copy === undefined ? 0 : copy.highWord;
   }
   for (let i = 0; i < smallIntegers.length; i++) {
     const { index, offset } = smallIntegers[i] as Parameter;

@@ -24,9 +24,6 @@ export class Block {
   readonly slab: Slab;
   readonly place: DataPlace;
   readonly address: number;
-  /** The address as commands hold it. */
-  readonly lowWord: number;
-  readonly highWord: number;
   readonly bytes: number;
   /** Work that must finish before the block is next written. */
   readonly fence = new MarkSet();
@@ -44,8 +41,6 @@ export class Block {
     this.slab = slab;
     this.place = pool.place;
     this.address = address;
-    this.lowWord = address | 0;
-    this.highWord = (address / 2 ** 32) | 0;
     this.bytes = bytes;
   }
 

@@ -12,7 +12,9 @@ import type { Failure } from '../order/failure.js';
 
 /** Undefined before it is reserved, and for tokens and empty data. */
 export function copyFor({ data, at }: DataAccess, usual: DataPlace): Copy | undefined {
-  return data.copies[(at === undefined ? usual : at).index];
+  const place = at === undefined ? usual : at;
+  const { origin } = data;
+  return origin !== undefined && origin.place === place ? origin : data.copies[place.index];
 }
 
 /** The operation after which a valid copy has the data's contents. */
@@ -28,7 +30,8 @@ export function collectNeeds(needs: MarkSet, { data, writes }: DataAccess, copy:
   // Readers come after the writer, so they imply it.
   if (data.readers.size > 0) needs.addAll(data.readers);
   else needs.add(data.writer);
-  if (copy !== undefined && copy.block.fence.size > 0) needs.addAll(copy.block.fence);
+  // The write that made the origin came after its fence.
+  if (copy !== data.origin && copy !== undefined) needs.addAll(copy.block.fence);
 }
 
 /** Keeps a block from being written until all that may touch any copy of the data is over. */

@@ -1,5 +1,5 @@
 import { DataPlace } from '../../places/data-place.js';
-import type { Copy, DataAccess, DataState } from '../data/state.js';
+import { Copy, type DataAccess, type DataState } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
 import { MarkSet } from '../issue/mark-set.js';
 import type { Site } from '../issue/station.js';
@@ -85,13 +85,13 @@ export class Planner {
     for (const stale of data.copies) {
       if (stale) fenceOff(stale.block, data);
     }
-    data.copies[host.index] = block && { block, isValid: true, arrival: undefined };
+    data.copies[host.index] = block && new Copy(block, true);
     commitWrite(data, data.copies[host.index], undefined, undefined);
   }
 
   free(data: DataState): void {
     for (const copy of data.copies) {
-      if (copy) this.#drop(data, copy.block.place);
+      if (copy) this.#drop(data, copy.place);
     }
     commitWrite(data, undefined, undefined, undefined);
   }
@@ -109,7 +109,7 @@ export class Planner {
 
         const user = site ?? (at.kind === 'managed' ? this.#transfers.siteNear(data, 0) : undefined);
         const block = this.#memory.take(at, data.bytes, user?.station);
-        data.copies[at.index] = { block, isValid: false, arrival: undefined };
+        data.copies[at.index] = new Copy(block, false);
         reserved.push([data, at]);
       }
     } catch (error) {

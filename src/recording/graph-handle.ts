@@ -82,6 +82,7 @@ interface Parts {
 export class GraphHandle extends Described implements RecordedGraph {
   readonly #parts: Parts;
   readonly #action: GraphLaunch;
+  #hasLaunched = false;
 
   constructor(parts: Parts) {
     super();
@@ -100,7 +101,8 @@ export class GraphHandle extends Described implements RecordedGraph {
       throw explained(`Cannot launch ${this}`, error);
     }
 
-    for (const { data } of needs.accesses) data.markWritten();
+    if (!this.#hasLaunched) for (const { data } of needs.accesses) data.markWritten();
+    this.#hasLaunched = true;
     const job = new Job(this.#action, accesses);
     job.number = runtime.stats.tasks + 1;
     runtime.stats.tasks += this.#action.tasks;

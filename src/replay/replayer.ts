@@ -106,5 +106,5 @@ export class Replayer implements Gatherer {
 }
 
 function lacksDeviceMemory({ data }: DataAccess): boolean {
-  return data.bytes > 0 && !data.copies.some((copy) => copy?.block.place.kind === 'device');
+  return data.bytes > 0 && !data.copies.some((copy) => copy?.place.kind === 'device');
 }

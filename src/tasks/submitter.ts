@@ -36,6 +36,7 @@ export class Submitter extends Described implements Origin {
   readonly #limits: LaunchLimits;
   /** Loops repeat their launches, so each kernel's latest one is kept, with its geometry checked. */
   readonly #launches = new WeakMap<Kernel, GpuLaunch | HostLaunch>();
+  #latest: GpuLaunch | HostLaunch | undefined;
 
   constructor(runtime: Runtime, place: ContextPlace | undefined, options: ExecutorOptions) {
     super();
@@ -53,7 +54,8 @@ export class Submitter extends Described implements Origin {
   }
 
   launch(kernel: Kernel, geometry: LaunchGeometry, ...values: unknown[]): Task<unknown> {
-    let launch = this.#launches.get(kernel);
+    const latest = this.#latest;
+    let launch = latest !== undefined && latest.code === kernel?.code ? latest : this.#launches.get(kernel);
     if (launch === undefined && !(kernel instanceof Kernel))
       throw invalid("launch's first argument", 'a Kernel', kernel);
     const code = kernel.code.checkOpen();
@@ -65,6 +67,7 @@ export class Submitter extends Described implements Origin {
     } catch (error) {
       throw explained(`Cannot launch ${code} at ${this.#where}`, error);
     }
+    if (launch !== latest) this.#latest = launch;
     return this.#submit(new Job(launch, accesses, values));
   }
 
