@@ -151,3 +151,14 @@ test('process.exit with a green context active ends, though a Worker waits to ac
     });`);
   expect(printed).toEqual(['leaving']);
 });
+
+test('a loop that was submitted before its kernel was loaded replays', async () => {
+  const printed = await runProgram(`
+    const add = await compileAdd();
+    const scheduler = new Scheduler();
+    const x = scheduler.data(new Int32Array(2));
+    for (let i = 0; i < 20_000; i++) scheduler.on(ExecPlace.device(0)).launch(add, { grid: 1, block: 1 + i % 2 }, x.readWrite(), 1);
+    print([...await x.get(), scheduler.stats().replayedTasks > 15_000]);
+    await scheduler.close();`);
+  expect(printed).toEqual([[20_000, 10_000, true]]);
+});

@@ -67,13 +67,14 @@ async function build(runtime: Runtime, recording: Recording): Promise<RecordedGr
         checkNeeds(needs, false);
       }
     }
+    // Earlier tasks have the first claim on memory.
+    runtime.sequencer.closeWindow();
     // Data keeps its device and managed blocks until it is closed, so the graph can hold their addresses.
     const reserve = () => runtime.planner.reserve(accesses, origin.site.dataPlace, origin);
     try {
       reserve();
     } catch (error) {
       if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
-      runtime.sequencer.closeWindow();
       await runtime.memory.trim();
       checkNeeds(needs, false);
       reserve();

@@ -2,7 +2,7 @@
 // unconnected tasks of different places.
 import { componentsOf, type Edges, edgesOf } from '../graphs/edges.js';
 import type { Job } from '../order/job.js';
-import type { GpuLaunch, GpuOrigin } from '../tasks/gpu-actions.js';
+import { GpuLaunch, type GpuOrigin } from '../tasks/gpu-actions.js';
 
 const originOf = (job: Job | undefined) => ((job as Job).action as GpuLaunch).origin;
 
@@ -25,6 +25,23 @@ export function divide(launches: readonly Job[]): Job[][] {
   }
   endPhase(launches.length);
   return groups;
+}
+
+/** Whether a launch depends on one at another site. */
+export function crossesSites(jobs: readonly Job[]): boolean {
+  const uses = new Map<object, { site: object; isShared: boolean; isWritten: boolean }>();
+  for (const { action, accesses } of jobs) {
+    if (!(action instanceof GpuLaunch)) continue;
+    const { site } = action.origin;
+    for (const { data, writes } of accesses) {
+      const use = uses.get(data) ?? { site, isShared: false, isWritten: false };
+      use.isShared ||= use.site !== site;
+      use.isWritten ||= writes;
+      if (use.isShared && use.isWritten) return true;
+      uses.set(data, use);
+    }
+  }
+  return false;
 }
 
 function mayJoin(a: GpuOrigin, b: GpuOrigin): boolean {

@@ -3,6 +3,7 @@ import type { Site } from '../issue/station.js';
 import type { Job } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
 import type { Dispatcher } from './dispatcher.js';
+import { crossesSites } from './division.js';
 import { Stretch } from './stretch.js';
 
 /** With this many tasks queued ahead of them, launches lose nothing by waiting for the rest of their segment. */
@@ -49,7 +50,9 @@ export class Strand {
       this.closedBytes += bytesOf(job);
       if (this.closedBytes > this.#mostClosedBytes) return this.flush();
     }
-    return stretch.isFull ? this.#cut() : true;
+    if (!stretch.isFull) return true;
+    // Sites that no longer depend on each other go their own ways again.
+    return this.#guests.length > 0 && !crossesSites(stretch.jobs) ? this.flush() : this.#cut();
   }
 
   #cut(): boolean {

@@ -1,7 +1,7 @@
 // The graph algorithms behind replay, held against plain reachability.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { narrowed, reduced } from '../../src/graphs/edges.js';
+import { narrowed, pruned, reduced } from '../../src/graphs/edges.js';
 
 const graphs = (minLength, maxLength) =>
   fc
@@ -29,6 +29,7 @@ test.each([
         .sort((a, b) => b - a),
     );
     expect(reduced(edges)).toEqual(needed);
+    expect(ancestorsOf(pruned(edges))).toEqual(ancestors);
   });
   fc.assert(isExact, { seed: 1, numRuns, endOnFailure: true });
 });

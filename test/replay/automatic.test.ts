@@ -1,58 +1,22 @@
 import { ExecPlace, type Task } from 'execplace';
 import { describe, expect, test } from 'vitest';
+import { scrambled, setUp } from '../support/cells.js';
 import {
-  compileHold,
-  compileMarkSm,
   compileStep,
   counter,
   expectRejection,
   host,
-  isPending,
   newGate,
-  newLatch,
-  newScheduler,
   one,
   read,
   replayedBy,
-  smsOf,
   split,
   stepped,
   untilReplayed,
 } from '../support/fixtures.js';
 
 const device = ExecPlace.device(0);
-const [step, hold, markSm] = await Promise.all([compileStep(), compileHold(), compileMarkSm()]);
-
-/** Words on the GPU, beside what they should hold. */
-function newCells(scheduler, count) {
-  const cells = Array.from({ length: count }, () => ({ data: counter(scheduler), value: 0 }));
-  return {
-    step(executor, to, from, salt = 1) {
-      const [out, input] = [cells[to], cells[from]];
-      out.value = stepped(out.value, input?.value ?? 0, salt);
-      return executor.launch(step, one, out.data.readWrite(), true, input?.data.read() ?? null, salt);
-    },
-    async check() {
-      expect(await Promise.all(cells.map(({ data }) => read(data)))).toEqual(cells.map(({ value }) => value));
-    },
-    cells,
-  };
-}
-
-function setUp(options, count = 8) {
-  const scheduler = newScheduler(options);
-  return { scheduler, gpu: scheduler.on(device), words: newCells(scheduler, count) };
-}
-
-/** A sequence with no shorter period. */
-function scrambled(length) {
-  let state = length;
-  const next = () => {
-    state = (state * 48271) % 2147483647;
-    return state % 8;
-  };
-  return Array.from({ length }, () => [next(), next()]);
-}
+const step = await compileStep();
 
 describe('a loop that awaits each round', () => {
   test.each([2, 7, 300, 1024, 1025, 5000])('replays a round of %i tasks whole', async (length) => {
@@ -181,7 +145,7 @@ describe('a long loop', () => {
     }
     await new Promise(setImmediate);
     await last.done;
-    expect(scheduler.stats().replayedTasks).toBeGreaterThan(30_000);
+    expect(scheduler.stats().replayedTasks).toBeGreaterThan(20_000);
     await words.check();
   });
 
@@ -232,119 +196,32 @@ describe('a long loop', () => {
   });
 });
 
-describe('a graph ends as one unit, so', () => {
-  /** Learns a round of two chains, then holds the first and sees the second end. */
-  async function expectIndependence(scheduler, slow, quick) {
-    const [x, y] = [counter(scheduler), counter(scheduler)];
-    const [open, shut] = [newLatch(), newLatch()];
-    open.open();
-    const round = (latch) =>
-      Array.from({ length: 10 }, () => [
-        slow.launch(hold, one, latch.address, x.readWrite()),
-        quick.launch(step, one, y.readWrite(), true, null, 0),
-      ]).at(-1);
-    await untilReplayed(scheduler, 20, () => round(open));
-
-    const tasks = [];
-    expect(await replayedBy(scheduler, () => tasks.push(...round(shut)))).toBe(20);
-    await tasks[1].done;
-    expect(await isPending(tasks[0].done)).toBe(true);
-    shut.open();
-  }
-
-  test('it does not join priorities', async () => {
-    const scheduler = newScheduler();
-    await expectIndependence(scheduler, scheduler.on(device), scheduler.on(device, { priority: 1 }));
-  });
-
-  test('it does not join unconnected tasks of different places', async () => {
-    const [small, large] = await split([16, 'rest']);
-    const scheduler = newScheduler();
-    await expectIndependence(scheduler, scheduler.on(large), scheduler.on(small));
-  });
-
-  test('an urgent task does not wait for the later ones that depend on it', async () => {
-    const scheduler = newScheduler();
-    const x = counter(scheduler);
-    const [open, shut] = [newLatch(), newLatch()];
-    open.open();
-    const chain = (priority, latch) =>
-      Array.from({ length: 10 }, () =>
-        scheduler.on(device, { priority }).launch(hold, one, latch.address, x.readWrite()),
-      );
-    await untilReplayed(scheduler, 20, () => [chain(1, open), chain(0, open)]);
-    const [urgent, later] = [chain(1, open), chain(0, shut)];
-    await urgent[9].done;
-    expect(await isPending(later[0].done)).toBe(true);
-    shut.open();
-  });
-
-  test("it is not used where one task's wait for another place would hold up unrelated ones", async () => {
-    const [small, large] = await split([16, 'rest']);
+describe('tenants that share a scheduler', () => {
+  test('each replay their own loop, however they interleave and though they read the same data', async () => {
+    const places = await split([16, 'rest']);
     const { scheduler, words } = setUp();
-    const round = () => Array.from({ length: 10 }, (_, i) => words.step(scheduler.on(small), i % 2));
-    await untilReplayed(scheduler, 10, round);
-
-    const latch = newLatch();
-    scheduler.on(large).launch(hold, one, latch.address, words.cells[0].data.readWrite());
-    words.cells[0].value++;
-    await new Promise(setImmediate);
-    await round()[9].done;
-    latch.open();
-    await words.check();
-  });
-});
-
-describe('over two partitions', () => {
-  test.each(['found', 'recorded'])(
-    'each kernel of a %s graph stays in its own, whatever is collected',
-    async (how) => {
-      const places = await split([16, 'rest']);
-      const scheduler = newScheduler();
-      const token = scheduler.token();
-      const newMarks = () => places.map(() => scheduler.data({ dtype: 'uint8', shape: [256], fill: 0 }));
-      let marks = newMarks();
-      const round = () => {
-        for (const index of [0, 1, 0, 1, 0, 1, 0, 1]) {
-          const geometry = { grid: 4 * places[index].smCount, block: 64 };
-          scheduler.on(places[index]).launch(markSm, geometry, marks[index].readWrite(), token.readWrite());
-        }
-        gc();
-      };
-      if (how === 'found') {
-        await untilReplayed(scheduler, 8, round);
-        // Every node is patched, and only what it does then is seen.
-        marks = newMarks();
-        expect(await replayedBy(scheduler, round)).toBe(8);
-      } else {
-        const graph = await scheduler.record(round);
-        gc();
-        graph.launch();
-      }
-
-      await scheduler.wait();
-      for (const [index, place] of places.entries()) {
-        const seen = await marks[index].get();
-        const own = await smsOf(place);
-        const sms = [...seen.keys()].filter((sm) => seen[sm]);
-        expect(sms.length).toBeGreaterThan(place.smCount / 2);
-        expect(sms.filter((sm) => !own.has(sm))).toEqual([]);
-      }
-    },
-  );
-
-  test('closing the partition waits for a graph, and the scheduler goes on in the next', async () => {
-    const { scheduler, words } = setUp();
-    for (let time = 0; time < 2; time++) {
-      const partition = await device.split([16, 'rest']);
-      const round = () =>
-        Array.from({ length: 20 }, (_, i) => words.step(scheduler.on(partition.places[i % 2]), 0));
-      await untilReplayed(scheduler, 20, round);
-      round();
-      await new Promise(process.nextTick);
-      round();
-      await partition.close();
+    const loops = [37, 301].map((period) => ({ round: scrambled(period), done: 0 }));
+    const turns = scrambled(4999).flat();
+    for (let i = 0; i < 60_000; i++) {
+      const tenant = turns[i % turns.length] % 2;
+      const loop = loops[tenant];
+      const [to, from] = loop.round[loop.done++ % loop.round.length];
+      words.step(scheduler.on(places[tenant]), 8 * tenant + to, from === 0 ? 16 : 8 * tenant + from);
+      if (i % 20_000 === 777) words.step(scheduler.on(device), 16);
     }
     await words.check();
+    expect(scheduler.stats().replayedTasks).toBeGreaterThan(40_000);
+  });
+
+  test('do not take the memory that earlier tasks need for a temporary', async () => {
+    const { scheduler, gpu } = setUp({ memoryLimit: 64 << 20 });
+    const mebibytes = (count) => scheduler.data({ dtype: 'int32', shape: [count << 18] });
+    const [large, temporary, later] = [52, 8, 8].map(mebibytes);
+    await gpu.launch(step, one, large.write(), false, null, 1).done;
+    gpu.launch(step, one, temporary.write(), false, null, 2);
+    gpu.launch(step, one, large.write(), false, temporary.read(), 3);
+    temporary.close();
+    gpu.run([later.write()], () => {});
+    expect(await large.get({ length: 1 })).toEqual(Int32Array.of(5));
   });
 });

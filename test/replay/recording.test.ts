@@ -196,6 +196,17 @@ describe('is refused by name, and the scheduler goes on:', () => {
     expect(await read(x)).toBe(1);
   });
 
+  test('a task that a body submits', async () => {
+    const { scheduler, gpu, x } = setUp();
+    const submits = () => void gpu.launch(add, one, x.readWrite(), 1);
+    await expectRejection(
+      scheduler.record(() => gpu.run([], submits)),
+      'TASK_FAILED',
+      /Task #2 \('add'\) from within a body/,
+    );
+    expect(await read(x)).toBe(0);
+  });
+
   test("a recorded task's own done", async () => {
     const { scheduler, gpu, x } = setUp();
     let task: Task;
@@ -274,4 +285,22 @@ test("a graph that spans two places does not hold up either's own work", async (
   expect(await isPending(launch.done)).toBe(true);
   latch.open();
   expect(await read(x)).toBe(2);
+});
+
+test('cached memory makes way for a recording, and what cannot fit is refused', async () => {
+  const { scheduler, gpu } = setUp({ memoryLimit: 64 << 20 });
+  const write = (mebibytes) => {
+    const data = scheduler.data({ dtype: 'int32', shape: [mebibytes << 18] });
+    gpu.launch(step, one, data.write(), false, null, 7);
+    return data;
+  };
+  write(48).close();
+  const outputs = [];
+  (await scheduler.record(() => outputs.push(write(32)))).launch();
+  expect(await outputs[0].get({ length: 1 })).toEqual(Int32Array.of(7));
+  await expectRejection(
+    scheduler.record(() => write(40)),
+    'OUT_OF_MEMORY',
+    /memoryLimit/,
+  );
 });

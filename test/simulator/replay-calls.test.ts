@@ -1,5 +1,5 @@
 // What replay asks of the driver, as the simulator counts it.
-import { ExecPlace, Scheduler } from 'execplace';
+import { ExecPlace, Kernel, Scheduler } from 'execplace';
 import { expect, test, vi } from 'vitest';
 import { callsDuring, census, cu, foreignContext, simulator } from '../support/driver.js';
 import {
@@ -104,6 +104,18 @@ test.each(['cuGraphCreate', 'cuGraphAddKernelNode', 'cuGraphInstantiateWithFlags
     );
   },
 );
+
+test('launches that were sent ahead of a build that fails still run, also with no arguments', async () => {
+  const source = 'extern "C" __global__ void idle() {}';
+  await using idle = await Kernel.compile({ name: 'idle', params: [], source });
+  const scheduler = newScheduler();
+  simulator.fail('cuGraphInstantiateWithFlags', 0, OUT_OF_MEMORY);
+  const launches = await callsDuring(['cuLaunchKernel'], () => {
+    for (let i = 0; i < 20_000; i++) scheduler.on(device).launch(idle, one);
+    return scheduler.wait();
+  });
+  expect(launches).toEqual([20_000]);
+});
 
 test.each(['cuGraphLaunch', 'cuGraphExecKernelNodeSetParams'])(
   'when %s fails, the round rejects, and the next is right',
