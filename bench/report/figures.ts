@@ -40,6 +40,14 @@ export class Figures {
     return medianOf(this.taskMicroseconds(contender, name));
   }
 
+  /** For two that took turns: the median ratio of a round's time per task to that of the other's round beside it. */
+  pairedRatio(first: [Contender, string], second: [Contender, string]): number {
+    const [a, b] = [this.find(...first), this.find(...second)];
+    if (!a || !b) return Number.NaN;
+    const ratios = a.seconds.map((seconds, round) => seconds / (b.seconds[round] ?? Number.NaN));
+    return (medianOf(summarize(ratios)) * b.count) / a.count;
+  }
+
   /** Of the tasks in the timed rounds, with automatic replay. */
   replayedShare(name: string): number {
     const found = this.find('ours-auto', name);

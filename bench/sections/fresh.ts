@@ -1,7 +1,6 @@
 // What automatic replay costs where it cannot help: every round has random tasks that never come again.
 import { loopOver } from '../graphs/graph.js';
 import { makeGraph } from '../graphs/shapes.js';
-import { type Figures, medianOf, summarize } from '../report/figures.js';
 import { timeTable } from '../report/markdown.js';
 import { atMost, beatCudastf } from '../report/targets.js';
 import { apart, caseOf, type Section, together } from './section.js';
@@ -24,13 +23,10 @@ export const fresh: Section = {
 
   targets: (figures) => [
     beatCudastf(figures, 1.5, NAME, 'never repeats'),
-    atMost(1.05, 'never repeats: time with automatic replay, against none', detectionCost(figures)),
+    atMost(
+      1.05,
+      'never repeats: time with automatic replay, against none',
+      figures.pairedRatio(['ours-auto', NAME], ['ours-off', NAME]),
+    ),
   ],
 };
-
-/** Compares each round with the same round of the other, which ran right beside it. */
-function detectionCost(figures: Figures): number {
-  const [auto, off] = OURS.map((contender) => figures.find(contender, NAME)?.seconds);
-  if (!auto || !off) return Number.NaN;
-  return medianOf(summarize(auto.map((seconds, round) => seconds / (off[round] ?? Number.NaN))));
-}

@@ -4,7 +4,7 @@ import { makeRepeatingGraph } from '../graphs/shapes.js';
 import type { Sizes } from '../harness/sizes.js';
 import { grouped, timeTable } from '../report/markdown.js';
 import { atMost } from '../report/targets.js';
-import { apart, caseOf, type Section } from './section.js';
+import { caseOf, type Section, together } from './section.js';
 
 const FACTOR = 10;
 
@@ -41,8 +41,8 @@ function dimensionsOf({ roundTasks, unitTasks }: Sizes): Dimension[] {
   ];
 }
 
-function rowsOf(sizes: Sizes) {
-  return dimensionsOf(sizes).flatMap(({ name, base, describe, loop }) =>
+function pairsOf(sizes: Sizes) {
+  return dimensionsOf(sizes).map(({ name, base, describe, loop }) =>
     [base, FACTOR * base].map((amount) => ({
       name: `${name}/${amount}`,
       label: describe(grouped(amount)),
@@ -53,20 +53,19 @@ function rowsOf(sizes: Sizes) {
 
 export const scaling: Section = {
   plan: (sizes) =>
-    apart(
-      ['ours-auto'],
-      rowsOf(sizes).map(({ name, loop }) => caseOf(name, loop, sizes.learningRounds, 2 * sizes.rounds)),
-    ),
+    pairsOf(sizes).map((pair) => {
+      const cases = pair.map(({ name, loop }) => caseOf(name, loop, sizes.learningRounds, 2 * sizes.rounds));
+      return { ...together(['ours-auto'], cases), interleaved: true };
+    }),
 
-  render: (figures, sizes) => timeTable(figures, 'µs per task', ['ours-auto'], rowsOf(sizes)),
+  render: (figures, sizes) => timeTable(figures, 'µs per task', ['ours-auto'], pairsOf(sizes).flat()),
 
   targets: (figures, sizes) =>
     dimensionsOf(sizes).map(({ name, base, describe }) => {
-      const timeAt = (amount: number) => figures.median('ours-auto', `${name}/${amount}`);
-      return atMost(
-        1.2,
-        `${describe(`${FACTOR}× the`)}: time per task`,
-        timeAt(FACTOR * base) / timeAt(base),
+      const ratio = figures.pairedRatio(
+        ['ours-auto', `${name}/${FACTOR * base}`],
+        ['ours-auto', `${name}/${base}`],
       );
+      return atMost(1.2, `${describe(`${FACTOR}× the`)}: time per task`, ratio);
     }),
 };

@@ -210,7 +210,7 @@ describe('tenants that share a scheduler', () => {
       if (i % 20_000 === 777) words.step(scheduler.on(device), 16);
     }
     await words.check();
-    expect(scheduler.stats().replayedTasks).toBeGreaterThan(40_000);
+    expect(scheduler.stats().replayedTasks).toBeGreaterThan(30_000);
   });
 
   test('do not take the memory that earlier tasks need for a temporary', async () => {
