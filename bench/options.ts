@@ -12,7 +12,7 @@ Times execplace beside CUDASTF, CuPy and hand-written driver code, and checks ev
   --only LIST      sections to run (default: all), of
                    ${SECTION_NAMES.join(',')}
   --systems LIST   systems to run, of ${SYSTEMS.join(',')} (default: all)
-  --rounds N       timed rounds (default: ${FULL_SIZES.rounds}); fresh and scaling take twice as many
+  --rounds N       timed rounds (default: ${FULL_SIZES.rounds}); some sections take two or three times as many
   --json FILE      also write every round's time and the verdicts to FILE
   --arch SM        build the peers for this architecture, with PTX for later ones (default: ${DEFAULT_ARCH})
   --build-only     build the peers into build/bench/ and stop; needs no GPU

@@ -11,9 +11,9 @@ export interface Measurement {
   /** The tasks or bytes of one round. */
   readonly count: number;
   readonly warmUpRounds: number;
-  readonly seconds: readonly number[];
-  readonly busySeconds: readonly number[];
-  readonly replayedTasks: readonly number[];
+  readonly seconds: number[];
+  readonly busySeconds: number[];
+  readonly replayedTasks: number[];
 }
 
 export interface Results {
@@ -54,13 +54,23 @@ export function measure(
       for (const name of sampleNamesOf(job)) {
         const sample = samples.find((found) => found.contender === job.contender && found.name === name);
         const fault = sample ? faultOf(sample, job.rounds, expectationFor(job)) : 'it gave no result';
-        if (sample && !fault) results.measurements.push(measurementOf(section, job, sample));
+        if (sample && !fault) pool(results.measurements, measurementOf(section, job, sample));
         else if (sample || !failure)
           results.failures.push(`${section}: ${job.contender} on ${name}: ${fault}`);
       }
     }
   }
   return results;
+}
+
+/** The rounds of all passes make one measurement. */
+function pool(measurements: Measurement[], next: Measurement): void {
+  const earlier = measurements.find(
+    ({ contender, name }) => contender === next.contender && name === next.name,
+  );
+  if (!earlier) measurements.push(next);
+  for (const series of ['seconds', 'busySeconds', 'replayedTasks'] as const)
+    earlier?.[series].push(...next[series]);
 }
 
 function sampleNamesOf({ name, work }: Job): string[] {

@@ -2,6 +2,8 @@ export interface Sizes {
   /** Those that are timed. */
   readonly rounds: number;
   readonly warmUpRounds: number;
+  /** How often the contenders of a task-rate section take turns. */
+  readonly passes: number;
   /** The warm-up of a round that holds its sequence only once: enough for replay to find and build it. */
   readonly learningRounds: number;
   /** The least in a round of a graph. */
@@ -24,6 +26,7 @@ export interface Sizes {
 export const FULL_SIZES: Sizes = {
   rounds: 5,
   warmUpRounds: 3,
+  passes: 3,
   learningRounds: 10,
   roundTasks: 8192,
   unitTasks: 1024,
@@ -46,6 +49,7 @@ export const FULL_SIZES: Sizes = {
 export const CHECK_SIZES: Sizes = {
   rounds: 1,
   warmUpRounds: 1,
+  passes: 2,
   learningRounds: 10,
   roundTasks: 128,
   unitTasks: 64,

@@ -4,15 +4,18 @@ import { GRAPH_NAMES, makeGraph } from '../graphs/shapes.js';
 import { medianOf } from '../report/figures.js';
 import { timeTable } from '../report/markdown.js';
 import { atLeast, atMost } from '../report/targets.js';
-import { apart, caseOf, type Section } from './section.js';
+import { apart, caseOf, inPasses, type Section } from './section.js';
 
 const CONTENDERS = ['ours-off', 'cudastf-stream', 'driver-loop'] as const;
 
 export const graphs: Section = {
-  plan: ({ roundTasks, warmUpRounds, rounds }) =>
-    apart(
-      CONTENDERS,
-      GRAPH_NAMES.map((name) => caseOf(name, loopOver(makeGraph(name, roundTasks)), warmUpRounds, rounds)),
+  plan: ({ roundTasks, warmUpRounds, rounds, passes }) =>
+    inPasses(
+      apart(
+        CONTENDERS,
+        GRAPH_NAMES.map((name) => caseOf(name, loopOver(makeGraph(name, roundTasks)), warmUpRounds, rounds)),
+      ),
+      passes,
     ),
 
   render: (figures) =>

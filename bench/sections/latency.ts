@@ -4,14 +4,15 @@ import { makeGraph } from '../graphs/shapes.js';
 import { labelOf } from '../harness/contenders.js';
 import { cell, table } from '../report/markdown.js';
 import { atMost } from '../report/targets.js';
-import { apart, caseOf, type Section } from './section.js';
+import { apart, caseOf, inPasses, type Section } from './section.js';
 
 const NAME = 'chain';
 
 export const latency: Section = {
-  plan({ awaitedLaunches, warmUpRounds, rounds }) {
+  plan({ awaitedLaunches, warmUpRounds, rounds, passes }) {
     const loop = loopOver(makeGraph(NAME, awaitedLaunches), { waitTasks: 1 });
-    return apart(['ours-off', 'driver-loop', 'round-trip'], [caseOf(NAME, loop, warmUpRounds, rounds)]);
+    const cases = [caseOf(NAME, loop, warmUpRounds, rounds)];
+    return inPasses(apart(['ours-off', 'driver-loop', 'round-trip'], cases), passes);
   },
 
   render: (figures) =>

@@ -4,7 +4,7 @@ import { makeRepeatingGraph } from '../graphs/shapes.js';
 import type { Sizes } from '../harness/sizes.js';
 import { grouped, timeTable } from '../report/markdown.js';
 import { atMost, beatCudastf } from '../report/targets.js';
-import { apart, caseOf, type Section } from './section.js';
+import { apart, caseOf, inPasses, type Section } from './section.js';
 
 const PLAIN = ['ours-auto', 'cudastf-stream', 'cudastf-graph'] as const;
 const MADE_ONCE = ['cudastf-once', 'ours-recorded', 'driver-graph'] as const;
@@ -47,7 +47,7 @@ export const replay: Section = {
     const rows = rowsOf(sizes);
     const all = rows.map((row) => row.case);
     const madeOnce = rows.filter((row) => row.madeOnce).map((row) => row.case);
-    return [...apart(PLAIN, all), ...apart(MADE_ONCE, madeOnce)];
+    return inPasses([...apart(PLAIN, all), ...apart(MADE_ONCE, madeOnce)], sizes.passes);
   },
 
   render: (figures, sizes) => timeTable(figures, 'µs per task', [...PLAIN, ...MADE_ONCE], rowsOf(sizes)),

@@ -27,3 +27,8 @@ export function together(contenders: readonly [Contender, ...Contender[]], cases
 export function apart(contenders: readonly Contender[], cases: readonly Case[]): Batch[] {
   return contenders.map((contender) => together([contender], cases));
 }
+
+/** A shared machine has slow spells that outlast a process. In several passes, they meet all contenders alike. */
+export function inPasses(batches: readonly Batch[], passes: number): Batch[] {
+  return Array.from({ length: passes }, () => batches).flat();
+}
