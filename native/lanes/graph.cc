@@ -128,17 +128,20 @@ bool Graph::isBuilding(const std::shared_ptr<Doorbell>& waiter) {
 
 void Graph::launch(cu::Stream stream, uint32_t* arguments) {
   // Launches may be sent while the graph is being built, if they can all run on this stream instead.
-  const bool isBuilt = state_ == State::kBuilt;
-  if (isBuilt && !arguments) return driver().cuGraphLaunch(executable_, stream);
-  for (Node& node : nodes_) {
-    if (isBuilt) {
-      patch(node, arguments);
-    } else {
+  if (state_ != State::kBuilt) {
+    for (Node& node : nodes_) {
       launchKernel(node.selection, arguments, stream);
+      arguments += node.words;
     }
-    arguments += node.words;
+    return;
   }
-  if (isBuilt) driver().cuGraphLaunch(executable_, stream);
+  if (arguments) {
+    for (Node& node : nodes_) {
+      patch(node, arguments);
+      arguments += node.words;
+    }
+  }
+  driver().cuGraphLaunch(executable_, stream);
 }
 
 // It affects later launches only, so the earlier ones may still be running.

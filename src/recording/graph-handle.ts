@@ -41,12 +41,12 @@ class GraphLaunch implements Action {
   readonly #runtime: Runtime;
   readonly #copies: readonly number[];
 
-  constructor(runtime: Runtime, graph: CudaGraph, nodes: readonly LaidOutNode[]) {
+  constructor(runtime: Runtime, { graph, nodes, recording }: Parts) {
     this.tally = graph.site.station;
     this.code = graph;
     this.#runtime = runtime;
     this.#copies = nodes.flatMap(({ work }) => (work instanceof Job ? [] : work.to.data.bytes));
-    this.tasks = nodes.length - this.#copies.length;
+    this.tasks = recording.tasks;
   }
 
   obstacle(): undefined {}
@@ -87,7 +87,7 @@ export class GraphHandle extends Described implements RecordedGraph {
   constructor(parts: Parts) {
     super();
     this.#parts = parts;
-    this.#action = new GraphLaunch(parts.needs.runtime, parts.graph, parts.nodes);
+    this.#action = new GraphLaunch(parts.needs.runtime, parts);
   }
 
   launch(): Task {

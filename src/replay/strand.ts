@@ -67,14 +67,14 @@ export class Strand {
   }
 
   flush(): boolean {
-    const { length } = this.stretch.jobs;
-    const segment = length > 1 ? this.stretch.cut(length) : undefined;
-    const rest = this.takeAll();
+    this.closedBytes = 0;
     for (const guest of this.#guests) guest.host = undefined;
     this.#guests = [];
     this.#addedSinceYield = 0;
     this.isAwaited = false;
-    return segment ? this.#dispatcher.send(segment) : this.#dispatcher.sendSingly(rest);
+    const { length } = this.stretch.jobs;
+    if (length > 1) return this.#dispatcher.send(this.stretch.cut(length));
+    return this.#dispatcher.sendSingly(this.stretch.drop(length));
   }
 
   takeAll(): Job[] {
