@@ -18,7 +18,12 @@ const once = 'test/{simulator,package}/*.test.ts';
 
 export default defineConfig({
   resolve: {
-    alias: { 'execplace/places': path('places/index.ts'), execplace: path('src/index.ts') },
+    alias: {
+      'execplace/places': path('places/index.ts'),
+      'execplace/python': path('src/python/index.ts'),
+      'execplace/c': path('src/c/index.ts'),
+      execplace: path('src/index.ts'),
+    },
   },
   test: {
     // A process opens one driver, and a kernel fault lasts until it ends.

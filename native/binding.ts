@@ -34,6 +34,11 @@ export interface LaunchLimits {
   readonly sharedBytes: number;
 }
 
+export interface DeviceLimits extends LaunchLimits {
+  readonly capability: number;
+  readonly totalBytes: number;
+}
+
 export interface StreamInfo {
   readonly handle: Handle<'stream'>;
   readonly address: bigint;
@@ -44,6 +49,13 @@ export interface SlabInfo {
   readonly address: number;
   /** What commands call the slab. */
   readonly id: number;
+}
+
+export interface MemoryDescription {
+  readonly type: 'device' | 'pinned' | 'managed' | 'non-cuda';
+  readonly device: number;
+  /** The bytes from the address to the end of its allocation. */
+  readonly room: number;
 }
 
 export interface GraphInfo {
@@ -84,13 +96,13 @@ interface Addon {
   prepareForExit(): void;
   /** Gives the references up in order, off this thread, since a destructor may wait for the device. */
   dispose(handles: readonly Handle[]): Promise<void>;
-  /** The same at once, for references that are not the last. */
-  dropDuplicate(handles: readonly Handle[]): void;
+  /** The same at once, for references that are not the last, or whose destructors never wait. */
+  drop(handles: readonly Handle[]): void;
   /** Resolves once all that finalizers and ended Workers have given up so far is destroyed. */
   finishCleanups(): Promise<void>;
 
   deviceCount(): number;
-  deviceLimits(device: number): LaunchLimits & { readonly capability: number };
+  deviceLimits(device: number): DeviceLimits;
   primaryContext(device: number): ContextInfo;
   borrowContext(address: bigint): ContextInfo;
   borrowGreenContext(address: bigint): ContextInfo;
@@ -98,16 +110,29 @@ interface Addon {
   /** A size of 0 stands for the rest. */
   split(context: Handle<'context'>, sizes: Uint32Array, overlap: boolean): Promise<ContextInfo[]>;
   activate<Result>(context: Handle<'context'>, body: () => Result): Result;
+  /** Throws `DEVICE_FAULT` if a kernel has faulted. */
+  checkHealth(context: Handle<'context'>): void;
+  /** Keeps lanes and Python out of a green context, from `vacancy` until the handle is dropped. */
+  reserve(context: Handle<'context'>): { handle: Handle<'reservation'>; vacancy: Promise<unknown> };
   createStream(context: Handle<'context'>, urgency: number): StreamInfo;
+  /** In both, the handles 0, 1 and 2 name default streams of `device`. */
+  deviceOfStream(stream: bigint, device: number): number;
+  orderStreams(earlier: bigint, later: bigint, device: number): void;
+  pickedStreams(context: Handle<'context'>): Handle<'picked streams'>;
+  pickStream(streams: Handle<'picked streams'>, priority: number): bigint;
+  awaitPicked(streams: Handle<'picked streams'>): Promise<void>;
 
   allocateHost(bytes: number): SlabInfo;
   allocateDevice(bytes: number, device: number, managed: boolean): SlabInfo;
+  borrowMemory(address: number, keeper: Handle | undefined): SlabInfo;
   freeSlabs(slabs: readonly Handle<'slab'>[]): Promise<void>;
+  adjustExternalMemory(change: number): void;
   view(slab: Handle<'slab'>, address: number, bytes: number): ArrayBuffer;
   copyIn(address: number, from: NodeJS.TypedArray): void;
   copyOut(address: number, to: NodeJS.TypedArray): void;
   fillHost(address: number, bytes: number, low: number, high: number): void;
-  memoryType(what: bigint | Uint8Array): 'device' | 'pinned' | 'managed' | 'non-cuda';
+  describeMemory(what: bigint | Uint8Array): MemoryDescription;
+  isMapped(address: number, bytes: number): boolean;
 
   compile(source: KernelSource, capability: number): Promise<Compiled>;
   openLibrary(image: Uint8Array, name: string): Promise<Handle<'library'>>;
@@ -133,6 +158,8 @@ interface Addon {
   bindTrack(engine: Engine, track: number, lane: number, stream: Handle<'stream'>): number;
   enqueue(engine: Engine, track: number, words: Int32Array, length: number): void;
   handBack(engine: Engine, track: number): void;
+  /** That of the track's oldest call whose reply is not taken, once it shows as handed over. */
+  takeReply(engine: Engine, track: number): string;
   /** Has `onProgress` called once the track has completed this position. Errors and hand-overs always call it. */
   wakeAt(engine: Engine, track: number, position: number): void;
   /** Writes each track's completed and handed-over positions. False if there is an error to take first. */
@@ -140,20 +167,42 @@ interface Addon {
   takeError(engine: Engine): ExecPlaceError;
   /** Calls nest. */
   keepAlive(on: boolean): void;
+
+  /** The address of `execplace_get_api`. */
+  readonly cEntry: bigint;
+  /** What call commands name to have a C body run. */
+  readonly cCallee: number;
+  callBodyNow(request: Uint8Array, context: Handle<'context'>, stream: bigint): string;
+  callBodyOnHost(request: Uint8Array, slabs: readonly Handle<'slab'>[]): Promise<string>;
+
+  /** Gives the executable of the interpreter that runs, which may have been started earlier. */
+  startPython(executable: string, library: string, bridgeFolder: string): Promise<string>;
+  /** A Python thread. Call commands name it by `id`. */
+  openChannel(): { readonly handle: Handle<'channel'>; readonly id: number };
+  closeChannel(channel: Handle<'channel'>): Promise<unknown>;
+  /** Gives the reply. Without a channel, it is Python's main thread that is asked. */
+  ask(request: string, channel?: Handle<'channel'>): Promise<string>;
+  postWhenDropped(request: string): Handle<'request'>;
+  /** Python must be sent the id, and releases it. `ended` does not keep the process alive. */
+  claim(slab: Handle<'slab'>): { readonly id: number; readonly ended: Promise<unknown> };
 }
 
+// This file runs from dist/native/, and in the tests from native/.
+const root = ['../../', '../']
+  .map((relative) => new URL(relative, import.meta.url))
+  .find((folder) => existsSync(new URL('native/addon/', folder)));
+
+/** A path in the package. */
+export const pathOf = (relative: string): string => fileURLToPath(new URL(relative, root ?? import.meta.url));
+export const addonPath: string = pathOf('build/Release/execplace.node');
+
 function load(): Addon {
-  // This file runs from dist/native/, and in the tests from native/.
-  const path = ['../../', '../']
-    .map((root) => new URL(root, import.meta.url))
-    .filter((root) => existsSync(new URL('native/addon/', root)))
-    .map((root) => fileURLToPath(new URL('build/Release/execplace.node', root)))[0];
   try {
-    return createRequire(import.meta.url)(path ?? 'execplace.node');
+    return createRequire(import.meta.url)(addonPath);
   } catch (cause) {
     throw new ExecPlaceError(
       'UNSUPPORTED',
-      `Cannot load the addon ${path}. Build it with 'npm run build', which needs Linux, CMake and a C++20 compiler`,
+      `Cannot load the addon ${addonPath}. Build it with 'npm run build', which needs Linux, CMake and a C++20 compiler`,
       { cause },
     );
   }

@@ -11,9 +11,13 @@ const HAND_OVER = 7;
 const NOTHING = 8;
 const REPLAY = 9;
 const EMBED = 10;
+const CALL = 11;
 
 const RECORDS = 0x100;
 const WATCHED = 0x200;
+
+/** What a body may take along. A command's length has to fit its header, which allows 16 MiB. */
+export const MOST_ARGUMENT_BYTES = 4 * 2 ** 20;
 
 export interface Geometry {
   readonly gridX: number;
@@ -110,6 +114,17 @@ export class CommandWriter {
   /** The lane leaves the stream to JavaScript until it is handed back. */
   handOver(): void {
     this.#begin(HAND_OVER, 1);
+  }
+
+  /** The lane leaves the stream to a native callee until that has replied. */
+  call(callee: number, request: Uint8Array | string): void {
+    const bytes = Buffer.byteLength(request);
+    const at = this.#begin(CALL, 4 + Math.ceil(bytes / 4));
+    putWide(this.words, at, callee);
+    this.words[at + 2] = bytes;
+    const room = Buffer.from(this.words.buffer, 4 * (at + 3), bytes);
+    if (typeof request === 'string') room.write(request);
+    else room.set(request);
   }
 
   nothing(): void {

@@ -8,8 +8,11 @@ export type ErrorCode =
   | 'UNINITIALIZED_DATA'
   | 'CLOSED'
   | 'OUT_OF_MEMORY'
+  | 'QUEUE_FULL'
   | 'TASK_FAILED'
   | 'DEPENDENCY_FAILED'
+  | 'ABORTED'
+  | 'DEADLOCK'
   | 'CUDA_ERROR'
   | 'DEVICE_FAULT';
 

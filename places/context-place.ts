@@ -1,10 +1,19 @@
 import { addon, type ContextInfo } from '../native/binding.js';
 import { ExecPlaceError, explained, hasCode } from '../native/errors.js';
+import { once, throwFirstFailure } from './closing.js';
 import { DataPlace } from './data-place.js';
 import { checkDevice } from './devices.js';
-import { once } from './once.js';
 import { describeLimits, encodeSizes, OwningPartition, splitContext } from './partition.js';
-import type { BorrowOptions, GpuPlace, Partition, SplitLimits, SplitOptions, SplitSize } from './place.js';
+import type {
+  BorrowOptions,
+  GpuPlace,
+  Partition,
+  PlaceState,
+  SplitLimits,
+  SplitOptions,
+  SplitSize,
+} from './place.js';
+import { StateCache } from './place-state.js';
 import { StreamPool } from './stream-pool.js';
 import {
   callSynchronously,
@@ -15,6 +24,7 @@ import {
   checkSynchronous,
   Described,
   invalid,
+  isHandle,
   show,
 } from './validation.js';
 
@@ -44,6 +54,7 @@ export class ContextPlace extends Described implements GpuPlace {
   #borrows = 0;
   /** A release does not say whose borrow it returns, so every owner is kept until the last. */
   readonly #owners = new Set<unknown>();
+  readonly #states = new StateCache<this>(this, (subject, body) => this.enter(subject, body));
   #splitLimits: SplitLimits | undefined;
 
   private constructor(info: ContextInfo, isForeign: boolean) {
@@ -73,7 +84,7 @@ export class ContextPlace extends Described implements GpuPlace {
   }
 
   static borrow(type: 'CUcontext' | 'CUgreenCtx', handle: unknown, options: BorrowOptions): ContextPlace {
-    if (typeof handle !== 'bigint' || handle === 0n || BigInt.asUintN(64, handle) !== handle) {
+    if (!isHandle(handle) || handle === 0n) {
       throw invalid(`A ${type}`, 'a non-null 64-bit handle, as a bigint', handle);
     }
     checkOptions('A borrow', options, ['device', 'owner']);
@@ -83,7 +94,7 @@ export class ContextPlace extends Described implements GpuPlace {
     const info = type === 'CUcontext' ? addon.borrowContext(handle) : addon.borrowGreenContext(handle);
     const known = ContextPlace.#byContextId.get(info.id);
     const isMisplaced = device !== undefined && device !== info.device;
-    if (known || isMisplaced) addon.dropDuplicate([info.handle]);
+    if (known || isMisplaced) addon.drop([info.handle]);
     if (isMisplaced) throw invalid('device', `${info.device}, where the ${type} is`, device);
 
     const place = known?.checkOpen() ?? new ContextPlace(info, info.kind !== 'device');
@@ -110,6 +121,24 @@ export class ContextPlace extends Described implements GpuPlace {
   /** `activate`, also while the place drains. */
   enter<Result>(subject: string, body: () => Result): Result {
     return callSynchronously(subject, () => addon.activate(this.info.handle, body));
+  }
+
+  /** Calls `step` when no body in C or Python has the place active, and keeps them out until it has settled. */
+  async whenVacant<Result>(step: () => Result): Promise<Awaited<Result>> {
+    if (this.kind !== 'green') return await step();
+    const { handle, vacancy } = addon.reserve(this.info.handle);
+    try {
+      await vacancy;
+      return await step();
+    } finally {
+      addon.drop([handle]);
+    }
+  }
+
+  state<Value>(kind: PlaceState<Value, this>): Value {
+    // Bodies still run while the place drains, and a destroy() may need what is older than its own value.
+    if (!this.#states.isOpen && !this.#states.has(kind)) this.checkOpen();
+    return this.#states.get(kind);
   }
 
   pickStream(options: { priority?: number | undefined } = {}): bigint {
@@ -163,14 +192,19 @@ export class ContextPlace extends Described implements GpuPlace {
 
   readonly shutDown = once(async () => {
     this.isOpen = false;
-    await Promise.all([...this.drains].map((step) => step()));
-    await this.streams.close();
+    const drained = await Promise.allSettled([...this.drains].map((step) => step()));
+    await this.streams.awaitPicked();
+    const failure = await this.whenVacant(() => this.#states.drop());
     await Promise.all([...this.cleanups].map((step) => step()));
+    // Not earlier, since a library's handle may refer to one of them.
+    await this.streams.close();
     // A Worker that has ended may still have streams in this context.
     await addon.finishCleanups();
     await addon.dispose([this.info.handle]);
     ContextPlace.#byContextId.delete(this.info.id);
     this.#owners.clear();
+    throwFirstFailure(drained);
+    if (failure) throw failure;
   });
 
   checkOpen(): this {

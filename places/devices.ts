@@ -1,4 +1,4 @@
-import { addon, type LaunchLimits } from '../native/binding.js';
+import { addon, type DeviceLimits } from '../native/binding.js';
 import { ExecPlaceError, hasCode } from '../native/errors.js';
 import { checkInteger } from './validation.js';
 
@@ -11,9 +11,13 @@ export function deviceCount(): number {
   }
 }
 
+/** It never changes, and a place must not fail for want of it once its context has been made. */
+let knownCount: number | undefined;
+
 export function checkDevice(ordinal: unknown): number {
   const device = checkInteger('A device ordinal', ordinal, 0);
-  const count = addon.deviceCount();
+  knownCount ??= addon.deviceCount();
+  const count = knownCount;
   if (device >= count) {
     throw new ExecPlaceError(
       'NO_DEVICE',
@@ -23,10 +27,10 @@ export function checkDevice(ordinal: unknown): number {
   return device;
 }
 
-const limitsByDevice: (LaunchLimits & { readonly capability: number })[] = [];
+const limitsByDevice: DeviceLimits[] = [];
 
 /** Asking creates no context. */
-export function limitsOf(device: number): LaunchLimits & { readonly capability: number } {
+export function limitsOf(device: number): DeviceLimits {
   limitsByDevice[device] ??= addon.deviceLimits(device);
   return limitsByDevice[device];
 }

@@ -1,6 +1,7 @@
 import { ExecPlaceError } from '../native/errors.js';
 import { DataPlace } from './data-place.js';
-import type { HostPlace } from './place.js';
+import type { HostPlace, PlaceState } from './place.js';
+import { StateCache } from './place-state.js';
 import { callSynchronously, checkSynchronous, Described } from './validation.js';
 
 function lacks(what: string): ExecPlaceError {
@@ -14,10 +15,15 @@ class Host extends Described implements HostPlace {
   readonly smCount = undefined;
   readonly splitLimits = undefined;
   readonly dataPlace = DataPlace.host();
+  readonly #states = new StateCache<this>(this, callSynchronously);
 
   activate<Result>(body: () => Result): Result {
     checkSynchronous("activate's argument", body);
     return callSynchronously("activate's argument", body);
+  }
+
+  state<Value>(kind: PlaceState<Value, this>): Value {
+    return this.#states.get(kind);
   }
 
   pickStream(): never {

@@ -1,6 +1,6 @@
 import { addon } from '../native/binding.js';
 import { deviceCount } from './devices.js';
-import { invalid } from './validation.js';
+import { invalid, isHandle } from './validation.js';
 
 export type MemoryType = 'device' | 'pinned' | 'managed' | 'non-cuda';
 
@@ -9,10 +9,10 @@ export function memoryTypeOf(addressOrView: bigint | ArrayBufferView): MemoryTyp
   if (ArrayBuffer.isView(addressOrView)) {
     const { buffer, byteOffset, byteLength } = addressOrView;
     if (byteLength === 0 || deviceCount() === 0) return 'non-cuda';
-    return addon.memoryType(new Uint8Array(buffer, byteOffset, 1));
+    return addon.describeMemory(new Uint8Array(buffer, byteOffset, 1)).type;
   }
-  if (typeof addressOrView !== 'bigint' || BigInt.asUintN(64, addressOrView) !== addressOrView) {
+  if (!isHandle(addressOrView)) {
     throw invalid("memoryTypeOf's argument", 'a 64-bit address as a bigint, or a typed array', addressOrView);
   }
-  return deviceCount() === 0 ? 'non-cuda' : addon.memoryType(addressOrView);
+  return deviceCount() === 0 ? 'non-cuda' : addon.describeMemory(addressOrView).type;
 }

@@ -1,5 +1,6 @@
 import { addon, type ContextInfo, type Handle } from '../native/binding.js';
 import { hasCode } from '../native/errors.js';
+import { throwFirstFailure } from './closing.js';
 import type { GpuPlace, Partition, SplitLimits, SplitSize } from './place.js';
 import { Described, invalid, isIntegerIn } from './validation.js';
 
@@ -49,8 +50,9 @@ export class OwningPartition extends Described implements Partition<readonly Spl
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.places.map((place) => place.shutDown()));
+    const outcomes = await Promise.allSettled(this.places.map((place) => place.shutDown()));
     this.#onClosed();
+    throwFirstFailure(outcomes);
   }
 
   [Symbol.asyncDispose](): Promise<void> {

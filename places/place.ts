@@ -22,6 +22,14 @@ export interface BorrowOptions {
   owner?: unknown;
 }
 
+/** A kind of thing that each place has its own one of, such as a cuBLAS handle. The object itself is the key. */
+export interface PlaceState<Value, Where = GpuPlace> {
+  /** Called with the place active, at most once unless it throws. */
+  create(place: Where): Value;
+  /** Called with the place active, when the place closes and its work is over. */
+  destroy?(value: Value, place: Where): void;
+}
+
 interface Place {
   /** Where its tasks use their data, unless an access says otherwise. */
   readonly dataPlace: DataPlace;
@@ -31,6 +39,9 @@ interface Place {
 
   /** The next `CUstream` of the place's pool, in turn. The place owns it. */
   pickStream(options?: { priority?: number | undefined }): bigint;
+
+  /** The place's own value of this kind, which the first call makes. */
+  state<Value>(kind: PlaceState<Value, this>): Value;
 
   /** Divides the place's SMs among disjoint green contexts. */
   split<const Sizes extends readonly SplitSize[]>(

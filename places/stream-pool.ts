@@ -1,4 +1,4 @@
-import { addon, type ContextInfo, type StreamInfo } from '../native/binding.js';
+import { addon, type ContextInfo, type Handle, type StreamInfo } from '../native/binding.js';
 
 export type StreamRole = 'compute' | 'upload' | 'download';
 
@@ -16,8 +16,7 @@ interface Entry {
 export class StreamPool {
   readonly #context: ContextInfo;
   readonly #entries: Entry[] = [];
-  /** Those that `pick` hands out in turn, by urgency. */
-  readonly #picked: StreamInfo[][] = [];
+  #picked: Handle<'picked streams'> | undefined;
 
   constructor(context: ContextInfo) {
     this.#context = context;
@@ -46,19 +45,18 @@ export class StreamPool {
   }
 
   pick(priority: number): bigint {
-    const urgency = this.urgencyOf(priority);
-    this.#picked[urgency] ??= [];
-    const picked = this.#picked[urgency];
-    const stream =
-      picked.length < MOST_STREAMS.compute
-        ? this.lease('compute', urgency, this)
-        : (picked.shift() as StreamInfo);
-    picked.push(stream);
-    return stream.address;
+    this.#picked ??= addon.pickedStreams(this.#context.handle);
+    return addon.pickStream(this.#picked, priority);
+  }
+
+  /** Waits for the work on the streams that `pick` has handed out. */
+  async awaitPicked(): Promise<void> {
+    if (this.#picked) await addon.awaitPicked(this.#picked);
   }
 
   /** Waits for the streams' work, and destroys them. */
   close(): Promise<void> {
-    return addon.dispose(this.#entries.splice(0).map(({ stream }) => stream.handle));
+    const leased = this.#entries.splice(0).map(({ stream }) => stream.handle);
+    return addon.dispose(this.#picked ? [...leased, this.#picked] : leased);
   }
 }

@@ -1,11 +1,12 @@
-import { inspect, types } from 'node:util';
+import { inspect } from 'node:util';
+import { isAsyncFunction, isPromise, isTypedArray } from 'node:util/types';
 import { ExecPlaceError } from '../native/errors.js';
 
 const describes = Symbol.for('nodejs.util.inspect.custom');
 
 /** A short rendering of any value, for a message. */
 export function show(value: unknown): string {
-  if (types.isTypedArray(value)) return `${value[Symbol.toStringTag]}(${value.length})`;
+  if (isTypedArray(value)) return `${value[Symbol.toStringTag]}(${value.length})`;
   return inspect(value, { depth: 1, maxArrayLength: 8, maxStringLength: 60, breakLength: Infinity });
 }
 
@@ -23,6 +24,11 @@ export function invalid(subject: string, expected: string, received: unknown): E
   return new ExecPlaceError('INVALID_ARGUMENT', `${subject} must be ${expected}, but got ${show(received)}`);
 }
 
+/** Of whatever the user's code has thrown. */
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : `it threw ${show(thrown)}`;
+}
+
 export function isIntegerIn(value: unknown, least: number, most: number): value is number {
   return Number.isInteger(value) && (value as number) >= least && (value as number) <= most;
 }
@@ -36,6 +42,16 @@ export function checkInteger(
   if (isIntegerIn(value, least, most)) return value;
   const range = most === Number.MAX_SAFE_INTEGER ? `of at least ${least}` : `from ${least} to ${most}`;
   throw invalid(subject, `an integer ${range}`, value);
+}
+
+/** A raw handle or address. */
+export function isHandle(value: unknown): value is bigint {
+  return typeof value === 'bigint' && BigInt.asUintN(64, value) === value;
+}
+
+export function checkHandle(subject: string, value: unknown): bigint {
+  if (!isHandle(value)) throw invalid(subject, 'a 64-bit value, as a bigint', value);
+  return value;
 }
 
 export function checkBoolean(subject: string, value: unknown): boolean {
@@ -69,12 +85,12 @@ export function checkOptions(subject: string, options: unknown, known: readonly 
 /** Calls `body` and refuses a promise from it: whatever follows an `await` would run with no place active. */
 export function callSynchronously<Result>(subject: string, body: () => Result): Result {
   const result = body();
-  if (!types.isPromise(result)) return result;
+  if (!isPromise(result)) return result;
   result.catch(() => {});
   throw new ExecPlaceError('INVALID_ARGUMENT', `${subject} must be synchronous, but it returned a promise`);
 }
 
 export function checkSynchronous(subject: string, body: unknown): void {
-  if (typeof body !== 'function' || types.isAsyncFunction(body))
+  if (typeof body !== 'function' || isAsyncFunction(body))
     throw invalid(subject, 'a synchronous function', body);
 }

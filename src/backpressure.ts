@@ -1,6 +1,12 @@
+import { ExecPlaceError } from '../native/errors.js';
+import type { ContextPlace } from '../places/context-place.js';
+import { DataPlace } from '../places/data-place.js';
 import { contextOf, type ExecPlace } from '../places/exec-place.js';
 import type { Station } from './issue/station.js';
+import { isInBodyOf } from './order/deadlock.js';
+import type { Tally } from './order/job.js';
 import type { Runtime } from './runtime.js';
+import type { Settings } from './settings.js';
 import { endOfLongTurn } from './turn.js';
 
 /** Enough small kernels to keep a GPU busy while the event loop does something else for 10 ms. */
@@ -14,15 +20,22 @@ const HOST_DEPTH = 4;
 
 export class Backpressure {
   readonly #runtime: Runtime;
+  readonly #settings: Settings;
   readonly #latestCalls = new WeakMap<object, Promise<void>>();
 
-  constructor(runtime: Runtime) {
+  constructor(runtime: Runtime, settings: Settings) {
+    this.#settings = settings;
     this.#runtime = runtime;
   }
 
   /** Callers are let in one by one, so that each has submitted before the room is judged for the next. */
   ready(place: ExecPlace | undefined): Promise<void> {
-    const call = this.#admit(this.#conditionFor(place), this.#latestCalls.get(place ?? this));
+    const hasRoomThere = this.#conditionFor(place);
+    const staging = this.#runtime.memory.poolAt(DataPlace.host());
+    const hasRoom = () => hasRoomThere() && staging.hasRoomToStage;
+    // The tasks that fill the place may be waiting for this very body.
+    if (isInBodyOf(this.#runtime)) return Promise.resolve(endOfLongTurn());
+    const call = this.#admit(hasRoom, this.#latestCalls.get(place ?? this));
     this.#latestCalls.set(place ?? this, call);
     return call;
   }
@@ -33,11 +46,39 @@ export class Backpressure {
     if (!hasRoom()) await this.#runtime.ledger.until(hasRoom);
   }
 
+  /** Throws `QUEUE_FULL`, or else renews the tally's allowance. `place` is undefined for the host. */
+  checkRoom(tally: Tally, place: ContextPlace | undefined): void {
+    const { queueLimit } = this.#settings;
+    if (this.#pendingAt(place) >= queueLimit) this.#runtime.sequencer.catchUp();
+    const pending = this.#pendingAt(place);
+    tally.allowance = queueLimit - pending;
+    if (tally.allowance > 0) return;
+    throw new ExecPlaceError(
+      'QUEUE_FULL',
+      `Cannot submit to ${place ?? 'the host place'}: it has ${pending} unfinished tasks and copies, and queueLimit is ${queueLimit}. ` +
+        'Await scheduler.ready(place) between submits',
+    );
+  }
+
+  #pendingAt(place: ContextPlace | undefined): number {
+    const { hostTally, stations } = this.#runtime;
+    if (!place) return hostTally.undecided + hostTally.cancelled;
+    return stations
+      .all()
+      .reduce(
+        (sum, station) => sum + (station.places.includes(place) ? station.pending + station.cancelled : 0),
+        0,
+      );
+  }
+
   #conditionFor(place: ExecPlace | undefined): () => boolean {
-    const { hostTally, hostQueue, stations } = this.#runtime;
-    const atHost = () => hostTally.undecided < HOST_DEPTH * hostQueue.concurrency;
+    const { hostTally, stations } = this.#runtime;
+    const { hostConcurrency, queueLimit } = this.#settings;
+    // Half, which leaves a caller that has been let in room for more than one task.
+    const depthOf = (usual: number) => Math.min(usual, queueLimit / 2);
+    const atHost = () => hostTally.undecided < depthOf(HOST_DEPTH * hostConcurrency);
     const at = (station: Station) =>
-      station.pending < GPU_DEPTH && station.copyingBytes.total < GPU_COPY_BYTES;
+      station.pending < depthOf(GPU_DEPTH) && station.copyingBytes.total < GPU_COPY_BYTES;
     if (place === undefined) return () => atHost() && stations.all().every(at);
 
     const context = contextOf("scheduler.ready's argument", place);

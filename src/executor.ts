@@ -6,12 +6,15 @@ import type { ArrayOf, ElementType } from './data/element-types.js';
 import type { LaunchGeometry } from './kernels/geometry.js';
 import type { Kernel } from './kernels/kernel.js';
 import type { ArgumentsOf, Param } from './kernels/params.js';
+import type { ExternalBody } from './tasks/external-body.js';
 
 export interface ExecutorOptions {
   /** Names the tasks in errors. */
   name?: string | undefined;
   /** A higher one wins, for the tasks and for their copies. Defaults to 0. */
   priority?: number | undefined;
+  /** Cancels the tasks that have not started. They reject with `ABORTED`, and poison what they would have written. */
+  signal?: AbortSignal | undefined;
 }
 
 /** A submitted task. It is not thenable, so that returning it from an async function does not wait for it. */
@@ -32,7 +35,7 @@ export interface DeviceView<Type extends ElementType = ElementType> {
 }
 
 export interface HostTaskContext {
-  /** For passing on to what the body awaits. Tasks cannot be cancelled, so it never aborts. */
+  /** Aborts with the executor's or the scope's. A body that has started is never stopped, but can pass this on. */
   readonly signal: AbortSignal;
 }
 
@@ -76,4 +79,7 @@ export interface Executor<Place extends ExecPlace = ExecPlace> {
     accesses: Accesses,
     body: (views: ViewsOf<Place, Accesses>, task: ContextOf<Place>) => ReturnOf<Place, Result>,
   ): Task<Awaited<Result>>;
+
+  /** The same for a body from `execplace/c` or `execplace/python`, which runs on another thread. */
+  run<Result>(accesses: readonly Access[], body: ExternalBody<Result>): Task<Result>;
 }

@@ -1,10 +1,14 @@
 export * from '../places/index.js';
 export type { Access, Data, Token } from './data/data.js';
 export type { ElementType } from './data/element-types.js';
-export type { DeviceView, Executor, Task } from './executor.js';
+export type { DeviceView, Executor, GpuTaskContext, Task } from './executor.js';
 export type { LaunchGeometry } from './kernels/geometry.js';
 export { Kernel } from './kernels/kernel.js';
 export type { Param } from './kernels/params.js';
+export type { Allocator } from './memory/source.js';
 export type { RecordedGraph } from './recording/graph.js';
-export { Scheduler, type SchedulerOptions } from './scheduler.js';
+export { Scheduler } from './scheduler.js';
+export type { Scope } from './scopes/scope.js';
+export type { SchedulerOptions } from './settings.js';
+export type { Loan } from './sharing/sharing.js';
 export type { Stats } from './stats.js';

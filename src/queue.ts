@@ -24,6 +24,11 @@ export class Queue<Item> {
     return item;
   }
 
+  moveToFront(item: Item): void {
+    this.#items = [item, ...this.toArray().filter((other) => other !== item)];
+    this.#head = 0;
+  }
+
   toArray(): Item[] {
     return this.#items.slice(this.#head);
   }

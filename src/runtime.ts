@@ -1,11 +1,19 @@
 import PQueue from 'p-queue';
+import { addon } from '../native/binding.js';
 import { ExecPlaceError, explained } from '../native/errors.js';
-import { once } from '../places/once.js';
-import type { DataState } from './data/state.js';
+import { once } from '../places/closing.js';
+import { ContextPlace } from '../places/context-place.js';
+import { Backpressure } from './backpressure.js';
+import type { DataAccess, DataState, Home } from './data/state.js';
 import { Engine } from './issue/engine.js';
+import { MarkSet } from './issue/mark-set.js';
+import type { Resident } from './issue/station.js';
 import { Stations } from './issue/stations.js';
+import { TaskLog } from './issue/task-log.js';
 import type { KernelCode } from './kernels/code.js';
+import { Limits } from './memory/limits.js';
 import { Memory } from './memory/memory.js';
+import { AllocatorSource } from './memory/source.js';
 import type { Tally } from './order/job.js';
 import { Ledger } from './order/ledger.js';
 import { Sequencer } from './order/sequencer.js';
@@ -13,8 +21,11 @@ import { Planner } from './plan/planner.js';
 import { Transfers } from './plan/transfers.js';
 import type { Recording } from './recording/recording.js';
 import { Replayer } from './replay/replayer.js';
+import type { Settings } from './settings.js';
+import { Border } from './sharing/border.js';
 import { emptyStats } from './stats.js';
 import { Bookkeeping } from './tasks/data-actions.js';
+import { SingleFile } from './tasks/single-file.js';
 
 /** The parts of one scheduler, wired together. */
 export class Runtime {
@@ -23,15 +34,28 @@ export class Runtime {
   readonly engine = new Engine(this.stats, {
     isEager: () => this.ledger.hasConditions,
     progressed: () => this.ledger.progressed(),
-    failed: (error) => this.ledger.record(explained('The work in flight on the GPU failed', error), 0),
+    failed: (error) => this.ledger.failures.record(this.#explainLaneError(error)),
   });
   readonly stations = new Stations(this.engine, (condition) => this.ledger.until(condition));
-  readonly transfers = new Transfers(this.stations, this.stats);
-  readonly hostTally: Tally = { undecided: 0 };
+  /** The foreign work that all tasks, and all uses of adopted memory, wait for from now on. */
+  readonly floor = new MarkSet();
+  readonly transfers = new Transfers(this.stations, this.floor, this.stats);
+  readonly border = new Border(this.engine, this.stations);
+  /** Of the adopted data that is open, or whose memory may still be in use. */
+  readonly homes = new Set<Home>();
+  readonly loans = new Set<{ readonly access: DataAccess }>();
+  readonly hostTally: Tally = { undecided: 0, cancelled: 0, allowance: 0 };
+  readonly hostResidents = new Set<Resident>();
   readonly hostQueue: PQueue;
   readonly memory: Memory;
   readonly planner: Planner;
   readonly sequencer: Sequencer;
+  readonly backpressure: Backpressure;
+  readonly singleFile: SingleFile | undefined;
+  /** The safety net for data that the program has dropped without a close. */
+  readonly forgotten = new FinalizationRegistry<DataState>((data) => this.closeData(data));
+  /** The first, which is the one that can name its candidates. */
+  #fault: ExecPlaceError | undefined;
   /** The action of every close of data. */
   readonly freeing = new Bookkeeping((data) => {
     this.memory.pendingCloses--;
@@ -43,29 +67,65 @@ export class Runtime {
   isOpen = true;
   readonly #kernels = new Set<KernelCode>();
 
-  constructor(memoryLimit: number, hostConcurrency: number, replays: boolean) {
-    this.hostQueue = new PQueue({ concurrency: hostConcurrency });
-    this.memory = new Memory(memoryLimit, this.stats);
-    this.planner = new Planner(this.memory, this.transfers);
-    const replayer = replays ? new Replayer(this, memoryLimit) : undefined;
-    this.sequencer = new Sequencer(this.engine, this.ledger, this.memory, replayer);
+  constructor(settings: Settings) {
+    const { memoryLimit, hostMemoryLimit, allocator } = settings;
+    const source = allocator && new AllocatorSource(allocator, (error) => this.ledger.failures.record(error));
+    this.hostQueue = new PQueue({ concurrency: settings.hostConcurrency });
+    this.memory = new Memory(new Limits(memoryLimit, hostMemoryLimit), source, this.stats);
+    this.planner = new Planner(this.memory, this.transfers, this.floor, this.stats);
+    const replayer = settings.replays ? new Replayer(this, memoryLimit) : undefined;
+    this.sequencer = new Sequencer(this.engine, this.ledger, this.memory, this.planner, replayer);
+    this.backpressure = new Backpressure(this, settings);
+    this.singleFile = settings.debug ? new SingleFile() : undefined;
   }
 
   checkOpen(): void {
     if (!this.isOpen) throw new ExecPlaceError('CLOSED', 'The scheduler is closed');
   }
 
+  closeData(data: DataState): void {
+    if (data.isClosed) return;
+    if (this.recording) this.recording.takeOver(data);
+    else this.free(data);
+    data.markClosed();
+    this.forgotten.unregister(data);
+  }
+
   /** Frees closed data in its turn. */
   free(data: DataState): void {
     if (!this.isOpen) return;
     this.memory.pendingCloses++;
-    this.sequencer.submit(this.freeing.jobFor(data));
+    this.sequencer.submit(data.home?.jobToClose() ?? this.freeing.jobFor(data));
+  }
+
+  /** Resolves once all that is submitted so far is decided, with the work on the GPU that remains of it. */
+  marksSoFar(): Promise<MarkSet> {
+    this.sequencer.closeWindow();
+    return this.ledger.marksOfHeld(this.engine.tails());
   }
 
   /** Resolves once all that is submitted so far is over, failed or not. */
-  drain(): Promise<void> {
-    this.sequencer.closeWindow();
-    return this.ledger.drain(this.engine.tails());
+  async drain(): Promise<void> {
+    await (await this.marksSoFar()).completion();
+  }
+
+  #explainLaneError(cause: ExecPlaceError): ExecPlaceError {
+    const error = explained('The work in flight on the GPU failed', cause);
+    if (error.code !== 'DEVICE_FAULT') return error;
+    error.message += `. ${TaskLog.describe(this.engine.tracks.map(({ log }) => log))}`;
+    this.#fault ??= error;
+    return this.#fault;
+  }
+
+  /** A fault is the whole process's, so this also finds one that others have caused. */
+  findFault(): ExecPlaceError | undefined {
+    this.sequencer.catchUp();
+    try {
+      for (const { info } of this.#fault ? [] : ContextPlace.openDevices()) addon.checkHealth(info.handle);
+    } catch (error) {
+      return error as ExecPlaceError;
+    }
+    return this.#fault;
   }
 
   /** Keeps a kernel from being unloaded under this scheduler's tasks. */
@@ -77,16 +137,30 @@ export class Runtime {
   async stopUsing(kernel: KernelCode): Promise<void> {
     this.sequencer.closeWindow();
     await this.ledger.until(() => !this.ledger.holdsLaunchesOf(kernel));
-    const graphs = this.stations.all().flatMap((station) => [...station.graphs]);
-    await Promise.all(graphs.filter(({ kernels }) => kernels.has(kernel)).map((graph) => graph.close()));
+    const residents = this.stations.all().flatMap((station) => [...station.residents]);
+    await Promise.all(residents.filter(({ kernels }) => kernels?.has(kernel)).map((graph) => graph.close()));
     await this.engine.tails().completion();
     this.#kernels.delete(kernel);
   }
 
+  /** A loan has no end that a close could wait for, and its memory must not be freed. */
+  checkNoLoans(): void {
+    for (const { access } of this.loans) {
+      const message = `Cannot close the scheduler: ${access.data} is on loan. Close the loan first`;
+      throw new ExecPlaceError('BUSY', message);
+    }
+  }
+
   readonly close = once(async () => {
+    for (const { data } of [...this.homes]) {
+      if (!data.isClosed) this.free(data);
+    }
     this.isOpen = false;
     await this.drain();
-    await this.stations.close();
+    await Promise.all([
+      this.stations.close(),
+      ...[...this.hostResidents].map((resident) => resident.close()),
+    ]);
     this.engine.close();
     await this.memory.close();
     for (const kernel of this.#kernels) kernel.users.delete(this);

@@ -1,76 +1,49 @@
-import { availableParallelism } from 'node:os';
-import { contextOf, type ExecPlace } from '../places/exec-place.js';
-import { checkInteger, checkOptions, invalid } from '../places/validation.js';
-import { Backpressure } from './backpressure.js';
-import { type ArrayOptions, createData, createToken, type DataDescription } from './data/create.js';
-import type { Data, Token, TokenOptions } from './data/data.js';
-import type { ElementArray, ElementType, ElementTypeOf } from './data/element-types.js';
-import type { Executor, ExecutorOptions } from './executor.js';
+import type { ExecPlaceError } from '../native/errors.js';
+import type { ExecPlace } from '../places/exec-place.js';
+import type { Access, Data } from './data/data.js';
+import type { ElementType } from './data/element-types.js';
+import { checkMayAwaitAll } from './order/deadlock.js';
+import { SCHEDULER } from './order/failure.js';
 import type { RecordedGraph } from './recording/graph.js';
 import { record } from './recording/record.js';
 import { Runtime } from './runtime.js';
+import { Scope, type ScopeOptions } from './scopes/scope.js';
+import { checkSettings, type SchedulerOptions } from './settings.js';
+import { adopt } from './sharing/adoption.js';
+import { lend } from './sharing/loan.js';
+import type { ForeignArray, LendOptions, Loan, StreamOptions } from './sharing/sharing.js';
+import { finishInto, startAfter } from './sharing/streams.js';
 import type { Stats } from './stats.js';
-import { Submitter } from './tasks/submitter.js';
+import { Workspace } from './workspace.js';
 
-export interface SchedulerOptions {
-  /** The most bytes to hold on each device. A task that does not fit fails with `OUT_OF_MEMORY`. */
-  memoryLimit?: number | undefined;
-  /** How many host tasks run at once. Defaults to the number of CPUs, and at least 4. */
-  hostConcurrency?: number | undefined;
-  /** Whether launches that repeat go out as CUDA graphs. Defaults to `'auto'`. `record` works with either. */
-  replay?: 'auto' | 'off' | undefined;
-}
+export type Health = { readonly ok: true } | { readonly ok: false; readonly error: ExecPlaceError };
 
 /** Runs tasks so that they give what they would give one by one, in the order of submission. */
-export class Scheduler implements AsyncDisposable {
-  readonly #runtime: Runtime;
-  readonly #backpressure: Backpressure;
-  /** Those with no options, so that `on(place).launch(…)` in a loop makes nothing new. */
-  readonly #executors = new WeakMap<ExecPlace, Submitter>();
-
+export class Scheduler extends Workspace implements AsyncDisposable {
   constructor(options: SchedulerOptions = {}) {
-    checkOptions('Scheduler', options, ['memoryLimit', 'hostConcurrency', 'replay']);
-    const {
-      memoryLimit = Infinity,
-      hostConcurrency = Math.max(4, availableParallelism()),
-      replay = 'auto',
-    } = options;
-    if (memoryLimit !== Infinity) checkInteger('memoryLimit', memoryLimit, 1);
-    if (hostConcurrency !== Infinity) checkInteger('hostConcurrency', hostConcurrency, 1);
-    if (replay !== 'auto' && replay !== 'off') throw invalid('replay', "'auto' or 'off'", replay);
-    this.#runtime = new Runtime(memoryLimit, hostConcurrency, replay === 'auto');
-    this.#backpressure = new Backpressure(this.#runtime);
+    super(new Runtime(checkSettings(options)), undefined);
   }
 
-  /** Logical data from the bits of 16-bit floats. */
-  data<Type extends 'float16' | 'bfloat16'>(
-    bits: Uint16Array,
-    options: ArrayOptions<Type> & { dtype: Type },
-  ): Data<Type>;
-  /** Logical data with a copy of the array's contents, taken now. */
-  data<Values extends ElementArray | Uint8ClampedArray>(
-    values: Values,
-    options?: ArrayOptions<ElementTypeOf<Values>>,
-  ): Data<ElementTypeOf<Values>>;
-  /** Logical data that has no memory until a task uses it. */
-  data<Type extends ElementType>(description: DataDescription<Type>): Data<Type>;
-  data(source: unknown, options?: ArrayOptions<ElementType>): unknown {
-    this.#runtime.checkOpen();
-    return createData(this.#runtime, source, options);
+  /** A boundary for one request or item: its data, its failures and its `wait()`. */
+  scope(options: ScopeOptions = {}): Scope {
+    this.runtime.checkOpen();
+    return new Scope(this.runtime, options);
   }
 
-  token(options: TokenOptions = {}): Token {
-    this.#runtime.checkOpen();
-    return createToken(this.#runtime, options) as Token;
+  /**
+   * Logical data in another library's memory, with no copy. The memory is the scheduler's to use until the data is
+   * closed, which leaves the final contents there.
+   */
+  adopt<Type extends ElementType>(array: ForeignArray<Type>): Data<Type> {
+    return adopt(this.runtime, array) as Data as Data<Type>;
   }
 
-  /** Submits tasks to a place. The result is small, and may be kept and used again. */
-  on<Place extends ExecPlace>(place: Place, options?: ExecutorOptions): Executor<Place> {
-    this.#runtime.checkOpen();
-    const context = contextOf("scheduler.on's place", place);
-    if (options !== undefined) return new Submitter(this.#runtime, context, options) as Executor<Place>;
-    if (!this.#executors.has(place)) this.#executors.set(place, new Submitter(this.#runtime, context, {}));
-    return this.#executors.get(place) as Executor<Place>;
+  /**
+   * Lets another library use data as the access says, at this point of the program. With a stream, it resolves once
+   * the stream has been told to wait for the contents; without one, once they are there.
+   */
+  lend<Type extends ElementType>(access: Access<Type>, options: LendOptions = {}): Promise<Loan<Type>> {
+    return lend(this.runtime, access, options) as Promise<Loan> as Promise<Loan<Type>>;
   }
 
   /**
@@ -78,22 +51,33 @@ export class Scheduler implements AsyncDisposable {
    * until `graph.launch()`.
    */
   record(submit: () => void): Promise<RecordedGraph> {
-    this.#runtime.recording?.refuse('another record()', 'Submit its tasks in this one');
-    return record(this.#runtime, submit);
+    this.runtime.recording?.refuse('another record()', 'Submit its tasks in this one');
+    return record(this.runtime, submit);
   }
 
-  /** Waits for all that is submitted so far. Rejects, once, with a failure that reached no `done` or `get`. */
+  /** Waits for all that is submitted so far. Rejects, once, with a failure outside scopes that reached no `done` or `get`. */
   async wait(): Promise<void> {
-    const { serial } = this.#runtime.sequencer;
-    await this.#runtime.drain();
-    this.#runtime.ledger.report(serial);
+    checkMayAwaitAll("the scheduler's wait()", this.runtime);
+    const { serial } = this.runtime.sequencer;
+    await this.runtime.drain();
+    this.runtime.ledger.failures.report(SCHEDULER, serial);
+  }
+
+  /** Has all tasks that have yet to start wait for the work that this `CUstream` has now. */
+  startAfter(stream: bigint, options: StreamOptions = {}): void {
+    startAfter(this.runtime, stream, options);
+  }
+
+  /** `wait()`, but it is this `CUstream` that waits for the GPU. Resolves once it has been told to. */
+  finishInto(stream: bigint, options: StreamOptions = {}): Promise<void> {
+    return finishInto(this.runtime, stream, options);
   }
 
   /** Resolves when the place, or else every place, has room for more tasks. Await it in a loop that submits. */
   ready(place?: ExecPlace): Promise<void> {
     try {
-      this.#runtime.checkOpen();
-      return this.#backpressure.ready(place);
+      this.runtime.checkOpen();
+      return this.runtime.backpressure.ready(place);
     } catch (error) {
       return Promise.reject(error);
     }
@@ -101,19 +85,27 @@ export class Scheduler implements AsyncDisposable {
 
   /** Gives cached memory back to the driver, which waits for the device's running kernels to take it. */
   async trim(): Promise<void> {
-    this.#runtime.sequencer.closeWindow();
-    await this.#runtime.memory.trim();
+    this.runtime.sequencer.closeWindow();
+    await this.runtime.memory.trim();
+  }
+
+  /** Whether the GPU can still be used. It waits for nothing, so it suits a liveness probe. */
+  health(): Health {
+    const error = this.runtime.findFault();
+    return error ? { ok: false, error } : { ok: true };
   }
 
   stats(): Stats {
-    this.#runtime.sequencer.closeWindow();
-    return { ...this.#runtime.stats };
+    this.runtime.sequencer.closeWindow();
+    return { ...this.runtime.stats };
   }
 
-  /** Refuses new work, waits as `wait()` does, and frees all data. Places and kernels stay open. */
+  /** Refuses new work, waits as `wait()` does, and frees all data. It is `BUSY` while a loan is open. */
   async close(): Promise<void> {
-    await this.#runtime.close();
-    this.#runtime.ledger.report(Infinity);
+    checkMayAwaitAll("the scheduler's close()", this.runtime);
+    this.runtime.checkNoLoans();
+    await this.runtime.close();
+    this.runtime.ledger.failures.report(undefined, Infinity);
   }
 
   [Symbol.asyncDispose](): Promise<void> {

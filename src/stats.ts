@@ -12,7 +12,9 @@ export interface Stats {
   /** Device and managed memory held from the driver, cached blocks included. */
   deviceBytes: number;
   peakDeviceBytes: number;
-  /** Always 0: the scheduler does not evict. */
+  /** The same for host memory. */
+  hostBytes: number;
+  /** The copies that were taken off a device to make room. */
   evictions: number;
 }
 
@@ -26,6 +28,7 @@ export function emptyStats(): Stats {
     streamWaits: 0,
     deviceBytes: 0,
     peakDeviceBytes: 0,
+    hostBytes: 0,
     evictions: 0,
   };
 }

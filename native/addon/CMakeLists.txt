@@ -1,8 +1,10 @@
 add_library(execplace MODULE
-  addon.cc graphs.cc kernels.cc lanes.cc mailbox.cc memory.cc places.cc
-  ../driver/context.cc ../driver/driver.cc ../driver/function.cc ../driver/nvrtc.cc ../driver/partition.cc
-  ../driver/slab.cc
+  addon.cc c_api.cc graphs.cc kernels.cc lanes.cc mailbox.cc memory.cc places.cc python.cc
+  ../c_api/api.cc ../c_api/body.cc
+  ../driver/context.cc ../driver/driver.cc ../driver/foreign_stream.cc ../driver/function.cc ../driver/nvrtc.cc
+  ../driver/partition.cc ../driver/picked_streams.cc ../driver/slab.cc ../driver/tenancy.cc
   ../lanes/feeder.cc ../lanes/graph.cc ../lanes/lane.cc ../lanes/timeline.cc
+  ../python/channel.cc ../python/dlpack.cc ../python/interpreter.cc
   ../threads/janitor.cc)
 set_target_properties(execplace PROPERTIES PREFIX "" SUFFIX ".node")
 
@@ -11,3 +13,6 @@ target_include_directories(execplace SYSTEM PRIVATE ${CMAKE_JS_INC})
 target_compile_definitions(execplace PRIVATE
   NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE_ADDON_API_DISABLE_DEPRECATED NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
 target_link_libraries(execplace PRIVATE execplace_host)
+
+# A program without Node.js can then open the addon for its C API, since that calls no Node-API function.
+target_link_options(execplace PRIVATE -Wl,-z,lazy)

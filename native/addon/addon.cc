@@ -47,12 +47,14 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   define(exports, "prepareForExit", [](Arguments) { ExitGate::close(); });
   define(exports, "dispose", dispose);
   define(exports, "finishCleanups", finishCleanups);
-  define(exports, "dropDuplicate", [](Arguments arguments) { takeAll<void>(arguments[0]); });
+  define(exports, "drop", [](Arguments arguments) { takeAll<void>(arguments[0]); });
   definePlaces(exports);
   defineMemory(exports);
   defineKernels(exports);
   defineLanes(exports);
   defineGraphs(exports);
+  defineCApi(exports);
+  definePython(exports);
   return exports;
 }
 

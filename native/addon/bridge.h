@@ -7,6 +7,7 @@
 #include <exception>
 #include <memory>
 #include <thread>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -77,12 +78,25 @@ inline double numberOf(const void* pointer) {
 // A handle is one reference to a native object, which dispose() or the garbage collector gives up.
 using Handle = Napi::External<std::shared_ptr<void>>;
 
+inline void giveUp(std::shared_ptr<void>* held) {
+  dropLater(std::move(*held));
+  delete held;
+}
+
+// `make` gives a JavaScript value whose finalizer gives the reference up. In a Worker that is being
+// terminated, any Node-API call may throw, and the reference is given up then too.
+template <class Make>
+auto heldBy(std::shared_ptr<void> object, Make make) {
+  std::unique_ptr<std::shared_ptr<void>, decltype(&giveUp)> owned(new auto(std::move(object)), giveUp);
+  const auto value = make(owned.get());
+  std::ignore = owned.release();
+  return value;
+}
+
 inline Handle wrap(Napi::Env env, std::shared_ptr<void> object) {
-  return Handle::New(env, new std::shared_ptr<void>(std::move(object)),
-                     [](Napi::Env, std::shared_ptr<void>* held) {
-                       dropLater(std::move(*held));
-                       delete held;
-                     });
+  return heldBy(std::move(object), [env](auto* held) {
+    return Handle::New(env, held, [](Napi::Env, auto* own) { giveUp(own); });
+  });
 }
 
 template <class Object>
@@ -127,7 +141,8 @@ Napi::Value inBackground(Napi::Env env, Work work, Finish finish) {
       exception = std::current_exception();
     }
     work.reset();  // what it captured is released before the promise settles
-    mailbox->post([mailbox, deferred, finish, exception, result = std::move(result)](Napi::Env env) {
+    mailbox->post([mailbox, deferred, finish, exception = std::move(exception),
+                   result = std::move(result)](Napi::Env env) {
       mailbox->stopExpecting(env);
       if (exception) return deferred.Reject(toJs(env, exception));
       deferred.Resolve(finish(env, std::move(*result)));
@@ -151,5 +166,7 @@ void defineMemory(Napi::Object exports);
 void defineKernels(Napi::Object exports);
 void defineLanes(Napi::Object exports);
 void defineGraphs(Napi::Object exports);
+void defineCApi(Napi::Object exports);
+void definePython(Napi::Object exports);
 
 }  // namespace execplace

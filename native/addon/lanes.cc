@@ -12,21 +12,19 @@ namespace {
 struct Alarm : std::enable_shared_from_this<Alarm> {
   std::shared_ptr<Mailbox> mailbox;
   std::atomic<bool> isPosted{false};
-  napi_ref callback = nullptr;  // the JavaScript thread's
+  Napi::FunctionReference callback;  // the JavaScript thread's, which resets it before it lets the alarm go
 
   void raise() {
     if (isPosted.exchange(true)) return;
-    mailbox->post([self = shared_from_this()](Napi::Env env) {
+    mailbox->post([self = shared_from_this()](Napi::Env) {
       self->isPosted = false;
-      napi_value function = nullptr;
-      if (self->callback) napi_get_reference_value(env, self->callback, &function);
-      if (function) Napi::Function(env, function).Call({});
+      if (!self->callback.IsEmpty()) self->callback.Value().Call({});
     });
   }
 };
 
 struct Track {
-  Timeline timeline;
+  std::shared_ptr<Timeline> timeline = std::make_shared<Timeline>();
   Lane* lane = nullptr;
   Feeder* feeder = nullptr;
 };
@@ -45,7 +43,9 @@ struct Engine {
 // hook runs before the finalizers of those handles.
 void abandon(void* data) {
   auto& held = *static_cast<std::shared_ptr<void>*>(data);
-  for (auto& [id, lane] : static_cast<Engine*>(held.get())->lanes) {
+  Engine& engine = *static_cast<Engine*>(held.get());
+  engine.alarm->callback.Reset();
+  for (auto& [id, lane] : engine.lanes) {
     lane->stop();
     dropLater(std::move(lane));
   }
@@ -58,15 +58,15 @@ Napi::Value openEngine(Arguments arguments) {
   const Napi::Env env = arguments.Env();
   const auto alarm = std::make_shared<Alarm>();
   alarm->mailbox = Instance::of(env).mailbox;
-  napi_create_reference(env, arguments[0], 1, &alarm->callback);
   const Handle handle = wrap(env, std::make_shared<Engine>(alarm));
   napi_add_env_cleanup_hook(env, abandon, handle.Data());
+  alarm->callback = Napi::Persistent(arguments[0].As<Napi::Function>());
   return handle;
 }
 
 void closeEngine(Arguments arguments) {
   std::shared_ptr<void>* held = arguments[0].As<Handle>().Data();
-  napi_delete_reference(arguments.Env(), std::exchange(engineOf(arguments).alarm->callback, nullptr));
+  engineOf(arguments).alarm->callback.Reset();
   napi_remove_env_cleanup_hook(arguments.Env(), abandon, held);
   dropLater(std::move(*held));
 }
@@ -91,7 +91,7 @@ Napi::Value bindTrack(Arguments arguments) {
   Track& track = engine.tracks[id];
   track.lane = engine.lanes.at(intOf(arguments[2])).get();
   track.feeder = track.lane->addStream(unwrap<Stream>(arguments[3]), track.timeline);
-  return Napi::Number::New(arguments.Env(), numberOf(&track.timeline));
+  return Napi::Number::New(arguments.Env(), numberOf(track.timeline.get()));
 }
 
 void enqueue(Arguments arguments) {
@@ -103,13 +103,13 @@ void enqueue(Arguments arguments) {
 
 void handBack(Arguments arguments) {
   Track& track = engineOf(arguments).tracks[sizeOf(arguments[1])];
-  track.timeline.handedBack = track.timeline.handedOver.load();
+  track.timeline->handedBack = track.timeline->handedOver.load();
   track.lane->ring();
 }
 
 void wakeAt(Arguments arguments) {
   Engine& engine = engineOf(arguments);
-  Timeline& timeline = engine.tracks[sizeOf(arguments[1])].timeline;
+  Timeline& timeline = *engine.tracks[sizeOf(arguments[1])].timeline;
   const uint64_t position = sizeOf(arguments[2]);
   timeline.wakeAt = position;
   if (timeline.completed >= position) engine.reporter.wake();
@@ -119,8 +119,8 @@ Napi::Value readProgress(Arguments arguments) {
   const Engine& engine = engineOf(arguments);
   double* progress = arguments[1].As<Napi::Float64Array>().Data();
   for (const Track& track : engine.tracks) {
-    *progress++ = static_cast<double>(track.timeline.completed);
-    *progress++ = static_cast<double>(track.timeline.handedOver);
+    *progress++ = static_cast<double>(track.timeline->completed);
+    *progress++ = static_cast<double>(track.timeline->handedOver);
   }
   // Read last: a lane reports an error before it moves on.
   return Napi::Boolean::New(arguments.Env(), !engine.reporter.hasFailed(engine.reporter.generation()));
@@ -146,6 +146,10 @@ void defineLanes(Napi::Object exports) {
   define(exports, "bindTrack", bindTrack);
   define(exports, "enqueue", enqueue);
   define(exports, "handBack", handBack);
+  define(exports, "takeReply", [](Arguments arguments) {
+    return Napi::String::New(arguments.Env(),
+                             engineOf(arguments).tracks[sizeOf(arguments[1])].timeline->takeReply());
+  });
   define(exports, "wakeAt", wakeAt);
   define(exports, "readProgress", readProgress);
   define(exports, "takeError", takeError);

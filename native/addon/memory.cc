@@ -2,6 +2,7 @@
 #include <span>
 
 #include "addon/bridge.h"
+#include "driver/handle_checks.h"
 #include "driver/slab.h"
 
 namespace execplace {
@@ -26,13 +27,11 @@ Napi::Value describe(Napi::Env env, std::shared_ptr<Slab> slab) {
 
 // The buffer keeps the slab mapped for as long as JavaScript can reach it.
 Napi::Value view(Arguments arguments) {
-  return Napi::ArrayBuffer::New(
-      arguments.Env(), reinterpret_cast<void*>(sizeOf(arguments[1])), sizeOf(arguments[2]),
-      [](Napi::Env, void*, std::shared_ptr<Slab>* held) {
-        dropLater(std::move(*held));
-        delete held;
-      },
-      new std::shared_ptr<Slab>(unwrap<Slab>(arguments[0])));
+  return heldBy(unwrap<Slab>(arguments[0]), [&](auto* held) {
+    return Napi::ArrayBuffer::New(
+        arguments.Env(), reinterpret_cast<void*>(sizeOf(arguments[1])), sizeOf(arguments[2]),
+        [](Napi::Env, void*, std::shared_ptr<void>* own) { giveUp(own); }, held);
+  });
 }
 
 // A view may keep a slab mapped for long, but need not keep it pinned.
@@ -60,11 +59,16 @@ void fillHost(Arguments arguments) {
   std::fill_n(to, (sizeOf(arguments[1]) + 7) / 8, pattern);
 }
 
-Napi::Value memoryType(Arguments arguments) {
+Napi::Value describeAddress(Arguments arguments) {
   const Napi::Value what = arguments[0];
   const uintptr_t address =
       what.IsBigInt() ? addressOf(what) : reinterpret_cast<uintptr_t>(bytesOf(what).data());
-  return Napi::String::New(arguments.Env(), address == 0 ? "non-cuda" : memoryTypeOf(address));
+  const MemoryDescription found = describeMemory(address);
+  auto description = Napi::Object::New(arguments.Env());
+  description["type"] = found.type;
+  description["device"] = found.device;
+  description["room"] = static_cast<double>(found.room);
+  return description;
 }
 
 }  // namespace
@@ -77,12 +81,24 @@ void defineMemory(Napi::Object exports) {
     return describe(arguments.Env(),
                     std::make_shared<Slab>(sizeOf(arguments[0]), intOf(arguments[1]), boolOf(arguments[2])));
   });
+  define(exports, "borrowMemory", [](Arguments arguments) {
+    auto keeper = arguments[1].IsUndefined() ? nullptr : unwrap<void>(arguments[1]);
+    return describe(arguments.Env(), std::make_shared<Slab>(sizeOf(arguments[0]), std::move(keeper)));
+  });
   define(exports, "freeSlabs", freeSlabs);
+  define(exports, "adjustExternalMemory", [](Arguments arguments) {
+    Napi::MemoryManagement::AdjustExternalMemory(arguments.Env(),
+                                                 arguments[0].As<Napi::Number>().Int64Value());
+  });
   define(exports, "view", view);
   define(exports, "copyIn", copyIn);
   define(exports, "copyOut", copyOut);
   define(exports, "fillHost", fillHost);
-  define(exports, "memoryType", memoryType);
+  define(exports, "describeMemory", describeAddress);
+  define(exports, "isMapped", [](Arguments arguments) {
+    const uintptr_t first = sizeOf(arguments[0]);
+    return Napi::Boolean::New(arguments.Env(), isMapped(first) && isMapped(first + sizeOf(arguments[1]) - 1));
+  });
 }
 
 }  // namespace execplace

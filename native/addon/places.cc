@@ -1,9 +1,10 @@
 // Devices, contexts, partitions and streams.
 #include <vector>
 
-#include "addon/bridge.h"
+#include "addon/pledge.h"
+#include "driver/foreign_stream.h"
 #include "driver/partition.h"
-#include "driver/stream.h"
+#include "driver/picked_streams.h"
 
 namespace execplace {
 namespace {
@@ -33,6 +34,9 @@ Napi::Value deviceLimits(Arguments arguments) {
   limits["blockZ"] = attribute(cu::kMaxBlockZ, device);
   limits["threads"] = attribute(cu::kMaxThreadsPerBlock, device);
   limits["sharedBytes"] = attribute(cu::kMaxSharedBytes, device);
+  size_t totalBytes = 0;
+  driver().cuDeviceTotalMem(&totalBytes, device);
+  limits["totalBytes"] = static_cast<double>(totalBytes);
   return limits;
 }
 
@@ -45,11 +49,7 @@ struct Described {
   explicit Described(std::shared_ptr<Context> described) : context(std::move(described)) {
     const bool canAsk = driver().cuCtxGetDevResource.isPresent();
     smCount = canAsk ? context->sms().smCount : attribute(cu::kSmCount, context->device());
-    const Activation active(context->home());
-    int least = 0;
-    int greatest = 0;
-    driver().cuCtxGetStreamPriorityRange(&least, &greatest);
-    maxUrgency = -greatest;
+    maxUrgency = context->maxUrgency();
   }
 
   Napi::Value toJs(Napi::Env env) && {
@@ -84,9 +84,32 @@ Napi::Value split(Arguments arguments) {
 
 Napi::Value activate(Arguments arguments) {
   const auto context = unwrap<Context>(arguments[0]);
-  if (!context->isAlive()) throw Error("CLOSED", "The context was destroyed before its place was released");
+  context->requireAlive();
   const Activation active(*context);
   return arguments[1].As<Napi::Function>().Call({});
+}
+
+// Background threads stay out of the context until the handle is given up.
+Napi::Value reserve(Arguments arguments) {
+  const Napi::Env env = arguments.Env();
+  const auto context = unwrap<Context>(arguments[0]);
+  const Pledge vacancy(env);
+  if (context->tenancy.reserve(vacancy)) vacancy.resolve(env);
+
+  auto reservation = Napi::Object::New(env);
+  reservation["handle"] = wrap(env, {context.get(), [context](void*) { context->tenancy.unreserve(); }});
+  reservation["vacancy"] = vacancy.promise();
+  return reservation;
+}
+
+// After a fault every call fails. These are among the cheapest, and wait for nothing.
+void checkHealth(Arguments arguments) {
+  const Activation active(unwrap<Context>(arguments[0])->home());
+  cu::Event event = nullptr;
+  driver().cuEventCreate(&event, cu::kEventDisableTiming);
+  const cu::Result result = driver().cuEventQuery.attempt(event);
+  driver().cuEventDestroy(event);
+  if (result != cu::kSuccess) throw driverError("cuEventQuery", result);
 }
 
 Napi::Value createStream(Arguments arguments) {
@@ -96,6 +119,8 @@ Napi::Value createStream(Arguments arguments) {
   info["handle"] = wrap(arguments.Env(), std::move(stream));
   return info;
 }
+
+cu::Stream streamOf(Napi::Value bigint) { return reinterpret_cast<cu::Stream>(addressOf(bigint)); }
 
 template <class RawHandle>
 Napi::Value borrow(Arguments arguments) {
@@ -119,7 +144,27 @@ void definePlaces(Napi::Object exports) {
   });
   define(exports, "split", split);
   define(exports, "activate", activate);
+  define(exports, "checkHealth", checkHealth);
+  define(exports, "reserve", reserve);
   define(exports, "createStream", createStream);
+  define(exports, "deviceOfStream", [](Arguments arguments) -> Napi::Value {
+    const cu::Stream stream = streamOf(arguments[0]);
+    if (isDefaultStream(stream)) return arguments[1];
+    return Napi::Number::New(arguments.Env(), contextOfStream(stream)->device());
+  });
+  define(exports, "orderStreams", [](Arguments arguments) {
+    orderStreams(streamOf(arguments[0]), streamOf(arguments[1]), *Context::primary(intOf(arguments[2])));
+  });
+  define(exports, "pickedStreams", [](Arguments arguments) {
+    return wrap(arguments.Env(), PickedStreams::of(unwrap<Context>(arguments[0])));
+  });
+  define(exports, "pickStream", [](Arguments arguments) {
+    return bigintOf(arguments.Env(), unwrap<PickedStreams>(arguments[0])->pick(intOf(arguments[1])));
+  });
+  define(exports, "awaitPicked", [](Arguments arguments) {
+    return inBackground(arguments.Env(),
+                        [streams = unwrap<PickedStreams>(arguments[0])] { streams->synchronize(); });
+  });
 }
 
 }  // namespace execplace

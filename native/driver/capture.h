@@ -13,12 +13,13 @@ class Capture {
     driver().cuStreamBeginCapture(stream, cu::kCaptureThreadLocal);
     try {
       enqueue();
+      driver().cuStreamEndCapture(stream, &graph_);
     } catch (...) {
+      // A capture that is left open bars this thread from allocating and synchronizing.
       driver().cuStreamEndCapture.attempt(stream, &graph_);
       if (graph_) driver().cuGraphDestroy.attempt(graph_);
       throw;
     }
-    driver().cuStreamEndCapture(stream, &graph_);
   }
 
   ~Capture() { driver().cuGraphDestroy.attempt(graph_); }

@@ -1,12 +1,10 @@
 #include "driver/context.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <map>
+#include <mutex>
 #include <vector>
 
-#include "threads/exit_gate.h"
+#include "driver/handle_checks.h"
 
 namespace execplace {
 namespace {
@@ -16,38 +14,14 @@ struct Registry {
   std::map<uint64_t, std::weak_ptr<Context>> byId;
   std::map<int, std::shared_ptr<Context>> primaries;
 
-  // cuda.h allows a green context to be current on one thread at a time. A lock for each context would
-  // deadlock two threads that nest their activations in opposite orders. Taken before `mutex`, never after.
-  std::recursive_timed_mutex greenActivation;
+  // Held while an unknown context, which may be green, is current. Taken before `mutex`, never after.
+  std::mutex probing;
 };
 
 // Never destroyed: threads may still use it while the process exits.
 Registry& registry() {
   static auto* const instance = new Registry;
   return *instance;
-}
-
-Error notLive(const std::string& kind, const std::string& reason) {
-  return {"INVALID_ARGUMENT", "The handle is not a live " + kind + ": " + reason};
-}
-
-// The driver dereferences whatever it is given. This catches the commonest wrong values before it crashes.
-void requireMapped(const void* handle, const char* kind) {
-  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
-  unsigned char resident = 0;
-  if (mincore(reinterpret_cast<void*>(reinterpret_cast<uintptr_t>(handle) & -page), 1, &resident) != 0) {
-    throw notLive(kind, "nothing is mapped at its address");
-  }
-}
-
-template <class Signature, class... Arguments>
-void probe(const char* kind, const Call<Signature>& call, Arguments... arguments) {
-  try {
-    call(arguments...);
-  } catch (const Error& error) {
-    if (std::string_view(error.code()) != "CUDA_ERROR") throw;
-    throw notLive(kind, error.what());
-  }
 }
 
 bool hasPrimary(int device) {
@@ -93,9 +67,11 @@ std::shared_ptr<Context> Context::borrow(cu::Context handle) {
   probe("CUcontext", driver().cuCtxGetId, handle, &id);
   if (auto context = known(id)) return context;
 
+  const std::lock_guard probing(registry().probing);
+  if (auto first = known(id)) return first;
   auto context = std::make_shared<Context>(handle, id);
   {
-    const Activation active(handle, true);
+    const Activation active(handle, Tenancy::noTurn());
     driver().cuCtxGetDevice(&context->device_);
     if (driver().cuStreamGetGreenCtx.isPresent()) driver().cuStreamGetGreenCtx(nullptr, &context->green_);
   }
@@ -106,7 +82,7 @@ std::shared_ptr<Context> Context::borrow(cu::Context handle) {
   }
 
   const std::lock_guard lock(registry().mutex);
-  if (auto first = known(id)) return first;
+  if (auto primary = known(id)) return primary;
   std::erase_if(registry().byId, [](const auto& entry) { return entry.second.expired(); });
   registry().byId[id] = context;
   return context;
@@ -141,20 +117,25 @@ bool Context::isAlive() const noexcept {
                                 : result != cu::kContextDestroyed && result != cu::kInvalidContext;
 }
 
+void Context::requireAlive() const {
+  if (!isAlive()) throw Error("CLOSED", "The context was destroyed before its place was released");
+}
+
 cu::Resource Context::sms() const {
   cu::Resource resource{};
   driver().cuCtxGetDevResource(handle_, &resource, cu::kResourceTypeSm);
   return resource;
 }
 
-Activation::Activation(cu::Context handle, bool mayBeGreen) {
-  if (mayBeGreen) {
-    // A thread that exits the process while it holds the lock goes on to join the Workers that wait for it.
-    greenLock_ = std::unique_lock(registry().greenActivation, std::defer_lock);
-    while (!greenLock_.try_lock_for(std::chrono::milliseconds(10))) {
-      if (ExitGate::isClosed()) throw Error("CLOSED", "The process is exiting");
-    }
-  }
+int Context::maxUrgency() const {
+  const Activation active(home());
+  int least = 0;
+  int greatest = 0;
+  driver().cuCtxGetStreamPriorityRange(&least, &greatest);
+  return -greatest;
+}
+
+Activation::Activation(cu::Context handle, Tenancy::Turn turn) : turn_(std::move(turn)) {
   driver().cuCtxGetCurrent(&previous_);
   driver().cuCtxPushCurrent(handle);
 }
@@ -163,9 +144,9 @@ Activation::Activation(cu::Context handle, bool mayBeGreen) {
 // that never comes, the code has popped ours itself, and what came off here goes back.
 Activation::~Activation() {
   std::vector<cu::Context> popped;
-  for (cu::Context top = nullptr; driver().cuCtxPopCurrent.attempt(&top) == cu::kSuccess && top;) {
+  for (cu::Context top = nullptr; driver().cuCtxPopCurrent.insist(&top) == cu::kSuccess && top;) {
     cu::Context current = nullptr;
-    driver().cuCtxGetCurrent.attempt(&current);
+    driver().cuCtxGetCurrent.insist(&current);
     if (current == previous_) return;
     popped.push_back(top);
   }

@@ -3,9 +3,9 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 
 #include "driver/driver.h"
+#include "driver/tenancy.h"
 
 namespace execplace {
 
@@ -37,10 +37,14 @@ class Context {
 
   // False once its owner has destroyed it, even if a new context has the same address.
   bool isAlive() const noexcept;
+  void requireAlive() const;
 
   cu::Resource sms() const;
+  // Urgency counts up from 0, where CUDA's priorities count down.
+  int maxUrgency() const;
 
   std::atomic<int> openPartitions{0};
+  mutable Tenancy tenancy;  // it matters only to a green context
 
  private:
   cu::Context handle_;
@@ -55,24 +59,26 @@ class Context {
 // Makes a context current on this thread, and gives the thread its own back afterwards.
 class Activation {
  public:
-  explicit Activation(const Context& context) : Activation(context.handle(), context.green() != nullptr) {}
-  Activation(cu::Context handle, bool mayBeGreen);
+  // At a green context it waits for its turn, unless the thread has one.
+  explicit Activation(const Context& context)
+      : Activation(context.handle(), context.green() ? context.tenancy.wait() : Tenancy::noTurn()) {}
+  Activation(cu::Context handle, Tenancy::Turn turn);
   ~Activation();
   Activation(const Activation&) = delete;
   Activation& operator=(const Activation&) = delete;
 
  private:
-  std::unique_lock<std::recursive_timed_mutex> greenLock_;
+  Tenancy::Turn turn_;
   cu::Context previous_ = nullptr;
 };
 
 // For destructors: runs `release` under the context's home. A dead context took its handles with it.
 template <class Release>
 void releaseIn(const Context& context, Release release) noexcept {
-  if (!context.isAlive() || driver().cuCtxPushCurrent.attempt(context.home().handle())) return;
+  if (!context.isAlive() || driver().cuCtxPushCurrent.insist(context.home().handle())) return;
   release();
   cu::Context popped = nullptr;
-  driver().cuCtxPopCurrent.attempt(&popped);
+  driver().cuCtxPopCurrent.insist(&popped);
 }
 
 }  // namespace execplace

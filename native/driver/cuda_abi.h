@@ -98,6 +98,9 @@ struct CopyNode {
   X(kAttachGlobal, CU_MEM_ATTACH_GLOBAL, 1)                                     \
   X(kPointerMemoryType, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                    \
   X(kPointerIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                      \
+  X(kPointerDeviceOrdinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)              \
+  X(kPointerRangeStart, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)              \
+  X(kPointerRangeSize, CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                     \
   X(kMemoryTypeHost, CU_MEMORYTYPE_HOST, 1)                                     \
   X(kMemoryTypeDevice, CU_MEMORYTYPE_DEVICE, 2)                                 \
   X(kMemoryTypeUnified, CU_MEMORYTYPE_UNIFIED, 4)                               \
@@ -129,6 +132,7 @@ EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuGetErrorString, 6000, (Result, const char**))                                                       \
   X(cuDeviceGetCount, 2000, (int*))                                                                       \
   X(cuDeviceGetAttribute, 2000, (int*, int, Device))                                                      \
+  X(cuDeviceTotalMem, 3020, (size_t*, Device))                                                            \
   X(cuDevicePrimaryCtxRetain, 7000, (Context*, Device))                                                   \
   X(cuDevicePrimaryCtxGetState, 7000, (Device, unsigned*, int*))                                          \
   X(cuCtxPushCurrent, 4000, (Context))                                                                    \
@@ -148,6 +152,8 @@ EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuGreenCtxStreamCreate, 12050, (Stream*, GreenContext, unsigned, int))                                \
   X(cuStreamGetGreenCtx, 12040, (Stream, GreenContext*))                                                  \
   X(cuStreamCreateWithPriority, 5050, (Stream*, unsigned, int))                                           \
+  X(cuStreamGetCtx, 9020, (Stream, Context*))                                                             \
+  X(cuStreamIsCapturing, 10000, (Stream, int*))                                                           \
   X(cuStreamDestroy, 4000, (Stream))                                                                      \
   X(cuStreamSynchronize, 2000, (Stream))                                                                  \
   X(cuStreamWaitEvent, 3020, (Stream, Event, unsigned))                                                   \

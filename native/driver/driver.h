@@ -30,6 +30,11 @@ struct Call<cu::Result(Parameters...)> {
     return isPresent() ? address(arguments...) : cu::kNotSupported;
   }
 
+  // For a call whose failure would strand other things, with nobody to tell. It gets a second try.
+  cu::Result insist(Parameters... arguments) const noexcept {
+    return attempt(arguments...) == cu::kSuccess ? cu::kSuccess : attempt(arguments...);
+  }
+
   void operator()(Parameters... arguments) const {
     if (!isPresent()) throw missingCall(name, since);
     if (const cu::Result result = address(arguments...)) throw driverError(name, result);

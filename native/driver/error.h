@@ -1,18 +1,23 @@
 #pragma once
 
-#include <stdexcept>
+#include <exception>
+#include <memory>
 #include <string>
 
 namespace execplace {
 
-// Becomes an ExecPlaceError with the same code.
-class Error : public std::runtime_error {
+// Becomes an ExecPlaceError with the same code. Copies cross threads, and std::runtime_error would count
+// them inside the C++ library, where TSan cannot see it.
+class Error : public std::exception {
  public:
-  Error(const char* code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  Error(const char* code, const std::string& message)
+      : code_(code), message_(std::make_shared<const std::string>(message)) {}
   const char* code() const { return code_; }
+  const char* what() const noexcept override { return message_->c_str(); }
 
  private:
   const char* code_;
+  std::shared_ptr<const std::string> message_;
 };
 
 }  // namespace execplace

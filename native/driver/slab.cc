@@ -33,19 +33,23 @@ Slab::Slab(size_t bytes, int device, bool managed) : bytes_(bytes), allocatedIn_
 Slab::~Slab() {
   if (allocatedIn_) {
     releaseIn(*allocatedIn_, [this] { driver().cuMemFree.attempt(address_); });
-  } else {
+  } else if (!isBorrowed()) {
     unpin();
-    munmap(reinterpret_cast<void*>(address_), bytes_);
+    // The driver would refuse to pin whatever was mapped here next.
+    if (!isStranded_) munmap(reinterpret_cast<void*>(address_), bytes_);
   }
 }
 
 void Slab::unpin() noexcept {
   if (!isPinned_.exchange(false)) return;
-  releaseIn(*pinnedIn_, [this] { driver().cuMemHostUnregister.attempt(reinterpret_cast<void*>(address_)); });
+  releaseIn(*pinnedIn_, [this] {
+    const cu::Result result = driver().cuMemHostUnregister.attempt(reinterpret_cast<void*>(address_));
+    isStranded_ = result != cu::kSuccess && !isFault(result);
+  });
 }
 
 void Slab::pin(int device) {
-  if (isPinned_) return;
+  if (isPinned_ || isBorrowed()) return;
   const std::lock_guard lock(pinning_);
   if (isPinned_) return;
   auto owner = Context::primary(device);
@@ -56,16 +60,21 @@ void Slab::pin(int device) {
   isPinned_ = true;
 }
 
-const char* memoryTypeOf(uintptr_t address) {
+MemoryDescription describeMemory(uintptr_t address) {
   unsigned type = 0;
   unsigned isManaged = 0;
-  std::array attributes{cu::kPointerMemoryType, cu::kPointerIsManaged};
-  std::array<void*, 2> values{&type, &isManaged};
+  int device = 0;
+  cu::Address start = 0;
+  size_t size = 0;
+  std::array attributes{cu::kPointerMemoryType, cu::kPointerIsManaged, cu::kPointerDeviceOrdinal,
+                        cu::kPointerRangeStart, cu::kPointerRangeSize};
+  std::array<void*, attributes.size()> values{&type, &isManaged, &device, &start, &size};
   // The singular cuPointerGetAttribute calls ordinary memory an error.
-  driver().cuPointerGetAttributes(attributes.size(), attributes.data(), values.data(), address);
-  if (isManaged) return "managed";
-  if (type == cu::kMemoryTypeDevice) return "device";
-  return type == cu::kMemoryTypeHost ? "pinned" : "non-cuda";
+  if (address != 0)
+    driver().cuPointerGetAttributes(attributes.size(), attributes.data(), values.data(), address);
+  if (type != cu::kMemoryTypeDevice && type != cu::kMemoryTypeHost) return {"non-cuda", 0, 0};
+  const char* name = isManaged ? "managed" : type == cu::kMemoryTypeDevice ? "device" : "pinned";
+  return {name, device, start + size - address};
 }
 
 void copyHostMemory(std::byte* to, const std::byte* from, size_t bytes) {

@@ -14,6 +14,9 @@ class Slab {
   // Host memory. It needs no driver until it is pinned.
   explicit Slab(size_t bytes);
   Slab(size_t bytes, int device, bool managed);
+  // Another library's memory, which is never pinned, unpinned or freed here. The keeper may be null.
+  Slab(uintptr_t address, std::shared_ptr<void> keeper)
+      : address_(address), bytes_(0), keeper_(std::move(keeper)) {}
 
   // Unless the slab is host memory that was never pinned, this waits for the whole device.
   ~Slab();
@@ -29,16 +32,25 @@ class Slab {
   void unpin() noexcept;
 
  private:
+  bool isBorrowed() const { return bytes_ == 0; }
+
   uintptr_t address_ = 0;
   size_t bytes_;
+  std::shared_ptr<void> keeper_;
   std::shared_ptr<Context> allocatedIn_;
   std::shared_ptr<Context> pinnedIn_;
   std::atomic<bool> isPinned_{false};
+  bool isStranded_ = false;  // still registered, since the driver refused to unpin it
   std::mutex pinning_;
 };
 
-// 'device', 'pinned', 'managed' or 'non-cuda'.
-const char* memoryTypeOf(uintptr_t address);
+struct MemoryDescription {
+  const char* type;  // 'device', 'pinned', 'managed' or 'non-cuda'
+  int device;
+  size_t room;  // from the address to the end of its allocation
+};
+
+MemoryDescription describeMemory(uintptr_t address);
 
 // memmove, on several threads where that pays: one core reaches a fifth of the speed of the bus.
 void copyHostMemory(std::byte* to, const std::byte* from, size_t bytes);

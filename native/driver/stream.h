@@ -9,7 +9,6 @@ namespace execplace {
 // A non-blocking stream whose kernels run on its context's SMs, whichever context is current.
 class Stream {
  public:
-  // Urgency counts up from 0, where CUDA's priorities count down.
   Stream(std::shared_ptr<Context> context, int urgency) : context_(std::move(context)), urgency_(urgency) {
     if (context_->green() && driver().cuGreenCtxStreamCreate.isPresent()) {
       const Activation active(context_->home());
@@ -32,6 +31,7 @@ class Stream {
   Stream& operator=(const Stream&) = delete;
 
   cu::Stream handle() const { return handle_; }
+  const Context& context() const { return *context_; }
   int urgency() const { return urgency_; }
 
  private:

@@ -20,7 +20,8 @@ enum class Opcode : uint8_t {
   kHandOver,
   kNothing,
   kReplay,
-  kEmbed
+  kEmbed,
+  kCall
 };
 
 class Command {

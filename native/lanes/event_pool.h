@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <memory>
 #include <thread>
@@ -16,7 +17,7 @@ class EventPool {
  public:
   Event take() {
     // A wait binds to an event's latest record, so an event is not recorded again until its waits are issued.
-    if (!spare_.empty() && spare_.front().use_count() == 1) {
+    if (!spare_.empty() && isUnshared(spare_.front())) {
       Event event = std::move(spare_.front());
       spare_.pop_front();
       return event;
@@ -30,13 +31,20 @@ class EventPool {
 
   void destroyAll() noexcept {
     for (const Event& event : spare_) {
-      while (event.use_count() > 1) std::this_thread::yield();
+      while (!isUnshared(event)) std::this_thread::yield();
       driver().cuEventDestroy.attempt(*event);
     }
     spare_.clear();
   }
 
  private:
+  // use_count() is a relaxed load. The fence puts the other lanes' last uses before what comes next.
+  static bool isUnshared(const Event& event) {
+    if (event.use_count() > 1) return false;
+    std::atomic_thread_fence(std::memory_order_acquire);
+    return true;
+  }
+
   std::deque<Event> spare_;
 };
 

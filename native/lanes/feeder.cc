@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/slab.h"
+#include "lanes/callee.h"
 #include "lanes/graph.h"
 #include "lanes/launch.h"
 
@@ -20,13 +21,16 @@ constexpr size_t kMostGraphsInFlight = 16;
 
 }  // namespace
 
-Feeder::Feeder(std::shared_ptr<Stream> stream, Timeline& timeline, Shared& lane)
-    : stream_(std::move(stream)), timeline_(timeline), lane_(lane), issued_(timeline.completed) {}
+Feeder::Feeder(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timeline, Shared& lane)
+    : stream_(std::move(stream)),
+      timeline_(std::move(timeline)),
+      lane_(lane),
+      issued_(timeline_->completed) {}
 
 bool Feeder::issueSome() {
   int count = 0;
   for (; count < kTurn && !batches_.empty(); ++count) {
-    if (isWatching() && issued_ - timeline_.completed >= kMostInFlight) break;
+    if (isWatching() && issued_ - timeline_->completed >= kMostInFlight) break;
     Batch& batch = batches_.front();
     const Command command(&batch.words[cursor_]);
     generation_ = batch.generation;
@@ -44,6 +48,7 @@ bool Feeder::issueSome() {
 bool Feeder::issue(Command command) {
   if (command.opcode() == Opcode::kWait) return wait(command);
   if (command.opcode() == Opcode::kHandOver && !handOver()) return false;
+  if (command.opcode() == Opcode::kCall && !call(command)) return false;
   if (command.opcode() == Opcode::kReplay && !canReplay(command)) return false;
   try {
     if (!lane_.reporter.hasFailed(generation_)) perform(command);
@@ -72,8 +77,31 @@ bool Feeder::wait(Command& command) {
 
 bool Feeder::handOver() {
   const uint64_t position = issued_ + 1;
-  if (timeline_.handedOver.exchange(position) != position) lane_.reporter.wake();
-  return timeline_.handedBack == position;
+  if (timeline_->handedOver.exchange(position) != position) lane_.reporter.wake();
+  return timeline_->handedBack == position;
+}
+
+bool Feeder::call(Command command) {
+  const uint64_t position = issued_ + 1;
+  if (latestCall_ != position) {
+    // The callee may still have the errand when the Worker that sent it has ended, and this lane with it.
+    auto reply = [timeline = timeline_, position, lane = lane_.doorbell,
+                  wake = lane_.reporter.waker()](std::string text) {
+      timeline->reply(position, std::move(text));
+      lane->ring();
+      wake();
+    };
+    auto* callee = command.pointer<Callee*>();
+    const size_t bytes = command.word();
+    Errand errand{{reinterpret_cast<const char*>(command.rest()), bytes}, stream_, std::move(reply)};
+    if (lane_.reporter.hasFailed(generation_)) {
+      errand.reply({});
+    } else if (!callee->take(errand, lane_.doorbell)) {
+      return false;
+    }
+    latestCall_ = position;
+  }
+  return timeline_->handedBack == position;
 }
 
 void Feeder::perform(Command& command) {
@@ -149,7 +177,7 @@ void Feeder::record(bool isWatched) {
     return;
   }
   if (isWatched) watches_.push_back({issued_, *event});
-  timeline_.record(issued_, std::move(event));
+  timeline_->record(issued_, std::move(event));
 }
 
 bool Feeder::poll() {
@@ -165,9 +193,9 @@ bool Feeder::poll() {
     reached = watches_.front().position;
   }
   if (reached == 0) return false;
-  const uint64_t before = timeline_.completed;
-  timeline_.complete(reached, lane_.events);
-  if (const uint64_t alarm = timeline_.wakeAt; before < alarm && alarm <= reached) lane_.reporter.wake();
+  const uint64_t before = timeline_->completed;
+  timeline_->complete(reached, lane_.events);
+  if (const uint64_t alarm = timeline_->wakeAt; before < alarm && alarm <= reached) lane_.reporter.wake();
   return true;
 }
 
@@ -176,15 +204,15 @@ void Feeder::recover(const Error& error) {
   lane_.reporter.fail(generation_, error);
   driver().cuStreamSynchronize.attempt(stream_->handle());
   watches_.clear();
-  timeline_.complete(issued_, lane_.events);
+  timeline_->complete(issued_, lane_.events);
   lane_.reporter.wake();
 }
 
 void Feeder::finish(bool canWait) {
   // A body that was cut short may have enqueued work too.
-  const bool isBusy = std::max<uint64_t>(issued_, timeline_.handedOver) > timeline_.completed;
+  const bool isBusy = std::max<uint64_t>(issued_, timeline_->handedOver) > timeline_->completed;
   if (canWait && isBusy) driver().cuStreamSynchronize.attempt(stream_->handle());
-  timeline_.complete(issued_, lane_.events);
+  timeline_->complete(issued_, lane_.events);
 }
 
 }  // namespace execplace

@@ -1,6 +1,7 @@
 // Turns one stream's commands into driver calls, and watches them finish. It runs on a lane.
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 #include <vector>
@@ -26,11 +27,14 @@ class Feeder {
     EventPool events;
   };
 
-  Feeder(std::shared_ptr<Stream> stream, Timeline& timeline, Shared& lane);
+  Feeder(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timeline, Shared& lane);
 
   int urgency() const { return stream_->urgency(); }
   bool isWatching() const { return !watches_.empty(); }
-  bool hasBriefWork() const { return latestBrief_ > timeline_.completed; }
+  bool isLent() const {
+    return std::max<uint64_t>(timeline_->handedOver, latestCall_) > timeline_->handedBack;
+  }
+  bool hasBriefWork() const { return latestBrief_ > timeline_->completed; }
 
   void append(Batch batch) { batches_.push_back(std::move(batch)); }
 
@@ -50,6 +54,7 @@ class Feeder {
   bool issue(Command command);
   bool wait(Command& command);
   bool handOver();
+  bool call(Command command);
   void perform(Command& command);
   bool canReplay(Command command);
   void replay(Command& command);
@@ -58,11 +63,12 @@ class Feeder {
   void recover(const Error& error);
 
   std::shared_ptr<Stream> stream_;
-  Timeline& timeline_;
+  std::shared_ptr<Timeline> timeline_;
   Shared& lane_;
   std::deque<Batch> batches_;
   size_t cursor_ = 0;  // into the first batch
   uint64_t issued_;
+  uint64_t latestCall_ = 0;   // that a callee has taken
   uint64_t latestBrief_ = 0;  // a copy or a graph
   uint64_t generation_ = 0;   // of the latest command
   std::deque<Watch> watches_;

@@ -22,6 +22,9 @@ constexpr Clock::duration kBriefSpin = std::chrono::milliseconds(10);
 constexpr int kLatenessDivisor = 64;
 constexpr Clock::duration kLongestNap = std::chrono::milliseconds(1);
 
+// A body's driver calls contend with the polls for the driver's locks, and get a tenth slower.
+constexpr Clock::duration kPollGapBesideBody = std::chrono::microseconds(25);
+
 }  // namespace
 
 Lane::Lane(std::shared_ptr<Context> context, Reporter& reporter)
@@ -34,9 +37,10 @@ Lane::~Lane() {
   thread_.join();
 }
 
-Feeder* Lane::addStream(std::shared_ptr<Stream> stream, Timeline& timeline) {
+Feeder* Lane::addStream(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timeline) {
   const std::lock_guard lock(inboxMutex_);
-  return newFeeders_.emplace_back(std::make_unique<Feeder>(std::move(stream), timeline, shared_)).get();
+  return newFeeders_.emplace_back(std::make_unique<Feeder>(std::move(stream), std::move(timeline), shared_))
+      .get();
 }
 
 void Lane::enqueue(Feeder* feeder, Batch batch) {
@@ -83,14 +87,23 @@ bool Lane::step() {
   const ExitGate gate;
   // The stream decides the SMs, so a lane never needs a green context current. If this fails, so do the
   // calls that follow, and they report it.
-  if (!isActive_) isActive_ = driver().cuCtxSetCurrent.attempt(context_->home().handle()) == cu::kSuccess;
+  if (!isActive_) isActive_ = driver().cuCtxSetCurrent.insist(context_->home().handle()) == cu::kSuccess;
 
+  const bool mayPoll = isPollDue();
   bool progressed = false;
   for (const auto& feeder : feeders_) {
     progressed |= feeder->issueSome();
-    progressed |= feeder->poll();
+    if (mayPoll) progressed |= feeder->poll();
   }
   return progressed;
+}
+
+bool Lane::isPollDue() {
+  if (std::ranges::none_of(feeders_, &Feeder::isLent)) return true;
+  const auto now = Clock::now();
+  if (now - lastPoll_ < kPollGapBesideBody) return false;
+  lastPoll_ = now;
+  return true;
 }
 
 bool Lane::hasBriefWork() const { return std::ranges::any_of(feeders_, &Feeder::hasBriefWork); }

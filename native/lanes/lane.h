@@ -20,7 +20,7 @@ class Lane {
   Lane& operator=(const Lane&) = delete;
 
   // The feeder is the lane's own; the caller only hands it back to enqueue().
-  Feeder* addStream(std::shared_ptr<Stream> stream, Timeline& timeline);
+  Feeder* addStream(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timeline);
   void enqueue(Feeder* feeder, Batch batch);
 
   void ring() { shared_.doorbell->ring(); }
@@ -29,6 +29,7 @@ class Lane {
  private:
   void run();
   bool step();
+  bool isPollDue();
   bool hasBriefWork() const;
   void takeInbox();
 
@@ -36,6 +37,7 @@ class Lane {
   Feeder::Shared shared_;
   std::vector<std::unique_ptr<Feeder>> feeders_;  // the most urgent first
   bool isActive_ = false;
+  std::chrono::steady_clock::time_point lastPoll_;
 
   std::mutex inboxMutex_;
   std::vector<std::unique_ptr<Feeder>> newFeeders_;

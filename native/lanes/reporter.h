@@ -19,6 +19,8 @@ class Reporter {
   explicit Reporter(std::function<void()> wake) : wake_(std::move(wake)) {}
 
   void wake() const { wake_(); }
+  // The same, for whoever may outlive the scheduler.
+  std::function<void()> waker() const { return wake_; }
 
   uint64_t generation() const { return generation_; }
   bool hasFailed(uint64_t generation) const { return generation <= failedGeneration_; }

@@ -28,6 +28,20 @@ void Timeline::complete(uint64_t position, EventPool& pool) {
   ringWaiters();
 }
 
+void Timeline::reply(uint64_t position, std::string text) {
+  const std::lock_guard lock(mutex_);
+  replies_.push_back(std::move(text));
+  handedOver = position;
+  handedBack = position;
+}
+
+std::string Timeline::takeReply() {
+  const std::lock_guard lock(mutex_);
+  std::string text = std::move(replies_.front());
+  replies_.pop_front();
+  return text;
+}
+
 void Timeline::ringWaiters() {
   for (const auto& waiter : waiters_) waiter->ring();
   waiters_.clear();

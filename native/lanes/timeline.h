@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "lanes/event_pool.h"
@@ -19,7 +20,7 @@ class Timeline {
   std::atomic<uint64_t> completed{0};
   // JavaScript is woken once `completed` reaches this. Each side writes its own before it reads the other's.
   std::atomic<uint64_t> wakeAt{0};
-  // The stream is JavaScript's while handedOver is ahead of handedBack.
+  // The stream is JavaScript's while handedOver is ahead of handedBack. A callee's reply moves both at once.
   std::atomic<uint64_t> handedOver{0};
   std::atomic<uint64_t> handedBack{0};
 
@@ -29,6 +30,10 @@ class Timeline {
 
   void record(uint64_t position, Event event);
   void complete(uint64_t position, EventPool& pool);
+
+  // Each call gets one reply, and JavaScript takes them in order. Replying gives the stream back.
+  void reply(uint64_t position, std::string text);
+  std::string takeReply();
 
  private:
   struct Record {
@@ -40,6 +45,7 @@ class Timeline {
 
   std::mutex mutex_;
   std::deque<Record> records_;
+  std::deque<std::string> replies_;
   std::vector<std::shared_ptr<Doorbell>> waiters_;
 };
 

@@ -35,7 +35,7 @@ function checkShape(shape: unknown): readonly number[] {
   return Object.freeze(extents);
 }
 
-function newState(
+export function newState(
   runtime: Runtime,
   element: Element | undefined,
   shape: unknown,
@@ -73,13 +73,14 @@ function fromDescription(runtime: Runtime, description: DataDescription<ElementT
   const element = checkElement(description.dtype);
   const state = newState(runtime, element, description.shape, description);
   const { fill } = description;
+  if (fill !== undefined && !element.accepts(fill)) throw invalid('fill', element.expectation, fill);
+  const data = new DataHandle(runtime, state, element);
   if (fill !== undefined) {
-    if (!element.accepts(fill)) throw invalid('fill', element.expectation, fill);
-    const target = runtime.recording?.constantFor(state) ?? state;
+    const target = runtime.recording?.constantFor(state, data) ?? state;
     target.fill = element.patternOf(fill);
     target.markWritten();
   }
-  return new DataHandle(runtime, state, element);
+  return data;
 }
 
 export function createData(

@@ -127,7 +127,8 @@ const SAFE = Number.MAX_SAFE_INTEGER;
 const MOST_FLOAT32 = (2 - 2 ** -23) * 2 ** 127;
 const MOST_BFLOAT16 = (2 - 2 ** -7) * 2 ** 127;
 
-const ELEMENTS = [
+/** In the order of their numbers in execplace.h, from 1. */
+export const ELEMENTS: readonly Element[] = [
   new Element('int8', Int8Array, -128, 127),
   new Element('uint8', Uint8Array, 0, 255),
   new Element('int16', Int16Array, -32768, 32767),

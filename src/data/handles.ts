@@ -4,6 +4,7 @@ import { ExecPlaceError, explained } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
 import { checkInteger, checkOptions, Described, invalid } from '../../places/validation.js';
 import type { Block } from '../memory/block.js';
+import { checkMayAwait } from '../order/deadlock.js';
 import { Job } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
 import { Bookkeeping, Get } from '../tasks/data-actions.js';
@@ -12,12 +13,24 @@ import type { Element, ElementArray, ElementType } from './element-types.js';
 import { DataAccess, type DataState } from './state.js';
 
 const LARGE_BYTES = 2 ** 20;
+const LARGE_SHARE = 1024;
 
 export function checkUsable(data: DataState, reads: boolean): void {
   if (data.isClosed) throw new ExecPlaceError('CLOSED', `Cannot use ${data}: it is closed`);
   if (data.usableBy || !reads) return;
   const remedy = 'Give it a fill, call set(), or write() it in a task first';
   throw new ExecPlaceError('UNINITIALIZED_DATA', `Cannot read ${data}: it was never written. ${remedy}`);
+}
+
+export function checkAccess(runtime: Runtime, { data, reads }: DataAccess, needsContents: boolean): void {
+  if (data.owner !== runtime) {
+    const remedy = 'Move its contents over with get() and set(), or lend it and adopt the loan';
+    throw new ExecPlaceError(
+      'INVALID_ARGUMENT',
+      `Cannot use ${data}: it belongs to another scheduler. ${remedy}`,
+    );
+  }
+  checkUsable(data, needsContents && reads);
 }
 
 export class TokenHandle extends Described {
@@ -32,6 +45,13 @@ export class TokenHandle extends Described {
     super();
     this.runtime = runtime;
     this.state = state;
+    if (state.bytes > 0) runtime.forgotten.register(this, state, state);
+  }
+
+  belongingTo(scope: DataState['scope']): this {
+    this.state.scope = scope;
+    scope?.data.add(this.state);
+    return this;
   }
 
   read(at?: DataPlace): DataAccess {
@@ -55,15 +75,11 @@ export class TokenHandle extends Described {
   #access(mode: AccessMode, at?: DataPlace): DataAccess {
     if (at !== undefined && !(at instanceof DataPlace))
       throw invalid(`The argument of ${mode}()`, 'a DataPlace', at);
-    return new DataAccess(this.state, mode, at);
+    return new DataAccess(this.state, mode, at, this);
   }
 
   close(): void {
-    const { runtime, state } = this;
-    if (state.isClosed) return;
-    if (runtime.recording) runtime.recording.takeOver(state);
-    else runtime.free(state);
-    state.markClosed();
+    this.runtime.closeData(this.state);
   }
 
   [Symbol.dispose](): void {
@@ -115,6 +131,7 @@ export class DataHandle extends TokenHandle {
     const job = new Job(new Get(this.runtime, this.state, offset * this.#element.bytes, target), [
       this.read(),
     ]);
+    checkMayAwait(job, [job]);
     const { done } = job;
     this.runtime.sequencer.submit(job);
     return done as Promise<ElementArray>;
@@ -126,20 +143,42 @@ export class DataHandle extends TokenHandle {
     runtime.checkOpen();
     checkUsable(state, false);
 
-    const target = runtime.recording?.constantFor(state) ?? state;
-    let block: Block | undefined;
-    if (state.bytes > 0) {
-      try {
-        block = runtime.memory.take(DataPlace.host(), state.bytes, undefined);
-      } catch (error) {
-        throw explained(`Cannot set ${this}`, error);
-      }
-      addon.copyIn(block.address, values);
-    }
+    const target = runtime.recording?.constantFor(state, this) ?? state;
+    const job =
+      target.home?.block.place.kind === 'host' ? target.home.jobToSet(values) : this.#stage(target, values);
     target.markWritten();
-    runtime.sequencer.submit(new Bookkeeping((data) => runtime.planner.adopt(data, block)).jobFor(target));
+    runtime.sequencer.submit(job);
     // So that backpressure learns of large uploads before a window's worth of them is staged.
-    if (state.bytes >= LARGE_BYTES) runtime.sequencer.closeWindow();
+    if (state.bytes >= Math.min(LARGE_BYTES, runtime.memory.limits.onHost / LARGE_SHARE))
+      runtime.sequencer.closeWindow();
+  }
+
+  /** Copies the values to a new host block, and gives the job that makes it the target's contents. */
+  #stage(target: DataState, values: ElementArray): Job {
+    const { planner } = this.runtime;
+    const block = target.bytes > 0 ? this.#takeHostBlock() : undefined;
+    if (block) addon.copyIn(block.address, values);
+    return new Bookkeeping((data) => planner.replace(data, block)).jobFor(target);
+  }
+
+  /** It cannot wait, so it makes do with what earlier closes and needless host copies give at once. */
+  #takeHostBlock(): Block {
+    const { memory, planner, sequencer } = this.runtime;
+    const pool = memory.poolAt(DataPlace.host());
+    const { bytes } = this.state;
+    for (let attempts = 1; ; attempts++) {
+      try {
+        return pool.take(bytes, undefined);
+      } catch (error) {
+        memory.limits.checkFit(`The set() of ${this}`, [this.write()], pool.place);
+        if (attempts === 1) sequencer.catchUp();
+        else if (
+          memory.isInAllocator ||
+          !planner.evictor.evictUntil(() => pool.unusedBytes >= attempts * bytes, pool, [])
+        )
+          throw explained(`Cannot set ${this}`, error);
+      }
+    }
   }
 
   #checkArray(subject: string, array: unknown, length: number): void {

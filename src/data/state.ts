@@ -7,8 +7,9 @@ import type { Site } from '../issue/station.js';
 import type { Block } from '../memory/block.js';
 import type { Failure } from '../order/failure.js';
 import type { Job } from '../order/job.js';
+import type { Queue } from '../queue.js';
 import type { Access, AccessMode } from './data.js';
-import type { Element, ElementType } from './element-types.js';
+import type { Element, ElementArray, ElementType } from './element-types.js';
 
 /** The data's memory at one data place. */
 export class Copy {
@@ -18,6 +19,8 @@ export class Copy {
   readonly lowWord: number;
   readonly highWord: number;
   isValid: boolean;
+  /** The bodies, loans and recordings that hold its address, and so keep it from being evicted. */
+  pins = 0;
   /** The copy or fill that brings its contents. The copy that was written has none. */
   arrival: Mark | undefined = undefined;
 
@@ -30,6 +33,16 @@ export class Copy {
   }
 }
 
+/** Another library's memory, which is the data's one block at that data place for as long as the data is open. */
+export interface Home {
+  readonly data: DataState;
+  readonly block: Block;
+  readonly isPageable: boolean;
+  /** In place of the usual jobs. The first is for a home on the host. */
+  jobToSet(values: ElementArray): Job;
+  jobToClose(): Job;
+}
+
 /** All that a scheduler knows of one piece of logical data. Each stage of a task's way has its own part. */
 export class DataState extends Described {
   readonly owner: object;
@@ -39,6 +52,8 @@ export class DataState extends Described {
   readonly shape: readonly number[];
   readonly bytes: number;
   readonly keepOnSkip: boolean;
+  home: Home | undefined = undefined;
+  scope: { readonly data: Set<DataState> } | undefined = undefined;
 
   // Submit: as of the latest call.
   /** The owner, from the first write until the close. One comparison then admits an access. */
@@ -48,6 +63,8 @@ export class DataState extends Described {
   // Order: the unfinished jobs that later ones are held behind.
   heldWriter: Job | undefined = undefined;
   heldReaders: Set<Job> | undefined = undefined;
+  /** All that use it, in order. The first is not decided. */
+  heldUsers: Queue<Job> | undefined = undefined;
   poison: Failure | undefined = undefined;
 
   // Replay: the stretch that has it, and the numbers there of its latest use and its latest write.
@@ -58,7 +75,7 @@ export class DataState extends Described {
   // Plan: as of the latest planned job.
   /** By the index of their data place. */
   readonly copies: (Copy | undefined)[] = [];
-  /** The copy that was written last, and the site that wrote it. */
+  /** The copy that was written last, or its heir if that was evicted, and the site that wrote it. */
   origin: Copy | undefined = undefined;
   writtenAt: Site | undefined = undefined;
   /** Whether any copy besides the origin may be valid. */
@@ -93,6 +110,7 @@ export class DataState extends Described {
   markClosed(): void {
     this.usableBy = undefined;
     this.isClosed = true;
+    this.scope?.data.delete(this);
   }
 
   get hasContents(): boolean {
@@ -112,9 +130,12 @@ export class DataAccess extends Described implements Access {
   readonly reads: boolean;
   readonly writes: boolean;
   readonly at: DataPlace | undefined;
+  /** The program may keep an access and not its data, which must then not be taken for garbage. */
+  readonly handle: object | undefined;
 
-  constructor(data: DataState, mode: AccessMode, at: DataPlace | undefined) {
+  constructor(data: DataState, mode: AccessMode, at: DataPlace | undefined, handle?: object) {
     super();
+    this.handle = handle;
     this.data = data;
     this.mode = mode;
     this.reads = mode !== 'write';

@@ -1,11 +1,12 @@
 import { addon, type GraphInfo, type Handle } from '../../native/binding.js';
 import { CommandWriter } from '../../native/commands.js';
+import { once } from '../../places/closing.js';
 import type { ContextPlace } from '../../places/context-place.js';
-import { once } from '../../places/once.js';
 import type { DataAccess } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
 import type { MarkSet } from '../issue/mark-set.js';
 import type { Resident, Site } from '../issue/station.js';
+import type { Named } from '../issue/task-log.js';
 import { writeArguments } from '../kernels/arguments.js';
 import type { KernelCode } from '../kernels/code.js';
 import type { Job } from '../order/job.js';
@@ -47,22 +48,32 @@ export class CudaGraph implements Resident, GpuRequester {
   readonly #runtime: Runtime;
   readonly #info: GraphInfo;
   readonly #argumentWords: number;
+  readonly #kinds: readonly Named[];
+  readonly #onClosed: (() => void) | undefined;
   #state: ReturnType<typeof addon.graphState> = 'building';
   /** It holds the graph too, until it settles. */
   #build: Promise<void> | undefined;
 
   /** Starts the build, on another thread. The nodes' places must be open, and their kernels loaded. */
-  constructor(runtime: Runtime, nodes: readonly GraphNode[], edges: Edges, priority: number) {
+  constructor(
+    runtime: Runtime,
+    nodes: readonly GraphNode[],
+    edges: Edges,
+    priority: number,
+    onClosed?: () => void,
+  ) {
+    this.#onClosed = onClosed;
     const places = nodes.map(({ place }) => place);
     this.#runtime = runtime;
     this.site = runtime.stations.spanning(new Set(places)).site(priority);
     this.priority = priority;
     this.kernels = new Set(nodes.flatMap(({ kernel }) => kernel ?? []));
+    this.#kinds = this.kernels.size > 0 ? [...this.kernels] : [{ name: '' }];
     this.#argumentWords = nodes.reduce((sum, { kernel }) => sum + (kernel?.signature.words ?? 0), 0);
 
     const lean = pruned(narrowed(pruned(edges), places, branchesFor(nodes.length)));
     this.#info = build(this.site.station.place, nodes, lean);
-    this.site.station.graphs.add(this);
+    this.site.station.residents.add(this);
   }
 
   get state(): ReturnType<typeof addon.graphState> {
@@ -82,6 +93,7 @@ export class CudaGraph implements Resident, GpuRequester {
   launch(
     needs: MarkSet,
     accesses: readonly DataAccess[],
+    firstTask: number,
     tasks: number,
     launches: readonly Job[] = [],
   ): Mark {
@@ -100,6 +112,9 @@ export class CudaGraph implements Resident, GpuRequester {
     }
 
     this.latest = track.advanceOver(tasks);
+    const lastTask = launches.at(-1)?.number ?? firstTask + tasks - 1;
+    track.log.add(this.#kinds[0] as Named, firstTask, this.latest.position);
+    for (const kind of this.#kinds) track.log.add(kind, lastTask, this.latest.position);
     this.#runtime.planner.commit(accesses, site, this.latest);
     this.#runtime.stats.replayedTasks += tasks;
     return this.latest;
@@ -111,8 +126,9 @@ export class CudaGraph implements Resident, GpuRequester {
     this.isOpen = false;
     await this.#build?.catch(() => {});
     await ledger.until(() => !ledger.holdsLaunchesOf(this) && (this.latest?.isComplete ?? true));
+    this.#onClosed?.();
     await addon.dispose([this.#info.handle]);
-    this.site.station.graphs.delete(this);
+    this.site.station.residents.delete(this);
   });
 }
 

@@ -8,7 +8,6 @@ import { type Listener, Track } from './track.js';
 
 /** Waking a sleeping event loop takes longer than a small kernel does, so a short wait is worth staying awake. */
 const WATCH_MS = 0.05;
-const FEW_OPERATIONS = 8;
 
 interface Observer {
   /** Whether it wants to hear of all progress, and not just of awaited operations. */
@@ -92,9 +91,8 @@ export class Engine {
     }
   }
 
-  /** Whether something awaits the last few operations of a track. */
   #isAlmostDone(): boolean {
-    return this.tracks.some((track) => track.hasListeners && track.backlog <= FEW_OPERATIONS);
+    return this.tracks.some((track) => track.isAwaitedSoon);
   }
 
   /** Polls on each turn of the event loop for a moment. Timers and I/O go on meanwhile. */
@@ -134,6 +132,10 @@ export class Engine {
 
   handBack(track: Track): void {
     if (this.#handle) addon.handBack(this.#handle, track.id);
+  }
+
+  takeReply(track: Track): string {
+    return addon.takeReply(this.#handle as Handle<'engine'>, track.id);
   }
 
   /** The last unfinished operation of each track. */

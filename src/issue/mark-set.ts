@@ -43,6 +43,10 @@ export class MarkSet {
     return mark;
   }
 
+  get isComplete(): boolean {
+    return this.toArray().every((mark) => mark.isComplete);
+  }
+
   toArray(): Mark[] {
     return this.#marks.slice(0, this.size);
   }

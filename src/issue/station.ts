@@ -38,7 +38,7 @@ export interface Site extends Readonly<Record<StreamRole, TrackGroup>> {
 
 /** What must go before its station does, or one of its kernels. */
 export interface Resident {
-  readonly kernels: ReadonlySet<object>;
+  readonly kernels?: ReadonlySet<object>;
   close(): Promise<void>;
 }
 
@@ -54,10 +54,12 @@ export class Station {
   /** Whose streams it uses: the first of `places`. */
   readonly place: ContextPlace;
   readonly places: readonly ContextPlace[];
-  readonly graphs = new Set<Resident>();
+  readonly residents = new Set<Resident>();
   readonly copyingBytes = new Outstanding();
   /** Tasks submitted here that are not yet planned, or whose body has yet to run. */
   undecided = 0;
+  cancelled = 0;
+  allowance = 0;
   readonly #sites: Site[] = [];
 
   constructor(engine: Engine, places: readonly ContextPlace[]) {

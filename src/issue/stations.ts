@@ -1,5 +1,5 @@
+import { once } from '../../places/closing.js';
 import type { ContextPlace } from '../../places/context-place.js';
-import { once } from '../../places/once.js';
 import type { Engine } from './engine.js';
 import { Station } from './station.js';
 
@@ -10,7 +10,7 @@ type Until = (condition: () => boolean) => Promise<void>;
 export class Stations {
   readonly #engine: Engine;
   readonly #until: Until;
-  /** By their place, or by the ids of their several contexts. */
+  /** By their place, or by a name with the ids of their contexts. */
   readonly #entries = new Map<Key, { station: Station; close: () => Promise<void> }>();
 
   constructor(engine: Engine, until: Until) {
@@ -20,6 +20,12 @@ export class Stations {
 
   at(place: ContextPlace): Station {
     return this.#entries.get(place)?.station ?? this.#open(place, [place]);
+  }
+
+  /** A further station at the place, for work that must not hold up the place's own. */
+  aside(place: ContextPlace, purpose: 'border' | 'pageable'): Station {
+    const key = `${purpose} ${place.info.id}`;
+    return this.#entries.get(key)?.station ?? this.#open(key, [place]);
   }
 
   spanning(places: ReadonlySet<ContextPlace>): Station {
@@ -44,7 +50,7 @@ export class Stations {
     const station = new Station(this.#engine, places);
     const close = once(async () => {
       await this.#until(() => station.pending === 0);
-      await Promise.all([...station.graphs].map((graph) => graph.close()));
+      await Promise.all([...station.residents].map((resident) => resident.close()));
       await this.#engine.unbind(station);
       station.place.streams.endLeases(station);
       this.#entries.delete(key);

@@ -6,9 +6,12 @@ import { Mark } from './mark.js';
 import type { MarkSet } from './mark-set.js';
 import { Outstanding } from './outstanding.js';
 import type { Station, TrackGroup } from './station.js';
+import { TaskLog } from './task-log.js';
 
 /** A batch this short has time to spare, so each operation gets an event and no later wait covers too much. */
 const SHORT_BATCH = 8;
+
+const FEW_OPERATIONS = 8;
 
 export interface Listener {
   readonly position: number;
@@ -22,6 +25,7 @@ export interface Listener {
 export class Track {
   readonly id: number;
   readonly commands = new CommandWriter();
+  readonly log = new TaskLog();
   station: Station | undefined = undefined;
   group: TrackGroup | undefined = undefined;
   stream = 0n;
@@ -58,8 +62,9 @@ export class Track {
     return this.backlog + this.#inGraphs.total;
   }
 
-  get hasListeners(): boolean {
-    return this.#listeners.length > 0 || this.#borrowers.length > 0;
+  /** Whether something awaits a body, or the last few operations. */
+  get isAwaitedSoon(): boolean {
+    return this.#borrowers.length > 0 || (this.#listeners.length > 0 && this.backlog <= FEW_OPERATIONS);
   }
 
   /** The first position that anything waits for. The last always counts, since it lets the process end. */
@@ -99,13 +104,24 @@ export class Track {
     return mark;
   }
 
-  /** An operation that JavaScript performs: `callback` has the stream until it calls `handBack`. */
-  lend(callback: () => void): Mark {
+  /** An operation that JavaScript performs. It has the stream from `turn` until it calls `handBack`. */
+  lend(): { mark: Mark; turn: Promise<void> } {
     this.commands.handOver();
+    return this.#advanceToBody();
+  }
+
+  /** An operation that a native callee performs. If the lane skips it, the reply is empty and the mark has failed. */
+  call(callee: number, request: Uint8Array | string): { mark: Mark; reply: Promise<string> } {
+    this.commands.call(callee, request);
+    const { mark, turn } = this.#advanceToBody();
+    return { mark, reply: turn.then(() => this.#engine.takeReply(this)) };
+  }
+
+  #advanceToBody(): { mark: Mark; turn: Promise<void> } {
     const mark = this.advance();
     this.#recordAt(mark.position, false);
-    this.#borrowers.push({ position: mark.position, callback });
-    return mark;
+    const turn = new Promise<void>((callback) => this.#borrowers.push({ position: mark.position, callback }));
+    return { mark, turn };
   }
 
   handBack(): void {
@@ -132,6 +148,7 @@ export class Track {
     const first = this.planned - this.#sent <= SHORT_BATCH ? this.#sent + 1 : this.planned;
     for (let position = first; position <= this.planned; position++) this.#recordAt(position, true);
     this.commands.clear();
+    this.log.endBatch();
     this.#sent = this.planned;
     return length;
   }
@@ -145,6 +162,7 @@ export class Track {
   /** Moves the callbacks that this progress makes due into `due`. */
   catchUp(completed: number, handedOver: number, due: Listener[]): void {
     this.completed = completed;
+    this.log.retire(completed);
     takeThrough(this.#listeners, completed, due);
     takeThrough(this.#borrowers, handedOver, due);
   }

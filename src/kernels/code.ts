@@ -6,9 +6,9 @@ import {
   type KernelSource,
 } from '../../native/binding.js';
 import { ExecPlaceError, explained } from '../../native/errors.js';
+import { once } from '../../places/closing.js';
 import { ContextPlace } from '../../places/context-place.js';
 import { deviceCount, limitsOf } from '../../places/devices.js';
-import { once } from '../../places/once.js';
 import { show } from '../../places/validation.js';
 import { compileForDevice, compileForHost } from './compiler.js';
 import { checkSignature, type Signature } from './params.js';

@@ -37,10 +37,16 @@ export class BlockCache {
     return this.#take(() => true);
   }
 
-  takeAll(): Block[] {
-    const blocks = [...this.#queues.values()].flatMap((queue) => queue.toArray());
+  toArray(): Block[] {
+    return [...this.#queues.values()].flatMap((queue) => queue.toArray());
+  }
+
+  /** Returns how many are left. */
+  keepOnly(stays: (block: Block) => boolean): number {
+    const blocks = this.toArray().filter(stays);
     this.#queues.clear();
-    return blocks;
+    for (const block of blocks) this.put(block);
+    return blocks.length;
   }
 
   #take(suits: (queue: Queue<Block>) => boolean): Block | undefined {

@@ -9,15 +9,22 @@ export interface Slab {
   carved: number;
   /** Its blocks that are not in the cache. */
   inUse: number;
+  /** The ends of Python's holds on its blocks. */
+  readonly keepers: Set<Promise<unknown>>;
+}
+
+export function newSlab(info: SlabInfo, bytes: number): Slab {
+  return { info, bytes, carved: 0, inUse: 0, keepers: new Set() };
 }
 
 interface Pool {
   readonly place: DataPlace;
-  recycle(block: Block): void;
+  setAside?(block: Block): void;
+  recycle(block: Block, wasSetAside: boolean): void;
 }
 
 /** Recycles a block once JavaScript can no longer reach its view, be it through an `fs.write` under way. */
-const viewed = new FinalizationRegistry<Block>((block) => block.release());
+const viewed = new FinalizationRegistry<() => void>((recycle) => recycle());
 
 /** A piece of a slab. */
 export class Block {
@@ -33,6 +40,9 @@ export class Block {
   readonly #pool: Pool;
   #buffer: ArrayBuffer | undefined;
   #isReleased = false;
+  /** Python's holds on it, each with what asks for its end. Undefined for one that has been asked. */
+  #keepers: Map<object, (() => void) | undefined> | undefined;
+  #onRead: (() => void)[] | undefined;
   /** Once a view is detached, as a byte stream does, there is no telling when its memory is out of reach. */
   #hasEscaped = false;
 
@@ -45,7 +55,7 @@ export class Block {
   }
 
   get isIdle(): boolean {
-    return this.fence.toArray().every((mark) => mark.isComplete);
+    return this.fence.isComplete;
   }
 
   view(bytes: number): ArrayBuffer {
@@ -54,18 +64,53 @@ export class Block {
     return this.#buffer;
   }
 
+  /** What a write in place has to wait for: the `get`s that have yet to read it, if there are any. */
+  pendingReads(): Promise<void> | undefined {
+    if (this.borrowers === 0) return undefined;
+    return new Promise((resolve) => {
+      this.#onRead ??= [];
+      this.#onRead.push(resolve);
+    });
+  }
+
   giveBack(): void {
-    if (--this.borrowers === 0 && this.#isReleased) this.release();
+    if (--this.borrowers > 0) return;
+    for (const resolve of this.#onRead?.splice(0) ?? []) resolve();
+    if (this.#isReleased) this.release();
+  }
+
+  /** Keeps the block from being used again until `ended`. A release calls `onRelease` to bring that about. */
+  keepUntil(ended: Promise<unknown>, onRelease?: () => void): void {
+    this.#keepers ??= new Map();
+    this.#keepers.set(ended, onRelease);
+    this.slab.keepers.add(ended);
+    ended.then(() => {
+      this.slab.keepers.delete(ended);
+      this.#keepers?.delete(ended);
+      if (this.#isReleased) this.release();
+    });
   }
 
   release(): void {
-    this.#isReleased = this.borrowers > 0;
+    for (const [keeper, onRelease] of this.#keepers ?? []) {
+      this.#keepers?.set(keeper, undefined);
+      onRelease?.();
+    }
+    this.#isReleased = this.borrowers > 0 || Boolean(this.#keepers?.size);
     if (this.#isReleased) return;
     this.#noticeEscape();
-    if (this.#hasEscaped) return;
-    if (this.#buffer) viewed.register(this.#buffer, this);
-    else this.#pool.recycle(this);
+    const buffer = this.#buffer;
     this.#buffer = undefined;
+    if (!buffer && !this.#hasEscaped) {
+      this.#pool.recycle(this, false);
+      return;
+    }
+    this.#pool.setAside?.(this);
+    if (buffer && !this.#hasEscaped) viewed.register(buffer, this.#recycleAfterView.bind(this));
+  }
+
+  #recycleAfterView(): void {
+    this.#pool.recycle(this, true);
   }
 
   #noticeEscape(): void {

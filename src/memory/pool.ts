@@ -1,78 +1,122 @@
 import { addon } from '../../native/binding.js';
-import { ExecPlaceError, explained, hasCode } from '../../native/errors.js';
+import { hasCode } from '../../native/errors.js';
 import type { DataPlace } from '../../places/data-place.js';
+import type { DataState } from '../data/state.js';
 import { MarkSet } from '../issue/mark-set.js';
+import { Outstanding } from '../issue/outstanding.js';
 import type { Station } from '../issue/station.js';
 import type { Stats } from '../stats.js';
-import { Block, type Slab } from './block.js';
+import { Block, newSlab, type Slab } from './block.js';
 import { BlockCache } from './block-cache.js';
-
-const MIB = 2 ** 20;
+import type { Limit } from './limits.js';
+import { Shortage } from './shortage.js';
+import { leastSizeOf, sizeClassOf } from './sizes.js';
+import type { Source } from './source.js';
 
 /** Small blocks share slabs of this size, since each call of the driver costs 100 µs or more. */
-const SHARED_SLAB_BYTES = 2 * MIB;
-
-/** As the driver aligns its own allocations. */
-const ALIGNMENT = 256;
-
-function roundUp(bytes: number, step: number): number {
-  return Math.ceil(bytes / step) * step;
-}
-
-/** Eight sizes to each doubling. */
-function sizeClassOf(bytes: number): number {
-  return roundUp(bytes, Math.min(Math.max(2 ** Math.floor(Math.log2(bytes)) / 8, ALIGNMENT), 32 * MIB));
-}
+const SHARED_SLAB_BYTES = 2 * 2 ** 20;
 
 /** The memory of one data place: slabs, and a cache of their free blocks by size. */
 export class Pool {
   readonly place: DataPlace;
-  readonly #limit: number;
+  /** The data that has one of its blocks. */
+  readonly residents = new Set<DataState>();
+  /** Held from the source, and the part of that in slabs that hold only cached blocks. */
+  bytes = 0;
+  unusedBytes = 0;
+  /** Bodies under way that keep some of its blocks from being evicted. */
+  briefPins = 0;
+  /** Whether jobs are waiting for its memory. */
+  hasLine = false;
+  /** Each block gets a slab of its own, with no rounding. It is the last resort for a job that barely fits. */
+  isFrugal = false;
+
+  readonly #limit: Limit;
+  readonly #source: Source;
   readonly #stats: Stats;
   readonly #slabs = new Set<Slab>();
   readonly #caches = new Map<number, BlockCache>();
   readonly #sharedBytes: number;
   #shared: Slab | undefined;
-  #bytes = 0;
+  #liveBytes = 0;
+  /** Host memory that is on its way out: being unpinned, or kept only by a view that awaits collection. */
+  #leavingBytes = 0;
+  readonly #draining = new Outstanding();
+  readonly #freeing = new Set<Promise<void>>();
 
-  constructor(place: DataPlace, limit: number, stats: Stats) {
+  constructor(place: DataPlace, limit: Limit, source: Source, stats: Stats) {
     this.place = place;
     this.#limit = limit;
-    this.#sharedBytes = Math.min(SHARED_SLAB_BYTES, Math.floor(limit / 16));
+    this.#source = source;
+    this.#sharedBytes = Math.min(SHARED_SLAB_BYTES, Math.floor(limit.bytes / 16));
     this.#stats = stats;
   }
 
-  /** Only a device block can come with an unfinished fence, so the host may write to any other at once. */
+  /**
+   * Throws a `Shortage`. Only a device block can come with an unfinished fence, so the host may write to any other at
+   * once. `station` is where the block will be used first.
+   */
   take(bytes: number, station: Station | undefined): Block {
     const block = this.#find(bytes, station);
-    block.slab.inUse++;
+    if (block.slab.inUse++ === 0) this.unusedBytes -= block.slab.bytes;
+    this.#liveBytes += block.bytes;
     return block;
   }
 
+  /** Throws the `Shortage` that sends a job to the end of the line, if there is one. */
+  checkNoLine(bytes: number): void {
+    if (this.hasLine) throw this.#shortage(bytes, 0, 'earlier tasks are waiting for it');
+  }
+
+  /** Whether the blocks that are released and still in use on the GPU leave ample room for more `set`s. */
+  get hasRoomToStage(): boolean {
+    return 2 * this.#draining.total <= Math.max(this.#limit.bytes - this.#liveBytes, 0);
+  }
+
   #find(bytes: number, station: Station | undefined): Block {
-    const size = sizeClassOf(bytes);
+    const least = leastSizeOf(bytes);
+    const size = this.isFrugal ? least : sizeClassOf(bytes);
     const cache = this.#caches.get(size);
-    const mayBeBusy = this.place.kind === 'device' && station !== undefined;
-    const cached = cache?.takeIdle() ?? (mayBeBusy ? cache?.takeOwn(station) : undefined);
+    const mayBeBusy = this.place.kind === 'device';
+    const cached = cache?.takeIdle() ?? (mayBeBusy && station ? cache?.takeOwn(station) : undefined);
     try {
       return cached ?? this.#carve(size, station);
     } catch (error) {
       // Under pressure it is better to wait for another place, or to do without the rounding.
-      if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
-      const exact = roundUp(bytes, ALIGNMENT);
-      return (mayBeBusy ? cache?.takeAny() : undefined) ?? this.#cut(this.#allocate(exact, station), exact);
+      if (!(error instanceof Shortage)) throw error;
+      const other = this.#caches.get(least);
+      const busy = mayBeBusy ? (cache?.takeAny() ?? other?.takeAny()) : other?.takeIdle();
+      if (!busy && least === size && !this.#isShared(size)) throw error;
+      return busy ?? this.#cut(this.#allocate(least, station), least);
     }
   }
 
-  recycle(block: Block): void {
-    block.slab.inUse--;
+  /** For a released block that is recycled only once a view of it is collected, if ever. */
+  setAside({ bytes }: Block): void {
+    this.#liveBytes -= bytes;
+    this.#leavingBytes += bytes;
+  }
+
+  recycle(block: Block, wasSetAside: boolean): void {
+    if (wasSetAside) this.#leavingBytes -= block.bytes;
+    else this.#liveBytes -= block.bytes;
+    if (!this.#slabs.has(block.slab)) return;
+    if (--block.slab.inUse === 0) this.unusedBytes += block.slab.bytes;
     const cache = this.#caches.get(block.bytes) ?? new BlockCache();
     cache.put(block);
     this.#caches.set(block.bytes, cache);
+    if (this.place.kind !== 'host') return;
+    for (const mark of block.fence.toArray())
+      this.#draining.add(mark, Math.ceil(block.bytes / block.fence.size));
+    if (this.#headroom < 0) this.#shedIdle();
+  }
+
+  #isShared(size: number): boolean {
+    return size <= this.#sharedBytes / 8 && !this.isFrugal;
   }
 
   #carve(size: number, station: Station | undefined): Block {
-    if (size > this.#sharedBytes / 8) return this.#cut(this.#allocate(size, station), size);
+    if (!this.#isShared(size)) return this.#cut(this.#allocate(size, station), size);
     if (!this.#shared || this.#shared.carved + size > this.#shared.bytes)
       this.#shared = this.#allocate(this.#sharedBytes, station);
     return this.#cut(this.#shared, size);
@@ -83,66 +127,104 @@ export class Pool {
     return new Block(this, slab, slab.info.address + slab.carved - size, size);
   }
 
+  get #headroom(): number {
+    return this.#limit.bytes - this.bytes + this.#leavingBytes;
+  }
+
   #allocate(bytes: number, station: Station | undefined): Slab {
+    if (bytes > this.#headroom && this.place.kind === 'host') this.#shedIdle();
+    if (bytes > this.#headroom) throw this.#shortage(bytes, this.#headroom, this.#limit.reason);
     try {
-      if (this.#bytes + bytes > this.#limit) {
-        throw new ExecPlaceError('OUT_OF_MEMORY', `memoryLimit is ${this.#limit} bytes`);
-      }
-      const info =
-        this.place.kind === 'host'
-          ? addon.allocateHost(bytes)
-          : addon.allocateDevice(
-              bytes,
-              this.place.device ?? station?.place.device ?? 0,
-              this.place.kind === 'managed',
-            );
-      const slab = { info, bytes, carved: 0, inUse: 0 };
+      const device = this.place.device ?? station?.place.device ?? 0;
+      const slab = newSlab(this.#source.allocate(this.place, bytes, device), bytes);
       this.#slabs.add(slab);
+      this.unusedBytes += bytes;
       this.#account(bytes);
       return slab;
     } catch (error) {
-      throw explained(`${bytes} bytes of ${this.place} are not to be had, with ${this.#bytes} held`, error);
+      if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
+      throw this.#shortage(bytes, undefined, error.message, 'cause' in error ? { cause: error.cause } : {});
     }
   }
 
-  get hasUnusedSlab(): boolean {
-    return [...this.#slabs].some((slab) => slab.inUse === 0);
+  #shortage(bytes: number, headroom: number | undefined, reason: string, options?: ErrorOptions): Shortage {
+    const state = `${this.#liveBytes} bytes live and ${this.bytes} held`;
+    const message = `${bytes} bytes of ${this.place} are not to be had, with ${state}: ${reason}`;
+    return new Shortage(this, bytes, headroom, message, options);
   }
 
-  /** Frees the slabs that hold only cached blocks, once the work that used them is over. */
+  /** A `set` cannot wait for a trim, so idle slabs stop counting at once. */
+  #shedIdle(): void {
+    if (this.unusedBytes === 0) return;
+    const busy = new Set(this.#cached().flatMap((block) => (block.isIdle ? [] : block.slab)));
+    const slabs = [...this.#slabs].filter((slab) => slab.inUse === 0 && !busy.has(slab));
+    const bytes = slabs.reduce((sum, slab) => sum + slab.bytes, 0);
+    this.#leavingBytes += bytes;
+    this.#free(slabs, new MarkSet(), () => {
+      this.#leavingBytes -= bytes;
+    });
+  }
+
+  #cached(): Block[] {
+    return [...this.#caches.values()].flatMap((cache) => cache.toArray());
+  }
+
+  /** Whether `trim` would end with more memory to be had. */
+  get canTrim(): boolean {
+    if (this.unusedBytes > 0 || this.#freeing.size > 0) return true;
+    return this.place.kind !== 'device' && this.#cached().some((block) => !block.isIdle);
+  }
+
+  /** Frees the slabs that hold only cached blocks, once the work that used them is over. It waits for earlier frees. */
   async trim(): Promise<void> {
     const fence = new MarkSet();
-    for (const cache of this.#caches.values()) {
-      for (const block of cache.takeAll()) {
-        if (block.slab.inUse > 0) cache.put(block);
-        else fence.addAll(block.fence);
-      }
+    for (const block of this.#cached()) {
+      if (block.slab.inUse === 0 || this.place.kind !== 'device') fence.addAll(block.fence);
     }
-    await this.#free(
-      [...this.#slabs].filter((slab) => slab.inUse === 0),
-      fence,
-    );
+    const unused = [...this.#slabs].filter((slab) => slab.inUse === 0);
+    this.#free(unused, fence);
+    await Promise.all([fence.completion(), ...this.#freeing]);
   }
 
   /** Frees everything. No work may be in flight. */
   async close(): Promise<void> {
-    this.#caches.clear();
-    await this.#free([...this.#slabs], new MarkSet());
+    this.#free([...this.#slabs], new MarkSet());
+    this.residents.clear();
+    await Promise.all(this.#freeing);
   }
 
-  async #free(slabs: Slab[], fence: MarkSet): Promise<void> {
+  #free(slabs: Slab[], fence: MarkSet, onFreed?: () => void): void {
     if (slabs.length === 0) return;
-    for (const slab of slabs) this.#slabs.delete(slab);
+    for (const slab of slabs) {
+      this.#slabs.delete(slab);
+      if (slab.inUse === 0) this.unusedBytes -= slab.bytes;
+    }
     if (this.#shared && !this.#slabs.has(this.#shared)) this.#shared = undefined;
-    await fence.completion();
-    await addon.freeSlabs(slabs.map((slab) => slab.info.handle));
-    for (const slab of slabs) this.#account(-slab.bytes);
+    for (const [size, cache] of this.#caches) {
+      if (cache.keepOnly(({ slab }) => this.#slabs.has(slab)) === 0) this.#caches.delete(size);
+    }
+
+    const freeing: Promise<void> = fence
+      .completion()
+      .then(() => this.#source.free(this.place, slabs))
+      .then(() => {
+        for (const slab of slabs) this.#account(-slab.bytes);
+        onFreed?.();
+        this.#freeing.delete(freeing);
+      });
+    this.#freeing.add(freeing);
   }
 
+  /** V8 hears of it too, so that it collects forgotten data as the pool grows. */
   #account(bytes: number): void {
-    this.#bytes += bytes;
-    if (this.place.kind === 'host') return;
-    this.#stats.deviceBytes += bytes;
-    this.#stats.peakDeviceBytes = Math.max(this.#stats.peakDeviceBytes, this.#stats.deviceBytes);
+    this.bytes += bytes;
+    addon.adjustExternalMemory(bytes);
+    const stats = this.#stats;
+    if (this.place.kind === 'host') {
+      stats.hostBytes += bytes;
+    } else {
+      stats.deviceBytes += bytes;
+      stats.peakDeviceBytes = Math.max(stats.peakDeviceBytes, stats.deviceBytes);
+    }
   }
 }

@@ -1,5 +1,6 @@
 // The edges between jobs that are held in JavaScript. Planned jobs need none: marks order them.
-import type { Queue } from '../queue.js';
+import type { DataState } from '../data/state.js';
+import { Queue } from '../queue.js';
 import type { Epoch, Hold, Job } from './job.js';
 
 /** The held jobs that `job` conflicts with: the last writer of its data, and the readers of what it writes. */
@@ -23,6 +24,8 @@ export function link(job: Job, predecessors: readonly Job[], epoch: Epoch): void
   };
   for (const { hold } of predecessors) (hold as Hold).successors.push(job);
   for (const { data, writes } of job.accesses) {
+    data.heldUsers ??= new Queue();
+    data.heldUsers.push(job);
     if (writes) {
       data.heldWriter = job;
       data.heldReaders = undefined;
@@ -38,11 +41,17 @@ export function unlink(job: Job, freed: Queue<Job>): void {
   for (const { data } of job.accesses) {
     if (data.heldWriter === job) data.heldWriter = undefined;
     data.heldReaders?.delete(job);
+    while (data.heldUsers?.first?.isDecided) data.heldUsers.shift();
   }
   for (const successor of (job.hold as Hold).successors) {
     if (--(successor.hold as Hold).predecessors === 0) freed.push(successor);
   }
   job.hold = undefined;
+}
+
+/** The serial of the first held job that uses the data, or infinity. */
+export function nextHeldUseOf({ heldUsers }: DataState): number {
+  return heldUsers?.first?.serial ?? Infinity;
 }
 
 /** These free jobs, and the accepted ones that wait only for them, directly or not. In program order. */

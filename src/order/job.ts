@@ -2,20 +2,28 @@ import { inspect } from 'node:util';
 import type { DataAccess } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
 import type { MarkSet } from '../issue/mark-set.js';
-import type { Failure } from './failure.js';
+import { checkMayAwait } from './deadlock.js';
+import { type Account, type Failure, SCHEDULER } from './failure.js';
 
 /** Counts the jobs of one place whose outcome is not yet decided. */
 export interface Tally {
   undecided: number;
+  /** These are no longer among them, but still take memory until their turn. */
+  cancelled: number;
+  /** How many more tasks the place can surely take. */
+  allowance: number;
 }
 
 /** What a job does. Launches of one kernel with one geometry share theirs. */
 export interface Action {
   readonly tally: Tally | undefined;
   /** The kernel or graph that must stay while the job is held. */
-  readonly code?: object;
+  readonly code?: object | undefined;
+  readonly account?: Account | undefined;
   /** Equal for actions that one graph node can stand for. */
   readonly fingerprint?: number;
+  /** The program itself ends the job, so a wait for all work leaves it out. */
+  readonly isOpenEnded?: boolean;
 
   /** Something other than earlier jobs that the job must wait for. Asked again afterwards. */
   obstacle(job: Job): Promise<unknown> | undefined;
@@ -58,6 +66,7 @@ interface Outcome {
   done?: Promise<unknown>;
   resolve?(value: unknown): void;
   reject?(error: unknown): void;
+  onDecided?: (() => void)[];
 }
 
 /**
@@ -90,7 +99,25 @@ export class Job {
     this.values = values;
   }
 
+  get account(): Account {
+    return this.action.account ?? SCHEDULER;
+  }
+
+  /** Whether its outcome is known. That of a cancelled job is, though it keeps its place until its turn. */
+  get isAnswered(): boolean {
+    return this.isDecided || this.cancellation !== undefined;
+  }
+
+  get cancellation(): Failure | undefined {
+    return this.isDecided ? undefined : this.outcome?.failure;
+  }
+
   get done(): Promise<unknown> {
+    try {
+      if (!this.isAnswered) checkMayAwait(this, [this]);
+    } catch (error) {
+      return Promise.reject(error);
+    }
     this.outcome ??= {};
     const { outcome } = this;
     if (!outcome.done) {
@@ -98,22 +125,34 @@ export class Job {
         outcome.resolve = resolve;
         outcome.reject = reject;
       });
-      if (this.isDecided) settleWhenOver(this, outcome);
+      if (this.isAnswered) settleWhenOver(this, outcome);
       else this.action.hurry?.(this);
     }
     return outcome.done;
   }
 
   decide(result: unknown, failure: Failure | undefined): void {
+    const wasCancelled = this.outcome?.failure !== undefined;
     this.isDecided = true;
-    const { tally } = this.action;
-    if (tally !== undefined) tally.undecided--;
-    if (result !== undefined || failure !== undefined) {
-      this.outcome ??= {};
-      this.outcome.result = result;
-      this.outcome.failure = failure;
+    if (wasCancelled) (this.action.tally as Tally).cancelled--;
+    else answer(this, result, failure);
+  }
+
+  /** For a task, before its turn. */
+  cancel(failure: Failure): void {
+    (this.action.tally as Tally).cancelled++;
+    answer(this, undefined, failure);
+  }
+
+  /** However the job ends, and at once if it is cancelled. Unlike `done`, it leaves a failure for others to report. */
+  whenDecided(callback: () => void): void {
+    if (this.isAnswered) {
+      callback();
+      return;
     }
-    if (this.outcome?.done) settleWhenOver(this, this.outcome);
+    this.outcome ??= {};
+    this.outcome.onDecided ??= [];
+    this.outcome.onDecided.push(callback);
   }
 
   toString(): string {
@@ -123,6 +162,20 @@ export class Job {
   [inspect.custom](): string {
     return this.toString();
   }
+}
+
+function answer(job: Job, result: unknown, failure: Failure | undefined): void {
+  const { tally } = job.action;
+  if (tally !== undefined) tally.undecided--;
+  if (result !== undefined || failure !== undefined) {
+    job.outcome ??= {};
+    job.outcome.result = result;
+    job.outcome.failure = failure;
+  }
+  const { outcome } = job;
+  if (outcome === undefined) return;
+  for (const callback of outcome.onDecided?.splice(0) ?? []) callback();
+  if (outcome.done) settleWhenOver(job, outcome);
 }
 
 function settleWhenOver(job: Job, outcome: Outcome): void {
@@ -135,7 +188,7 @@ function settle(job: Job, { result, failure: inJavaScript, resolve, reject }: Ou
   try {
     const value = job.action.conclude?.(failure !== undefined) ?? result;
     if (failure) {
-      failure.isReported = true;
+      failure.reached(job.account);
       throw inJavaScript && failure.serial !== job.serial ? failure.errorFor(job.toString()) : failure.error;
     }
     resolve?.(value);

@@ -1,23 +1,20 @@
-import { ExecPlaceError } from '../../native/errors.js';
 import { MarkSet } from '../issue/mark-set.js';
-import { Failure } from './failure.js';
+import { FailureLog } from './failure-log.js';
 import type { Epoch, Job } from './job.js';
 
-const MOST_LISTED = 9;
+const newEpoch = (): Epoch => ({ held: 0, marks: new MarkSet() });
 
 /** What is unfinished and what has failed, for those who wait on more than one task. */
 export class Ledger {
   /** Jobs that have left the window undecided. */
   held = 0;
-  /** Until anything has, no data needs a look for poison. */
-  hasEverFailed = false;
+  readonly failures = new FailureLog();
   readonly #heldByCode = new Map<object | undefined, number>();
-  #epoch: Epoch = { held: 0, marks: new MarkSet() };
-  #earlierEpochs: Promise<unknown> | undefined;
+  #epoch = newEpoch();
+  /** The marks of all their jobs. */
+  #earlierEpochs: Promise<MarkSet> | undefined;
   readonly #conditions = new Map<() => void, () => boolean>();
   readonly #onCondition: () => void;
-  #failures: Failure[] = [];
-  #pruneAt = 64;
 
   constructor(onCondition: () => void) {
     this.#onCondition = onCondition;
@@ -25,8 +22,9 @@ export class Ledger {
 
   hold({ action }: Job): Epoch {
     this.#count(action.code, 1);
-    this.#epoch.held++;
-    return this.#epoch;
+    const epoch = action.isOpenEnded ? newEpoch() : this.#epoch;
+    epoch.held++;
+    return epoch;
   }
 
   release({ action, mark }: Job, epoch: Epoch): void {
@@ -46,17 +44,21 @@ export class Ledger {
     return this.#heldByCode.has(code);
   }
 
-  /** Resolves once the jobs that are held now are over, and the work up to `tails`. */
-  async drain(tails: MarkSet): Promise<void> {
+  /** Resolves once the jobs that are held now are decided, with their marks added to `tails`. */
+  async marksOfHeld(tails: MarkSet): Promise<MarkSet> {
     const epoch = this.#epoch;
     if (epoch.held > 0) {
-      this.#epoch = { held: 0, marks: new MarkSet() };
+      this.#epoch = newEpoch();
       const released = new Promise<void>((resolve) => {
         epoch.onReleased = resolve;
       });
-      this.#earlierEpochs = Promise.all([this.#earlierEpochs, released]).then(() => epoch.marks.completion());
+      this.#earlierEpochs = Promise.all([this.#earlierEpochs, released]).then(([earlier]) => {
+        if (earlier) epoch.marks.addAll(earlier);
+        return epoch.marks;
+      });
     }
-    await Promise.all([this.#earlierEpochs, tails.completion()]);
+    if (this.#earlierEpochs) tails.addAll(await this.#earlierEpochs);
+    return tails;
   }
 
   get hasConditions(): boolean {
@@ -79,31 +81,5 @@ export class Ledger {
       this.#conditions.delete(resolve);
       resolve();
     }
-  }
-
-  record(error: ExecPlaceError, serial: number): Failure {
-    // A server may handle each failure through `done`, and never call `wait()`.
-    if (this.#failures.length >= this.#pruneAt) {
-      this.#failures = this.#failures.filter((failure) => !failure.isReported);
-      this.#pruneAt = 2 * this.#failures.length + 64;
-    }
-    this.hasEverFailed = true;
-    const failure = new Failure(error, serial);
-    this.#failures.push(failure);
-    return failure;
-  }
-
-  /** Throws, once, what failed up to `serial` and has reached nobody. */
-  report(serial: number): void {
-    const due = this.#failures.filter((failure) => !failure.isReported && failure.serial <= serial);
-    for (const failure of due) failure.isReported = true;
-    this.#failures = this.#failures.filter((failure) => !failure.isReported);
-
-    const [first, ...others] = due.sort((a, b) => a.serial - b.serial).map((failure) => failure.error);
-    if (!first) return;
-    if (others.length === 0) throw first;
-    const listed = others.slice(0, MOST_LISTED).map((error) => `\n  ${error.message}`);
-    const message = `${first.message}\n${others.length} more failed:${listed.join('')}${others.length > MOST_LISTED ? '\n  …' : ''}`;
-    throw new ExecPlaceError(first.code, message, 'cause' in first ? { cause: first.cause } : {});
   }
 }

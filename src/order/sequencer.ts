@@ -1,13 +1,16 @@
 import { type ExecPlaceError, explained, hasCode } from '../../native/errors.js';
 import type { Engine } from '../issue/engine.js';
 import type { Memory } from '../memory/memory.js';
+import { Shortage } from '../memory/shortage.js';
 import { poisonOf } from '../plan/coherence.js';
+import type { Planner } from '../plan/planner.js';
 import { Postponement } from '../plan/stream-choice.js';
 import { Queue } from '../queue.js';
 import { link, predecessorsOf, unlink, withFollowers } from './dependencies.js';
 import { Failure } from './failure.js';
 import type { Hold, Job } from './job.js';
 import type { Ledger } from './ledger.js';
+import { Starvation } from './starvation.js';
 
 /** Long enough to spread the cost of an event and a native call, short enough to start the GPU early. */
 const WINDOW = 256;
@@ -36,26 +39,37 @@ export class Sequencer {
   readonly #gatherer: Gatherer | undefined;
   #window: Job[] = [];
   #isCloseDue = false;
+  #isRetryDue = false;
   /** Held jobs whose turn has come. A queue, since recursion would overflow on a long chain. */
   readonly #freed = new Queue<Job>();
-  /** Held jobs that found no memory. */
-  readonly #starved = new Queue<Job>();
-  /** Held jobs that will move on by themselves: bodies, and those that wait for an obstacle. */
+  readonly #starved: Starvation;
+  /** Held jobs that will move on by themselves, and may have closes behind them: bodies, and those at an obstacle. */
   #underWay = 0;
-  #isTrimming = false;
 
-  constructor(engine: Engine, ledger: Ledger, memory: Memory, gatherer: Gatherer | undefined) {
+  constructor(
+    engine: Engine,
+    ledger: Ledger,
+    memory: Memory,
+    planner: Planner,
+    gatherer: Gatherer | undefined,
+  ) {
     this.#engine = engine;
     this.#ledger = ledger;
     this.#memory = memory;
     this.#gatherer = gatherer;
+    this.#starved = new Starvation(memory, planner.evictor, {
+      attempt: (job) => this.#attempt(job),
+      fail: (job, reason) => this.#fail(job, reason),
+      hasJobsUnderWay: () => this.#underWay > 0,
+      moveOn: () => this.#moveOn(),
+    });
   }
 
   submit(job: Job): void {
     job.serial = ++this.serial;
     const { tally } = job.action;
     if (tally !== undefined) tally.undecided++;
-    if (this.#window.push(job) >= WINDOW) {
+    if (this.#window.push(job) >= WINDOW && !this.#memory.isInAllocator) {
       this.#emptyWindow();
       this.#moveOn();
     }
@@ -77,6 +91,28 @@ export class Sequencer {
     this.#moveOn();
   };
 
+  /**
+   * Fails a job that has not started, or is about to be submitted. It stays where it is until its turn, which is
+   * when it poisons its outputs.
+   */
+  cancel(job: Job, reason: ExecPlaceError): void {
+    if (job.hasStarted || job.isAnswered) return;
+    job.serial ||= this.serial + 1;
+    job.cancel(this.#failureOf(job, reason));
+    this.#ledger.progressed();
+    this.retryStarved();
+  }
+
+  /** For when something has changed for them that no job's end will tell of. */
+  retryStarved(): void {
+    if (this.#isRetryDue || this.#starved.isEmpty) return;
+    this.#isRetryDue = true;
+    process.nextTick(() => {
+      this.#isRetryDue = false;
+      this.#moveOn();
+    });
+  }
+
   hurry(job: Job): void {
     this.#gatherer?.hurry(job);
     this.closeSoon();
@@ -87,10 +123,16 @@ export class Sequencer {
   }
 
   closeWindow(): void {
-    if (this.#isAllSent) return;
+    if (this.#isAllSent || this.#memory.isInAllocator) return;
     this.#emptyWindow();
     this.#gatherer?.flush();
     this.#moveOn();
+  }
+
+  /** `closeWindow`, which hears of the lanes' progress even if there is nothing to send. */
+  catchUp(): void {
+    if (!this.#memory.isInAllocator) this.#engine.poll();
+    this.closeWindow();
   }
 
   #emptyWindow(): void {
@@ -132,15 +174,18 @@ export class Sequencer {
   }
 
   #start(job: Job): void {
-    if (this.#attempt(job) === undefined) return;
+    const shortage = this.#attempt(job);
+    if (shortage === undefined) return;
     this.#hold(job);
-    this.#starved.push(job);
+    this.#starved.add(job, shortage);
   }
 
   /** Plans the job, fails it, or sets it under way. If it only lacks memory, returns that error and does neither. */
-  #attempt(job: Job): ExecPlaceError | undefined {
+  #attempt(job: Job): Shortage | undefined {
     try {
-      const poison = this.#ledger.hasEverFailed ? poisonOf(job.accesses) : undefined;
+      const poison = this.#ledger.failures.hasEverFailed
+        ? (job.cancellation ?? poisonOf(job.accesses))
+        : undefined;
       if (poison !== undefined) throw poison;
       const obstacle = job.action.obstacle(job);
       const rest = obstacle === undefined ? job.action.plan(job) : undefined;
@@ -148,7 +193,7 @@ export class Sequencer {
       else if (rest !== undefined) this.#follow(job, rest, 'decide');
       else this.#decide(job, undefined, undefined);
     } catch (reason) {
-      if (hasCode(reason, 'OUT_OF_MEMORY')) return reason;
+      if (reason instanceof Shortage) return reason;
       if (reason instanceof Postponement) this.#follow(job, reason.until, 'start');
       else this.#fail(job, reason);
     }
@@ -158,9 +203,10 @@ export class Sequencer {
   /** Holds the job, and those behind it, until the promise settles. */
   #follow(job: Job, promise: Promise<unknown>, next: 'start' | 'decide'): void {
     this.#hold(job);
-    this.#underWay++;
+    const weight = job.accesses.length === 0 || job.action.isOpenEnded ? 0 : 1;
+    this.#underWay += weight;
     const resume = (step: (outcome: unknown) => void) => (outcome: unknown) => {
-      this.#underWay--;
+      this.#underWay -= weight;
       step(outcome);
       this.#moveOn();
     };
@@ -170,11 +216,16 @@ export class Sequencer {
     );
   }
 
+  #failureOf(job: Job, reason: unknown): Failure {
+    return this.#ledger.failures.record(
+      explained(`${job} ${hasCode(reason, 'ABORTED') ? 'was aborted' : 'failed'}`, reason),
+      job,
+    );
+  }
+
   #fail(job: Job, reason: unknown): void {
-    const failure =
-      reason instanceof Failure
-        ? reason
-        : this.#ledger.record(explained(`${job} failed`, reason), job.serial);
+    const failure = job.cancellation ?? (reason instanceof Failure ? reason : this.#failureOf(job, reason));
+    this.#ledger.failures.note(failure, job);
     for (const { data, writes } of job.accesses) {
       const isKept = data.keepOnSkip && !job.hasStarted && data.hasContents;
       if (writes && !isKept) data.poison = failure;
@@ -192,10 +243,10 @@ export class Sequencer {
   /** Starts whatever can start, and sends it out. */
   #moveOn(): void {
     // What is gathered may hold the closes that a starved job needs.
-    if (this.#freed.size > 0 || this.#starved.size > 0) this.#gatherer?.flush();
+    if (this.#freed.size > 0 || !this.#starved.isEmpty) this.#gatherer?.flush();
     do {
       while (this.#freed.size > 0) this.#startFreed();
-    } while (this.#starved.size > 0 && this.#feedStarved());
+    } while (this.#starved.feed());
     this.#engine.flush();
     this.#ledger.progressed();
   }
@@ -219,26 +270,5 @@ export class Sequencer {
       if ((index + 1) % WINDOW === 0) this.#engine.flush();
     }
     gatherer?.flush();
-  }
-
-  /** The first starved job fails only once no memory can come back. Returns whether it has left the queue. */
-  #feedStarved(): boolean {
-    if (this.#isTrimming) return false;
-    const job = this.#starved.first as Job;
-    // Asked first, since an attempt that fails leaves its own blocks in the cache.
-    const { canTrim } = this.#memory;
-    const shortage = this.#attempt(job);
-    if (shortage && canTrim) {
-      this.#isTrimming = true;
-      this.#memory.trim().then(() => {
-        this.#isTrimming = false;
-        this.#moveOn();
-      });
-      return false;
-    }
-    if (shortage && this.#memory.pendingCloses > 0 && this.#underWay > 0) return false;
-    if (shortage) this.#fail(job, shortage);
-    this.#starved.shift();
-    return true;
   }
 }

@@ -54,6 +54,19 @@ export function commitWrite(
   if (copy !== data.origin || data.isShared || copy === undefined) makeOrigin(data, copy);
 }
 
+/** For a write that is committed later than it was planned. An eviction in between may still be filling another copy. */
+export function commitLateWrite(
+  data: DataState,
+  copy: Copy | undefined,
+  mark: Mark | undefined,
+  site: Site | undefined,
+): void {
+  for (const other of data.copies) {
+    if (other && other !== copy) fenceOff(other.block, data);
+  }
+  commitWrite(data, copy, mark, site);
+}
+
 function makeOrigin(data: DataState, copy: Copy | undefined): void {
   data.origin = copy;
   data.isShared = false;
@@ -66,11 +79,21 @@ function makeOrigin(data: DataState, copy: Copy | undefined): void {
   copy?.block.fence.clear();
 }
 
-/** Takes in what lanes have failed to do. A failed write poisons the data; a failed copy only loses that copy. */
+/** For a copy that has been taken from the data. Any other valid one becomes the origin, and keeps its arrival. */
+export function passOnOrigin(data: DataState, dropped: Copy): void {
+  if (data.origin === dropped) data.origin = data.copies.find((copy) => copy?.isValid);
+}
+
+/** Takes in what lanes have failed to do. A failed copy loses that copy, which poisons the data only if it was an eviction. */
 function absorbLaneFailures(data: DataState): void {
   data.poison ??= data.writer?.failure;
   for (const copy of data.copies) {
-    if (copy?.arrival?.failure) copy.isValid = false;
+    const failure = copy?.arrival?.failure;
+    if (!failure) continue;
+    // The lane may have issued it and its readers all the same, and what fills the block anew must follow them.
+    fenceOff(copy.block, data);
+    copy.isValid = false;
+    if (copy === data.origin) data.poison ??= failure;
   }
 }
 

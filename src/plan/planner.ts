@@ -2,13 +2,17 @@ import { DataPlace } from '../../places/data-place.js';
 import { Copy, type DataAccess, type DataState } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
 import { MarkSet } from '../issue/mark-set.js';
-import type { Site } from '../issue/station.js';
+import type { Site, Station } from '../issue/station.js';
 import type { Track } from '../issue/track.js';
 import type { Block } from '../memory/block.js';
 import type { Memory } from '../memory/memory.js';
+import type { Pool } from '../memory/pool.js';
+import { Shortage } from '../memory/shortage.js';
 import type { Job } from '../order/job.js';
-import { collectNeeds, commitWrite, copyFor, fenceOff } from './coherence.js';
-import { chooseTrack } from './stream-choice.js';
+import type { Stats } from '../stats.js';
+import { collectNeeds, commitWrite, copyFor, fenceOff, passOnOrigin } from './coherence.js';
+import { Evictor } from './evictor.js';
+import { chooseTrack, Postponement } from './stream-choice.js';
 import { pinFor, type Requester, type Transfers } from './transfers.js';
 
 export interface GpuRequester extends Requester {
@@ -17,11 +21,15 @@ export interface GpuRequester extends Requester {
 
 /** Gives a job whose turn has come its memory, its inputs and its stream. */
 export class Planner {
+  readonly evictor: Evictor;
+  readonly #floor: MarkSet;
   readonly #memory: Memory;
   readonly #transfers: Transfers;
   readonly #needs = new MarkSet();
 
-  constructor(memory: Memory, transfers: Transfers) {
+  constructor(memory: Memory, transfers: Transfers, floor: MarkSet, stats: Stats) {
+    this.evictor = new Evictor(this, stats);
+    this.#floor = floor;
     this.#memory = memory;
     this.#transfers = transfers;
   }
@@ -43,6 +51,7 @@ export class Planner {
   #collect(accesses: readonly DataAccess[], usual: DataPlace): boolean {
     const needs = this.#needs;
     needs.clear();
+    if (this.#floor.size > 0) this.#standOnFloor(needs);
     let isInPlace = true;
     for (let i = 0; i < accesses.length; i++) {
       const access = accesses[i] as DataAccess;
@@ -53,17 +62,22 @@ export class Planner {
     return isInPlace;
   }
 
+  #standOnFloor(empty: MarkSet): void {
+    empty.addAll(this.#floor);
+    if (empty.size === 0) this.#floor.clear();
+  }
+
   /** `acquire`, and a track on which the next operation may use the data. `commit` must follow. */
   begin(job: Job, requester: GpuRequester): Track {
     const { site } = requester;
     const needs = this.acquire(job.accesses, site.dataPlace, requester);
     const track = chooseTrack(site.compute, needs);
     track.waitFor(needs);
-    if (job.namesDataPlace) this.#pinAll(job.accesses, site, track);
+    if (job.namesDataPlace) this.#pinHostBlocks(job.accesses, site, track);
     return track;
   }
 
-  #pinAll(accesses: readonly DataAccess[], site: Site, track: Track): void {
+  #pinHostBlocks(accesses: readonly DataAccess[], site: Site, track: Track): void {
     for (const access of accesses) {
       const copy = copyFor(access, site.dataPlace);
       if (copy) pinFor(track, copy.block, site.station.place.device);
@@ -79,19 +93,19 @@ export class Planner {
   }
 
   /** Makes a filled host block the data's contents. It waits for nothing: the old users keep the old blocks. */
-  adopt(data: DataState, block: Block | undefined): void {
+  replace(data: DataState, block: Block | undefined): void {
     const host = DataPlace.host();
-    this.#drop(data, host);
+    this.drop(data, host);
     for (const stale of data.copies) {
       if (stale) fenceOff(stale.block, data);
     }
-    data.copies[host.index] = block && new Copy(block, true);
+    if (block) this.#settle(data, new Copy(block, true));
     commitWrite(data, data.copies[host.index], undefined, undefined);
   }
 
   free(data: DataState): void {
     for (const copy of data.copies) {
-      if (copy) this.#drop(data, copy.place);
+      if (copy) this.drop(data, copy.place);
     }
     commitWrite(data, undefined, undefined, undefined);
   }
@@ -103,19 +117,58 @@ export class Planner {
       for (const access of accesses) {
         const { data, at = usual } = access;
         const copy = data.copies[at.index];
-        // A stale block that a `get` has yet to read is left to it.
-        if (copy && !copy.isValid && copy.block.borrowers > 0) this.#drop(data, at);
+        if (copy && !copy.isValid && copy.block.borrowers > 0) this.#leaveToGets(data, copy);
         if (data.bytes === 0 || data.copies[at.index]) continue;
 
         const user = site ?? (at.kind === 'managed' ? this.#transfers.siteNear(data, 0) : undefined);
-        const block = this.#memory.take(at, data.bytes, user?.station);
-        data.copies[at.index] = new Copy(block, false);
+        this.#settle(
+          data,
+          new Copy(this.#take(this.#memory.poolAt(at), data.bytes, user?.station, accesses), false),
+        );
         reserved.push([data, at]);
       }
     } catch (error) {
-      for (const [data, at] of reserved) this.#drop(data, at);
+      for (const [data, at] of reserved) this.drop(data, at);
+      if (error instanceof Shortage) error.describeNeed(accesses, usual);
       throw error;
     }
+  }
+
+  #take(pool: Pool, bytes: number, station: Station | undefined, spared: readonly DataAccess[]): Block {
+    const { isMakingRoom } = this.#memory;
+    try {
+      return this.#memory.takeInTurn(pool, bytes, station);
+    } catch (error) {
+      if (!(isMakingRoom && error instanceof Shortage && this.evictor.evictLike(error, bytes, spared)))
+        throw error;
+      return pool.take(bytes, station);
+    }
+  }
+
+  #settle(data: DataState, copy: Copy): void {
+    data.copies[copy.place.index] = copy;
+    this.#memory.poolAt(copy.place).residents.add(data);
+  }
+
+  /**
+   * Keeps the accesses' copies where they are until the result is called. A task that lacks memory waits for a brief
+   * pin to end, which must therefore happen by itself.
+   */
+  pin(accesses: readonly DataAccess[], usual: DataPlace, duration: 'brief' | 'open'): () => void {
+    const copies = accesses.flatMap((access) => copyFor(access, usual) ?? []);
+    const pools = duration === 'brief' ? copies.map(({ place }) => this.#memory.poolAt(place)) : [];
+    const count = (change: number) => {
+      for (const copy of copies) copy.pins += change;
+      for (const pool of pools) pool.briefPins += change;
+    };
+    count(1);
+    return () => count(-1);
+  }
+
+  /** For a stale block that a `get` has yet to read. Adopted memory cannot be exchanged, so there the job waits. */
+  #leaveToGets(data: DataState, { block, place }: Copy): void {
+    if (block === data.home?.block) throw new Postponement(block.pendingReads() as Promise<void>);
+    this.drop(data, place);
   }
 
   #refresh(accesses: readonly DataAccess[], usual: DataPlace, requester: Requester): void {
@@ -129,11 +182,14 @@ export class Planner {
     }
   }
 
-  #drop(data: DataState, at: DataPlace): void {
+  /** Gives the copy's block back. The caller sees to it that no contents are lost. */
+  drop(data: DataState, at: DataPlace): void {
     const copy: Copy | undefined = data.copies[at.index];
     if (!copy) return;
     data.copies[at.index] = undefined;
+    passOnOrigin(data, copy);
     fenceOff(copy.block, data);
+    if (copy.block !== data.home?.block) this.#memory.poolAt(at).residents.delete(data);
     copy.block.release();
   }
 }

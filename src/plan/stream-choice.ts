@@ -8,7 +8,7 @@ import type { MarkSet } from '../issue/mark-set.js';
 import type { Station, TrackGroup } from '../issue/station.js';
 import type { Track } from '../issue/track.js';
 
-/** Thrown when no stream will do. The job is held until it depends on other places no more, and planned anew. */
+/** Thrown when a job cannot be planned yet, as when no stream will do. It is held until then, and planned anew. */
 export class Postponement {
   readonly until: Promise<unknown>;
 

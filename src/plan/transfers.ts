@@ -10,7 +10,7 @@ import type { Track } from '../issue/track.js';
 import type { Block } from '../memory/block.js';
 import type { Stats } from '../stats.js';
 import { readinessOf } from './coherence.js';
-import { chooseTrack } from './stream-choice.js';
+import { chooseTrack, Postponement } from './stream-choice.js';
 
 /** Up to this size, a copy takes less time than a hop between streams saves. */
 const SMALL_BYTES = 64 * 1024;
@@ -19,9 +19,12 @@ const SMALL_BYTES = 64 * 1024;
 export interface Requester {
   /** Undefined at the host. */
   readonly site: Site | undefined;
-  /** Undefined for a `get`, which takes the priority of the task that wrote the data. */
+  /** Undefined stands for that of the task that wrote the data. */
   readonly priority: number | undefined;
 }
+
+/** For the data's own sake, as in a `get`. */
+export const forData: Requester = { site: undefined, priority: undefined };
 
 /** Pins a host block before the next operation on the track. */
 export function pinFor(track: Track, block: Block, device: number): void {
@@ -31,9 +34,11 @@ export function pinFor(track: Track, block: Block, device: number): void {
 /** Brings the contents of logical data into a block, and picks the stream for that. */
 export class Transfers {
   readonly #stations: Stations;
+  readonly #floor: MarkSet;
   readonly #stats: Stats;
 
-  constructor(stations: Stations, stats: Stats) {
+  constructor(stations: Stations, floor: MarkSet, stats: Stats) {
+    this.#floor = floor;
     this.#stations = stations;
     this.#stats = stats;
   }
@@ -55,12 +60,15 @@ export class Transfers {
       return undefined;
     }
 
-    const group = this.#groupFor(data, bytes, target, requester, isExclusive);
     const hostCopy = data.copies[DataPlace.host().index];
     const source = (hostCopy?.isValid ? hostCopy : data.origin) as Copy;
     const needs = new MarkSet();
     needs.addAll(target.fence);
+    if (data.home) needs.addAll(this.#floor);
     if (!data.fill) needs.add(readinessOf(data, source));
+    const usual = this.#groupFor(data, bytes, target, requester, isExclusive);
+    const isPageable = data.home?.isPageable && [target, source.block].includes(data.home.block);
+    const group = isPageable ? this.#groupForPageable(usual, needs) : usual;
     const track = chooseTrack(group, needs);
     track.waitFor(needs);
 
@@ -97,6 +105,12 @@ export class Transfers {
     }
     const near = site ?? this.siteNear(data, requester.priority);
     return target.place.kind === 'host' ? near.download : near.upload;
+  }
+
+  /** The driver blocks in such a copy, and until its stream gets there. So it goes when it is ready, on its own lane. */
+  #groupForPageable({ station, urgency }: TrackGroup, needs: MarkSet): TrackGroup {
+    if (needs.size > 0) throw new Postponement(needs.completion());
+    return this.#stations.aside(ContextPlace.ofDevice(station.place.device), 'pageable').site(urgency).upload;
   }
 
   /** For the host's needs: the place that wrote the data, so that its results queue behind no other place's. */

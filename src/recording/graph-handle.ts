@@ -1,7 +1,7 @@
 import { DirectedGraph } from 'graphology';
 import { ExecPlaceError, explained } from '../../native/errors.js';
+import { once } from '../../places/closing.js';
 import type { ContextPlace } from '../../places/context-place.js';
-import { once } from '../../places/once.js';
 import { Described } from '../../places/validation.js';
 import { checkUsable } from '../data/handles.js';
 import type { DataAccess } from '../data/state.js';
@@ -57,6 +57,7 @@ class GraphLaunch implements Action {
     job.mark = graph.launch(
       planner.acquire(job.accesses, graph.site.dataPlace, graph),
       job.accesses,
+      job.number,
       this.tasks,
     );
     stats.copies += this.#copies.length;
@@ -93,17 +94,20 @@ export class GraphHandle extends Described implements RecordedGraph {
   launch(): Task {
     const { graph, needs, accesses } = this.#parts;
     const { runtime } = needs;
+    const { station } = graph.site;
     runtime.recording?.refuse(`a launch of ${this}`, 'Submit its tasks in this recording');
     try {
       checkNeeds(needs, true);
       if (!graph.isOpen) throw new ExecPlaceError('CLOSED', 'it is closed');
+      if (station.allowance <= 0) runtime.backpressure.checkRoom(station, station.place);
     } catch (error) {
       throw explained(`Cannot launch ${this}`, error);
     }
 
     if (!this.#hasLaunched) for (const { data } of needs.accesses) data.markWritten();
     this.#hasLaunched = true;
-    const job = new Job(this.#action, accesses);
+    station.allowance -= this.#action.tasks;
+    const job = new Job(runtime.singleFile?.wrap(this.#action) ?? this.#action, accesses);
     job.number = runtime.stats.tasks + 1;
     runtime.stats.tasks += this.#action.tasks;
     runtime.sequencer.submit(job);

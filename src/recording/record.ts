@@ -1,6 +1,6 @@
 // From a function that submits tasks to a graph that is ready to launch.
 import { addon, type Handle } from '../../native/binding.js';
-import { ExecPlaceError, explained, hasCode } from '../../native/errors.js';
+import { ExecPlaceError, explained } from '../../native/errors.js';
 import type { ContextPlace } from '../../places/context-place.js';
 import type { DataPlace } from '../../places/data-place.js';
 import { callSynchronously, checkSynchronous } from '../../places/validation.js';
@@ -10,7 +10,7 @@ import { edgesOf } from '../graphs/edges.js';
 import { Job } from '../order/job.js';
 import { copyFor } from '../plan/coherence.js';
 import type { Runtime } from '../runtime.js';
-import { GpuBody, GpuLaunch } from '../tasks/gpu-actions.js';
+import { GpuBody, GpuLaunch, type GpuOrigin } from '../tasks/gpu-actions.js';
 import type { RecordedGraph } from './graph.js';
 import { checkNeeds, GraphHandle, type Needs } from './graph-handle.js';
 import { type LaidOutNode, Layout, type Move } from './layout.js';
@@ -57,40 +57,61 @@ async function build(runtime: Runtime, recording: Recording): Promise<RecordedGr
   const edges = edgesOf(nodes.map(({ uses }) => uses));
   const priority = actions.reduce((most, action) => Math.max(most, action.origin.priority), -Infinity);
 
+  const bodies = actions.filter((action) => action instanceof GpuBody);
   const captures: Handle<'capture'>[] = [];
   let graph: CudaGraph | undefined;
+  let unpin: (() => void) | undefined;
   try {
     checkNeeds(needs, false);
+    runtime.memory.limits.checkFit('It', accesses, origin.site.dataPlace);
     for (const launch of launches) {
       for (let loading = launch.loading(); loading; loading = launch.loading()) {
         await loading;
         checkNeeds(needs, false);
       }
     }
-    // Earlier tasks have the first claim on memory.
-    runtime.sequencer.closeWindow();
-    // Data keeps its device and managed blocks until it is closed, so the graph can hold their addresses.
-    const reserve = () => runtime.planner.reserve(accesses, origin.site.dataPlace, origin);
-    try {
-      reserve();
-    } catch (error) {
-      if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
-      await runtime.memory.trim();
+    unpin = await reserve(needs, accesses, origin);
+    graph = await whenAllVacant([...new Set(bodies.map(({ origin }) => origin.site.station.place))], () => {
       checkNeeds(needs, false);
-      reserve();
-    }
-    recording.seal();
-    const graphNodes = during(runtime, recording, () => nodes.map((node) => toGraphNode(node, captures)));
-    checkNeeds(needs, false);
-    graph = new CudaGraph(runtime, graphNodes, edges, priority);
-    await graph.built();
+      recording.seal();
+      const graphNodes = during(runtime, recording, () => nodes.map((node) => toGraphNode(node, captures)));
+      checkNeeds(needs, false);
+      return new CudaGraph(runtime, graphNodes, edges, priority, unpin);
+    });
+    if (graph.isOpen) await graph.built();
     return new GraphHandle({ graph, recording, needs, accesses, nodes, edges });
   } catch (error) {
-    await graph?.close();
+    if (graph) await graph.close();
+    else unpin?.();
     throw explained('Cannot record the graph', error);
   } finally {
     await addon.dispose(captures);
   }
+}
+
+/** The graph holds its data's addresses, so their blocks are pinned. As a job, it can wait for room to be made. */
+function reserve(needs: Needs, accesses: readonly DataAccess[], origin: GpuOrigin): Promise<() => void> {
+  const { planner, sequencer } = needs.runtime;
+  const plan = () => {
+    checkNeeds(needs, false);
+    planner.reserve(accesses, origin.site.dataPlace, origin);
+    return Promise.resolve(planner.pin(accesses, origin.site.dataPlace, 'open'));
+  };
+  const job = new Job(
+    { tally: undefined, obstacle: () => undefined, plan, describe: () => 'Reserving its memory' },
+    [],
+  );
+  // Earlier tasks have the first claim.
+  sequencer.closeWindow();
+  sequencer.submit(job);
+  return job.done as Promise<() => void>;
+}
+
+async function whenAllVacant(
+  [first, ...rest]: readonly ContextPlace[],
+  step: () => CudaGraph,
+): Promise<CudaGraph> {
+  return first ? first.checkOpen().whenVacant(() => whenAllVacant(rest, step)) : step();
 }
 
 /** A temporary brings nothing into a launch, not even an earlier launch's failure. */

@@ -9,6 +9,8 @@ import { GpuBody, GpuLaunch } from '../tasks/gpu-actions.js';
 export interface Assignment {
   readonly target: DataState;
   readonly constant: DataState;
+  /** The target's, which must not be collected while the graph lives. */
+  readonly handle: object;
 }
 
 export type Step = Job | Assignment;
@@ -48,10 +50,10 @@ export class Recording {
   }
 
   /** Gives the data that is to get the contents in the target's stead. */
-  constantFor(target: DataState): DataState {
+  constantFor(target: DataState, handle: object): DataState {
     this.#checkUnsealed(`new contents for ${target}`);
     const constant = new DataState(this.#runtime, target.id, target.element, target.shape, false);
-    this.steps.push({ target, constant });
+    this.steps.push({ target, constant, handle });
     this.constants.add(constant);
     return constant;
   }

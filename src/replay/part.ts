@@ -60,21 +60,23 @@ export class Part {
 
   /** Plans these launches as a graph. Undefined if they had better go singly, which also sorts out any trouble. */
   replay(members: readonly Job[]): Mark | undefined {
+    const { ledger, planner } = this.#runtime;
+    if (ledger.failures.hasEverFailed && members.some((job) => job.cancellation)) return undefined;
     const graphs = this.#graphs.filter((graph) => this.#isAtHand(graph));
     if (graphs.length === 0) {
       if (this.#graphs.length === 0) this.#miss(members);
       return undefined;
     }
 
-    const { ledger, planner } = this.#runtime;
     const accesses = this.#accessesOf(members);
-    if (ledger.hasEverFailed && poisonOf(accesses)) return undefined;
+    if (ledger.failures.hasEverFailed && poisonOf(accesses)) return undefined;
     try {
       const first = graphs[0] as CudaGraph;
       const needs = planner.acquire(accesses, first.site.dataPlace, first);
       const mark = this.#choose(graphs, members, needs.toArray())?.launch(
         needs,
         accesses,
+        (members[0] as Job).number,
         members.length,
         members,
       );
@@ -122,6 +124,7 @@ export class Part {
     return members.every(({ accesses }, member) => {
       if (this.#edges[member]?.length) return true;
       const needs = new MarkSet();
+      needs.addAll(this.#runtime.floor);
       for (const access of accesses) collectNeeds(needs, access, copyFor(access, site.dataPlace));
       return isSubset(ties, tiesBeyond(site, needs.toArray()));
     });

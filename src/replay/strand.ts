@@ -45,7 +45,7 @@ export class Strand {
     const { stretch } = this;
     stretch.add(job);
     this.#addedSinceYield++;
-    if (job.outcome !== undefined) this.isAwaited = true;
+    if (job.outcome?.done !== undefined) this.isAwaited = true;
     if (job.action === this.#runtime.freeing) {
       this.closedBytes += bytesOf(job);
       if (this.closedBytes > this.#mostClosedBytes) return this.flush();

@@ -6,13 +6,14 @@ import type { ElementArray } from '../data/element-types.js';
 import { type Copy, DataAccess, type DataState } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
 import type { Block } from '../memory/block.js';
+import type { Pool } from '../memory/pool.js';
+import type { Account } from '../order/failure.js';
 import { type Action, Job } from '../order/job.js';
 import { readinessOf } from '../plan/coherence.js';
-import type { Requester } from '../plan/transfers.js';
+import { forData } from '../plan/transfers.js';
 import type { Runtime } from '../runtime.js';
 
 const host = DataPlace.host();
-const forGet: Requester = { site: undefined, priority: undefined };
 
 /** A change to the scheduler's books alone, which cannot fail. */
 export class Bookkeeping implements Action {
@@ -42,7 +43,9 @@ export class Bookkeeping implements Action {
 /** Borrows a host block until it has copied out of it, so later tasks need not wait for the event loop. */
 export class Get implements Action {
   readonly tally = undefined;
+  readonly account: Account | undefined;
   readonly #runtime: Runtime;
+  readonly #pool: Pool;
   readonly #data: DataState;
   readonly #target: ElementArray;
   readonly #bytes: number;
@@ -50,21 +53,27 @@ export class Get implements Action {
   #block: Block | undefined;
 
   constructor(runtime: Runtime, data: DataState, offset: number, target: ElementArray) {
+    this.account = data.scope;
     this.#runtime = runtime;
+    this.#pool = runtime.memory.poolAt(host);
     this.#data = data;
     this.#offset = offset;
     this.#target = target;
     this.#bytes = target.byteLength;
   }
 
-  obstacle(): undefined {}
+  /** Adopted host memory is read with no copy, which is where other data would meet the floor. */
+  obstacle(): Promise<unknown> | undefined {
+    const { floor } = this.#runtime;
+    return this.#data.home?.block.place === host && !floor.isComplete ? floor.completion() : undefined;
+  }
 
   plan(job: Job): undefined {
     const data = this.#data;
     if (this.#bytes === 0) {
       job.mark = data.writer;
     } else if (this.#bytes === data.bytes || data.copies[host.index]?.isValid) {
-      this.#runtime.planner.acquire(job.accesses, host, forGet);
+      this.#runtime.planner.acquire(job.accesses, host, forData);
       const copy = data.copies[host.index] as Copy;
       job.mark = readinessOf(data, copy);
       this.#borrow(copy.block);
@@ -74,14 +83,14 @@ export class Get implements Action {
   }
 
   #fetchPart(): Mark | undefined {
-    const block = this.#runtime.memory.take(host, this.#bytes, undefined);
+    const block = this.#runtime.memory.takeInTurn(this.#pool, this.#bytes, undefined);
     try {
       const mark = this.#runtime.transfers.bringIn(
         this.#data,
         this.#offset,
         this.#bytes,
         block,
-        forGet,
+        forData,
         false,
       );
       block.fence.add(mark);
@@ -95,13 +104,20 @@ export class Get implements Action {
 
   #borrow(block: Block): void {
     block.borrowers++;
+    this.#pool.briefPins++;
     this.#block = block;
+  }
+
+  #giveBack(block: Block): void {
+    block.giveBack();
+    this.#pool.briefPins--;
+    this.#runtime.sequencer.retryStarved();
   }
 
   conclude(hasFailed: boolean): ElementArray {
     const isWhole = this.#target.byteLength === this.#bytes;
     if (this.#block && isWhole && !hasFailed) addon.copyOut(this.#block.address + this.#offset, this.#target);
-    this.#block?.giveBack();
+    if (this.#block) this.#giveBack(this.#block);
     if (isWhole || hasFailed) return this.#target;
     throw new ExecPlaceError(
       'INVALID_ARGUMENT',

@@ -2,17 +2,16 @@
 import { addon, type FunctionInfo, type Handle, type StreamInfo } from '../../native/binding.js';
 import type { CommandWriter, Geometry } from '../../native/commands.js';
 import { explained } from '../../native/errors.js';
-import type { DataPlace } from '../../places/data-place.js';
 import { callSynchronously } from '../../places/validation.js';
-import type { DataAccess } from '../data/state.js';
+import { viewsOf } from '../data/views.js';
 import type { DeviceView } from '../executor.js';
 import { mixIn } from '../hash.js';
 import type { Site } from '../issue/station.js';
 import { writeArguments } from '../kernels/arguments.js';
 import type { KernelCode } from '../kernels/code.js';
 import { checkFits, isEmpty, isEqualGeometry } from '../kernels/geometry.js';
+import type { Account } from '../order/failure.js';
 import type { Action, Job, Tally } from '../order/job.js';
-import { copyFor } from '../plan/coherence.js';
 import { type Body, describeTask, type Origin, pendingGets, thrownByBody } from './task-action.js';
 
 export interface GpuOrigin extends Origin {
@@ -24,6 +23,7 @@ const MOST_REPLAYED_WORDS = 1024;
 
 export class GpuLaunch implements Action {
   readonly tally: Tally;
+  readonly account: Account | undefined;
   readonly code: KernelCode;
   readonly geometry: Geometry;
   readonly origin: GpuOrigin;
@@ -33,6 +33,7 @@ export class GpuLaunch implements Action {
 
   constructor(origin: GpuOrigin, kernel: KernelCode, geometry: Geometry) {
     this.tally = origin.tally;
+    this.account = origin.scope;
     this.code = kernel;
     this.geometry = geometry;
     this.origin = origin;
@@ -85,6 +86,7 @@ export class GpuLaunch implements Action {
     const track = planner.begin(job, origin);
     this.write(job, track.commands);
     job.mark = track.advance();
+    track.log.add(this, job.number, track.planned);
     planner.commit(job.accesses, origin.site, job.mark);
     return undefined;
   }
@@ -123,11 +125,13 @@ function fingerprintOf({ site, priority }: GpuOrigin, { id }: KernelCode, geomet
 
 export class GpuBody implements Action {
   readonly tally: Tally;
+  readonly account: Account | undefined;
   readonly origin: GpuOrigin;
   readonly #body: Body;
 
   constructor(origin: GpuOrigin, body: Body) {
     this.tally = origin.tally;
+    this.account = origin.scope;
     this.origin = origin;
     this.#body = body;
   }
@@ -139,29 +143,31 @@ export class GpuBody implements Action {
   plan(job: Job): Promise<unknown> {
     const { runtime, site } = this.origin;
     const track = runtime.planner.begin(job, this.origin);
-    const views = job.accesses.map((access) => viewOf(access, site.dataPlace));
+    const views = viewsOf(job.accesses, site.dataPlace);
 
     // The lane hands the stream over once it has issued the waits that the body's work must follow.
-    const turn = new Promise<void>((resolve) => {
-      job.mark = track.lend(resolve);
-      runtime.planner.commit(job.accesses, site, job.mark);
-    });
+    const { mark, turn } = track.lend();
+    job.mark = mark;
+    track.log.add(this, job.number, mark.position);
     job.hasStarted = true;
-    return turn.then(() => {
+    runtime.planner.commit(job.accesses, site, mark);
+    const { place } = site.station;
+    const call = () => {
       try {
-        const failure = job.mark?.failure;
-        if (failure) throw failure;
-        return site.station.place.enter('its body', () => this.#call(views, track.stream));
+        if (mark.failure) throw mark.failure;
+        return place.enter('its body', () => this.#call(views, track.stream));
       } finally {
+        // At once, so that the lane makes the stream's next body ready while the other streams' bodies run.
         track.handBack();
       }
-    });
+    };
+    return turn.then(place.kind === 'green' ? () => place.whenVacant(call) : call);
   }
 
   /** Calls the body now, and keeps what it enqueues. Its data must have its blocks. */
   capture(job: Job, stream: StreamInfo): Handle<'capture'> {
     const { site } = this.origin;
-    const views = job.accesses.map((access) => viewOf(access, site.dataPlace));
+    const views = viewsOf(job.accesses, site.dataPlace);
     const enqueue = () => void callSynchronously('its body', () => this.#call(views, stream.address));
     try {
       return site.station.place.enter('its body', () => addon.capture(stream.handle, enqueue));
@@ -186,16 +192,4 @@ export class GpuBody implements Action {
   describe(job: Job): string {
     return describeTask(job, this.name);
   }
-}
-
-function viewOf(access: DataAccess, usual: DataPlace): DeviceView | undefined {
-  const { element, shape, bytes } = access.data;
-  if (!element) return undefined;
-  return {
-    pointer: BigInt(copyFor(access, usual)?.block.address ?? 0),
-    dtype: element.name,
-    shape,
-    strides: shape.map((_, axis) => shape.slice(axis + 1).reduce((product, extent) => product * extent, 1)),
-    byteLength: bytes,
-  };
 }

@@ -1,6 +1,6 @@
 // Tasks at the host place.
 import { constants } from 'node:buffer';
-import { addon, type HostKernelInfo } from '../../native/binding.js';
+import { addon, type Handle, type HostKernelInfo } from '../../native/binding.js';
 import { CommandWriter, type Geometry } from '../../native/commands.js';
 import { ExecPlaceError } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
@@ -10,35 +10,39 @@ import type { HostTaskContext } from '../executor.js';
 import { writeArguments } from '../kernels/arguments.js';
 import type { KernelCode } from '../kernels/code.js';
 import { isEmpty } from '../kernels/geometry.js';
+import { runHostBody } from '../order/deadlock.js';
+import type { Account } from '../order/failure.js';
 import type { Action, Job, Tally } from '../order/job.js';
-import { commitWrite, copyFor, lateFailureOf } from '../plan/coherence.js';
+import { commitLateWrite, copyFor, lateFailureOf } from '../plan/coherence.js';
+import { abortion } from '../scopes/abort.js';
 import { endOfLongTurn } from '../turn.js';
 import { type Body, describeTask, type Origin, pendingGets, thrownByBody } from './task-action.js';
 
 const host = DataPlace.host();
 
-abstract class HostAction implements Action {
+export abstract class HostAction implements Action {
   readonly tally: Tally;
-  readonly #origin: Origin;
+  readonly account: Account | undefined;
+  protected readonly origin: Origin;
   readonly #name: string;
 
   constructor(origin: Origin, ownName: string) {
     this.tally = origin.tally;
-    this.#origin = origin;
+    this.account = origin.scope;
+    this.origin = origin;
     this.#name = origin.name ?? ownName;
   }
 
   protected abstract execute(job: Job): Promise<unknown>;
 
   obstacle(job: Job): Promise<unknown> | undefined {
-    return pendingGets(job, this.#origin);
+    return pendingGets(job, this.origin);
   }
 
   plan(job: Job): Promise<unknown> {
-    return this.#runAfter(
-      job,
-      this.#origin.runtime.planner.acquire(job.accesses, host, this.#origin).completion(),
-    );
+    const { planner } = this.origin.runtime;
+    const needs = planner.acquire(job.accesses, host, this.origin).completion();
+    return this.#runAfter(job, needs).finally(planner.pin(job.accesses, host, 'brief'));
   }
 
   async #runAfter(job: Job, needs: Promise<unknown>): Promise<unknown> {
@@ -52,13 +56,16 @@ abstract class HostAction implements Action {
 
     const start = async () => {
       await endOfLongTurn();
+      if (job.cancellation) throw job.cancellation;
       job.hasStarted = true;
       for (const access of accesses) {
-        if (access.writes) commitWrite(access.data, copyFor(access, host), undefined, undefined);
+        if (access.writes) commitLateWrite(access.data, copyFor(access, host), undefined, undefined);
       }
+      // The copies that have just gone stale may be what another task is waiting for.
+      this.origin.runtime.sequencer.retryStarved();
       return this.execute(job);
     };
-    return this.#origin.runtime.hostQueue.add(start, { priority: this.#origin.priority });
+    return this.origin.runtime.hostQueue.add(start, { priority: this.origin.priority });
   }
 
   describe(job: Job): string {
@@ -67,10 +74,16 @@ abstract class HostAction implements Action {
 }
 
 class BodyContext implements HostTaskContext {
+  readonly #signals: readonly AbortSignal[];
   #signal: AbortSignal | undefined;
 
+  constructor(signals: readonly AbortSignal[]) {
+    this.#signals = signals;
+  }
+
   get signal(): AbortSignal {
-    this.#signal ??= new AbortController().signal;
+    const [only, other] = this.#signals;
+    this.#signal ??= other ? AbortSignal.any([...this.#signals]) : (only ?? new AbortController().signal);
     return this.#signal;
   }
 }
@@ -96,10 +109,15 @@ export class HostBody extends HostAction {
   protected async execute(job: Job): Promise<unknown> {
     const body = this.#body;
     const views = job.accesses.map(viewOf);
+    const { runtime, signals } = this.origin;
     try {
-      return await body(views as never, new BodyContext() as never);
+      return await runHostBody(job, runtime, () => body(views as never, new BodyContext(signals) as never));
     } catch (cause) {
-      throw thrownByBody(cause);
+      // What was given the signal throws its reason, or in Node.js an AbortError with that as the cause.
+      const heeded = signals.find(
+        ({ aborted, reason }) => aborted && [cause, (cause as Error)?.cause].includes(reason),
+      );
+      throw heeded ? abortion(heeded) : thrownByBody(cause);
     }
   }
 }
@@ -130,7 +148,11 @@ export class HostLaunch extends HostAction {
     const commands = new CommandWriter();
     const start = commands.launch(0, this.geometry, this.code.signature);
     writeArguments(this.code.signature, values, host, commands.words, start);
-    const slabs = accesses.flatMap((access) => copyFor(access, host)?.block.slab.info.handle ?? []);
-    await addon.runOnHost(handle, commands.written, slabs);
+    await addon.runOnHost(handle, commands.written, slabsOf(accesses));
   }
+}
+
+/** For a native thread to hold while it uses them, in case this Worker is terminated. */
+export function slabsOf(accesses: readonly DataAccess[]): Handle<'slab'>[] {
+  return accesses.flatMap((access) => copyFor(access, host)?.block.slab.info.handle ?? []);
 }

@@ -11,15 +11,19 @@ import {
   invalid,
   show,
 } from '../../places/validation.js';
-import { checkUsable } from '../data/handles.js';
+import { checkAccess } from '../data/handles.js';
 import { DataAccess } from '../data/state.js';
 import type { ExecutorOptions, Task } from '../executor.js';
 import type { Site } from '../issue/station.js';
 import { checkArguments } from '../kernels/arguments.js';
 import { checkGeometry, HOST_LIMITS, isSameGeometry, type LaunchGeometry } from '../kernels/geometry.js';
 import { Kernel } from '../kernels/kernel.js';
+import { ALIGNMENT } from '../memory/sizes.js';
 import { Job, type Tally } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
+import { cancelOnAbort, checkSignal } from '../scopes/abort.js';
+import type { ScopeState } from '../scopes/state.js';
+import { ExternalBody } from './external-body.js';
 import { GpuBody, GpuLaunch, type GpuOrigin } from './gpu-actions.js';
 import { checkViewable, HostBody, HostLaunch } from './host-actions.js';
 import type { Body, Origin } from './task-action.js';
@@ -31,26 +35,40 @@ export class Submitter extends Described implements Origin {
   readonly priority: number;
   readonly site: Site | undefined;
   readonly tally: Tally;
+  readonly scope: ScopeState | undefined;
+  readonly signals: readonly AbortSignal[];
   readonly #place: ContextPlace | undefined;
   readonly #dataPlace: DataPlace;
   readonly #limits: LaunchLimits;
+  readonly #mostBytes: number;
+  /** Whether its tasks need nothing but submitting. */
+  readonly #isPlain: boolean;
   /** Loops repeat their launches, so each kernel's latest one is kept, with its geometry checked. */
   readonly #launches = new WeakMap<Kernel, GpuLaunch | HostLaunch>();
   #latest: GpuLaunch | HostLaunch | undefined;
 
-  constructor(runtime: Runtime, place: ContextPlace | undefined, options: ExecutorOptions) {
+  constructor(
+    runtime: Runtime,
+    scope: ScopeState | undefined,
+    place: ContextPlace | undefined,
+    options: ExecutorOptions,
+  ) {
     super();
-    checkOptions('scheduler.on', options, ['name', 'priority']);
+    checkOptions('on', options, ['name', 'priority', 'signal']);
     this.name = options.name;
     if (this.name !== undefined && typeof this.name !== 'string')
       throw invalid('name', 'a string', this.name);
-    this.priority = checkPriority(options.priority ?? 0);
+    this.priority = checkPriority(options.priority ?? scope?.priority ?? 0);
+    this.scope = scope;
+    this.signals = [scope?.signal, checkSignal(options.signal)].filter((signal) => signal !== undefined);
     this.runtime = runtime;
     this.site = place && runtime.stations.at(place).site(this.priority);
     this.tally = this.site?.station ?? runtime.hostTally;
     this.#place = place;
     this.#dataPlace = place?.dataPlace ?? DataPlace.host();
     this.#limits = place ? limitsOf(place.device) : HOST_LIMITS;
+    this.#mostBytes = runtime.memory.limits.at(this.#dataPlace).bytes;
+    this.#isPlain = !scope && this.signals.length === 0 && !runtime.singleFile;
   }
 
   launch(kernel: Kernel, geometry: LaunchGeometry, ...values: unknown[]): Task<unknown> {
@@ -81,13 +99,15 @@ export class Submitter extends Described implements Origin {
     return launch;
   }
 
-  run(list: readonly unknown[], body: Body): Task<unknown> {
+  run(list: readonly unknown[], body: Body | ExternalBody): Task<unknown> {
     if (!Array.isArray(list)) throw invalid("run's first argument", 'an array of accesses', list);
     const accesses = Array.from(list, (access: unknown, index) => {
       if (access instanceof DataAccess) return access;
       throw invalid(`run's access ${index}`, 'an access, such as x.read()', access);
     });
-    if (typeof body !== 'function') throw invalid("run's body", 'a function', body);
+    if (body instanceof ExternalBody)
+      return body.submit(this, (action) => this.#submit(new Job(action, accesses)));
+    if (typeof body !== 'function') throw invalid("run's body", 'a function, or a body in C or Python', body);
     if (this.#place) checkSynchronous('At a GPU place, a body', body);
     else accesses.forEach(checkViewable);
     const action = this.#place ? new GpuBody(this as GpuOrigin, body) : new HostBody(this, body);
@@ -96,37 +116,53 @@ export class Submitter extends Described implements Origin {
 
   #submit(job: Job): Task<unknown> {
     const { accesses } = job;
-    const { runtime } = this;
+    const { runtime, tally } = this;
     runtime.checkOpen();
     this.#place?.checkOpen();
-    if (runtime.recording !== undefined) {
-      this.#checkAccesses(job, false);
-      return runtime.recording.add(job);
-    }
+    let isUsual = this.#isPlain && tally.allowance > 0 && runtime.recording === undefined;
+    let bytes = 0;
     for (let i = 0; i < accesses.length; i++) {
       const { data, at } = accesses[i] as DataAccess;
-      if (data.usableBy === runtime && at === undefined) continue;
-      this.#admit(job);
-      break;
+      if (data.usableBy !== runtime || at !== undefined) isUsual = false;
+      bytes += data.bytes + ALIGNMENT;
     }
+    const mayNotFit = bytes > this.#mostBytes;
+    return isUsual && !mayNotFit ? this.#accept(job) : this.#submitWithCare(job, mayNotFit);
+  }
+
+  #accept(job: Job): Job {
+    const { runtime } = this;
+    this.tally.allowance--;
     job.number = ++runtime.stats.tasks;
     runtime.sequencer.submit(job);
     return job;
   }
 
-  /** For jobs with anything but written, open data of this scheduler, in its usual place. */
-  #admit(job: Job): void {
-    this.#checkAccesses(job, true);
-    for (const { data, at } of job.accesses) {
-      data.markWritten();
-      job.namesDataPlace ||= at !== undefined;
-    }
+  /** For jobs with anything but written, open data of this scheduler in its usual place, and for all in scopes. */
+  #submitWithCare(given: Job, mayNotFit: boolean): Task<unknown> {
+    const { runtime, scope, tally } = this;
+    const { action, accesses, values } = given;
+    scope?.checkOpen();
+    this.#checkAccesses(given, runtime.recording === undefined);
+    if (runtime.recording) return runtime.recording.add(given);
+    const namesDataPlace = accesses.some(({ at }) => at !== undefined);
+    if (mayNotFit || namesDataPlace)
+      runtime.memory.limits.checkFit(`A task at ${this.#where}`, accesses, this.#dataPlace);
+    if (tally.allowance <= 0) runtime.backpressure.checkRoom(tally, this.#place);
+
+    const job =
+      this.#place && runtime.singleFile ? new Job(runtime.singleFile.wrap(action), accesses, values) : given;
+    job.namesDataPlace = namesDataPlace;
+    job.number = runtime.stats.tasks + 1;
+    for (const { data } of accesses) data.markWritten();
+    scope?.add(job);
+    for (const signal of this.signals) cancelOnAbort(job, signal, runtime.sequencer);
+    return this.#accept(job);
   }
 
   #checkAccesses({ accesses }: Job, needsContents: boolean): void {
     for (const access of accesses) {
-      if (access.data.owner !== this.runtime) throw notOurs(access);
-      checkUsable(access.data, needsContents && access.reads);
+      checkAccess(this.runtime, access, needsContents);
       if (access.at !== undefined) this.#checkDataPlace(access, access.at, accesses);
     }
   }
@@ -139,6 +175,8 @@ export class Submitter extends Described implements Origin {
         `a task at ${this.#where} cannot reach it. Leave the data place out, and the data is copied over`,
       );
     }
+    if (this.#place && at.kind === 'host' && access.data.home?.isPageable)
+      throw refuse('it was adopted from memory that is not pinned. Leave the data place out');
     for (const other of all) {
       const otherAt = other.at ?? this.#dataPlace;
       if (other.data !== access.data || otherAt === at || !(access.writes || other.writes)) continue;
@@ -153,12 +191,4 @@ export class Submitter extends Described implements Origin {
   override toString(): string {
     return `an executor${this.name === undefined ? '' : ` ${show(this.name)}`} at ${this.#where}`;
   }
-}
-
-function notOurs({ data }: DataAccess): ExecPlaceError {
-  const remedy = 'Move its contents over with get() and set()';
-  return new ExecPlaceError(
-    'INVALID_ARGUMENT',
-    `Cannot use ${data}: it belongs to another scheduler. ${remedy}`,
-  );
 }

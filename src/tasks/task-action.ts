@@ -1,8 +1,9 @@
 // What the actions of `launch` and `run` have in common.
 import { ExecPlaceError } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
-import { show } from '../../places/validation.js';
+import { messageOf, show } from '../../places/validation.js';
 import type { Site } from '../issue/station.js';
+import type { Account } from '../order/failure.js';
 import type { Job, Tally } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
 
@@ -15,6 +16,9 @@ export interface Origin {
   readonly priority: number;
   readonly site: Site | undefined;
   readonly tally: Tally;
+  readonly scope: Account | undefined;
+  /** The scope's and the executor's own. */
+  readonly signals: readonly AbortSignal[];
 }
 
 export function describeTask(job: Job, name: string): string {
@@ -31,13 +35,11 @@ function firstPendingGet({ accesses }: Job, origin: Origin): Promise<unknown> | 
     const isAtHost = at === undefined ? origin.site === undefined : at.kind === 'host';
     if (!isAtHost || !writes) continue;
     const copy = data.copies[DataPlace.host().index];
-    if (copy?.isValid && copy.block.borrowers > 0)
-      return origin.runtime.ledger.until(() => copy.block.borrowers === 0);
+    if (copy?.isValid && copy.block.borrowers > 0) return copy.block.pendingReads();
   }
   return undefined;
 }
 
 export function thrownByBody(cause: unknown): ExecPlaceError {
-  const message = cause instanceof Error ? cause.message : `it threw ${show(cause)}`;
-  return new ExecPlaceError('TASK_FAILED', message, { cause });
+  return new ExecPlaceError('TASK_FAILED', messageOf(cause), { cause });
 }

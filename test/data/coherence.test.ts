@@ -3,11 +3,8 @@ import { describe, expect, test } from 'vitest';
 import {
   compileAdd,
   compileAxpy,
-  compileHold,
   counter,
-  expectRejection,
   host,
-  newLatch,
   newScheduler,
   one,
   read,
@@ -15,7 +12,7 @@ import {
 } from '../support/fixtures.js';
 
 const device = ExecPlace.device(0);
-const [add, axpy, hold] = await Promise.all([compileAdd(), compileAxpy(), compileHold()]);
+const [add, axpy] = await Promise.all([compileAdd(), compileAxpy()]);
 
 test("the README's program gives fives", async () => {
   const [fast, bulk] = await split([16, 'rest']);
@@ -96,90 +93,5 @@ describe('an access with a data place', () => {
       return read(x);
     });
     expect(await Promise.all(results)).toEqual(results.map((_, index) => index + 1));
-  });
-});
-
-describe('memory', () => {
-  const MIB = 2 ** 20;
-  const mebibytes = (scheduler, count) =>
-    scheduler.data({ dtype: 'int32', shape: [(count * MIB) / 4], fill: 0 });
-
-  test('stays bounded in a loop that makes and closes data while the device is behind', async () => {
-    const scheduler = newScheduler();
-    const latch = newLatch();
-    const results = [];
-    for (let round = 0; round < 40; round++) {
-      const x = mebibytes(scheduler, 2);
-      scheduler.on(device).launch(hold, one, latch.address, x.readWrite());
-      results.push(x.get({ length: 1 }));
-      x.close();
-    }
-    expect(scheduler.stats().peakDeviceBytes).toBe(8 * MIB);
-    latch.open();
-    expect(await Promise.all(results)).toEqual(results.map(() => Int32Array.of(1)));
-    await scheduler.trim();
-    expect(scheduler.stats()).toMatchObject({ deviceBytes: 0, peakDeviceBytes: 8 * MIB });
-  });
-
-  test('a task beyond memoryLimit fails with the sizes, and cached blocks make room for the next', async () => {
-    const scheduler = newScheduler({ memoryLimit: 8 * MIB });
-    const [a, b, c] = [5, 5, 7].map((count) => mebibytes(scheduler, count));
-    const tooLarge = scheduler.on(device).run([a.read(), b.read()], () => {});
-    await expectRejection(
-      tooLarge.done,
-      'OUT_OF_MEMORY',
-      /5242880 bytes of the memory of device 0.*memoryLimit is 8388608/,
-    );
-    scheduler.on(device).launch(add, one, c.readWrite(), 4);
-    expect(await c.get({ length: 1 })).toEqual(Int32Array.of(4));
-    expect(scheduler.stats().peakDeviceBytes).toBe(7 * MIB);
-  });
-
-  test('tasks that fit one by one wait for memory, also when closes are held behind host tasks', async () => {
-    const scheduler = newScheduler({ memoryLimit: 8 * MIB });
-    const seen = Array.from({ length: 30 }, (_, round) => {
-      const x = mebibytes(scheduler, 3 + (round % 4));
-      scheduler.on(device).launch(add, one, x.readWrite(), round);
-      const first = round % 3 ? scheduler.on(host).run([x.read()], ([values]) => values[0]).done : read(x);
-      x.close();
-      return first;
-    });
-    expect(await Promise.all(seen)).toEqual([...seen.keys()]);
-    expect(scheduler.stats().peakDeviceBytes).toBeLessThanOrEqual(8 * MIB);
-  });
-
-  test('neither rounding nor small data keeps out what fits the limit', async () => {
-    const scheduler = newScheduler({ memoryLimit: 1_100_000 });
-    const [small, large] = [
-      counter(scheduler),
-      scheduler.data({ dtype: 'int32', shape: [250_000], fill: 0 }),
-    ];
-    for (const x of [small, large]) scheduler.on(device).launch(add, one, x.readWrite(), 1);
-    expect([await read(small), await read(large)]).toEqual([1, 1]);
-  });
-
-  test("one place's busy blocks do not stop another from using its own again", async () => {
-    const [a, b] = await split([8, 8]);
-    const scheduler = newScheduler();
-    const latch = newLatch();
-    const busy = Array.from({ length: 20 }, () => mebibytes(scheduler, 1));
-    for (const x of busy) scheduler.on(a).launch(hold, one, latch.address, x.write());
-    for (const x of busy) x.close();
-    for (let round = 0; round < 20; round++) {
-      const x = mebibytes(scheduler, 1);
-      await scheduler.on(b).launch(add, one, x.readWrite(), 1).done;
-      x.close();
-    }
-    expect(scheduler.stats().deviceBytes).toBe(21 * MIB);
-  });
-
-  test("the driver's refusal is OUT_OF_MEMORY too", async () => {
-    const scheduler = newScheduler();
-    const huge = scheduler.data({ dtype: 'uint8', shape: [2 ** 42] });
-    await expectRejection(
-      scheduler.on(device).run([huge.write()], () => {}).done,
-      'OUT_OF_MEMORY',
-      /cuMemAlloc/,
-    );
   });
 });

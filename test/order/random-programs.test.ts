@@ -176,11 +176,12 @@ async function runScheduled(program, scheduler = new Scheduler()) {
 
 const seed = Number(process.env.EXECPLACE_TEST_SEED ?? 1);
 const scale = Number(process.env.EXECPLACE_TEST_SCALE ?? 1);
+const timeout = 120_000 * Math.ceil(scale);
 
 test.each([
   ['short', 200, { maxLength: 40 }],
   ['long', 10, { minLength: 300, maxLength: 700 }],
-])('%s programs give their sequential results', { timeout: 120_000 * scale }, async (_, runs, lengths) => {
+])('%s programs give their sequential results', { timeout }, async (_, runs, lengths) => {
   const agrees = fc.asyncProperty(fc.array(step, { ...lengths, size: 'max' }), async (program) => {
     expect(await runScheduled(program)).toEqual(runSequentially(program));
   });
@@ -188,7 +189,7 @@ test.each([
 });
 
 test('loops with deviations give their sequential results, replayed or not', {
-  timeout: 120_000 * scale,
+  timeout,
 }, async () => {
   let replayedRuns = 0;
   const agrees = fc.asyncProperty(loop, async (program) => {
@@ -203,7 +204,7 @@ test('loops with deviations give their sequential results, replayed or not', {
 });
 
 test('a recorded program gives at each launch what its steps would', {
-  timeout: 120_000 * scale,
+  timeout,
 }, async () => {
   const recordable = fc.oneof(
     weighted(8, ['launch', 'launch', 'run'], {

@@ -6,6 +6,14 @@ test('the package exports its API and nothing else, and places stand alone', asy
   const printed = await runProgram(`
     print(Object.keys(await import('execplace/places')));
     print(Object.keys(await import('execplace')));
+    print(Object.keys(await import('execplace/python')));
+    print(Object.keys(await import('execplace/c')));
     print((await import('execplace/places')).ExecPlace === ExecPlace);`);
-  expect(printed).toEqual([places, [...places, 'Kernel', 'Scheduler'].sort(), true]);
+  expect(printed).toEqual([
+    places,
+    [...places, 'Kernel', 'Scheduler'].sort(),
+    ['Python'],
+    ['CBody', 'cApi'],
+    true,
+  ]);
 });

@@ -8,7 +8,9 @@ import {
   Kernel,
   Scheduler,
 } from 'execplace';
+import { CBody, cApi } from 'execplace/c';
 import { ExecPlace as PlacesAlone } from 'execplace/places';
+import { Python, type PythonObject, type PythonValue } from 'execplace/python';
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
 declare function is<Expected>(): <Actual>(
@@ -102,6 +104,44 @@ await using graph = await scheduler.record(() => {
 });
 is<Promise<void>>()(graph.launch().done);
 is<number>()(graph.toGraphology().getNodeAttribute('0', 'place').smCount);
+
+const adopted = scheduler.adopt({ pointer: 256n, dtype: 'int32', shape: [4], stream: 1n, owner: graph });
+is<Data<'int32'>>()(adopted);
+using loan = await scheduler.lend(adopted.read(), { stream: 0n });
+is<Data<'int32'>>()(scheduler.adopt(loan));
+is<number>()(fast.state({ create: (place) => place.smCount, destroy: (value) => value.toFixed() }));
+// @ts-expect-error: a token has no memory
+scheduler.lend(token.read());
+// @ts-expect-error: a stream is a bigint
+scheduler.startAfter(0);
+
+is<Promise<void>>()(gpu.run([x.read()], CBody.from(cApi.entry).with(new Int32Array(1))).done);
+using model = await (await Python.open()).import('model.py');
+const tensor = await model.call<PythonObject>('make', 1, { sizes: [2n, null] }, loan);
+is<Data<'float32'>>()(await tensor.toData<'float32'>(scheduler));
+is<PythonValue>()(await model.get('name'));
+is<Promise<number>>()(
+  gpu.run([x.read()], (await model.body<number>('f', { tensors: 'torch' })).with(tensor)).done,
+);
+// @ts-expect-error: a function cannot cross
+model.call('f', () => {});
+// @ts-expect-error: a handle is not a body
+gpu.run([], model);
+
+await using scope = scheduler.scope({ signal: AbortSignal.timeout(1), priority: 1 });
+is<Data<'int8'>>()(scope.data(new Int8Array(1)));
+is<Promise<number>>()(
+  scope.on(ExecPlace.host(), { signal: AbortSignal.abort() }).run([], () => 1 as number).done,
+);
+const health = scheduler.health();
+if (!health.ok) is<ExecPlaceError>()(health.error);
+new Scheduler({
+  allocator: { allocate: (bytes, place) => (place.device ? BigInt(bytes) : null), free() {} },
+});
+// @ts-expect-error: an address is a bigint
+new Scheduler({ allocator: { allocate: () => 256, free() {} } });
+// @ts-expect-error: internal
+scope.runtime;
 
 // @ts-expect-error: not a code
 'NO_SUCH_CODE' satisfies ExecPlaceError['code'];

@@ -4,15 +4,16 @@ import koffi from 'koffi';
 
 export const isSimulated = process.env.EXECPLACE_DRIVER === 'simulator';
 
+export const driverPath = isSimulated
+  ? fileURLToPath(new URL('../../build/Release/libexecplace_simulator.so', import.meta.url))
+  : 'libcuda.so.1';
+
 let library: ReturnType<typeof koffi.load>;
 
 function bind(name, result, parameters) {
-  const simulatorPath = fileURLToPath(
-    new URL('../../build/Release/libexecplace_simulator.so', import.meta.url),
-  );
   let bound: (...values: unknown[]) => unknown;
   return (...values) => {
-    library ??= koffi.load(isSimulated ? simulatorPath : 'libcuda.so.1');
+    library ??= koffi.load(driverPath);
     bound ??= library.func(name, result, parameters);
     return bound(...values);
   };
@@ -49,11 +50,18 @@ export const cu = {
   destroyGreen: call('cuGreenCtxDestroy', 'w'),
   convertGreen: call('cuCtxFromGreenCtx', 'ow'),
   primaryState: call('cuDevicePrimaryCtxGetState', 'ipo'),
+  createStream: call('cuStreamCreate', 'oi'),
+  destroyStream: call('cuStreamDestroy_v2', 'w'),
+  queryStream: bind('cuStreamQuery', 'int', ['uint64_t']),
+  beginCapture: call('cuStreamBeginCapture_v2', 'wi'),
+  endCapture: call('cuStreamEndCapture', 'wo'),
+  destroyGraph: call('cuGraphDestroy', 'w'),
   streamContext: call('cuStreamGetCtx', 'wo'),
   streamPriority: call('cuStreamGetPriority', 'wo'),
   allocate: call('cuMemAlloc_v2', 'ow'),
   allocateManaged: call('cuMemAllocManaged', 'owi'),
   allocatePinned: call('cuMemHostAlloc', 'owi'),
+  freeBytes: () => call('cuMemGetInfo_v2', 'op')(new BigUint64Array(1)),
   free: call('cuMemFree_v2', 'w'),
   freePinned: call('cuMemFreeHost', 'w'),
   upload: call('cuMemcpyHtoD_v2', 'wpw'),

@@ -76,11 +76,11 @@ export const compileHold = () =>
 
 /** A flag in pinned memory for `hold`. It opens at the end of the test, if not before. */
 export function newLatch() {
-  const address = ExecPlace.device(0).activate(() => cu.allocatePinned(4, 3));
+  const address = ExecPlace.device(0).activate(() => cu.allocatePinned(8, 3));
   const flag = new Int32Array(koffi.view(address, 4)).fill(0);
   const open = () => void flag.fill(1);
   onTestFinished(open);
-  return { address, open };
+  return { address, open, close: () => void flag.fill(0) };
 }
 
 /** The latch of a host task. */
@@ -95,6 +95,12 @@ export function newGate() {
 
 export function counter(scheduler, options) {
   return scheduler.data({ dtype: 'int32', shape: [1], fill: 0, ...options });
+}
+
+export const MIB = 2 ** 20;
+
+export function mebibytes(scheduler, count, options) {
+  return counter(scheduler, { shape: [(count * MIB) / 4], ...options });
 }
 
 export async function read(data) {

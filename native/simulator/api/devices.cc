@@ -64,6 +64,13 @@ EXECPLACE_EXPORT Result cuDeviceGetAttribute(int* value, int attribute, cu::Devi
   });
 }
 
+EXECPLACE_EXPORT Result cuDeviceTotalMem(size_t* bytes, cu::Device device) {
+  return driverCall(__func__, [&](Machine& machine) {
+    machine.device(device);
+    pointee(bytes) = machine.memory.bytesPerDevice();
+  });
+}
+
 EXECPLACE_EXPORT Result cuDevicePrimaryCtxRetain(cu::Context* context, cu::Device device) {
   return driverCall(__func__, [&](Machine& machine) {
     require(context != nullptr);

@@ -11,6 +11,7 @@
 #define cuCtxPopCurrent cuCtxPopCurrent_v2
 #define cuCtxPushCurrent cuCtxPushCurrent_v2
 #define cuDevicePrimaryCtxRelease cuDevicePrimaryCtxRelease_v2
+#define cuDeviceTotalMem cuDeviceTotalMem_v2
 #define cuEventDestroy cuEventDestroy_v2
 #define cuGetProcAddress cuGetProcAddress_v2
 #define cuGraphAddKernelNode cuGraphAddKernelNode_v2
@@ -36,7 +37,6 @@
   X(cuCtxSynchronize, 2000, ())                                          \
   X(cuStreamCreate, 2000, (Stream*, unsigned))                           \
   X(cuStreamQuery, 2000, (Stream))                                       \
-  X(cuStreamGetCtx, 9020, (Stream, Context*))                            \
   X(cuStreamGetPriority, 5050, (Stream, int*))                           \
   X(cuMemHostAlloc, 2020, (void**, size_t, unsigned))                    \
   X(cuMemFreeHost, 2000, (void*))                                        \

@@ -12,13 +12,10 @@ constexpr unsigned kAttachHost = 2;
 constexpr unsigned kHostAllocFlags = 0x7;
 constexpr unsigned kHostRegisterFlags = 0xf;
 
-// CUpointer_attribute, beside the two in cuda_abi.h
+// CUpointer_attribute, beside those in cuda_abi.h
 constexpr int kPointerContext = 1;
 constexpr int kPointerDevicePointer = 3;
 constexpr int kPointerHostPointer = 4;
-constexpr int kPointerDeviceOrdinal = 9;
-constexpr int kPointerRangeStart = 11;
-constexpr int kPointerRangeSize = 12;
 constexpr int kNoOrdinal = -2;
 
 void freeRegion(Machine& machine, uintptr_t address, std::initializer_list<MemoryKind> kinds,
@@ -61,11 +58,11 @@ void storeAttribute(void* value, int attribute, const Region* region, uintptr_t 
       return store(value, isKnown && region->kind != MemoryKind::kDevice ? address : 0);
     case cu::kPointerIsManaged:
       return store(value, isKnown && region->kind == MemoryKind::kManaged ? 1 : 0);
-    case kPointerDeviceOrdinal:
+    case cu::kPointerDeviceOrdinal:
       return store(value, isKnown ? region->owner.device->ordinal : kNoOrdinal);
-    case kPointerRangeStart:
+    case cu::kPointerRangeStart:
       return store(value, isKnown ? region->begin : 0);
-    case kPointerRangeSize:
+    case cu::kPointerRangeSize:
       return store(value, isKnown ? region->bytes : 0);
     default:
       throw Refusal{kInvalidValue};

@@ -74,6 +74,13 @@ EXECPLACE_EXPORT Result cuStreamEndCapture(cu::Stream stream, cu::Graph* handle)
   });
 }
 
+EXECPLACE_EXPORT Result cuStreamIsCapturing(cu::Stream stream, int* status) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto capture = machine.stream(stream)->capture;
+    pointee(status) = !capture ? 0 : capture->isInvalidated ? 2 : 1;
+  });
+}
+
 EXECPLACE_EXPORT Result cuStreamGetCtx(cu::Stream stream, cu::Context* context) {
   return driverCall(__func__,
                     [&](Machine& machine) { pointee(context) = machine.stream(stream)->context->handle; });

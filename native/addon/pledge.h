@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "addon/bridge.h"
+
+namespace execplace {
+
+// A promise of a string, which any thread may resolve, once.
+class Pledge {
+ public:
+  enum class Process { kStaysAlive, kMayEnd };
+
+  explicit Pledge(Napi::Env env, Process process = Process::kStaysAlive)
+      : mailbox_(Instance::of(env).mailbox), deferred_(env), process_(process) {
+    if (process_ == Process::kStaysAlive) mailbox_->expect(env);
+  }
+
+  // Only in the call that made the pledge.
+  Napi::Value promise() const { return deferred_.Promise(); }
+
+  void operator()(std::string text = {}) const {
+    mailbox_->post([*this, text = std::move(text)](Napi::Env env) { resolve(env, text); });
+  }
+
+  // The same at once, on the JavaScript thread.
+  void resolve(Napi::Env env, const std::string& text = {}) const {
+    if (process_ == Process::kStaysAlive) mailbox_->stopExpecting(env);
+    deferred_.Resolve(Napi::String::New(env, text));
+  }
+
+ private:
+  std::shared_ptr<Mailbox> mailbox_;
+  Napi::Promise::Deferred deferred_;
+  Process process_;
+};
+
+}  // namespace execplace

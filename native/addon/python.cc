@@ -1,0 +1,73 @@
+// The interpreter, its threads, and what the two languages hold of each other.
+#include "addon/pledge.h"
+#include "python/claim.h"
+#include "python/interpreter.h"
+
+namespace execplace {
+namespace {
+
+using python::Channel;
+
+Napi::Value startPython(Arguments arguments) {
+  const python::Installation installation{textOf(arguments[0]), textOf(arguments[1])};
+  return inBackground(
+      arguments.Env(),
+      [installation, folder = textOf(arguments[2])] { return python::start(installation, folder); },
+      [](Napi::Env env, const std::string& executable) { return Napi::String::New(env, executable); });
+}
+
+// Its thread ends with the handle at the latest, as when a Worker is terminated.
+Napi::Value openChannel(Arguments arguments) {
+  const auto channel = python::openChannel();
+  // First, so that the thread has an owner if a later call throws.
+  const Handle handle = wrap(arguments.Env(), {channel.get(), [channel](void*) { channel->close([] {}); }});
+  auto info = Napi::Object::New(arguments.Env());
+  info["id"] = numberOf(static_cast<Callee*>(channel.get()));
+  info["handle"] = handle;
+  return info;
+}
+
+Napi::Value closeChannel(Arguments arguments) {
+  const Pledge ended(arguments.Env());
+  unwrap<Channel>(arguments[0])->close(ended);
+  return ended.promise();
+}
+
+Napi::Value ask(Arguments arguments) {
+  Channel& channel = arguments[1].IsUndefined() ? python::mainChannel() : *unwrap<Channel>(arguments[1]);
+  const Pledge replied(arguments.Env());
+  channel.post({textOf(arguments[0]), nullptr, replied});
+  return replied.promise();
+}
+
+Napi::Value postWhenDropped(Arguments arguments) {
+  const auto post = [request = textOf(arguments[0])](void*) {
+    python::mainChannel().post({request, nullptr, [](const std::string&) {}});
+  };
+  return wrap(arguments.Env(), {&python::mainChannel(), post});
+}
+
+Napi::Value claim(Arguments arguments) {
+  auto slab = unwrap<Slab>(arguments[0]);
+  const Pledge ended(arguments.Env(), Pledge::Process::kMayEnd);
+  auto info = Napi::Object::New(arguments.Env());
+  auto held = std::make_unique<std::shared_ptr<python::Claim>>(
+      std::make_shared<python::Claim>(std::move(slab), ended));
+  info["id"] = numberOf(held.get());
+  info["ended"] = ended.promise();
+  std::ignore = held.release();
+  return info;
+}
+
+}  // namespace
+
+void definePython(Napi::Object exports) {
+  define(exports, "startPython", startPython);
+  define(exports, "openChannel", openChannel);
+  define(exports, "closeChannel", closeChannel);
+  define(exports, "ask", ask);
+  define(exports, "postWhenDropped", postWhenDropped);
+  define(exports, "claim", claim);
+}
+
+}  // namespace execplace

@@ -1,0 +1,43 @@
+#include "driver/foreign_stream.h"
+
+#include "driver/handle_checks.h"
+
+namespace execplace {
+namespace {
+
+// An event would draw the other stream into the capture.
+void requireNotCapturing(cu::Stream stream) {
+  int status = 0;
+  driver().cuStreamIsCapturing(stream, &status);
+  if (status != 0) throw Error("UNSUPPORTED", "The stream is being captured into a graph");
+}
+
+}  // namespace
+
+std::shared_ptr<Context> contextOfStream(cu::Stream stream) {
+  requireMapped(stream, "CUstream");
+  cu::Context context = nullptr;
+  probe("CUstream", driver().cuStreamGetCtx, stream, &context);
+  return Context::borrow(context);
+}
+
+void orderStreams(cu::Stream earlier, cu::Stream later, const Context& defaults) {
+  // An event is recorded only in its own context, but any context can wait for it.
+  const auto recorder = isDefaultStream(earlier) ? nullptr : contextOfStream(earlier);
+  const auto waiter = isDefaultStream(later) ? nullptr : contextOfStream(later);
+
+  const Activation recording(recorder ? recorder->home() : defaults);
+  requireNotCapturing(earlier);
+  cu::Event handle = nullptr;
+  driver().cuEventCreate(&handle, cu::kEventDisableTiming);
+  // A wait that has been issued outlives its event.
+  const std::shared_ptr<CUevent_st> event(handle,
+                                          [](cu::Event own) { driver().cuEventDestroy.attempt(own); });
+  driver().cuEventRecord(handle, earlier);
+
+  const Activation waiting(waiter ? waiter->home() : defaults);
+  requireNotCapturing(later);
+  driver().cuStreamWaitEvent(later, handle, 0);
+}
+
+}  // namespace execplace

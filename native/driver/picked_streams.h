@@ -1,0 +1,36 @@
+// The streams that a place hands out in turn. Every thread and the C API share them, and no scheduler uses
+// them.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "driver/stream.h"
+
+namespace execplace {
+
+class PickedStreams {
+ public:
+  // The streams last until nobody holds the result.
+  static std::shared_ptr<PickedStreams> of(const std::shared_ptr<Context>& context);
+
+  explicit PickedStreams(std::shared_ptr<Context> context);
+
+  const Context& context() const { return *context_; }
+
+  // A priority beyond the driver's range counts as the nearest.
+  cu::Stream pick(int priority);
+
+  // Waits for the work that they have now.
+  void synchronize();
+
+ private:
+  std::shared_ptr<Context> context_;
+  int maxUrgency_;
+  std::mutex mutex_;
+  std::map<int, std::deque<std::shared_ptr<Stream>>> byUrgency_;  // the next first
+};
+
+}  // namespace execplace

@@ -1,0 +1,87 @@
+#include "driver/tenancy.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "driver/error.h"
+#include "threads/exit_gate.h"
+
+namespace execplace {
+namespace {
+
+// Held along with every turn that was waited for. Otherwise two threads that nest their turns in opposite
+// orders would deadlock. Never destroyed: threads may still use it while the process exits.
+std::recursive_timed_mutex& nesting() {
+  static auto* const instance = new std::recursive_timed_mutex;
+  return *instance;
+}
+
+// A thread that exits the process during its turn goes on to join the Workers that wait for it.
+template <class Attempt>
+void keepTrying(Attempt attempt) {
+  while (!attempt(std::chrono::milliseconds(10))) {
+    if (ExitGate::isClosed()) throw Error("CLOSED", "The process is exiting");
+  }
+}
+
+}  // namespace
+
+Tenancy::Turn Tenancy::wait() {
+  std::unique_lock lock(mutex_);
+  if (holder_ != std::this_thread::get_id()) {
+    lock.unlock();
+    std::unique_lock outer(nesting(), std::defer_lock);
+    keepTrying([&](auto limit) { return outer.try_lock_for(limit); });
+    lock.lock();
+    ++reservations_;
+    keepTrying([&](auto limit) { return vacated_.wait_for(lock, limit, [this] { return depth_ == 0; }); });
+    --reservations_;
+    holder_ = std::this_thread::get_id();
+    outer.release();
+  }
+  ++depth_;
+  return {this, [](Tenancy* tenancy) { tenancy->leave(); }};
+}
+
+Tenancy::Turn Tenancy::attempt(const std::shared_ptr<Doorbell>& waiter) {
+  const std::lock_guard lock(mutex_);
+  if (depth_ > 0 || reservations_ > 0) {
+    if (std::ranges::find(waiters_, waiter) == waiters_.end()) waiters_.push_back(waiter);
+    return noTurn();
+  }
+  holder_ = std::this_thread::get_id();
+  depth_ = 1;
+  isHeldInBackground_ = true;
+  return {this, [](Tenancy* tenancy) { tenancy->leave(); }};
+}
+
+bool Tenancy::reserve(std::function<void()> onVacant) {
+  const std::lock_guard lock(mutex_);
+  ++reservations_;
+  if (isHeldInBackground_) onVacant_.push_back(std::move(onVacant));
+  return !isHeldInBackground_;
+}
+
+void Tenancy::unreserve() {
+  std::unique_lock lock(mutex_);
+  if (--reservations_ == 0 && depth_ == 0) announce(std::move(lock));
+}
+
+void Tenancy::leave() {
+  std::unique_lock lock(mutex_);
+  if (--depth_ > 0) return;
+  holder_ = {};
+  if (!std::exchange(isHeldInBackground_, false)) nesting().unlock();
+  vacated_.notify_all();
+  announce(std::move(lock));
+}
+
+void Tenancy::announce(std::unique_lock<std::mutex> lock) {
+  const auto callbacks = std::exchange(onVacant_, {});
+  const auto waiters = std::exchange(waiters_, {});
+  lock.unlock();
+  for (const auto& callback : callbacks) callback();
+  for (const auto& waiter : waiters) waiter->ring();
+}
+
+}  // namespace execplace

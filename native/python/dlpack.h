@@ -1,0 +1,31 @@
+// DLPack capsules. Their destructors are here and not in Python, since they may run on any thread, and while
+// an exception is on its way.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "python/claim.h"
+
+namespace execplace::python {
+
+// DLTensor
+struct Tensor {
+  void* data;
+  int32_t deviceType;
+  int32_t device;
+  int32_t rank;
+  uint8_t typeCode;
+  uint8_t bits;
+  uint16_t lanes;
+  int64_t* shape;
+  int64_t* strides;
+  uint64_t byteOffset;
+};
+
+void findCapsuleCalls(void* libpython);
+
+// With the GIL. The capsule has its own copy of the description, and shares the claim, if there is one.
+void* toCapsule(const Tensor* tensor, const std::shared_ptr<Claim>* claim, bool isVersioned);
+
+}  // namespace execplace::python

@@ -1,0 +1,129 @@
+#include "python/interpreter.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include <thread>
+#include <vector>
+
+#include "driver/foreign_stream.h"
+#include "python/dlpack.h"
+
+namespace execplace::python {
+namespace {
+
+using Serve = void (*)(Channel*);
+
+// Never destroyed: Python's threads outlive the process's static objects.
+struct State {
+  std::mutex mutex;
+  std::string executable;
+  Channel main;
+  std::atomic<Serve> serve{nullptr};
+};
+
+State& state() {
+  static auto* const instance = new State;
+  return *instance;
+}
+
+// Gives null, or why it failed.
+template <class Step>
+const char* attempt(Step step) noexcept {
+  thread_local std::string reason;
+  try {
+    step();
+    return nullptr;
+  } catch (const std::exception& error) {
+    reason = error.what();
+    return reason.c_str();
+  }
+}
+
+// A framework's default stream is that of the current context. In a body that is the place's, until the
+// framework goes back to the primary one.
+const char* order(cu::Stream earlier, cu::Stream later, int device) {
+  return attempt([&] {
+    orderStreams(earlier, later, *Context::primary(device));
+    if (isDefaultStream(earlier) == isDefaultStream(later)) return;
+    const auto context = contextOfStream(isDefaultStream(earlier) ? later : earlier);
+    if (!context->isPrimary()) orderStreams(earlier, later, *context);
+  });
+}
+
+const char* inPrimary(int device, void (*step)()) {
+  return attempt([&] {
+    const Activation active(*Context::primary(device));
+    step();
+  });
+}
+
+// As execplace_bridge/native.py declares them.
+const struct Services {
+  Channel* (*begin)(Serve) = [](Serve serve) {
+    state().serve = serve;
+    return &state().main;
+  };
+  const char* (*exchange)(Channel*, const char*) = [](Channel* channel, const char* reply) {
+    return channel->exchange(reply);
+  };
+  void (*release)(std::shared_ptr<Claim>*) = [](std::shared_ptr<Claim>* claim) { delete claim; };
+  decltype(&toCapsule) capsule = toCapsule;
+  decltype(&order) orderStreams = order;
+  decltype(&inPrimary) inPrimaryContext = inPrimary;
+} kServices;
+
+// The working directory comes first on the path, where its files could stand in for modules that the bridge
+// needs.
+constexpr const char* kProgram = R"(
+import sys
+path = sys.path
+sys.path = [sys.argv[1], *filter(None, path)]
+from execplace_bridge.threads import main
+sys.path = path
+main()
+)";
+
+// Py_BytesMain is all that the python executable does. From argv[0] it finds its environment in the usual
+// way.
+void run(int (*bytesMain)(int, char**), std::vector<std::string> arguments) {
+  pthread_setname_np(pthread_self(), "execplace py");
+  std::vector<char*> argv;
+  argv.reserve(arguments.size());
+  for (std::string& argument : arguments) argv.push_back(argument.data());
+  bytesMain(static_cast<int>(argv.size()), argv.data());
+  state().main.end();
+}
+
+}  // namespace
+
+std::string start(const Installation& installation, const std::string& bridgeFolder) {
+  const std::lock_guard lock(state().mutex);
+  if (!state().executable.empty()) return state().executable;
+
+  // Extension modules expect to find the interpreter's symbols in the process.
+  void* library = dlopen(installation.library.c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* bytesMain = library ? dlsym(library, "Py_BytesMain") : nullptr;
+  if (!bytesMain) throw Error("UNSUPPORTED", dlerror());
+  findCapsuleCalls(library);
+
+  const std::string services = std::to_string(reinterpret_cast<uintptr_t>(&kServices));
+  std::thread(run, reinterpret_cast<int (*)(int, char**)>(bytesMain),
+              std::vector<std::string>{installation.executable, "-c", kProgram, bridgeFolder, services})
+      .detach();
+  return state().executable = installation.executable;
+}
+
+Channel& mainChannel() { return state().main; }
+
+std::shared_ptr<Channel> openChannel() {
+  auto channel = std::make_shared<Channel>();
+  std::thread([channel] {
+    pthread_setname_np(pthread_self(), "execplace py");
+    state().serve.load()(channel.get());
+    channel->end();
+  }).detach();
+  return channel;
+}
+
+}  // namespace execplace::python

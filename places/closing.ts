@@ -1,0 +1,19 @@
+/**
+ * Starts `step` at the first call. Later callers wait for it too, but only the first hears of a failure. It is what
+ * makes a second close harmless.
+ */
+export function once(step: () => Promise<void>): () => Promise<void> {
+  let promise: Promise<void> | undefined;
+  return () => {
+    if (promise) return promise.catch(() => {});
+    promise = step();
+    return promise;
+  };
+}
+
+/** For after a close whose steps had all to run, whichever of them failed. */
+export function throwFirstFailure(outcomes: readonly PromiseSettledResult<unknown>[]): void {
+  for (const outcome of outcomes) {
+    if (outcome.status === 'rejected') throw outcome.reason;
+  }
+}

@@ -1,0 +1,57 @@
+import { ExecPlaceError } from '../native/errors.js';
+import type { GpuPlace, HostPlace, PlaceState } from './place.js';
+import { checkSynchronous, invalid, messageOf } from './validation.js';
+
+type Enter = <Result>(subject: string, body: () => Result) => Result;
+
+/** What users keep at one place. Each value is made when it is first asked for. */
+export class StateCache<Place extends HostPlace | GpuPlace> {
+  readonly #place: Place;
+  readonly #enter: Enter;
+  readonly #values = new Map<PlaceState<unknown, Place>, unknown>();
+  #isDropped = false;
+
+  constructor(place: Place, enter: Enter) {
+    this.#place = place;
+    this.#enter = enter;
+  }
+
+  /** False once nothing more may be made. */
+  get isOpen(): boolean {
+    return !this.#isDropped;
+  }
+
+  has(kind: PlaceState<unknown, Place>): boolean {
+    return this.#values.has(kind);
+  }
+
+  get<Value>(kind: PlaceState<Value, Place>): Value {
+    if (!this.#values.has(kind)) {
+      if (typeof kind !== 'object' || kind === null)
+        throw invalid("state's argument", 'an object with create() and, optionally, destroy()', kind);
+      checkSynchronous('create', kind.create);
+      if (kind.destroy !== undefined) checkSynchronous('destroy', kind.destroy);
+      this.#values.set(
+        kind,
+        this.#enter('create', () => kind.create(this.#place)),
+      );
+    }
+    return this.#values.get(kind) as Value;
+  }
+
+  /** Destroys all, the newest first, since it may be built on the older ones. Returns the first failure. */
+  drop(): ExecPlaceError | undefined {
+    this.#isDropped = true;
+    let failure: ExecPlaceError | undefined;
+    for (const [kind, value] of [...this.#values].reverse()) {
+      try {
+        if (kind.destroy) this.#enter('destroy', () => kind.destroy?.(value, this.#place));
+      } catch (cause) {
+        const message = `Some state of ${this.#place} failed in destroy(): ${messageOf(cause)}`;
+        failure ??= new ExecPlaceError('TASK_FAILED', message, { cause });
+      }
+      this.#values.delete(kind);
+    }
+    return failure;
+  }
+}

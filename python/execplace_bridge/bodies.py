@@ -1,0 +1,122 @@
+"""The requests that a thread for task bodies serves. The addon has the place active during each body."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+from dataclasses import dataclass
+from typing import Any, Callable
+
+from . import frameworks, native, values
+from .tensors import Memory, Tensor, Turn
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a body with a keyword-only parameter named `task` gets there. At the host, all of it is None."""
+
+    stream: int | None = None
+    context: int | None = None
+    device: int | None = None
+    sm_count: int | None = None
+
+    def __cuda_stream__(self) -> tuple[int, int | None]:
+        return 0, self.stream
+
+
+class Body:
+    def __init__(self, function: Callable[..., object], framework: str | None) -> None:
+        if not callable(function):
+            raise TypeError(f"a {type(function).__name__} cannot be called")
+        if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
+            raise TypeError("calling it would not run it: a body is neither async nor a generator")
+        if framework is not None:
+            importlib.import_module(framework)
+        self.function = function
+        self.framework = framework
+        try:
+            parameter = inspect.signature(function).parameters.get("task")
+        except ValueError:  # many built-in functions have no signature
+            parameter = None
+        self.wants_task = parameter is not None and parameter.kind is parameter.KEYWORD_ONLY
+
+
+class _DefaultStreams:
+    """A plain call, one that loads a model say, may leave work on the default stream. Later bodies follow it."""
+
+    calls = 0
+
+    def may_have_work(self) -> None:
+        self.calls += 1
+
+
+default_streams = _DefaultStreams()
+
+
+class _Stream:
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self._calls = 0
+        self._imported = (False, False)
+        self._setters: list[Callable[[], object]] = []
+
+    def make_current(self, stream: int, device: int) -> None:
+        if self._calls != (calls := default_streams.calls):
+            native.order_streams(native.LEGACY_STREAM, stream, device)
+            self._calls = calls
+        if self._imported != (imported := frameworks.imported()):
+            self._setters = frameworks.stream_setters(stream, device)
+            self._imported = imported
+        for setter in self._setters:
+            setter()
+
+
+class Bodies:
+    untag = staticmethod(values.untag)
+
+    def __init__(self) -> None:
+        self._place = Task()
+        self._streams: dict[int, _Stream] = {}
+        # By claim: the memory, and for each framework and mode what makes a view of it.
+        self._known: dict[int, tuple[Memory, dict[tuple[str, bool], Callable[[], object]]]] = {}
+
+    def serve(self, request: list[Any]) -> object:
+        kind, *arguments = request
+        if kind == "run":
+            return self._run(*arguments)
+        if kind == "remember":
+            self._known[arguments[0]] = Memory(*arguments), {}
+        elif kind == "forget":
+            del self._known[arguments[0]]
+        else:
+            self._place = Task(None, *arguments)
+        return None
+
+    def _run(self, key: int, stream: int, tensors: list[tuple[Any, bool]], extras: list[object]) -> object:
+        body: Body = values.objects[key]
+        task = self._place
+        if task.device is not None:
+            if stream not in self._streams:
+                self._streams[stream] = _Stream(Task(stream, task.context, task.device, task.sm_count))
+            self._streams[stream].make_current(stream, task.device)
+            task = self._streams[stream].task
+
+        turn = Turn(task.device, task.stream)
+        try:
+            arrays = [
+                self._array(memory, is_writable, body.framework, turn) for memory, is_writable in tensors
+            ]
+            if body.wants_task:
+                return body.function(*arrays, *extras, task=task)
+            return body.function(*arrays, *extras)
+        finally:
+            turn.end()
+
+    def _array(self, claim: Any, is_writable: bool, framework: str | None, turn: Turn) -> object:
+        memory, viewers = self._known[claim] if type(claim) is int else (Memory(*claim), {})
+        if framework is None:
+            return Tensor(memory, turn, is_writable)
+        key = framework, is_writable and framework == "numpy"
+        if key not in viewers:
+            viewers[key] = frameworks.viewer(framework, Tensor(memory, turn, is_writable))
+        return viewers[key]()

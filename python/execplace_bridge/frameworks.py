@@ -1,0 +1,51 @@
+"""All that is particular to PyTorch, CuPy and NumPy."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import sys
+from typing import Any, Callable
+
+from . import native
+from .tensors import Tensor
+
+
+def viewer(framework: str, tensor: Tensor) -> Callable[[], Any]:
+    """Takes the tensor in once, and gives what makes views of that. A body may then reshape its view in place."""
+    module = importlib.import_module(framework)
+    if framework == "numpy":
+        # NumPy before 2.1 makes all that comes through DLPack read-only.
+        return module.asarray(tensor).view  # type: ignore[no-any-return]
+    array = module.from_dlpack(tensor)
+    return array.detach if framework == "torch" else array.view  # type: ignore[no-any-return]
+
+
+def imported() -> tuple[bool, bool]:
+    return "torch" in sys.modules, "cupy" in sys.modules
+
+
+def stream_setters(stream: int, device: int) -> list[Callable[[], object]]:
+    """For each framework that is imported, what makes the stream current on this thread."""
+    has_torch, has_cupy = imported()
+    setters: list[Callable[[], object]] = []
+    # Importing again waits for an import that another thread has under way.
+    if has_torch and (cuda := importlib.import_module("torch").cuda).is_available():
+        # PyTorch makes all its streams when it is first asked for one, and they would die with this place's context.
+        native.in_primary_context(device, functools.partial(cuda.Stream, device))
+        setters.append(functools.partial(cuda.set_stream, cuda.ExternalStream(stream, device)))
+    if has_cupy:
+        cuda = importlib.import_module("cupy").cuda
+        is_recent = hasattr(cuda.Stream, "from_external")
+        setters.append(
+            (cuda.Stream.from_external(_Stream(stream)) if is_recent else cuda.ExternalStream(stream)).use
+        )
+    return setters
+
+
+class _Stream:
+    def __init__(self, handle: int) -> None:
+        self._handle = handle
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, self._handle

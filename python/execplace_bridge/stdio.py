@@ -1,0 +1,29 @@
+"""Python's standard output and error, beside Node.js's on the same descriptors."""
+
+from __future__ import annotations
+
+import io
+import select
+import sys
+from typing import Any
+
+
+class _PatientFile(io.FileIO):
+    """Node.js makes a pipe non-blocking, and Python would then lose what does not fit at once."""
+
+    def write(self, data: Any) -> int:
+        while True:
+            count: int | None = super().write(data)
+            if count is not None:
+                return count
+            select.select([], [self], [])
+
+
+def reopen() -> None:
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:
+            continue
+        buffer = io.BufferedWriter(_PatientFile(stream.fileno(), "w", closefd=False))
+        # The interpreter is never finalized, so nothing would flush a fuller buffer.
+        setattr(sys, name, io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=True))

@@ -1,0 +1,127 @@
+"""The scheduler's memory, as objects that any framework can take in with no copy."""
+
+from __future__ import annotations
+
+from . import dlpack, native
+
+
+class Memory:
+    """One block. The scheduler does not use it again until this, and every capsule made from it, is gone."""
+
+    __slots__ = ("claim", "pointer", "dtype", "shape")
+
+    def __init__(self, claim: int, pointer: int, dtype: str, shape: list[int]) -> None:
+        self.claim = claim
+        self.pointer = pointer
+        self.dtype = dtype
+        self.shape = tuple(shape)
+
+    def __del__(self) -> None:
+        native.release(self.claim)
+
+
+class Turn:
+    """The time for which tensors are valid, and the stream on which they are. `device` is None on the host."""
+
+    __slots__ = ("device", "stream", "is_over", "_guests")
+
+    def __init__(self, device: int | None, stream: int | None) -> None:
+        self.device = device
+        # The array protocols forbid 0, which means the same as 1 here.
+        self.stream = native.LEGACY_STREAM if stream == 0 else stream
+        self.is_over = False
+        self._guests: tuple[int, ...] = ()
+
+    def admit(self, stream: int) -> None:
+        """Has a framework's own stream wait for the tensors."""
+        if self.device is None or self.stream is None or stream == self.stream:
+            return
+        native.order_streams(self.stream, stream, self.device)
+        # A framework that is first imported in a body is on one of these. Any other may be destroyed by the end.
+        if stream in (native.LEGACY_STREAM, native.PER_THREAD_STREAM):
+            self._guests += (stream,)
+
+    def end(self) -> None:
+        self.is_over = True
+        for guest in self._guests:
+            native.order_streams(guest, self.stream or 0, self.device or 0)
+
+
+class Tensor:
+    """Row-major data. It speaks DLPack, and the CUDA array interface on a GPU or NumPy's on the host."""
+
+    __slots__ = ("_memory", "_turn", "_is_writable")
+
+    def __init__(self, memory: Memory, turn: Turn, is_writable: bool) -> None:
+        self._memory = memory
+        self._turn = turn
+        self._is_writable = is_writable
+
+    @property
+    def pointer(self) -> int:
+        return self._memory.pointer
+
+    @property
+    def dtype(self) -> str:
+        return self._memory.dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._memory.shape
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        device = self._turn.device
+        return (dlpack.CPU, 0) if device is None else (dlpack.CUDA, device)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        self._check_turn()
+        device = self.__dlpack_device__()
+        if copy or (dl_device is not None and tuple(dl_device) != device):
+            raise BufferError(f"{self} is not copied. Take it in where it is, and copy that")
+        if stream != -1:
+            self._turn.admit(stream or native.LEGACY_STREAM)
+        is_versioned = max_version is not None and max_version[0] >= 1
+        return dlpack.to_capsule(
+            self._memory.claim, self.pointer, self.dtype, self.shape, device, is_versioned
+        )
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, object]:
+        if self._turn.device is None:
+            raise AttributeError(f"{self} is on the host")
+        if self.dtype == "bfloat16":
+            raise AttributeError("The CUDA array interface has no bfloat16. Use DLPack")
+        # PyTorch refuses an array that is marked as read-only.
+        return {**self._interface(self.pointer, is_read_only=False), "stream": self._turn.stream}
+
+    @property
+    def __array_interface__(self) -> dict[str, object]:
+        if self._turn.device is not None:
+            raise TypeError(f"{self} is on a GPU, where NumPy cannot reach it")
+        # NumPy takes a null pointer for a request to look elsewhere.
+        return self._interface(self.pointer or id(self), is_read_only=not self._is_writable)
+
+    def _interface(self, pointer: int, is_read_only: bool) -> dict[str, object]:
+        self._check_turn()
+        kind, bits = dlpack.split_dtype(self.dtype)
+        letter = "u" if kind == "bfloat" else kind[0]
+        return {
+            "version": 3,
+            "typestr": f"<{letter}{bits // 8}",
+            "shape": self.shape,
+            "data": (pointer, is_read_only),
+        }
+
+    def _check_turn(self) -> None:
+        if self._turn.is_over:
+            raise BufferError(f"{self} was valid only during its own task or call. Keep a copy instead")
+
+    def __repr__(self) -> str:
+        return f"<execplace tensor {self.dtype}{list(self.shape)}>"

@@ -1,0 +1,38 @@
+"""Each thread that the addon starts takes requests from a channel of its own, and replies to each."""
+
+from __future__ import annotations
+
+import json
+import signal
+import sys
+from typing import Any, Callable
+
+from . import native, stdio, values
+from .bodies import Bodies
+from .calls import Calls
+
+
+def _serve(channel: int, server: Bodies | Calls) -> None:
+    parse = json.JSONDecoder(object_hook=server.untag).raw_decode
+    reply = b""
+    while (request := native.exchange(channel, reply)) is not None:
+        reply = _reply_to(request, parse, server.serve)
+
+
+def _reply_to(request: bytes, parse: Callable[[str], Any], serve: Callable[[Any], object]) -> bytes:
+    """A function of its own, so that the request's tensors are gone before the reply is sent."""
+    try:
+        return values.reply_with(serve(parse(request.decode())[0]))
+    except BaseException as error:  # SystemExit too: the process is not Python's to end
+        return values.reply_with_error(error)
+
+
+_serve_bodies = native.Serve(lambda channel: _serve(channel, Bodies()))
+
+
+def main() -> None:
+    del sys.argv[1:]
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    stdio.reopen()
+    _serve(native.begin(_serve_bodies), Calls())

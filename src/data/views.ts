@@ -1,0 +1,29 @@
+import type { DataPlace } from '../../places/data-place.js';
+import type { DeviceView } from '../executor.js';
+import { copyFor } from '../plan/coherence.js';
+import type { DataAccess } from './state.js';
+
+/** Row-major, in elements. */
+export function stridesOf(shape: readonly number[]): number[] {
+  const strides = shape.map(() => 1);
+  for (let axis = shape.length - 1; axis > 0; axis--)
+    strides[axis - 1] = (strides[axis] as number) * (shape[axis] as number);
+  return strides;
+}
+
+/** Undefined for a token. The data must have its block. */
+export function viewOf(access: DataAccess, usual: DataPlace): DeviceView | undefined {
+  const { element, shape, bytes } = access.data;
+  if (!element) return undefined;
+  return {
+    pointer: BigInt(copyFor(access, usual)?.block.address ?? 0),
+    dtype: element.name,
+    shape,
+    strides: stridesOf(shape),
+    byteLength: bytes,
+  };
+}
+
+export function viewsOf(accesses: readonly DataAccess[], usual: DataPlace): (DeviceView | undefined)[] {
+  return accesses.map((access) => viewOf(access, usual));
+}

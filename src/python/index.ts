@@ -1,0 +1,3 @@
+export type { PythonBody } from './body.js';
+export type { PythonObject, PythonValue } from './object.js';
+export { Python } from './python.js';

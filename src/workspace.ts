@@ -1,0 +1,66 @@
+import { contextOf, type ExecPlace } from '../places/exec-place.js';
+import { type ArrayOptions, createData, createToken, type DataDescription } from './data/create.js';
+import type { Data, Token, TokenOptions } from './data/data.js';
+import type { ElementArray, ElementType, ElementTypeOf } from './data/element-types.js';
+import type { Executor, ExecutorOptions } from './executor.js';
+import type { Runtime } from './runtime.js';
+import type { ScopeState } from './scopes/state.js';
+import { Submitter } from './tasks/submitter.js';
+
+/** What a scheduler and its scopes both offer: making data, and submitting tasks. */
+export abstract class Workspace {
+  readonly #runtime: Runtime;
+  readonly #scope: ScopeState | undefined;
+  /** Those with no options, so that `on(place).launch(…)` in a loop makes nothing new. */
+  readonly #executors = new WeakMap<ExecPlace, Submitter>();
+
+  /** @internal */
+  constructor(runtime: Runtime, scope: ScopeState | undefined) {
+    this.#runtime = runtime;
+    this.#scope = scope;
+  }
+
+  /** @internal */
+  get runtime(): Runtime {
+    return this.#runtime;
+  }
+
+  /** Logical data from the bits of 16-bit floats. */
+  data<Type extends 'float16' | 'bfloat16'>(
+    bits: Uint16Array,
+    options: ArrayOptions<Type> & { dtype: Type },
+  ): Data<Type>;
+  /** Logical data with a copy of the array's contents, taken now. */
+  data<Values extends ElementArray | Uint8ClampedArray>(
+    values: Values,
+    options?: ArrayOptions<ElementTypeOf<Values>>,
+  ): Data<ElementTypeOf<Values>>;
+  /** Logical data that has no memory until a task uses it. */
+  data<Type extends ElementType>(description: DataDescription<Type>): Data<Type>;
+  data(source: unknown, options?: ArrayOptions<ElementType>): unknown {
+    this.#checkOpen();
+    return createData(this.#runtime, source, options).belongingTo(this.#scope);
+  }
+
+  token(options: TokenOptions = {}): Token {
+    this.#checkOpen();
+    return createToken(this.#runtime, options).belongingTo(this.#scope) as Token;
+  }
+
+  /** Submits tasks to a place. The result is small, and may be kept and used again. */
+  on<Place extends ExecPlace>(place: Place, options?: ExecutorOptions): Executor<Place> {
+    this.#checkOpen();
+    const context = contextOf("on's place", place);
+    let executor = options === undefined ? this.#executors.get(place) : undefined;
+    if (!executor) {
+      executor = new Submitter(this.#runtime, this.#scope, context, options === undefined ? {} : options);
+      if (options === undefined) this.#executors.set(place, executor);
+    }
+    return executor as Executor<Place>;
+  }
+
+  #checkOpen(): void {
+    this.#runtime.checkOpen();
+    this.#scope?.checkOpen();
+  }
+}

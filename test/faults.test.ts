@@ -1,0 +1,79 @@
+// A kernel fault lasts until the process ends, so each of these has a process of its own.
+import { expect, test } from 'vitest';
+import { runProgram } from './support/program.js';
+
+const SET_UP = `
+  const partition = await ExecPlace.device(0).split([16, 'rest']);
+  const [green, other] = partition.places;
+  const add = await compileAdd();
+  const rejectionOf = (promise) => promise.then(() => undefined, (error) => error);
+`;
+
+test('a fault rejects all pending GPU work with the first error, and leaves the host usable', async () => {
+  const [pending, message, later, health, onHost, closes] = await runProgram(`${SET_UP}
+    const [scheduler, bystander] = [new Scheduler(), new Scheduler()];
+    const scope = scheduler.scope();
+    const [x, y, lost, kept, fetched] = [counter(scheduler), counter(scope), counter(scheduler), scheduler.data(Int32Array.of(7)), counter(scheduler)];
+    for (const data of [lost, fetched]) scheduler.on(green).launch(add, one, data.readWrite(), 8);
+    await scheduler.on(other).run([kept.read()], () => {}).done;
+    await fetched.get();
+    await scheduler.wait();
+    const before = [scheduler.health(), bystander.health()];
+
+    const turn = scheduler.token();
+    const tasks = [
+      scheduler.on(green, { name: 'wild' }).launch(add, one, null, 1, turn.write()),
+      scheduler.on(green).launch(add, one, x.readWrite(), 1, turn.read()),
+      scope.on(other).launch(add, one, y.readWrite(), 1, turn.read()),
+    ];
+    const errors = await Promise.all([...tasks.map(({ done }) => done), x.get()].map(rejectionOf));
+    print(errors.map((error) => error === errors[0] && error.code));
+    print(errors[0].message);
+
+    const fresh = (owner) => owner.on(other).launch(add, one, counter(owner).readWrite(), 1).done;
+    print(await Promise.all([fresh(scheduler), lost.get(), fresh(bystander)].map(async (each) => (await rejectionOf(each)).code)));
+    print([...before, scheduler.health().error === errors[0], new Scheduler().health().error.code]);
+
+    const doubled = scheduler.on(ExecPlace.host()).run([kept.read()], ([values]) => 2 * values[0]).done;
+    print([(await kept.get())[0], (await fetched.get())[0], await doubled]);
+    const outcomes = [];
+    for (const each of [scope, scheduler, bystander, partition, add]) outcomes.push((await rejectionOf(each.close()))?.code ?? 'closed');
+    print(outcomes);
+    gc();`);
+  expect(pending).toEqual(Array(4).fill('DEVICE_FAULT'));
+  expect(message).toMatch(
+    /only a new process.*The candidates are among tasks #4 to #6 \('wild', 'add'\).*debug: true/,
+  );
+  expect(later).toEqual(Array(3).fill('DEVICE_FAULT'));
+  expect(health).toEqual([{ ok: true }, { ok: true }, true, 'DEVICE_FAULT']);
+  expect(onHost).toEqual([7, 8, 14]);
+  expect(closes).toEqual(Array(5).fill('closed'));
+});
+
+test('the candidates in a graph are named too, and close reports a fault that reached nobody', async () => {
+  const [message] = await runProgram(`${SET_UP}
+    const scheduler = new Scheduler();
+    const x = counter(scheduler);
+    const graph = await scheduler.record(() => {
+      for (const pointer of [x.readWrite(), null, x.readWrite()]) scheduler.on(green).launch(add, one, pointer, 1);
+    });
+    graph.launch();
+    print((await rejectionOf(scheduler.close())).message);`);
+  expect(message).toMatch(/candidates are among tasks #1 to #3 \('add'\)/);
+});
+
+test('the debug option pins a fault on its task, and those before it succeed', async () => {
+  const [failed, message] = await runProgram(`${SET_UP}
+    const scheduler = new Scheduler({ debug: true });
+    const tasks = Array.from({ length: 300 }, (_, index) => {
+      const executor = scheduler.on(partition.places[index % 2], { name: 'request ' + index });
+      if (index % 50 === 9) return executor.run([], () => {});
+      return executor.launch(add, one, index === 137 ? null : counter(scheduler).readWrite(), 1);
+    });
+    const errors = await Promise.all(tasks.map(({ done }) => rejectionOf(done)));
+    print([errors.findIndex(Boolean), errors.slice(137).every((error) => error?.code === 'DEVICE_FAULT')]);
+    print(errors[137].message);
+    await rejectionOf(scheduler.close());`);
+  expect(failed).toEqual([137, true]);
+  expect(message).toMatch(/had only task #138 \('request 137'\) in flight$/);
+});
