@@ -47,6 +47,16 @@ async function measureSections(options: Options): Promise<Measurement[]> {
   });
 }
 
+/** Says which sections it leaves out. */
+function withinReach(options: Options): Options {
+  const sections = options.sections.filter((name) => {
+    const obstacle = SECTIONS[name].obstacle?.(process.env.EXECPLACE_DRIVER === 'simulator');
+    if (obstacle) console.log(`left out ${name}: ${obstacle}`);
+    return !obstacle;
+  });
+  return { ...options, sections };
+}
+
 function describeCheck({ section, contender, name, replayedTasks }: Measurement): string {
   return `ok ${section}: ${contender} on ${name}${replayedTasks.some(Boolean) ? ', replayed' : ''}`;
 }
@@ -79,11 +89,12 @@ async function run(options: Options): Promise<void> {
       break;
     case 'check':
       await requireDevice({ timed: false });
-      for (const measurement of await measureSections(options)) console.log(describeCheck(measurement));
+      for (const measurement of await measureSections(withinReach(options)))
+        console.log(describeCheck(measurement));
       break;
     case 'time':
       await requireDevice({ timed: true });
-      report(await measureSections(options), options);
+      report(await measureSections(withinReach(options)), options);
       break;
   }
 }

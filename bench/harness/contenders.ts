@@ -1,10 +1,10 @@
 import { spawnSync } from 'node:child_process';
 import { buildPeer } from '../peers/build.js';
 import { encodeJobs } from '../peers/encoding.js';
-import { scriptPath, sourcePath } from './paths.js';
+import { PYTHON, scriptPath, sourcePath } from './paths.js';
 import type { Program } from './program.js';
 
-export const SYSTEMS = ['ours', 'cudastf', 'driver', 'cupy'] as const;
+export const SYSTEMS = ['ours', 'cudastf', 'driver', 'cupy', 'python', 'cusolver'] as const;
 export type System = (typeof SYSTEMS)[number];
 
 /** The empty round trip is no system of its own: it completes the driver's side of the latency target. */
@@ -23,6 +23,8 @@ export const CONTENDERS = {
   'driver-graph': { program: 'driver', label: 'hand-built graph' },
   'round-trip': { program: 'round-trip', label: 'empty round trip to a spinning native thread' },
   cupy: { program: 'cupy', label: 'CuPy' },
+  python: { program: 'python', label: 'plain Python' },
+  cusolver: { program: 'cusolver', label: 'one cuSOLVER call' },
 } as const satisfies Record<string, { program: ProgramName; label: string }>;
 
 export type Contender = keyof typeof CONTENDERS;
@@ -34,6 +36,7 @@ export async function prepareProgram(name: ProgramName, arch: string): Promise<P
     case 'ours':
       return script(process.execPath, scriptPath('ours/main.js'));
     case 'cudastf':
+    case 'cusolver':
     case 'driver':
       return { command: [await buildPeer(name, arch)], encode: encodeJobs };
     case 'round-trip':
@@ -41,6 +44,8 @@ export async function prepareProgram(name: ProgramName, arch: string): Promise<P
       return script(process.execPath, scriptPath('peers/round-trip.js'));
     case 'cupy':
       return cupyProgram();
+    case 'python':
+      return script(PYTHON, sourcePath('peers/calls.py'));
   }
 }
 
@@ -49,12 +54,18 @@ function script(interpreter: string, path: string): Program {
 }
 
 function cupyProgram(): Program | undefined {
-  const python = process.env.PYTHON || 'python3';
-  // Finding the package is much quicker than importing it.
-  const probe = "import importlib.util, sys; sys.exit(importlib.util.find_spec('cupy') is None)";
-  if (spawnSync(python, ['-c', probe], { timeout: 10_000 }).status === 0) {
-    return script(python, sourcePath('peers/cupy_heat.py'));
-  }
-  console.error(`CuPy is left out, since ${python} does not have it. PYTHON can name another interpreter.`);
+  const obstacle = missingPackage('cupy');
+  if (!obstacle) return script(PYTHON, sourcePath('peers/cupy_heat.py'));
+  console.error(`CuPy is left out, since ${obstacle}`);
   return undefined;
+}
+
+/** Says which of these packages is missing, if one is. */
+export function missingPackage(...names: string[]): string | undefined {
+  // Finding a package is much quicker than importing it.
+  const probe = 'import importlib.util, sys; sys.exit(importlib.util.find_spec(sys.argv[1]) is None)';
+  const missing = names.find(
+    (name) => spawnSync(PYTHON, ['-c', probe, name], { timeout: 10_000 }).status !== 0,
+  );
+  return missing && `${PYTHON} does not have ${missing}. PYTHON can name another interpreter.`;
 }

@@ -1,3 +1,4 @@
+import { residualLimitOf } from '../../examples/cholesky/arithmetic.js';
 import { evaluate } from '../graphs/evaluate.js';
 import type { Case, Heat } from './protocol.js';
 
@@ -13,6 +14,15 @@ export function expectationOf({ work, rounds }: Case): Expectation {
       return { values: evaluate(work, rounds), tolerance: 0 };
     case 'heat':
       return decayedMode(work, rounds);
+    case 'calls':
+      return { values: Array(work.buffers).fill((rounds * work.roundTasks) / work.buffers), tolerance: 0 };
+    case 'cholesky':
+      return { values: [0], tolerance: residualLimitOf(work.size) };
+    case 'streaming': {
+      // Each sweep, and one more at the end, counts a chunk's right words in 32 bits.
+      const words = (work.chunkBytes / Uint32Array.BYTES_PER_ELEMENT) * (rounds * work.roundSweeps + 1);
+      return { values: new Uint32Array(work.chunks).fill(words), tolerance: 0 };
+    }
     case 'transfers':
       return { values: [], tolerance: 0 };
   }

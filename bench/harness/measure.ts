@@ -1,3 +1,4 @@
+import { operationsOf } from '../../examples/cholesky/arithmetic.js';
 import type { Contender, ProgramName } from './contenders.js';
 import { type Expectation, expectationOf } from './expectation.js';
 import { type Program, runProgram } from './program.js';
@@ -8,12 +9,16 @@ export interface Measurement {
   readonly section: string;
   readonly contender: Contender;
   readonly name: string;
-  /** The tasks or bytes of one round. */
+  /** The tasks, bytes or floating-point operations of one round. */
   readonly count: number;
   readonly warmUpRounds: number;
   readonly seconds: number[];
   readonly busySeconds: number[];
   readonly replayedTasks: number[];
+  readonly copiedBytes: number[];
+  readonly evictions: number[];
+  /** In the first pass. */
+  readonly bytesCopied: number | undefined;
 }
 
 export interface Results {
@@ -69,7 +74,7 @@ function pool(measurements: Measurement[], next: Measurement): void {
     ({ contender, name }) => contender === next.contender && name === next.name,
   );
   if (!earlier) measurements.push(next);
-  for (const series of ['seconds', 'busySeconds', 'replayedTasks'] as const)
+  for (const series of ['seconds', 'busySeconds', 'replayedTasks', 'copiedBytes', 'evictions'] as const)
     earlier?.[series].push(...next[series]);
 }
 
@@ -85,7 +90,7 @@ function faultOf(sample: Sample, rounds: number, expected: Expectation | undefin
     (value, i) => !(Math.abs(valueAt(i) - value) <= expected.tolerance),
   );
   if (wrong < 0) return undefined;
-  return `value ${wrong} is ${valueAt(wrong)}, and the CPU gives ${expected.values[wrong]}`;
+  return `value ${wrong} is ${valueAt(wrong)}, and should be ${expected.values[wrong]}`;
 }
 
 function measurementOf(section: string, { work, warmUpRounds }: Job, sample: Sample): Measurement {
@@ -99,10 +104,15 @@ function measurementOf(section: string, { work, warmUpRounds }: Job, sample: Sam
     seconds: timed(sample.seconds),
     busySeconds: timed(sample.busySeconds),
     replayedTasks: timed(sample.replayedTasks),
+    copiedBytes: timed(sample.copiedBytes),
+    evictions: timed(sample.evictions),
+    bytesCopied: sample.bytesCopied,
   };
 }
 
 function countOf(work: Work): number {
-  if (work.kind === 'loop') return work.roundTasks;
+  if (work.kind === 'loop' || work.kind === 'calls') return work.roundTasks;
+  if (work.kind === 'cholesky') return operationsOf(work.size);
+  if (work.kind === 'streaming') return work.roundSweeps * work.chunks * work.chunkBytes;
   return work.kind === 'heat' ? work.roundSteps : work.bytes;
 }

@@ -20,7 +20,7 @@ const environment = { ...process.env };
 export function runProgram({ command, encode }: Program, batch: Batch, timeoutSeconds: number): Outcome {
   const [executable, ...args] = command;
   const { stdout, error, signal, status } = spawnSync(executable, args, {
-    env: environment,
+    env: { ...batch.environment, ...environment },
     input: encode(batch),
     stdio: ['pipe', 'pipe', 'inherit'],
     encoding: 'utf8',

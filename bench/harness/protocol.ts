@@ -23,7 +23,37 @@ export interface Transfers {
   readonly bytes: number;
 }
 
-export type Work = Loop | Heat | Transfers;
+/** Sweeps over chunks that do not all fit on the device, with a launch for each that checks every word. */
+export interface Streaming {
+  readonly kind: 'streaming';
+  readonly mode: 'read' | 'readWrite';
+  readonly memoryLimit: number;
+  readonly chunks: number;
+  readonly chunkBytes: number;
+  readonly roundSweeps: number;
+}
+
+/** A round factorizes the matrix of examples/cholesky/ once. Filling and checking it are not timed. */
+export interface Factorization {
+  readonly kind: 'cholesky';
+  readonly size: number;
+  readonly tile: number;
+  /** Whether the critical path runs on streams of a higher priority. */
+  readonly prioritized: boolean;
+}
+
+/** A framework adds 1 to each buffer in turn, with one small call. */
+export interface Calls {
+  readonly kind: 'calls';
+  readonly framework: 'torch' | 'cupy';
+  /** It divides `roundTasks`. */
+  readonly buffers: number;
+  readonly roundTasks: number;
+  /** Whether the program waits for each call's work, or only at the end of a round. */
+  readonly isAwaited: boolean;
+}
+
+export type Work = Loop | Heat | Transfers | Streaming | Calls | Factorization;
 
 export interface Case {
   /** One word. Within a section, one name means one case. */
@@ -44,6 +74,8 @@ export interface Batch {
   readonly jobs: readonly Job[];
   /** Whether the jobs take turns, round by round. Only execplace's program does that. */
   readonly interleaved?: boolean;
+  /** Variables for the process, unless the user has set them. */
+  readonly environment?: Readonly<Record<string, string>>;
 }
 
 /** Times and counts have an entry for each round, warm-up included. A printed line starts with `contender`. */
@@ -54,7 +86,11 @@ export interface Sample {
   /** The part of each round for which the JavaScript thread was busy. */
   readonly busySeconds?: readonly number[];
   readonly replayedTasks?: readonly number[];
-  /** After the last round: what a loop's buffers hold, or the diagonal of the plate. */
+  readonly copiedBytes?: readonly number[];
+  readonly evictions?: readonly number[];
+  /** By the scheduler, in all. */
+  readonly bytesCopied?: number;
+  /** After the last round: a loop's buffers, the plate's diagonal, a factor's residual, or each chunk's tally. */
   readonly values?: readonly number[];
 }
 

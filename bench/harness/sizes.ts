@@ -13,6 +13,12 @@ export interface Sizes {
   readonly shortWaitTasks: number;
   readonly awaitedLaunches: number;
   readonly transferBytes: number;
+  readonly streaming: {
+    readonly memoryLimit: number;
+    readonly chunks: number;
+    readonly chunkBytes: number;
+    readonly roundSweeps: number;
+  };
   readonly paybackRounds: number;
   readonly metg: {
     readonly roundTasks: number;
@@ -21,6 +27,8 @@ export interface Sizes {
     readonly lengths: readonly number[];
   };
   readonly plates: readonly { readonly size: number; readonly roundSteps: number }[];
+  /** Each size runs with each tile. */
+  readonly cholesky: { readonly sizes: readonly number[]; readonly tiles: readonly number[] };
 }
 
 export const FULL_SIZES: Sizes = {
@@ -33,6 +41,7 @@ export const FULL_SIZES: Sizes = {
   shortWaitTasks: 32,
   awaitedLaunches: 1000,
   transferBytes: 256 << 20,
+  streaming: { memoryLimit: 1 << 30, chunks: 64, chunkBytes: 64 << 20, roundSweeps: 2 },
   paybackRounds: 40,
   metg: {
     roundTasks: 512,
@@ -44,6 +53,7 @@ export const FULL_SIZES: Sizes = {
     { size: 256, roundSteps: 1024 },
     { size: 4096, roundSteps: 128 },
   ],
+  cholesky: { sizes: [16384, 32768], tiles: [1024, 2048] },
 };
 
 export const CHECK_SIZES: Sizes = {
@@ -56,7 +66,9 @@ export const CHECK_SIZES: Sizes = {
   shortWaitTasks: 32,
   awaitedLaunches: 16,
   transferBytes: 256 << 10,
+  streaming: { memoryLimit: 256 << 10, chunks: 64, chunkBytes: 16 << 10, roundSweeps: 2 },
   paybackRounds: 10,
   metg: { roundTasks: 64, geometry: { grid: 2, block: 64 }, lengths: [2, 4] },
   plates: [{ size: 32, roundSteps: 32 }],
+  cholesky: { sizes: [100], tiles: [24] },
 };

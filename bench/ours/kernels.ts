@@ -2,18 +2,18 @@ import { readFileSync } from 'node:fs';
 import { Kernel, type Param } from 'execplace';
 import { sourcePath } from '../harness/paths.js';
 
-const source = readFileSync(sourcePath('kernels.cu'), 'utf8');
-
 /** A process compiles only the kernels that its jobs use, and each of them once. */
-function onDemand<const Params extends readonly Param[]>(name: string, params: Params) {
+function onDemand<const Params extends readonly Param[]>(name: string, params: Params, file = 'kernels.cu') {
   let kernel: Promise<Kernel<Params>> | undefined;
   return () => {
-    kernel ??= Kernel.compile({ source, name, params });
+    kernel ??= Kernel.compile({ source: readFileSync(sourcePath(file), 'utf8'), name, params });
     return kernel;
   };
 }
 
 const mixParams = ['uint32', 'uint32', 'uint32*', 'const uint32*', 'const uint32*', 'const uint32*'] as const;
+
+const STREAMING = 'ours/streaming.cu';
 
 export const kernels = {
   mix: onDemand('mix', mixParams),
@@ -21,4 +21,7 @@ export const kernels = {
   invert: onDemand('invert', ['uint32', 'uint32*']),
   heatStart: onDemand('heat_start', ['int32', 'float64', 'float32*']),
   heatStep: onDemand('heat_step', ['int32', 'const float32*', 'float32*']),
+  startChunk: onDemand('start_chunk', ['uint32', 'uint32', 'uint32*'], STREAMING),
+  readChunk: onDemand('read_chunk', ['uint32', 'uint32', 'uint32', 'const uint32*', 'uint32*'], STREAMING),
+  updateChunk: onDemand('update_chunk', ['uint32', 'uint32', 'uint32', 'uint32*', 'uint32*'], STREAMING),
 };

@@ -1,9 +1,19 @@
 // execplace as one of the programs that harness/protocol.ts describes, through its public API alone.
 import { Scheduler } from 'execplace';
-import { type Job, printSample, readBatch, type Sample } from '../harness/protocol.js';
+import {
+  type Job,
+  printSample,
+  readBatch,
+  type Sample,
+  type Transfers,
+  type Work,
+} from '../harness/protocol.js';
+import { openCalls } from './calls.js';
+import { openCholesky } from './cholesky.js';
 import { openHeat } from './heat.js';
 import { openLoop, openRecordedLoop } from './loop.js';
 import { type Run, timeRounds } from './rounds.js';
+import { openStreaming } from './streaming.js';
 import { timeTransfers } from './transfers.js';
 
 async function timeTogether(jobs: readonly Job[]): Promise<Sample[]> {
@@ -12,11 +22,28 @@ async function timeTogether(jobs: readonly Job[]): Promise<Sample[]> {
     const { contender, work } = job;
     // Transfers time only parts of a round, so they take no turns.
     if (work.kind === 'transfers') return timeTransfers(job, work);
-    const scheduler = new Scheduler({ replay: contender === 'ours-auto' ? 'auto' : 'off' });
-    const open = contender === 'ours-recorded' ? openRecordedLoop : openLoop;
-    runs.set(job, await (work.kind === 'heat' ? openHeat(scheduler, work) : open(scheduler, work)));
+    const scheduler = new Scheduler({
+      replay: contender === 'ours-auto' ? 'auto' : 'off',
+      memoryLimit: work.kind === 'streaming' ? work.memoryLimit : undefined,
+    });
+    runs.set(job, await open(scheduler, work, contender === 'ours-recorded'));
   }
   return timeRounds(runs);
+}
+
+function open(scheduler: Scheduler, work: Exclude<Work, Transfers>, isRecorded: boolean): Promise<Run> {
+  switch (work.kind) {
+    case 'loop':
+      return (isRecorded ? openRecordedLoop : openLoop)(scheduler, work);
+    case 'heat':
+      return openHeat(scheduler, work);
+    case 'streaming':
+      return openStreaming(scheduler, work);
+    case 'calls':
+      return openCalls(scheduler, work);
+    case 'cholesky':
+      return openCholesky(scheduler, work);
+  }
 }
 
 const { jobs, interleaved } = await readBatch();

@@ -5,6 +5,8 @@ import type { Job, Sample } from '../harness/protocol.js';
 /** A job's work, set up on a scheduler of its own and with nothing in flight. */
 export interface Run {
   readonly scheduler: Scheduler;
+  /** Comes before each round, untimed, and leaves nothing in flight. */
+  prepare?(): Promise<unknown>;
   round(): Promise<unknown>;
   /** Gives the values to check, and closes all but the scheduler. */
   finish(): Promise<number[]>;
@@ -15,21 +17,33 @@ export async function timeRounds(runs: ReadonlyMap<Job, Run>): Promise<Sample[]>
   const entries = [...runs].map(([job, run]) => ({
     job,
     run,
-    rounds: { seconds: [] as number[], busySeconds: [] as number[], replayedTasks: [] as number[] },
+    rounds: {
+      seconds: [] as number[],
+      busySeconds: [] as number[],
+      replayedTasks: [] as number[],
+      copiedBytes: [] as number[],
+      evictions: [] as number[],
+    },
   }));
   for (let round = 0; entries.every(({ job }) => round < job.rounds); round++) {
     for (const { run, rounds } of round % 2 === 0 ? entries : entries.toReversed()) {
-      const replayedBefore = run.scheduler.stats().replayedTasks;
+      await run.prepare?.();
+      const before = run.scheduler.stats();
       const { seconds, busySeconds } = await time(run.round);
+      const after = run.scheduler.stats();
       rounds.seconds.push(seconds);
       rounds.busySeconds.push(busySeconds);
-      rounds.replayedTasks.push(run.scheduler.stats().replayedTasks - replayedBefore);
+      rounds.replayedTasks.push(after.replayedTasks - before.replayedTasks);
+      rounds.copiedBytes.push(after.bytesCopied - before.bytesCopied);
+      rounds.evictions.push(after.evictions - before.evictions);
     }
   }
 
   const samples: Sample[] = [];
   for (const { job, run, rounds } of entries) {
-    samples.push({ contender: job.contender, name: job.name, ...rounds, values: await run.finish() });
+    const values = await run.finish();
+    const { bytesCopied } = run.scheduler.stats();
+    samples.push({ contender: job.contender, name: job.name, ...rounds, bytesCopied, values });
     await run.scheduler.close();
   }
   return samples;

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "../kernels.cu"
+#include "cholesky/tiled.h"
 #include "jobs.h"
 #include "protocol.h"
 
@@ -189,7 +190,9 @@ void TimePlainly(const Job& job) {
 void ServeCudastf(const std::vector<Job>& jobs) {
   cuda_safe_call(cudaSetDevice(0));
   for (const Job& job : jobs) {
-    if (job.contender == "cudastf-stream") {
+    if (job.contender == "cudastf-stream" && job.kind == "cholesky") {
+      TimeTiledCholesky(job);
+    } else if (job.contender == "cudastf-stream") {
       TimePlainly<stf::stream_ctx>(job);
     } else if (job.contender == "cudastf-graph") {
       TimePlainly<stf::graph_ctx>(job);

@@ -4,6 +4,7 @@ import json
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import cupy
 import numpy
@@ -11,7 +12,7 @@ import numpy
 SOURCE = (Path(__file__).resolve().parent.parent / "kernels.cu").read_text()
 
 
-def time_heat(work, rounds, stream):
+def time_heat(work: dict[str, Any], rounds: int, stream: Any) -> tuple[list[float], list[float]]:
     """Returns each round's seconds, and the plate's diagonal after the last."""
     side = work["size"]
     block = tuple(work["block"])
@@ -34,12 +35,17 @@ def time_heat(work, rounds, stream):
     return seconds, first.get().diagonal().tolist()
 
 
-def main():
+def main() -> None:
     jobs = json.load(sys.stdin)["jobs"]
     with cupy.cuda.Stream(non_blocking=True) as stream:
         for job in jobs:
             seconds, values = time_heat(job["work"], job["rounds"], stream)
-            sample = {"contender": job["contender"], "name": job["name"], "seconds": seconds, "values": values}
+            sample = {
+                "contender": job["contender"],
+                "name": job["name"],
+                "seconds": seconds,
+                "values": values,
+            }
             print(json.dumps(sample, allow_nan=False), flush=True)
 
 

@@ -34,7 +34,13 @@ function fieldsOf(work: Work): (string | number)[] {
       ].flat();
     case 'heat':
       return [work.size, work.wavenumber, work.roundSteps, ...work.block];
+    case 'cholesky':
+      return [work.size, work.tile, Number(work.prioritized)];
     case 'transfers':
       return [work.memory, work.bytes];
+    case 'streaming':
+      throw new Error('Only execplace streams under a memory limit.');
+    case 'calls':
+      throw new Error('Only Python programs call frameworks.');
   }
 }

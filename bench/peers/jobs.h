@@ -53,6 +53,12 @@ struct Transfers {
   std::size_t bytes = 0;
 };
 
+struct Cholesky {
+  int size = 0;
+  int tile = 0;
+  bool prioritized = false;
+};
+
 struct Job {
   std::string contender;
   std::string name;
@@ -61,6 +67,7 @@ struct Job {
   Loop loop;
   Heat heat;
   Transfers transfers;
+  Cholesky cholesky;
 };
 
 inline void RequireWellFormed(bool holds) {
@@ -96,6 +103,9 @@ inline std::vector<Job> ReadJobs(std::istream& input) {
     } else if (job.kind == "heat") {
       Heat& heat = job.heat;
       input >> heat.size >> heat.wavenumber >> heat.round_steps >> heat.block_width >> heat.block_height;
+    } else if (job.kind == "cholesky") {
+      input >> job.cholesky.size >> job.cholesky.tile >> job.cholesky.prioritized;
+      RequireWellFormed(job.cholesky.size > 0 && job.cholesky.tile > 0);
     } else {
       RequireWellFormed(job.kind == "transfers");
       input >> job.transfers.memory >> job.transfers.bytes;

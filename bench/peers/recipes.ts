@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 
-export type Peer = 'cudastf' | 'driver' | 'round-trip';
+export type Peer = 'cudastf' | 'cusolver' | 'driver' | 'round-trip';
 
 export interface Recipe {
   /** The file's name under build/bench/. */
@@ -17,6 +17,10 @@ export interface Recipe {
 
 const optimized = ['-std=c++17', '-O3', '-DNDEBUG'];
 const shared = ['kernels.cu', 'peers/jobs.h', 'peers/protocol.h'];
+const cholesky = [
+  '../examples/cholesky/matrix.cu',
+  ...['device_array.h', 'libraries.h', 'problem.h', 'routines.h'].map((name) => `peers/cholesky/${name}`),
+];
 
 /** For an `arch` such as sm_90, nvcc embeds both its machine code and PTX for later cards. */
 export function recipeOf(peer: Peer, arch: string): Recipe {
@@ -25,7 +29,7 @@ export function recipeOf(peer: Peer, arch: string): Recipe {
     case 'cudastf':
       return {
         output: 'cudastf',
-        sources: ['peers/cudastf.cu', ...shared],
+        sources: ['peers/cudastf.cu', 'peers/cholesky/tiled.h', ...cholesky, ...shared],
         // CUDASTF would otherwise open a profiler range for every task.
         compileFlags: [
           ...optimized,
@@ -36,6 +40,13 @@ export function recipeOf(peer: Peer, arch: string): Recipe {
         ],
         linkFlags: [target],
         includeDirectory: ccclHeaders,
+      };
+    case 'cusolver':
+      return {
+        output: 'cusolver',
+        sources: ['peers/cholesky/cusolver.cu', ...cholesky, ...shared],
+        compileFlags: [...optimized, target],
+        linkFlags: [target],
       };
     case 'driver':
       return {
@@ -62,7 +73,7 @@ function ccclHeaders(): string {
   throw new Error(
     `CUDASTF's headers are needed, and ${prefix ? `${headers} lacks them` : 'CCCL_PREFIX is not set'}. ` +
       'Run `micromamba create -p DIR -c conda-forge cccl=3.2.0` and set CCCL_PREFIX=DIR, ' +
-      'or leave CUDASTF out with `--systems ours,driver,cupy`.',
+      'or leave CUDASTF out with `--systems ours,driver,cupy,cusolver`.',
   );
 }
 

@@ -34,7 +34,7 @@ export function cell(figure: Figure | undefined, format = digits): string {
 
 export function digits(value: number): string {
   if (Number.isNaN(value)) return MISSING;
-  return Math.abs(value) >= 100 ? value.toFixed(0) : value.toPrecision(3);
+  return value === 0 || Math.abs(value) >= 100 ? value.toFixed(0) : value.toPrecision(3);
 }
 
 export function percent(share: number): string {

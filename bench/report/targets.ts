@@ -4,7 +4,7 @@ import { digits, table } from './markdown.js';
 export interface Target {
   readonly name: string;
   readonly value: number;
-  readonly unit: '×' | ' µs';
+  readonly unit: '×' | ' µs' | ' bytes';
   readonly bound: 'at least' | 'at most';
   readonly limit: number;
 }

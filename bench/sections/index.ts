@@ -1,3 +1,5 @@
+import { cholesky } from './cholesky.js';
+import { frameworks } from './frameworks.js';
 import { fresh } from './fresh.js';
 import { graphs } from './graphs.js';
 import { heat } from './heat.js';
@@ -6,8 +8,22 @@ import { metg } from './metg.js';
 import { payback } from './payback.js';
 import { replay } from './replay.js';
 import { scaling } from './scaling.js';
+import { streaming } from './streaming.js';
 import { transfers } from './transfers.js';
 
-export const SECTIONS = { graphs, latency, transfers, replay, fresh, scaling, payback, metg, heat };
+export const SECTIONS = {
+  graphs,
+  latency,
+  transfers,
+  streaming,
+  replay,
+  fresh,
+  scaling,
+  payback,
+  metg,
+  heat,
+  frameworks,
+  cholesky,
+};
 export type SectionName = keyof typeof SECTIONS;
 export const SECTION_NAMES = Object.keys(SECTIONS) as SectionName[];

@@ -8,6 +8,9 @@ test("every section of the benchmark gives the CPU's results", async () => {
   });
   expect(stderr.split('\n').filter((line) => line && !line.includes('] Running '))).toEqual([]);
   expect(status).toBe(0);
-  for (const section of SECTION_NAMES) expect(stdout).toContain(`ok ${section}: `);
+  for (const section of SECTION_NAMES)
+    expect(stdout).toContain(
+      `${['frameworks', 'cholesky'].includes(section) ? 'left out' : 'ok'} ${section}: `,
+    );
   expect(stdout).toContain('ok replay: ours-recorded on stencil/long');
 });

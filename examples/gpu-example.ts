@@ -1,0 +1,27 @@
+// What the examples that need NVIDIA's libraries have in common.
+import { ExecPlace, type GpuPlace } from 'execplace';
+
+/** tsc copies only TypeScript into dist/, so the source tree has the one copy of all else. */
+export const exampleFile = (path: string): URL => new URL(`../../examples/${path}`, import.meta.url);
+
+export function openGpu(): GpuPlace {
+  if (process.env.EXECPLACE_DRIVER === 'simulator') {
+    throw new Error("NVIDIA's libraries cannot run on the simulator. Unset EXECPLACE_DRIVER to use a GPU.");
+  }
+  // With the default of 8 hardware queues, an urgent stream can land in the queue of a busy one.
+  // The driver reads this once, when it opens.
+  process.env.CUDA_DEVICE_MAX_CONNECTIONS ??= '32';
+  if (ExecPlace.deviceCount() === 0) throw new Error('No NVIDIA GPU was found, and this example needs one.');
+  return ExecPlace.device(0);
+}
+
+export function check(holds: boolean, otherwise: string): void {
+  if (!holds) throw new Error(otherwise);
+}
+
+export async function runExample(main: () => Promise<void>): Promise<void> {
+  await main().catch((error: unknown) => {
+    console.error(`Error: ${error instanceof Error ? error.message : error}`);
+    process.exitCode = 1;
+  });
+}
