@@ -6,6 +6,7 @@ import {
   compileHold,
   expectRejection,
   expectThrow,
+  first,
   isPending,
   MIB,
   mebibytes,
@@ -17,7 +18,6 @@ import { hasPackages, importFile } from '../support/python.js';
 
 const device = ExecPlace.device(0);
 const [add, hold] = await Promise.all([compileAdd(), compileHold()]);
-const first = async (data) => (await data.get({ length: 1 }))[0];
 
 /** Another library's pool: that many slots of 1 MiB. */
 function newPool(slots, onEmpty = () => null) {

@@ -6,6 +6,7 @@ import {
   counter,
   expectRejection,
   expectThrow,
+  first,
   host,
   isPending,
   MIB,
@@ -21,7 +22,6 @@ import { runProgram } from '../support/program.js';
 
 const device = ExecPlace.device(0);
 const add = await compileAdd();
-const first = async (data) => (await data.get({ length: 1 }))[0];
 
 function setUp(limit, options) {
   const scheduler = newScheduler({ memoryLimit: limit * MIB, ...options });

@@ -4,9 +4,9 @@ import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { cu } from '../support/driver.js';
 import { host, stepped } from '../support/fixtures.js';
+import { POISONED, planned, scale, seed } from '../support/trials.js';
 
 const SLOTS = 7;
-const POISONED = 'poisoned';
 /** In words. They cover blocks that share slabs, and ones that fit only without rounding. */
 const LENGTHS = [2, 64, 100, 1024, 1024, 1024, 2100, 5000];
 
@@ -99,11 +99,6 @@ function submit(executor, isAtHost, { kind, keep, salt }, to, from) {
   return executor.run([to.write(), from.read()], isAtHost ? onHost : onGpu);
 }
 
-function planned(error) {
-  if (error.cause?.message !== 'planned') throw error;
-  return POISONED;
-}
-
 async function runScheduled(steps, { lengths, slack, replay, keepOnSkip, debug }) {
   const [largest, second] = lengths.map((words) => Math.ceil(words / 64) * 256).sort((a, b) => b - a);
   const memoryLimit = Math.ceil((largest + second) * slack);
@@ -146,9 +141,6 @@ async function runScheduled(steps, { lengths, slack, replay, keepOnSkip, debug }
   expect(stats.peakDeviceBytes).toBeLessThanOrEqual(ExecPlace.deviceCount() * memoryLimit);
   return { values: await Promise.all(seen), aborted, stats };
 }
-
-const seed = Number(process.env.EXECPLACE_TEST_SEED ?? 1);
-const scale = Number(process.env.EXECPLACE_TEST_SCALE ?? 1);
 
 /** Phases that each fit on the device, so that they replay between the evictions. */
 const loops = fc

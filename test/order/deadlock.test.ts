@@ -3,7 +3,6 @@ import { ExecPlace } from 'execplace';
 import { expect, test } from 'vitest';
 import {
   compileAdd,
-  compileHold,
   counter,
   expectRejection,
   host,
@@ -14,7 +13,7 @@ import {
 } from '../support/fixtures.js';
 
 const device = ExecPlace.device(0);
-const [add, _hold] = await Promise.all([compileAdd(), compileHold()]);
+const add = await compileAdd();
 
 test.each([
   ['a get of its own output', ({ x }) => x.get()],

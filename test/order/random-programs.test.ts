@@ -4,10 +4,10 @@ import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { cu } from '../support/driver.js';
 import { host, openGpuPlaces } from '../support/fixtures.js';
+import { POISONED, planned, scale, seed } from '../support/trials.js';
 
 const SLOTS = 5;
 const LENGTH = 8;
-const POISONED = 'poisoned';
 
 const { places: named, close } = await openGpuPlaces();
 afterAll(close);
@@ -146,10 +146,6 @@ function submit(scheduler, slots, { kind, place, priority, target, keep, inputs,
 async function runScheduled(program, scheduler = new Scheduler()) {
   const filled = (fill) => scheduler.data({ dtype: 'uint32', shape: [LENGTH], fill });
   const slots = Array.from({ length: SLOTS }, (_, index) => filled(index));
-  const planned = (error) => {
-    if (error.cause?.message !== 'planned') throw error;
-    return POISONED;
-  };
   const seen = [];
   const submitOrSet = (each) => {
     if (each.inputs) submit(scheduler, slots, each);
@@ -174,8 +170,6 @@ async function runScheduled(program, scheduler = new Scheduler()) {
   return Promise.all(seen);
 }
 
-const seed = Number(process.env.EXECPLACE_TEST_SEED ?? 1);
-const scale = Number(process.env.EXECPLACE_TEST_SCALE ?? 1);
 const timeout = 120_000 * Math.ceil(scale);
 
 test.each([

@@ -6,8 +6,8 @@ import { cu, driverPath } from '../support/driver.js';
 import { host, one, openGpuPlaces, stepped } from '../support/fixtures.js';
 import { foreignStream, foreignWords, MEMORY_TYPES, neighbour, step } from '../support/neighbour.js';
 import { hasPackages, importFile } from '../support/python.js';
+import { POISONED, planned, scale, seed } from '../support/trials.js';
 
-const POISONED = 'poisoned';
 /** The first slots are adopted, one from each type of memory. */
 const SLOTS = MEMORY_TYPES.length + 2;
 const STREAMS = 3;
@@ -75,11 +75,6 @@ function runSequentially(program) {
 }
 
 const isOnGpu = (index) => index < MEMORY_TYPES.length && MEMORY_TYPES[index] !== 'non-cuda';
-
-function planned(error) {
-  if (error.cause?.message !== 'planned') throw error;
-  return POISONED;
-}
 
 function submitBody(executor, isAtHost, { kind, salt }, accesses) {
   if (kind === 'python' && python) return executor.run(accesses, isAtHost ? python.onHost : python.onGpu);
@@ -176,9 +171,6 @@ async function runScheduled(steps, { homes, streams, outputs }) {
     homes: homes.map(({ read }, index) => (finals[index] === POISONED ? POISONED : read()[0])),
   };
 }
-
-const seed = Number(process.env.EXECPLACE_TEST_SEED ?? 1);
-const scale = Number(process.env.EXECPLACE_TEST_SCALE ?? 1);
 
 test.each([
   ['short', 80, { maxLength: 40 }],

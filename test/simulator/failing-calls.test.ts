@@ -4,8 +4,8 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { trial } from '../support/failing-calls/trial.js';
 import { runProgram } from '../support/program.js';
+import { scale } from '../support/trials.js';
 
-const scale = Number(process.env.EXECPLACE_TEST_SCALE ?? 1);
 const SAMPLE = Math.ceil(6 * scale);
 /** A lane polls thousands of times, and how often depends on the clock. */
 const MOST_POLLS = 100;

@@ -99,12 +99,17 @@ export function counter(scheduler, options) {
 
 export const MIB = 2 ** 20;
 
-export function mebibytes(scheduler, count, options) {
-  return counter(scheduler, { shape: [(count * MIB) / 4], ...options });
+export function mebibytes(scheduler, count) {
+  return counter(scheduler, { shape: [(count * MIB) / 4] });
 }
 
 export async function read(data) {
   return (await data.get())[0];
+}
+
+/** `read`, which fetches only that element. */
+export async function first(data) {
+  return (await data.get({ length: 1 }))[0];
 }
 
 /** Whether the promise is still pending after the event loop and the lanes have had ample turns. */
