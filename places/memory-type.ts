@@ -1,18 +1,24 @@
-import { addon } from '../native/binding.js';
+import { addon, type MemoryDescription } from '../native/binding.js';
 import { deviceCount } from './devices.js';
 import { invalid, isHandle } from './validation.js';
 
 export type MemoryType = 'device' | 'pinned' | 'managed' | 'non-cuda';
 
+const NOT_CUDA: MemoryDescription = { type: 'non-cuda', device: 0, room: 0 };
+
+/** It needs no GPU. */
+export function describeMemory(what: bigint | Uint8Array): MemoryDescription {
+  return deviceCount() === 0 ? NOT_CUDA : addon.describeMemory(what);
+}
+
 /** What the driver knows of the memory at an address, or at the start of a view. */
 export function memoryTypeOf(addressOrView: bigint | ArrayBufferView): MemoryType {
   if (ArrayBuffer.isView(addressOrView)) {
     const { buffer, byteOffset, byteLength } = addressOrView;
-    if (byteLength === 0 || deviceCount() === 0) return 'non-cuda';
-    return addon.describeMemory(new Uint8Array(buffer, byteOffset, 1)).type;
+    return byteLength === 0 ? 'non-cuda' : describeMemory(new Uint8Array(buffer, byteOffset, 1)).type;
   }
   if (!isHandle(addressOrView)) {
     throw invalid("memoryTypeOf's argument", 'a 64-bit address as a bigint, or a typed array', addressOrView);
   }
-  return deviceCount() === 0 ? 'non-cuda' : addon.describeMemory(addressOrView).type;
+  return describeMemory(addressOrView).type;
 }

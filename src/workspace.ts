@@ -51,10 +51,12 @@ export abstract class Workspace {
   on<Place extends ExecPlace>(place: Place, options?: ExecutorOptions): Executor<Place> {
     this.#checkOpen();
     const context = contextOf("on's place", place);
-    let executor = options === undefined ? this.#executors.get(place) : undefined;
+    if (options !== undefined)
+      return new Submitter(this.#runtime, this.#scope, context, options) as Executor<Place>;
+    let executor = this.#executors.get(place);
     if (!executor) {
-      executor = new Submitter(this.#runtime, this.#scope, context, options === undefined ? {} : options);
-      if (options === undefined) this.#executors.set(place, executor);
+      executor = new Submitter(this.#runtime, this.#scope, context, {});
+      this.#executors.set(place, executor);
     }
     return executor as Executor<Place>;
   }

@@ -1,3 +1,4 @@
+import { percentile } from '../percentile.js';
 import { count, say } from './terminal.js';
 import type { Job, Trial } from './trial.js';
 
@@ -36,11 +37,6 @@ export function printTimings({ photos, settings }: Job, trials: readonly Trial[]
     `An urgent request goes out every ${settings.urgentIntervalMs} ms, at high priority in every row, and is`,
   );
   say('timed from its submission until JavaScript has the result.');
-}
-
-/** By nearest rank, so the figure is one that was measured. */
-function percentile(values: readonly number[], percent: number): number {
-  return values.toSorted((a, b) => a - b)[Math.ceil((values.length * percent) / 100) - 1] ?? Number.NaN;
 }
 
 function printTable(rows: readonly (readonly string[])[]): void {

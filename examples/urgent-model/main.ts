@@ -3,6 +3,7 @@
 import { randomInt } from 'node:crypto';
 import { Python } from 'execplace/python';
 import { check, exampleFile, openGpu, runExample } from '../gpu-example.js';
+import { percentile } from '../percentile.js';
 import { type Outcome, openJobs } from './partitions.js';
 
 const URGENT_SMS = 16;
@@ -36,10 +37,13 @@ async function main(): Promise<void> {
   for (const [name, trial] of Object.entries(trials)) {
     await trial(pauses.slice(0, WARM_UP_REQUESTS));
     const { latencies, batchEnds, errors } = await trial(pauses);
-    const sorted = latencies.toSorted((a, b) => a - b);
-    const quantile = (share: number) => sorted[Math.ceil(share * sorted.length) - 1] ?? Number.NaN;
     const rate = (1e3 * (batchEnds.length - 1)) / (Math.max(...batchEnds) - Math.min(...batchEnds));
-    printRow(name, quantile(0.5).toFixed(2), quantile(0.99).toFixed(2), rate.toFixed(1));
+    printRow(
+      name,
+      percentile(latencies, 50).toFixed(2),
+      percentile(latencies, 99).toFixed(2),
+      rate.toFixed(1),
+    );
     check(Math.max(...errors) <= TOLERANCE, `The outputs are wrong, by ${errors.join(' and ')}.`);
   }
   console.log(`In each, both outputs are within ${100 * TOLERANCE}% of the models in float32.`);

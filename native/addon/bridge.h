@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "addon/mailbox.h"
+#include "driver/cuda_abi.h"
 #include "driver/error.h"
 #include "threads/exit_gate.h"
 #include "threads/janitor.h"
@@ -64,6 +65,8 @@ inline uintptr_t addressOf(Napi::Value bigint) {
   bool lossless = false;
   return bigint.As<Napi::BigInt>().Uint64Value(&lossless);
 }
+
+inline cu::Stream streamOf(Napi::Value bigint) { return reinterpret_cast<cu::Stream>(addressOf(bigint)); }
 
 // For users, who get raw handles as bigints.
 inline Napi::Value bigintOf(Napi::Env env, const void* pointer) {

@@ -12,7 +12,7 @@ std::string requestOf(Napi::Value value) {
 }
 
 Napi::Value callBodyNow(Arguments arguments) {
-  const auto stream = reinterpret_cast<cu::Stream>(addressOf(arguments[2]));
+  const cu::Stream stream = streamOf(arguments[2]);
   return Napi::String::New(arguments.Env(),
                            callBody(requestOf(arguments[0]), unwrap<Context>(arguments[1]).get(), stream));
 }

@@ -120,8 +120,6 @@ Napi::Value createStream(Arguments arguments) {
   return info;
 }
 
-cu::Stream streamOf(Napi::Value bigint) { return reinterpret_cast<cu::Stream>(addressOf(bigint)); }
-
 template <class RawHandle>
 Napi::Value borrow(Arguments arguments) {
   return Described(Context::borrow(reinterpret_cast<RawHandle>(addressOf(arguments[0]))))

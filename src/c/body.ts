@@ -37,11 +37,20 @@ const TOKEN = [0, 0, 0, 0];
 export class CBody extends ExternalBody<void> {
   readonly #function: CFunction;
   readonly #arguments: Uint8Array;
+  readonly #protocol: Protocol;
 
   private constructor(target: CFunction, bytes: Uint8Array) {
     super();
     this.#function = target;
     this.#arguments = bytes;
+
+    const requestFor = ({ accesses }: Job, usual: DataPlace) => this.#requestFor(viewsOf(accesses, usual));
+    this.#protocol = {
+      name: '',
+      call: (job, { site }) => [addon.cCallee, requestFor(job, site.dataPlace)],
+      callOnHost: (job) => addon.callBodyOnHost(requestFor(job, DataPlace.host()), slabsOf(job.accesses)),
+      resultOf: (reply) => void checkReply(reply),
+    };
   }
 
   /** Borrows the function at this address. */
@@ -65,21 +74,11 @@ export class CBody extends ExternalBody<void> {
 
   /** @internal */
   submit(origin: Origin, accept: (action: Action) => Task<unknown>): Task<unknown> {
-    if (!origin.site || !origin.runtime.recording) return accept(actionFor(origin, this.#protocol()));
+    if (!origin.site || !origin.runtime.recording) return accept(actionFor(origin, this.#protocol));
     const { info } = origin.site.station.place;
     const capture = (views: Views, { stream }: GpuTaskContext) =>
       checkReply(addon.callBodyNow(this.#requestFor(views), info.handle, stream));
     return accept(new GpuBody(origin as GpuOrigin, Object.defineProperty(capture, 'name', { value: '' })));
-  }
-
-  #protocol(): Protocol {
-    const requestFor = ({ accesses }: Job, usual: DataPlace) => this.#requestFor(viewsOf(accesses, usual));
-    return {
-      name: '',
-      call: (job, { site }) => [addon.cCallee, requestFor(job, site.dataPlace)],
-      callOnHost: (job) => addon.callBodyOnHost(requestFor(job, DataPlace.host()), slabsOf(job.accesses)),
-      resultOf: (reply) => void checkReply(reply),
-    };
   }
 
   /** In 64-bit fields, as c_api/body.cc reads them. */

@@ -53,8 +53,6 @@ export class MarkSet {
 
   /** Resolves once the marks that it has now are complete. */
   completion(): Promise<unknown> {
-    return Promise.all(
-      this.toArray().map((mark) => new Promise<void>((resolve) => mark.track.whenComplete(mark, resolve))),
-    );
+    return Promise.all(this.toArray().map((mark) => mark.completion()));
   }
 }

@@ -28,6 +28,10 @@ export class Mark {
     return other.track === this.track ? other.position <= this.position : this.clock.covers(other);
   }
 
+  completion(): Promise<void> {
+    return new Promise((resolve) => this.track.whenComplete(this, resolve));
+  }
+
   get failure(): Failure | undefined {
     return this.track.failureAt(this.position);
   }

@@ -4,7 +4,7 @@ import type { Copy, DataState } from '../data/state.js';
 import { nextHeldUseOf } from '../order/dependencies.js';
 
 /** The best first. */
-export enum Tier {
+enum Tier {
   Stale,
   /** No queued task uses it. */
   Unwanted,

@@ -1,7 +1,7 @@
 // Cancelling tasks through an AbortSignal.
 import { addAbortListener } from 'node:events';
 import { ExecPlaceError } from '../../native/errors.js';
-import { invalid, messageOf } from '../../places/validation.js';
+import { invalid } from '../../places/validation.js';
 import type { Job } from '../order/job.js';
 import type { Sequencer } from '../order/sequencer.js';
 
@@ -19,7 +19,7 @@ export function checkSignal(signal: unknown): AbortSignal | undefined {
 }
 
 export function abortion({ reason }: AbortSignal): ExecPlaceError {
-  const message = reason instanceof Error ? messageOf(reason) : 'its signal was aborted';
+  const message = reason instanceof Error ? reason.message : 'its signal was aborted';
   return new ExecPlaceError('ABORTED', message, { cause: reason });
 }
 

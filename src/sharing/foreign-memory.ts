@@ -2,7 +2,7 @@
 import { addon } from '../../native/binding.js';
 import { ExecPlaceError } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
-import { deviceCount } from '../../places/devices.js';
+import { describeMemory } from '../../places/memory-type.js';
 import { checkHandle, invalid, show } from '../../places/validation.js';
 import type { Element } from '../data/element-types.js';
 import type { DataState } from '../data/state.js';
@@ -32,7 +32,7 @@ export function locate(
   if (address === 0 || !Number.isSafeInteger(address + bytes) || address % alignment !== 0)
     throw invalid('pointer', `a non-null address that is a multiple of ${alignment}`, pointer);
 
-  const { type, device, room } = deviceCount() > 0 ? addon.describeMemory(pointer) : NOT_CUDA;
+  const { type, device, room } = describeMemory(pointer);
   const isPageable = type === 'non-cuda';
   if (isPageable ? !addon.isMapped(address, bytes) : room < bytes) {
     const found = isPageable ? 'no such memory is mapped there' : `its allocation ends after ${room}`;
@@ -49,8 +49,6 @@ export function locate(
         : DataPlace.host();
   return { address, bytes, place, isPageable };
 }
-
-const NOT_CUDA = { type: 'non-cuda', device: 0, room: 0 } as const;
 
 /** Along an extent of 1, frameworks give any stride. */
 function checkStrides(strides: unknown, shape: readonly number[]): void {

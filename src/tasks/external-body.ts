@@ -5,7 +5,7 @@ import { Described } from '../../places/validation.js';
 import type { Task } from '../executor.js';
 import type { Account } from '../order/failure.js';
 import type { Action, Job, Tally } from '../order/job.js';
-import type { GpuOrigin } from './gpu-actions.js';
+import { commitBody, type GpuOrigin } from './gpu-actions.js';
 import { HostAction } from './host-actions.js';
 import { describeTask, type Origin, pendingGets } from './task-action.js';
 
@@ -66,10 +66,7 @@ class LaneCall implements Action {
     const { planner } = origin.runtime;
     const track = planner.begin(job, origin);
     const { mark, reply } = track.call(...this.#protocol.call(job, origin, track.stream));
-    job.mark = mark;
-    track.log.add(this, job.number, mark.position);
-    job.hasStarted = true;
-    planner.commit(job.accesses, origin.site, mark);
+    commitBody(job, this, origin, mark);
     // Python is told to forget an evicted block, which must not overtake this request.
     const unpin = planner.pin(job.accesses, origin.site.dataPlace, 'brief');
     return reply.then((text) => {

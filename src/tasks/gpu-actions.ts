@@ -6,7 +6,9 @@ import { callSynchronously } from '../../places/validation.js';
 import { viewsOf } from '../data/views.js';
 import type { DeviceView } from '../executor.js';
 import { mixIn } from '../hash.js';
+import type { Mark } from '../issue/mark.js';
 import type { Site } from '../issue/station.js';
+import type { Named } from '../issue/task-log.js';
 import { writeArguments } from '../kernels/arguments.js';
 import type { KernelCode } from '../kernels/code.js';
 import { checkFits, isEmpty, isEqualGeometry } from '../kernels/geometry.js';
@@ -123,6 +125,14 @@ function fingerprintOf({ site, priority }: GpuOrigin, { id }: KernelCode, geomet
   );
 }
 
+/** For a body in any language, once it has its place on a track. */
+export function commitBody(job: Job, body: Named, { runtime, site }: GpuOrigin, mark: Mark): void {
+  job.mark = mark;
+  mark.track.log.add(body, job.number, mark.position);
+  job.hasStarted = true;
+  runtime.planner.commit(job.accesses, site, mark);
+}
+
 export class GpuBody implements Action {
   readonly tally: Tally;
   readonly account: Account | undefined;
@@ -147,10 +157,7 @@ export class GpuBody implements Action {
 
     // The lane hands the stream over once it has issued the waits that the body's work must follow.
     const { mark, turn } = track.lend();
-    job.mark = mark;
-    track.log.add(this, job.number, mark.position);
-    job.hasStarted = true;
-    runtime.planner.commit(job.accesses, site, mark);
+    commitBody(job, this, this.origin, mark);
     const { place } = site.station;
     const call = () => {
       try {

@@ -25,9 +25,7 @@ export class SingleFile {
     job.hasStarted = true;
     this.#isTaken = true;
     return Promise.resolve(rest).finally(async () => {
-      await new Promise<void>((resolve) =>
-        job.mark ? job.mark.track.whenComplete(job.mark, resolve) : resolve(),
-      );
+      await job.mark?.completion();
       this.#isTaken = false;
       this.#callNext();
     });
