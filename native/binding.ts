@@ -162,6 +162,8 @@ interface Addon {
   takeReply(engine: Engine, track: number): string;
   /** Has `onProgress` called once the track has completed this position. Errors and hand-overs always call it. */
   wakeAt(engine: Engine, track: number, position: number): void;
+  /** While it is muted nothing calls `onProgress`, so read the progress once more afterwards. */
+  mute(engine: Engine, isMuted: boolean): void;
   /** Writes each track's completed and handed-over positions. False if there is an error to take first. */
   readProgress(engine: Engine, progress: Float64Array): boolean;
   takeError(engine: Engine): ExecPlaceError;

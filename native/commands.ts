@@ -49,6 +49,8 @@ export class CommandWriter {
   length = 0;
   /** Where the latest command starts. */
   latest = 0;
+  /** A view of `words`. */
+  #bytes: Buffer | undefined;
   #selectedFunction = 0;
   #selectedGeometry: Geometry | undefined;
 
@@ -122,9 +124,9 @@ export class CommandWriter {
     const at = this.#begin(CALL, 4 + Math.ceil(bytes / 4));
     putWide(this.words, at, callee);
     this.words[at + 2] = bytes;
-    const room = Buffer.from(this.words.buffer, 4 * (at + 3), bytes);
-    if (typeof request === 'string') room.write(request);
-    else room.set(request);
+    this.#bytes ??= Buffer.from(this.words.buffer);
+    if (typeof request === 'string') this.#bytes.write(request, 4 * (at + 3));
+    else this.#bytes.set(request, 4 * (at + 3));
   }
 
   nothing(): void {
@@ -172,5 +174,6 @@ export class CommandWriter {
     const larger = new Int32Array(2 * this.length);
     larger.set(this.words);
     this.words = larger;
+    this.#bytes = undefined;
   }
 }

@@ -12,10 +12,12 @@ namespace {
 struct Alarm : std::enable_shared_from_this<Alarm> {
   std::shared_ptr<Mailbox> mailbox;
   std::atomic<bool> isPosted{false};
+  // While the event loop looks for itself. It clears this before its last look, so nothing is missed.
+  std::atomic<bool> isMuted{false};
   Napi::FunctionReference callback;  // the JavaScript thread's, which resets it before it lets the alarm go
 
   void raise() {
-    if (isPosted.exchange(true)) return;
+    if (isMuted || isPosted.exchange(true)) return;
     mailbox->post([self = shared_from_this()](Napi::Env) {
       self->isPosted = false;
       if (!self->callback.IsEmpty()) self->callback.Value().Call({});
@@ -151,6 +153,8 @@ void defineLanes(Napi::Object exports) {
                              engineOf(arguments).tracks[sizeOf(arguments[1])].timeline->takeReply());
   });
   define(exports, "wakeAt", wakeAt);
+  define(exports, "mute",
+         [](Arguments arguments) { engineOf(arguments).alarm->isMuted = boolOf(arguments[1]); });
   define(exports, "readProgress", readProgress);
   define(exports, "takeError", takeError);
   define(exports, "keepAlive", keepAlive);

@@ -33,7 +33,7 @@ def stream_setters(stream: int, device: int) -> list[Callable[[], object]]:
     if has_torch and (cuda := importlib.import_module("torch").cuda).is_available():
         # PyTorch makes all its streams when it is first asked for one, and they would die with this place's context.
         native.in_primary_context(device, functools.partial(cuda.Stream, device))
-        setters.append(functools.partial(cuda.set_stream, cuda.ExternalStream(stream, device)))
+        setters.append(_torch_setter(stream, device))
     if has_cupy:
         cuda = importlib.import_module("cupy").cuda
         is_recent = hasattr(cuda.Stream, "from_external")
@@ -41,6 +41,19 @@ def stream_setters(stream: int, device: int) -> list[Callable[[], object]]:
             (cuda.Stream.from_external(_Stream(stream)) if is_recent else cuda.ExternalStream(stream)).use
         )
     return setters
+
+
+def _torch_setter(stream: int, device: int) -> Callable[[], None]:
+    torch = importlib.import_module("torch")
+    external = torch.cuda.ExternalStream(stream, device)
+    # Setting takes microseconds, and asking in this way next to nothing. A chain of bodies stays on one stream.
+    current = getattr(torch._C, "_cuda_getCurrentRawStream", lambda _: None)
+
+    def make_current() -> None:
+        if current(device) != stream:
+            torch.cuda.set_stream(external)
+
+    return make_current
 
 
 class _Stream:

@@ -7,7 +7,7 @@ import type { Station } from './station.js';
 import { type Listener, Track } from './track.js';
 
 /** Waking a sleeping event loop takes longer than a small kernel does, so a short wait is worth staying awake. */
-const WATCH_MS = 0.05;
+const WATCH_MS = 0.1;
 
 interface Observer {
   /** Whether it wants to hear of all progress, and not just of awaited operations. */
@@ -75,7 +75,7 @@ export class Engine {
       addon.enqueue(this.#handle, track.id, track.commands.words, length);
       this.#setBusy(true);
     }
-    if (this.#isAlmostDone()) this.#watchClosely();
+    if (this.#isAlmostDone()) this.#watchClosely(this.#handle);
     this.setAlarms();
   }
 
@@ -96,20 +96,23 @@ export class Engine {
   }
 
   /** Polls on each turn of the event loop for a moment. Timers and I/O go on meanwhile. */
-  #watchClosely(): void {
+  #watchClosely(handle: Handle<'engine'>): void {
     const isWatching = this.#watchUntil > 0;
     this.#watchUntil = performance.now() + WATCH_MS;
-    if (!isWatching) setImmediate(this.#watch);
+    if (isWatching) return;
+    addon.mute(handle, true);
+    setImmediate(this.#watch);
   }
 
+  /** It stays for a turn after the last awaited operation, since the program's answer is often the next one. */
   readonly #watch = (): void => {
-    this.poll();
     if (this.#isAlmostDone() && performance.now() < this.#watchUntil) {
       setImmediate(this.#watch);
     } else {
       this.#watchUntil = 0;
-      this.setAlarms();
+      if (this.#handle) addon.mute(this.#handle, false);
     }
+    this.poll();
   };
 
   /** Hears how far the lanes have come, and tells whoever listens. No user code runs inside this. */

@@ -155,11 +155,13 @@ export class Planner {
    * pin to end, which must therefore happen by itself.
    */
   pin(accesses: readonly DataAccess[], usual: DataPlace, duration: 'brief' | 'open'): () => void {
-    const copies = accesses.flatMap((access) => copyFor(access, usual) ?? []);
-    const pools = duration === 'brief' ? copies.map(({ place }) => this.#memory.poolAt(place)) : [];
+    const copies = accesses.map((access) => copyFor(access, usual));
     const count = (change: number) => {
-      for (const copy of copies) copy.pins += change;
-      for (const pool of pools) pool.briefPins += change;
+      for (const copy of copies) {
+        if (copy === undefined) continue;
+        copy.pins += change;
+        if (duration === 'brief') this.#memory.poolAt(copy.place).briefPins += change;
+      }
     };
     count(1);
     return () => count(-1);

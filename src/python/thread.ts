@@ -60,8 +60,11 @@ export class PythonThread implements Resident {
 
   /** As JSON. The job's data must have its blocks. */
   tensorsOf({ accesses }: Job): string {
-    const tensors = accesses.filter(({ data }) => data.element);
-    return `[${tensors.map((access) => `[${this.#memoryOf(access)},${access.writes}]`).join()}]`;
+    let list = '';
+    for (const access of accesses) {
+      if (access.data.element) list += `${list && ','}[${this.#memoryOf(access)},${access.writes}]`;
+    }
+    return `[${list}]`;
   }
 
   /** A claim that the thread will have heard of, or the description of empty data. */

@@ -101,7 +101,7 @@ export class Submitter extends Described implements Origin {
 
   run(list: readonly unknown[], body: Body | ExternalBody): Task<unknown> {
     if (!Array.isArray(list)) throw invalid("run's first argument", 'an array of accesses', list);
-    const accesses = Array.from(list, (access: unknown, index) => {
+    const accesses = [...list].map((access: unknown, index) => {
       if (access instanceof DataAccess) return access;
       throw invalid(`run's access ${index}`, 'an access, such as x.read()', access);
     });

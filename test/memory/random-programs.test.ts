@@ -176,7 +176,7 @@ test.each([
   ['loops', 10, loops],
 ])(
   '%s give their sequential results under a tight limit',
-  { timeout: 120_000 * scale },
+  { timeout: 120_000 * Math.max(scale, 1) },
   async (name, runs, programs) => {
     const totals = { evictions: 0, aborts: 0, replayedTasks: 0 };
     const agrees = fc.asyncProperty(programs, settings, async (steps, chosen) => {

@@ -177,7 +177,7 @@ test.each([
   ['long', 4, { minLength: 300, maxLength: 500 }],
 ])(
   '%s programs that share give their sequential results',
-  { timeout: 120_000 * scale },
+  { timeout: 120_000 * Math.max(scale, 1) },
   async (_, runs, lengths) => {
     const theirs = {
       homes: MEMORY_TYPES.map((type) => foreignWords([0], type)),
