@@ -23,6 +23,14 @@ export interface ContextInfo {
   readonly maxUrgency: number;
 }
 
+/** Versions, NVRTC's too, are as CUDA writes them: 12040 for 12.4. */
+export interface DriverDescription {
+  readonly version: number;
+  readonly isSimulator: boolean;
+  /** The version that brought each. */
+  readonly missingCalls: Readonly<Record<string, number>>;
+}
+
 export interface LaunchLimits {
   readonly gridX: number;
   readonly gridY: number;
@@ -100,6 +108,10 @@ interface Addon {
   drop(handles: readonly Handle[]): void;
   /** Resolves once all that finalizers and ended Workers have given up so far is destroyed. */
   finishCleanups(): Promise<void>;
+
+  describeDriver(): DriverDescription;
+  nvrtcVersion(): number;
+  deviceName(device: number): string;
 
   deviceCount(): number;
   deviceLimits(device: number): DeviceLimits;

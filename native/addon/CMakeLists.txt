@@ -1,5 +1,5 @@
 add_library(execplace MODULE
-  addon.cc c_api.cc graphs.cc kernels.cc lanes.cc mailbox.cc memory.cc places.cc python.cc
+  addon.cc c_api.cc graphs.cc installation.cc kernels.cc lanes.cc mailbox.cc memory.cc places.cc python.cc
   ../c_api/api.cc ../c_api/body.cc
   ../driver/context.cc ../driver/driver.cc ../driver/foreign_stream.cc ../driver/function.cc ../driver/nvrtc.cc
   ../driver/partition.cc ../driver/picked_streams.cc ../driver/slab.cc ../driver/tenancy.cc

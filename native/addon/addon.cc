@@ -48,6 +48,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   define(exports, "dispose", dispose);
   define(exports, "finishCleanups", finishCleanups);
   define(exports, "drop", [](Arguments arguments) { takeAll<void>(arguments[0]); });
+  defineInstallation(exports);
   definePlaces(exports);
   defineMemory(exports);
   defineKernels(exports);

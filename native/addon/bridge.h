@@ -164,6 +164,7 @@ Napi::Value inBackground(Napi::Env env, Work work) {
   return inBackground(env, std::move(withResult), [](Napi::Env env, bool) { return env.Undefined(); });
 }
 
+void defineInstallation(Napi::Object exports);
 void definePlaces(Napi::Object exports);
 void defineMemory(Napi::Object exports);
 void defineKernels(Napi::Object exports);

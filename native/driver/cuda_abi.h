@@ -131,6 +131,7 @@ EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuGetErrorName, 6000, (Result, const char**))                                                         \
   X(cuGetErrorString, 6000, (Result, const char**))                                                       \
   X(cuDeviceGetCount, 2000, (int*))                                                                       \
+  X(cuDeviceGetName, 2000, (char*, int, Device))                                                          \
   X(cuDeviceGetAttribute, 2000, (int*, int, Device))                                                      \
   X(cuDeviceTotalMem, 3020, (size_t*, Device))                                                            \
   X(cuDevicePrimaryCtxRetain, 7000, (Context*, Device))                                                   \
@@ -195,6 +196,7 @@ EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuStreamEndCapture, 10000, (Stream, Graph*))
 
 #define EXECPLACE_NVRTC_CALLS(X)                                                       \
+  X(nvrtcVersion, 7000, (int*, int*))                                                  \
   X(nvrtcCreateProgram, 7000,                                                          \
     (Program*, const char*, const char*, int, const char* const*, const char* const*)) \
   X(nvrtcDestroyProgram, 7000, (Program*))                                             \

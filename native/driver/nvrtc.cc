@@ -77,6 +77,13 @@ std::string withoutNul(std::string text) {
 
 }  // namespace
 
+int versionOfNvrtc() {
+  int major = 0;
+  int minor = 0;
+  check(nvrtc().nvrtcVersion, &major, &minor);
+  return 1000 * major + 10 * minor;
+}
+
 Compiled compileWithNvrtc(const host::Source& source, int capability) {
   const cu::Nvrtc& api = nvrtc();
   std::vector<const char*> headerNames;

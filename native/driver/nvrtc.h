@@ -12,6 +12,9 @@ struct Compiled {
   std::string loweredName;
 };
 
+// As the driver gives its own, such as 12040. Throws UNSUPPORTED, with the remedy, if there is no NVRTC.
+int versionOfNvrtc();
+
 // Compiles for a compute capability such as 90. Throws COMPILE_FAILED with the log.
 Compiled compileWithNvrtc(const host::Source& source, int capability);
 

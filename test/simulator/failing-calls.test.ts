@@ -24,8 +24,14 @@ const AT_STARTUP = [
   'cuDeviceTotalMem',
   'cuDevicePrimaryCtxRetain',
 ];
-/** The first three follow only another call's failure, and the last needs a recorded task with no work. */
-const UNREACHED = ['cuGetErrorName', 'cuGetErrorString', 'cuEventSynchronize', 'cuGraphAddEmptyNode'];
+/** The first only describes, three follow another call's failure, and the last needs a recorded task with no work. */
+const UNREACHED = [
+  'cuDeviceGetName',
+  'cuGetErrorName',
+  'cuGetErrorString',
+  'cuEventSynchronize',
+  'cuGraphAddEmptyNode',
+];
 
 // The first run opens the device's place, whose streams last as long as the process.
 const first = await trial(NAMES);

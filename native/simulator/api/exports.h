@@ -29,7 +29,6 @@
 #define EXECPLACE_NEIGHBOUR_CALLS(X)                                     \
   X(cuGetProcAddress, 12000, (const char*, void**, int, uint64_t, int*)) \
   X(cuDeviceGet, 2000, (Device*, int))                                   \
-  X(cuDeviceGetName, 2000, (char*, int, Device))                         \
   X(cuDeviceGetDevResource, 12040, (Device, Resource*, int))             \
   X(cuDevicePrimaryCtxRelease, 11000, (Device))                          \
   X(cuCtxCreate, 3020, (Context*, unsigned, Device))                     \

@@ -66,6 +66,13 @@ Result compile(Program& program) {
 
 }  // namespace
 
+EXECPLACE_EXPORT Result nvrtcVersion(int* major, int* minor) {
+  return guarded(__func__, [&] {
+    *given(major) = 13;
+    *given(minor) = 0;
+  });
+}
+
 EXECPLACE_EXPORT Result nvrtcCreateProgram(cu::Program* handle, const char* text, const char* /*fileName*/,
                                            int headerCount, const char* const* headers,
                                            const char* const* headerNames) {
