@@ -54,69 +54,87 @@ default_streams = _DefaultStreams()
 
 
 class _Stream:
-    def __init__(self, task: Task) -> None:
-        self.task = task
+    def __init__(self, place: Task, handle: int, device: int) -> None:
+        self.task = Task(handle, place.context, device, place.sm_count)
+        self._handle = handle
+        self._device = device
         self._calls = 0
         self._imported = (False, False)
         self._setters: list[Callable[[], object]] = []
 
-    def make_current(self, stream: int, device: int) -> None:
+    def make_current(self) -> None:
         if self._calls != (calls := default_streams.calls):
-            native.order_streams(native.LEGACY_STREAM, stream, device)
+            native.order_streams(native.LEGACY_STREAM, self._handle, self._device)
             self._calls = calls
         if self._imported != (imported := frameworks.imported()):
-            self._setters = frameworks.stream_setters(stream, device)
+            self._setters = frameworks.stream_setters(self._handle, self._device)
             self._imported = imported
         for setter in self._setters:
             setter()
 
 
-class Bodies:
-    untag = staticmethod(values.untag)
+_Viewer = Callable[[], object]
 
+_MOST_REPEATS = 4096
+
+
+class Bodies:
     def __init__(self) -> None:
+        self._parse = values.parser(values.untag)
         self._place = Task()
         self._streams: dict[int, _Stream] = {}
         # By claim: the memory, and for each framework and mode what makes a view of it.
-        self._known: dict[int, tuple[Memory, dict[tuple[str, bool], Callable[[], object]]]] = {}
+        self._known: dict[int, tuple[Memory, dict[tuple[str, bool], _Viewer]]] = {}
+        # A loop sends the same requests again. These have no values, and a viewer for each tensor.
+        self._repeats: dict[bytes, tuple[int, _Stream | None, list[_Viewer]]] = {}
 
-    def serve(self, request: list[Any]) -> object:
-        kind, *arguments = request
+    def serve(self, request: bytes) -> object:
+        if repeat := self._repeats.get(request):
+            key, stream, viewers = repeat
+            if stream:
+                stream.make_current()
+            return values.objects[key].function(*[view() for view in viewers])
+
+        kind, *arguments = self._parse(request)
         if kind == "run":
-            return self._run(*arguments)
+            return self._run(request, *arguments)
         if kind == "remember":
             self._known[arguments[0]] = Memory(*arguments), {}
         elif kind == "forget":
+            self._repeats.clear()
             del self._known[arguments[0]]
         else:
             self._place = Task(None, *arguments)
         return None
 
-    def _run(self, key: int, stream: int, tensors: list[tuple[Any, bool]], extras: list[object]) -> object:
+    def _run(
+        self, request: bytes, key: int, handle: int, tensors: list[tuple[Any, bool]], extras: list[object]
+    ) -> object:
         body: Body = values.objects[key]
-        task = self._place
+        task, stream = self._place, None
         if task.device is not None:
-            if stream not in self._streams:
-                self._streams[stream] = _Stream(Task(stream, task.context, task.device, task.sm_count))
-            self._streams[stream].make_current(stream, task.device)
-            task = self._streams[stream].task
+            stream = self._streams[handle] = self._streams.get(handle) or _Stream(task, handle, task.device)
+            stream.make_current()
+            task = stream.task
 
         turn = Turn(task.device, task.stream)
         try:
-            arrays = [
-                self._array(memory, is_writable, body.framework, turn) for memory, is_writable in tensors
+            viewers = [
+                self._viewer(claim, is_writable, body.framework, turn) for claim, is_writable in tensors
             ]
             if body.wants_task:
-                return body.function(*arrays, *extras, task=task)
-            return body.function(*arrays, *extras)
+                return body.function(*[view() for view in viewers], *extras, task=task)
+            if body.framework and not extras and len(self._repeats) < _MOST_REPEATS:
+                self._repeats[request] = key, stream, viewers
+            return body.function(*[view() for view in viewers], *extras)
         finally:
             turn.end()
 
-    def _array(self, claim: Any, is_writable: bool, framework: str | None, turn: Turn) -> object:
+    def _viewer(self, claim: Any, is_writable: bool, framework: str | None, turn: Turn) -> _Viewer:
         memory, viewers = self._known[claim] if type(claim) is int else (Memory(*claim), {})
         if framework is None:
-            return Tensor(memory, turn, is_writable)
+            return lambda: Tensor(memory, turn, is_writable)
         key = framework, is_writable and framework == "numpy"
         if key not in viewers:
             viewers[key] = frameworks.viewer(framework, Tensor(memory, turn, is_writable))
-        return viewers[key]()
+        return viewers[key]

@@ -16,6 +16,7 @@ from .tensors import Memory, Tensor, Turn
 
 class Calls:
     def __init__(self) -> None:
+        self._parse = values.parser(self._untag)
         self._loans: list[Turn] = []
         self._requests: dict[str, Callable[..., object]] = {
             "greet": lambda: None,
@@ -27,15 +28,15 @@ class Calls:
             "export": dlpack.export,
         }
 
-    def untag(self, tag: dict[str, Any]) -> Any:
+    def _untag(self, tag: dict[str, Any]) -> Any:
         if "loan" not in tag:
             return values.untag(tag)
         description, is_writable, device, stream = tag["loan"]
         self._loans.append(Turn(device, stream))
         return Tensor(Memory(*description), self._loans[-1], is_writable)
 
-    def serve(self, request: list[Any]) -> object:
-        kind, *arguments = request
+    def serve(self, request: bytes) -> object:
+        kind, *arguments = self._parse(request)
         if kind == "drop":
             del values.objects[arguments[0]]
             return None

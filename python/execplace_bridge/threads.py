@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import signal
 import sys
-from typing import Any, Callable
+from typing import Callable
 
 from . import native, stdio, values
 from .bodies import Bodies
@@ -13,16 +12,15 @@ from .calls import Calls
 
 
 def _serve(channel: int, server: Bodies | Calls) -> None:
-    parse = json.JSONDecoder(object_hook=server.untag).raw_decode
     reply = b""
     while (request := native.exchange(channel, reply)) is not None:
-        reply = _reply_to(request, parse, server.serve)
+        reply = _reply_to(request, server.serve)
 
 
-def _reply_to(request: bytes, parse: Callable[[str], Any], serve: Callable[[Any], object]) -> bytes:
+def _reply_to(request: bytes, serve: Callable[[bytes], object]) -> bytes:
     """A function of its own, so that the request's tensors are gone before the reply is sent."""
     try:
-        return values.reply_with(serve(parse(request.decode())[0]))
+        return values.reply_with(serve(request))
     except BaseException as error:  # SystemExit too: the process is not Python's to end
         return values.reply_with_error(error)
 

@@ -11,13 +11,18 @@ import os
 import sys
 import traceback
 import types
-from typing import Any
+from typing import Any, Callable
 
 _SAFE_INTEGER = 2**53 - 1
 
 # What JavaScript holds a handle to.
 objects: dict[int, Any] = {}
 _ids = itertools.count(1)
+
+
+def parser(object_hook: Callable[[dict[str, Any]], object]) -> Callable[[bytes], Any]:
+    decode = json.JSONDecoder(object_hook=object_hook).raw_decode
+    return lambda request: decode(request.decode())[0]
 
 
 def untag(tag: dict[str, Any]) -> Any:

@@ -108,6 +108,18 @@ describe.skipIf(!hasPackages('numpy'))('with Python', async () => {
         expect(await scheduler.on(host).run([x.readWrite()], flatten).done).toEqual([2, 2]);
     });
 
+    test('that repeats sees the current memory of its data', async () => {
+      const scheduler = newScheduler();
+      const [x, y] = [scheduler.data(Int32Array.of(1)), scheduler.data(Int32Array.of(0))];
+      await plain.call('execute', 'global add\ndef add(x, y): y += x');
+      const add = await numpyBody('add');
+      for (const value of [1, 10, 100]) {
+        x.set(Int32Array.of(value));
+        for (let i = 0; i < 3; i++) scheduler.on(host).run([x.read(), y.readWrite()], add);
+      }
+      expect(await read(y)).toBe(333);
+    });
+
     test('that blocks holds up no other', async () => {
       const scheduler = newScheduler();
       const open = await linger(scheduler.on(host));
