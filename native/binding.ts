@@ -178,9 +178,18 @@ interface Addon {
   mute(engine: Engine, isMuted: boolean): void;
   /** Writes each track's completed and handed-over positions. False if there is an error to take first. */
   readProgress(engine: Engine, progress: Float64Array): boolean;
+  /** A position, a start and an end for each timed operation that is newly over. Times are ms of the steady clock. */
+  takeIntervals(engine: Engine, track: number): Float64Array;
   takeError(engine: Engine): ExecPlaceError;
   /** Calls nest. */
   keepAlive(on: boolean): void;
+
+  /** Whether a tool listens to NVTX. The first call loads it. */
+  hasProfiler(): boolean;
+  pushRange(name: string): void;
+  popRange(): void;
+  startRange(name: string): bigint;
+  endRange(range: bigint): void;
 
   /** The address of `execplace_get_api`. */
   readonly cEntry: bigint;

@@ -1,18 +1,20 @@
-// Writes the commands that lanes/command.h reads. A header word holds the opcode, two flags and the length.
+// Writes the commands that lanes/command.h reads. A header word holds the opcode, three flags and the length.
 
 const WAIT = 0;
 const PIN = 1;
 const SELECT = 2;
 const NODE = 3;
-const LAUNCH = 4;
-const COPY = 5;
-const FILL = 6;
-const HAND_OVER = 7;
-const NOTHING = 8;
-const REPLAY = 9;
-const EMBED = 10;
-const CALL = 11;
+const LABEL = 4;
+const LAUNCH = 5;
+const COPY = 6;
+const FILL = 7;
+const HAND_OVER = 8;
+const NOTHING = 9;
+const REPLAY = 10;
+const EMBED = 11;
+const CALL = 12;
 
+const TIMED = 0x80;
 const RECORDS = 0x100;
 const WATCHED = 0x200;
 
@@ -123,10 +125,7 @@ export class CommandWriter {
     const bytes = Buffer.byteLength(request);
     const at = this.#begin(CALL, 4 + Math.ceil(bytes / 4));
     putWide(this.words, at, callee);
-    this.words[at + 2] = bytes;
-    this.#bytes ??= Buffer.from(this.words.buffer);
-    if (typeof request === 'string') this.#bytes.write(request, 4 * (at + 3));
-    else this.#bytes.set(request, 4 * (at + 3));
+    this.#putText(at + 2, request, bytes);
   }
 
   nothing(): void {
@@ -158,6 +157,28 @@ export class CommandWriter {
     const header = this.words[offset] as number;
     this.words[offset] = header | RECORDS | (isWatched ? WATCHED : 0);
     return (header & RECORDS) === 0;
+  }
+
+  /** Has the lane time the latest command, which is an operation. */
+  timeLatest(): void {
+    (this.words[this.latest] as number) |= TIMED;
+  }
+
+  /** Has the lane issue that operation in an NVTX range. The label goes before it, so `latest` moves. */
+  labelLatest(label: string): void {
+    const operation = this.words.slice(this.latest, this.length);
+    const bytes = Buffer.byteLength(label);
+    this.length = this.latest;
+    this.#putText(this.#begin(LABEL, 2 + Math.ceil(bytes / 4)), label, bytes);
+    this.#begin(NOTHING, operation.length);
+    this.words.set(operation, this.latest);
+  }
+
+  #putText(at: number, text: Uint8Array | string, bytes: number): void {
+    this.words[at] = bytes;
+    this.#bytes ??= Buffer.from(this.words.buffer);
+    if (typeof text === 'string') this.#bytes.write(text, 4 * (at + 1));
+    else this.#bytes.set(text, 4 * (at + 1));
   }
 
   /** Returns where the command's operands go. */

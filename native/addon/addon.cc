@@ -54,6 +54,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   defineKernels(exports);
   defineLanes(exports);
   defineGraphs(exports);
+  defineRanges(exports);
   defineCApi(exports);
   definePython(exports);
   return exports;

@@ -170,6 +170,7 @@ void defineMemory(Napi::Object exports);
 void defineKernels(Napi::Object exports);
 void defineLanes(Napi::Object exports);
 void defineGraphs(Napi::Object exports);
+void defineRanges(Napi::Object exports);
 void defineCApi(Napi::Object exports);
 void definePython(Napi::Object exports);
 

@@ -128,6 +128,18 @@ Napi::Value readProgress(Arguments arguments) {
   return Napi::Boolean::New(arguments.Env(), !engine.reporter.hasFailed(engine.reporter.generation()));
 }
 
+Napi::Value takeIntervals(Arguments arguments) {
+  const auto intervals = engineOf(arguments).tracks[sizeOf(arguments[1])].timeline->takeIntervals();
+  auto numbers = Napi::Float64Array::New(arguments.Env(), 3 * intervals.size());
+  double* next = numbers.Data();
+  for (const auto& [position, start, end] : intervals) {
+    *next++ = static_cast<double>(position);
+    *next++ = start;
+    *next++ = end;
+  }
+  return numbers;
+}
+
 Napi::Value takeError(Arguments arguments) {
   const auto error = engineOf(arguments).reporter.takeError();
   return error ? toJs(arguments.Env(), std::make_exception_ptr(*error)) : arguments.Env().Undefined();
@@ -156,6 +168,7 @@ void defineLanes(Napi::Object exports) {
   define(exports, "mute",
          [](Arguments arguments) { engineOf(arguments).alarm->isMuted = boolOf(arguments[1]); });
   define(exports, "readProgress", readProgress);
+  define(exports, "takeIntervals", takeIntervals);
   define(exports, "takeError", takeError);
   define(exports, "keepAlive", keepAlive);
 }

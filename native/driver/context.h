@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 
+#include "driver/device_clock.h"
 #include "driver/driver.h"
 #include "driver/tenancy.h"
 
@@ -44,7 +45,8 @@ class Context {
   int maxUrgency() const;
 
   std::atomic<int> openPartitions{0};
-  mutable Tenancy tenancy;  // it matters only to a green context
+  mutable Tenancy tenancy;    // it matters only to a green context
+  mutable DeviceClock clock;  // a green context uses its home's
 
  private:
   cu::Context handle_;

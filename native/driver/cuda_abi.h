@@ -90,6 +90,7 @@ struct CopyNode {
   X(kNotSupported, CUDA_ERROR_NOT_SUPPORTED, 801)                               \
   X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                       \
   X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                              \
+  X(kEventDefault, CU_EVENT_DEFAULT, 0)                                         \
   X(kEventDisableTiming, CU_EVENT_DISABLE_TIMING, 2)                            \
   X(kResourceTypeSm, CU_DEV_RESOURCE_TYPE_SM, 1)                                \
   X(kGreenDefaultStream, CU_GREEN_CTX_DEFAULT_STREAM, 1)                        \
@@ -163,6 +164,7 @@ EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuEventRecord, 2000, (Event, Stream))                                                                 \
   X(cuEventQuery, 2000, (Event))                                                                          \
   X(cuEventSynchronize, 2000, (Event))                                                                    \
+  X(cuEventElapsedTime, 2000, (float*, Event, Event))                                                     \
   X(cuMemAlloc, 3020, (Address*, size_t))                                                                 \
   X(cuMemAllocManaged, 6000, (Address*, size_t, unsigned))                                                \
   X(cuMemFree, 3020, (Address))                                                                           \

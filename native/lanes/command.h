@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 namespace execplace {
@@ -14,6 +15,7 @@ enum class Opcode : uint8_t {
   kPin,
   kSelect,
   kNode,
+  kLabel,
   kLaunch,
   kCopy,
   kFill,
@@ -28,8 +30,9 @@ class Command {
  public:
   explicit Command(uint32_t* words) : header_(*words), next_(words + 1) {}
 
-  Opcode opcode() const { return static_cast<Opcode>(header_ & 0xff); }
+  Opcode opcode() const { return static_cast<Opcode>(header_ & 0x7f); }
   bool isOperation() const { return opcode() >= Opcode::kLaunch; }
+  bool isTimed() const { return (header_ & 0x80) != 0; }
   bool records() const { return (header_ & 0x100) != 0; }
   bool isWatched() const { return (header_ & 0x200) != 0; }
   size_t length() const { return header_ >> 10; }
@@ -40,6 +43,12 @@ class Command {
   uint64_t wide() {
     const uint64_t low = word();
     return low | uint64_t{word()} << 32;
+  }
+
+  // Its length in bytes, and those. It is a command's last operand.
+  std::string text() {
+    const size_t bytes = word();
+    return {reinterpret_cast<const char*>(next_), bytes};
   }
 
   template <class Pointer>

@@ -6,6 +6,7 @@
 #include "lanes/callee.h"
 #include "lanes/graph.h"
 #include "lanes/launch.h"
+#include "nvtx/nvtx.h"
 
 namespace execplace {
 namespace {
@@ -25,12 +26,13 @@ Feeder::Feeder(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timelin
     : stream_(std::move(stream)),
       timeline_(std::move(timeline)),
       lane_(lane),
-      issued_(timeline_->completed) {}
+      issued_(timeline_->completed),
+      stopwatch_(*stream_, *timeline_) {}
 
 bool Feeder::issueSome() {
   int count = 0;
   for (; count < kTurn && !batches_.empty(); ++count) {
-    if (isWatching() && issued_ - timeline_->completed >= kMostInFlight) break;
+    if (!watches_.empty() && issued_ - timeline_->completed >= kMostInFlight) break;
     Batch& batch = batches_.front();
     const Command command(&batch.words[cursor_]);
     generation_ = batch.generation;
@@ -47,15 +49,19 @@ bool Feeder::issueSome() {
 
 bool Feeder::issue(Command command) {
   if (command.opcode() == Opcode::kWait) return wait(command);
+  if (command.opcode() == Opcode::kReplay && !canReplay(command)) return false;
+  if (command.isTimed() && !stopwatch_.start(issued_ + 1)) return false;
   if (command.opcode() == Opcode::kHandOver && !handOver()) return false;
   if (command.opcode() == Opcode::kCall && !call(command)) return false;
-  if (command.opcode() == Opcode::kReplay && !canReplay(command)) return false;
   try {
     if (!lane_.reporter.hasFailed(generation_)) perform(command);
   } catch (const Error& error) {
     lane_.reporter.fail(generation_, error);
   }
-  if (command.isOperation()) ++issued_;
+  if (!command.isOperation()) return true;
+  ++issued_;
+  label_.clear();
+  if (command.isTimed()) stopwatch_.stop();
   if (command.records()) record(command.isWatched());
   return true;
 }
@@ -92,20 +98,25 @@ bool Feeder::call(Command command) {
       wake();
     };
     auto* callee = command.pointer<Callee*>();
-    const size_t bytes = command.word();
-    Errand errand{{reinterpret_cast<const char*>(command.rest()), bytes}, stream_, std::move(reply)};
+    Errand errand{command.text(), stream_, std::move(reply)};
+    const nvtx::Range range(label_);
     if (lane_.reporter.hasFailed(generation_)) {
       errand.reply({});
     } else if (!callee->take(errand, lane_.doorbell)) {
       return false;
     }
     latestCall_ = position;
+    label_.clear();
   }
   return timeline_->handedBack == position;
 }
 
 void Feeder::perform(Command& command) {
+  const nvtx::Range range(label_);
   switch (command.opcode()) {
+    case Opcode::kLabel:
+      label_ = command.text();
+      break;
     case Opcode::kSelect:
       selection_.read(command);
       break;
@@ -182,7 +193,7 @@ void Feeder::record(bool isWatched) {
 
 bool Feeder::poll() {
   uint64_t reached = 0;
-  for (; isWatching(); watches_.pop_front()) {
+  for (; !watches_.empty(); watches_.pop_front()) {
     const auto& query = driver().cuEventQuery;
     const cu::Result result = query.attempt(watches_.front().event);
     if (result == cu::kNotReady) break;
@@ -192,7 +203,9 @@ bool Feeder::poll() {
     }
     reached = watches_.front().position;
   }
-  if (reached == 0) return false;
+  // After the watches, so that all which is about to show as completed has its interval.
+  const bool hasTimed = stopwatch_.poll();
+  if (reached == 0) return hasTimed;
   const uint64_t before = timeline_->completed;
   timeline_->complete(reached, lane_.events);
   if (const uint64_t alarm = timeline_->wakeAt; before < alarm && alarm <= reached) lane_.reporter.wake();
@@ -213,6 +226,7 @@ void Feeder::finish(bool canWait) {
   const bool isBusy = std::max<uint64_t>(issued_, timeline_->handedOver) > timeline_->completed;
   if (canWait && isBusy) driver().cuStreamSynchronize.attempt(stream_->handle());
   timeline_->complete(issued_, lane_.events);
+  stopwatch_.finish(canWait);
 }
 
 }  // namespace execplace

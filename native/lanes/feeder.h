@@ -4,11 +4,13 @@
 #include <algorithm>
 #include <deque>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "driver/stream.h"
 #include "lanes/command.h"
 #include "lanes/reporter.h"
+#include "lanes/stopwatch.h"
 #include "lanes/timeline.h"
 
 namespace execplace {
@@ -30,7 +32,7 @@ class Feeder {
   Feeder(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timeline, Shared& lane);
 
   int urgency() const { return stream_->urgency(); }
-  bool isWatching() const { return !watches_.empty(); }
+  bool isWatching() const { return !watches_.empty() || stopwatch_.isWatching(); }
   bool isLent() const {
     return std::max<uint64_t>(timeline_->handedOver, latestCall_) > timeline_->handedBack;
   }
@@ -73,6 +75,8 @@ class Feeder {
   uint64_t generation_ = 0;   // of the latest command
   std::deque<Watch> watches_;
   Selection selection_;
+  Stopwatch stopwatch_;
+  std::string label_;  // of the next operation's NVTX range, if it has one
 };
 
 }  // namespace execplace

@@ -1,6 +1,7 @@
 #include "lanes/timeline.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace execplace {
 
@@ -40,6 +41,16 @@ std::string Timeline::takeReply() {
   std::string text = std::move(replies_.front());
   replies_.pop_front();
   return text;
+}
+
+void Timeline::addInterval(const Interval& interval) {
+  const std::lock_guard lock(mutex_);
+  intervals_.push_back(interval);
+}
+
+std::vector<Interval> Timeline::takeIntervals() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(intervals_, {});
 }
 
 void Timeline::ringWaiters() {

@@ -14,6 +14,13 @@
 
 namespace execplace {
 
+// When an operation ran, in milliseconds of the host's steady clock.
+struct Interval {
+  uint64_t position;
+  double start;
+  double end;
+};
+
 class Timeline {
  public:
   // Every operation up to this position has finished, or failed.
@@ -35,6 +42,10 @@ class Timeline {
   void reply(uint64_t position, std::string text);
   std::string takeReply();
 
+  // An operation's interval is added before it shows as completed.
+  void addInterval(const Interval& interval);
+  std::vector<Interval> takeIntervals();
+
  private:
   struct Record {
     uint64_t position;
@@ -46,6 +57,7 @@ class Timeline {
   std::mutex mutex_;
   std::deque<Record> records_;
   std::deque<std::string> replies_;
+  std::vector<Interval> intervals_;
   std::vector<std::shared_ptr<Doorbell>> waiters_;
 };
 

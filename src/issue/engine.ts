@@ -4,6 +4,7 @@ import type { Failure } from '../order/failure.js';
 import type { Stats } from '../stats.js';
 import { MarkSet } from './mark-set.js';
 import type { Station } from './station.js';
+import type { Tracer } from './tracer.js';
 import { type Listener, Track } from './track.js';
 
 /** Waking a sleeping event loop takes longer than a small kernel does, so a short wait is worth staying awake. */
@@ -22,6 +23,8 @@ export class Engine {
   readonly tracks: Track[] = [];
   readonly stats: Stats;
   stamp = 0;
+  /** Set while a trace runs. */
+  tracer: Tracer | undefined = undefined;
 
   readonly #observer: Observer;
   readonly #lanes = new Map<Station, number>();
@@ -139,6 +142,10 @@ export class Engine {
 
   takeReply(track: Track): string {
     return addon.takeReply(this.#handle as Handle<'engine'>, track.id);
+  }
+
+  takeIntervals(track: Track): Float64Array {
+    return addon.takeIntervals(this.#handle as Handle<'engine'>, track.id);
   }
 
   /** The last unfinished operation of each track. */

@@ -7,6 +7,7 @@ import type { MarkSet } from './mark-set.js';
 import { Outstanding } from './outstanding.js';
 import type { Station, TrackGroup } from './station.js';
 import { TaskLog } from './task-log.js';
+import { type Timer, Timers } from './timers.js';
 
 /** A batch this short has time to spare, so each operation gets an event and no later wait covers too much. */
 const SHORT_BATCH = 8;
@@ -47,6 +48,7 @@ export class Track {
   readonly #inGraphs = new Outstanding();
   readonly #listeners: Listener[] = [];
   readonly #borrowers: Listener[] = [];
+  readonly #timers = new Timers();
   readonly #failures: { after: number; through: number; failure: Failure }[] = [];
 
   constructor(engine: Engine, id: number) {
@@ -102,6 +104,22 @@ export class Track {
     this.#recordAt(mark.position, true);
     this.#inGraphs.add(mark, Math.max(tasks - 1, 0));
     return mark;
+  }
+
+  /**
+   * Has the GPU time the operation that was just numbered, from the end of its waits. Call it before the engine's next
+   * flush, as right after an action's `plan`. The timer is called once, before anything else hears that the operation is
+   * over, and does not wake the event loop. An operation may have several.
+   */
+  timeLatest(timer: Timer): void {
+    this.commands.timeLatest();
+    this.#timers.add(this.planned, timer);
+  }
+
+  /** Has the lane issue that operation in an NVTX range. */
+  labelLatest(label: string): void {
+    this.commands.labelLatest(label);
+    this.#offsets[this.planned - this.#sent - 1] = this.commands.latest;
   }
 
   /** An operation that JavaScript performs. It has the stream from `turn` until it calls `handBack`. */
@@ -163,8 +181,14 @@ export class Track {
   catchUp(completed: number, handedOver: number, due: Listener[]): void {
     this.completed = completed;
     this.log.retire(completed);
+    if (this.#timers.isDue(completed)) this.#deliverTimes();
     takeThrough(this.#listeners, completed, due);
     takeThrough(this.#borrowers, handedOver, due);
+  }
+
+  #deliverTimes(): void {
+    const hasFailed = (position: number) => this.failureAt(position) !== undefined;
+    this.#timers.deliver(this.completed, this.#engine.takeIntervals(this), hasFailed);
   }
 
   failUnfinished(failure: Failure): void {

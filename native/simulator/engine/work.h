@@ -1,4 +1,4 @@
-// What a stream queues: a kernel, a copy or a memset. Records and waits are not work; they only move clocks.
+// What a stream queues: a kernel, a copy, a memset or a time stamp. Other records and waits only move clocks.
 #pragma once
 
 #include <memory>

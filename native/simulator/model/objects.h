@@ -8,6 +8,7 @@
 
 #include "host/host_kernel.h"
 #include "simulator/engine/engine.h"
+#include "simulator/engine/stamp_work.h"
 
 namespace execplace::simulator {
 
@@ -62,7 +63,9 @@ struct Stream {
 struct Event {
   Device* device;
   cu::Context family;
+  bool isTimed;
   Clock recorded;
+  std::shared_ptr<const StampWork> stamp;  // of a timed event's latest record
 };
 
 struct Descriptor {

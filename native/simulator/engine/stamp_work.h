@@ -1,0 +1,26 @@
+// The record of a timed event, which notes when its stream got there.
+#pragma once
+
+#include <chrono>
+
+#include "simulator/engine/work.h"
+
+namespace execplace::simulator {
+
+class StampWork final : public Work {
+ public:
+  const char* name() const override { return "time stamp"; }
+
+  Effects run(const Actor& /*self*/, const Device& /*device*/) const override {
+    time_ = std::chrono::steady_clock::now();
+    return {};
+  }
+
+  // Only once the engine has it as done.
+  std::chrono::steady_clock::time_point time() const { return time_; }
+
+ private:
+  mutable std::chrono::steady_clock::time_point time_;
+};
+
+}  // namespace execplace::simulator
