@@ -155,10 +155,13 @@ export class DataHandle extends TokenHandle {
 
   /** Copies the values to a new host block, and gives the job that makes it the target's contents. */
   #stage(target: DataState, values: ElementArray): Job {
-    const { planner } = this.runtime;
+    const { engine, planner } = this.runtime;
     const block = target.bytes > 0 ? this.#takeHostBlock() : undefined;
     if (block) addon.copyIn(block.address, values);
-    return new Bookkeeping((data) => planner.replace(data, block)).jobFor(target);
+    return new Bookkeeping((data) => {
+      planner.replace(data, block);
+      engine.tracer?.replaced(data);
+    }).jobFor(target);
   }
 
   /** It cannot wait, so it makes do with what earlier closes and needless host copies give at once. */

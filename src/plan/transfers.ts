@@ -6,6 +6,7 @@ import type { Mark } from '../issue/mark.js';
 import { MarkSet } from '../issue/mark-set.js';
 import type { Site, TrackGroup } from '../issue/station.js';
 import type { Stations } from '../issue/stations.js';
+import type { Move } from '../issue/tracer.js';
 import type { Track } from '../issue/track.js';
 import type { Block } from '../memory/block.js';
 import type { Stats } from '../stats.js';
@@ -83,6 +84,12 @@ export class Transfers {
     }
     const mark = track.advance();
     if (!data.fill) group.station.copyingBytes.add(mark, bytes);
+    group.station.engine.tracer?.moved(
+      data.fill ? 'fill' : moveBetween(source.block, target),
+      data,
+      bytes,
+      track,
+    );
     data.readers.add(mark);
     return mark;
   }
@@ -119,6 +126,11 @@ export class Transfers {
     const station = this.#stations.at(place?.isOpen ? place : nearestDevice(place));
     return station.site(priority ?? writtenAt?.urgency ?? 0);
   }
+}
+
+function moveBetween(source: Block, target: Block): Move {
+  if (source.place.kind === 'host') return 'upload';
+  return target.place.kind === 'host' ? 'download' : 'copy';
 }
 
 function nearestDevice(closed: ContextPlace | undefined): ContextPlace {

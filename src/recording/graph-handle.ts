@@ -52,7 +52,7 @@ class GraphLaunch implements Action {
   obstacle(): undefined {}
 
   plan(job: Job): undefined {
-    const { planner, stats } = this.#runtime;
+    const { engine, planner, stats } = this.#runtime;
     const graph = this.code;
     job.mark = graph.launch(
       planner.acquire(job.accesses, graph.site.dataPlace, graph),
@@ -60,6 +60,7 @@ class GraphLaunch implements Action {
       job.number,
       this.tasks,
     );
+    engine.tracer?.planned('graph', job, 'recorded graph', job.mark.track);
     stats.copies += this.#copies.length;
     for (const bytes of this.#copies) stats.bytesCopied += bytes;
   }

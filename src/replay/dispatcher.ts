@@ -22,7 +22,8 @@ export class Dispatcher {
 
   send(segment: Segment): boolean {
     const { jobs } = segment;
-    const pattern = this.#cache.sight(segment);
+    // A graph has one time for all its tasks, and a trace wants each task's own.
+    const pattern = this.#runtime.engine.tracer ? undefined : this.#cache.sight(segment);
     if (!pattern) return this.sendSingly(jobs);
 
     const jobsAt = (positions: readonly number[]) =>

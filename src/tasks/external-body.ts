@@ -63,10 +63,11 @@ class LaneCall implements Action {
 
   plan(job: Job): Promise<unknown> {
     const origin = this.#origin;
-    const { planner } = origin.runtime;
+    const { engine, planner } = origin.runtime;
     const track = planner.begin(job, origin);
     const { mark, reply } = track.call(...this.#protocol.call(job, origin, track.stream));
     commitBody(job, this, origin, mark);
+    engine.tracer?.planned('native body', job, this.name, track);
     // Python is told to forget an evicted block, which must not overtake this request.
     const unpin = planner.pin(job.accesses, origin.site.dataPlace, 'brief');
     return reply.then((text) => {

@@ -84,12 +84,13 @@ export class GpuLaunch implements Action {
 
   plan(job: Job): undefined {
     const origin = this.origin;
-    const { planner } = origin.runtime;
+    const { engine, planner } = origin.runtime;
     const track = planner.begin(job, origin);
     this.write(job, track.commands);
     job.mark = track.advance();
     track.log.add(this, job.number, track.planned);
     planner.commit(job.accesses, origin.site, job.mark);
+    engine.tracer?.planned('kernel', job, this.name, track);
     return undefined;
   }
 
@@ -158,11 +159,14 @@ export class GpuBody implements Action {
     // The lane hands the stream over once it has issued the waits that the body's work must follow.
     const { mark, turn } = track.lend();
     commitBody(job, this, this.origin, mark);
+    const { tracer } = runtime.engine;
+    tracer?.planned('JavaScript body', job, this.name, track);
     const { place } = site.station;
+    const enter = () => place.enter('its body', () => this.#call(views, track.stream));
     const call = () => {
       try {
         if (mark.failure) throw mark.failure;
-        return place.enter('its body', () => this.#call(views, track.stream));
+        return tracer ? tracer.callGpuBody(job, this.name, enter) : enter();
       } finally {
         // At once, so that the lane makes the stream's next body ready while the other streams' bodies run.
         track.handBack();

@@ -63,7 +63,8 @@ export abstract class HostAction implements Action {
       }
       // The copies that have just gone stale may be what another task is waiting for.
       this.origin.runtime.sequencer.retryStarved();
-      return this.execute(job);
+      const { tracer } = this.origin.runtime.engine;
+      return tracer ? tracer.runOnHost(job, this.#name, () => this.execute(job)) : this.execute(job);
     };
     return this.origin.runtime.hostQueue.add(start, { priority: this.origin.priority });
   }

@@ -1,6 +1,7 @@
 // The parts of the workload. Each has data of its own and ends at its first error, so those after a failure still run.
 // `check` takes a value or a promise of one, and notes an error or a wrong value without throwing.
 import { DataPlace } from 'execplace';
+import { startTrace } from '../../../src/trace/index.js';
 import { cu } from '../driver.js';
 import { counter, host, one, read, stepped } from '../fixtures.js';
 
@@ -181,6 +182,20 @@ async function trim(stage) {
   await verify(stage, x);
 }
 
+/** A failed timing call may lose a span, but never a result. */
+async function tracing(stage) {
+  const { scheduler, places, check } = stage;
+  const x = word(stage, 3);
+  const running = startTrace(scheduler);
+  for (const place of places) x.step(scheduler.on(place), 1);
+  const { spans } = await running.stop();
+  await check(
+    spans.every(({ start, end }) => start >= 0 && end >= start),
+    true,
+  );
+  await verify(stage, x);
+}
+
 export const ACTS = [
   acrossPlaces,
   bodies,
@@ -191,5 +206,6 @@ export const ACTS = [
   foreignStreams,
   loan,
   scopes,
+  tracing,
   trim,
 ];

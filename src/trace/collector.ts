@@ -1,0 +1,149 @@
+import { addon } from '../../native/binding.js';
+import type { ExecPlace } from '../../places/exec-place.js';
+import { host } from '../../places/host-place.js';
+import type { DataState } from '../data/state.js';
+import type { Use } from '../graphs/edges.js';
+import type { Station } from '../issue/station.js';
+import type { Interval } from '../issue/timers.js';
+import type { Move, Tracer } from '../issue/tracer.js';
+import type { Track } from '../issue/track.js';
+import type { Job } from '../order/job.js';
+import { labelOf } from './label.js';
+import type { Span } from './trace.js';
+
+/** A span, with what only the trace's own analyses need. */
+export interface Entry {
+  readonly span: Span;
+  /** All that it kept busy. */
+  readonly places: readonly ExecPlace[];
+  readonly uses: readonly Use[];
+}
+
+export interface Collected {
+  /** A task comes after those that it depends on. */
+  readonly entries: readonly Entry[];
+  readonly duration: number;
+  readonly isCut: boolean;
+  readonly untimed: number;
+}
+
+type Subject = Pick<Span, 'kind' | 'name' | 'task' | 'bytes'>;
+
+const AT_HOST = [host];
+
+/** Notes what a scheduler does. It keeps no job or data alive. */
+export class Collector implements Tracer {
+  lastSerial = Infinity;
+  readonly #firstSerial: number;
+  readonly #maxSpans: number;
+  readonly #hasRanges: boolean;
+  readonly #began = performance.now();
+  /** Each operation takes its slot when it is planned, and fills it when it is over. */
+  readonly #slots: (Entry | undefined)[] = [];
+  /** What stands for each piece of data in `uses`, until its next `set`. */
+  readonly #versions = new WeakMap<DataState, object>();
+  #isCut = false;
+  #untimed = 0;
+
+  constructor(firstSerial: number, maxSpans: number, hasRanges: boolean) {
+    this.#firstSerial = firstSerial;
+    this.#maxSpans = maxSpans;
+    this.#hasRanges = hasRanges;
+  }
+
+  planned(what: Parameters<Tracer['planned']>[0], job: Job, name: string, track: Track): void {
+    if (!this.#covers(job)) return;
+    const subject = subjectOf(what === 'graph' ? 'graph' : 'task', job, name);
+    if (this.#hasRanges && what !== 'JavaScript body') track.labelLatest(labelOf(subject.name));
+    if (this.#hasRoom()) this.#timeOn(track, subject, this.#usesOf(job));
+  }
+
+  moved(move: Move, data: DataState, bytes: number, track: Track): void {
+    const name = `${move} of ${data}`;
+    if (this.#hasRanges) track.labelLatest(labelOf(name));
+    if (this.#hasRoom()) this.#timeOn(track, { kind: 'copy', name, task: undefined, bytes }, []);
+  }
+
+  replaced(data: DataState): void {
+    this.#versions.delete(data);
+  }
+
+  callGpuBody<Result>(job: Job, name: string, call: () => Result): Result {
+    if (!this.#hasRanges || !this.#covers(job)) return call();
+    addon.pushRange(labelOf(subjectOf('task', job, name).name));
+    try {
+      return call();
+    } finally {
+      addon.popRange();
+    }
+  }
+
+  async runOnHost(job: Job, name: string, run: () => Promise<unknown>): Promise<unknown> {
+    if (!this.#covers(job)) return run();
+    const subject = subjectOf('task', job, name);
+    const fill = this.#hasRoom() ? this.#takeSlot(subject, AT_HOST, undefined, this.#usesOf(job)) : undefined;
+    const range = this.#hasRanges ? addon.startRange(labelOf(subject.name)) : undefined;
+    const start = performance.now();
+    try {
+      return await run();
+    } finally {
+      fill?.({ start, end: performance.now() });
+      if (range !== undefined) addon.endRange(range);
+    }
+  }
+
+  /** Leaves out what is still in flight. */
+  take(): Collected {
+    return {
+      entries: this.#slots.splice(0).filter((entry) => entry !== undefined),
+      duration: performance.now() - this.#began,
+      isCut: this.#isCut,
+      untimed: this.#untimed,
+    };
+  }
+
+  #covers({ serial }: Job): boolean {
+    return serial >= this.#firstSerial && serial <= this.lastSerial;
+  }
+
+  #hasRoom(): boolean {
+    this.#isCut ||= this.#slots.length === this.#maxSpans;
+    return !this.#isCut;
+  }
+
+  #usesOf({ accesses }: Job): Use[] {
+    return accesses.map(({ data, writes }) => {
+      const version = this.#versions.get(data) ?? {};
+      this.#versions.set(data, version);
+      return { data: version, writes };
+    });
+  }
+
+  #timeOn(track: Track, subject: Subject, uses: readonly Use[]): void {
+    track.timeLatest(this.#takeSlot(subject, (track.station as Station).places, track.id, uses));
+  }
+
+  #takeSlot(
+    subject: Subject,
+    places: readonly ExecPlace[],
+    stream: number | undefined,
+    uses: readonly Use[],
+  ) {
+    const slot = this.#slots.push(undefined) - 1;
+    return (interval: Interval | undefined): void => {
+      if (interval === undefined) {
+        this.#untimed++;
+        return;
+      }
+      const start = Math.max(interval.start - this.#began, 0);
+      const end = Math.max(interval.end - this.#began, start);
+      const span = Object.freeze({ ...subject, place: places[0] as ExecPlace, stream, start, end });
+      this.#slots[slot] = { span, places, uses };
+    };
+  }
+}
+
+/** A function's `name` can be made anything. */
+function subjectOf(kind: Span['kind'], job: Job, name: unknown): Subject {
+  return { kind, name: typeof name === 'string' && name !== '' ? name : 'anonymous', task: job.number };
+}

@@ -1,0 +1,60 @@
+// A trace in the Trace Event format. A place is a process there, a stream is a thread, and a dependency is a flow.
+import { wellFormed } from './label.js';
+import type { TaskGraph } from './task-graph.js';
+import type { Span, Trace } from './trace.js';
+
+/** The spans of one thread must not overlap, so concurrent host tasks get a row each. */
+interface Row {
+  readonly pid: number;
+  readonly tid: number;
+  readonly stream: number | undefined;
+  end: number;
+}
+
+export function toPerfetto(trace: Trace, tasks: TaskGraph): string {
+  const { isCut, untimed } = trace;
+  // With no < in it, the text is safe inside an HTML script element too.
+  const events = Array.from(eventsOf(trace, tasks), (event) =>
+    JSON.stringify(event).replaceAll('<', '\\u003c'),
+  );
+  const otherData = JSON.stringify({ isCut, untimed });
+  return `{"displayTimeUnit":"ns","otherData":${otherData},"traceEvents":[\n${events.join(',\n')}\n]}\n`;
+}
+
+function* eventsOf({ spans, places }: Trace, tasks: TaskGraph): Generator<object> {
+  const processes = new Map(places.map(({ place }, index) => [place, { pid: index + 1, rows: [] as Row[] }]));
+  for (const [place, { pid }] of processes)
+    yield { ph: 'M', pid, name: 'process_name', args: { name: `${place}` } };
+
+  // A thread with a process's id would be taken for its main thread.
+  let lastTid = processes.size;
+  const rowOf = new Map<Span, Row>();
+  for (const span of spans) {
+    const { kind, name, task, bytes, stream, start, end } = span;
+    const { pid, rows } = processes.get(span.place) as { pid: number; rows: Row[] };
+    let row = rows.find((each) => each.stream === stream && each.end <= start);
+    if (!row) {
+      row = { pid, tid: ++lastTid, stream, end };
+      rows.push(row);
+      const title = stream === undefined ? 'tasks' : `stream ${stream}`;
+      yield { ph: 'M', pid, tid: row.tid, name: 'thread_name', args: { name: title } };
+    }
+    row.end = end;
+    rowOf.set(span, row);
+    const [ts, dur] = [nanoseconds(start) / 1000, (nanoseconds(end) - nanoseconds(start)) / 1000];
+    yield { ph: 'X', pid, tid: row.tid, ts, dur, cat: kind, name: wellFormed(name), args: { task, bytes } };
+  }
+
+  // Each end of a flow binds to the span that encloses it.
+  const within = (span: Span) => {
+    const { pid, tid } = rowOf.get(span) as Row;
+    return { pid, tid, ts: nanoseconds((span.start + span.end) / 2) / 1000, cat: 'data', name: 'dependency' };
+  };
+  let id = 0;
+  for (const [earlier, later] of tasks.dependencies()) {
+    yield { ph: 's', id: ++id, ...within(earlier) };
+    yield { ph: 'f', id, bp: 'e', ...within(later) };
+  }
+}
+
+const nanoseconds = (milliseconds: number) => Math.round(milliseconds * 1e6);
