@@ -8,9 +8,6 @@ export function openGpu(): GpuPlace {
   if (process.env.EXECPLACE_DRIVER === 'simulator') {
     throw new Error("NVIDIA's libraries cannot run on the simulator. Unset EXECPLACE_DRIVER to use a GPU.");
   }
-  // With the default of 8 hardware queues, an urgent stream can land in the queue of a busy one.
-  // The driver reads this once, when it opens.
-  process.env.CUDA_DEVICE_MAX_CONNECTIONS ??= '32';
   if (ExecPlace.deviceCount() === 0) throw new Error('No NVIDIA GPU was found, and this example needs one.');
   return ExecPlace.device(0);
 }

@@ -127,6 +127,8 @@ interface Addon {
   /** Keeps lanes and Python out of a green context, from `vacancy` until the handle is dropped. */
   reserve(context: Handle<'context'>): { handle: Handle<'reservation'>; vacancy: Promise<unknown> };
   createStream(context: Handle<'context'>, urgency: number): StreamInfo;
+  claimQueues(context: Handle<'context'>, forCopies: boolean): Handle<'queue claim'>;
+  queueShare(claim: Handle<'queue claim'>): number;
   /** In both, the handles 0, 1 and 2 name default streams of `device`. */
   deviceOfStream(stream: bigint, device: number): number;
   orderStreams(earlier: bigint, later: bigint, device: number): void;

@@ -14,6 +14,8 @@ const REPLAY = 10;
 const EMBED = 11;
 const CALL = 12;
 
+const ROUTES = { upload: 0, download: 1, other: 2 };
+
 const TIMED = 0x80;
 const RECORDS = 0x100;
 const WATCHED = 0x200;
@@ -101,8 +103,10 @@ export class CommandWriter {
     for (let i = 0; i < offsets.length; i++) words[at + 10 + i] = offsets[i] as number;
   }
 
-  copy(to: number, from: number, bytes: number): void {
-    const at = this.#begin(COPY, 7);
+  /** With a route, it goes in pieces while the device has other users. */
+  copy(to: number, from: number, bytes: number, route?: 'upload' | 'download'): void {
+    const at = this.#begin(COPY, 8);
+    this.words[at + 6] = route ? ROUTES[route] : ROUTES.other;
     putWide(this.words, at, to);
     putWide(this.words, at + 2, from);
     putWide(this.words, at + 4, bytes);

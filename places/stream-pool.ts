@@ -1,9 +1,5 @@
 import { addon, type ContextInfo, type Handle, type StreamInfo } from '../native/binding.js';
-
-export type StreamRole = 'compute' | 'upload' | 'download';
-
-/** The most streams that one user takes, for each role and urgency. By default a device has only 8 queues. */
-export const MOST_STREAMS: Readonly<Record<StreamRole, number>> = { compute: 4, upload: 2, download: 2 };
+import type { StreamRole } from './queue-share.js';
 
 interface Entry {
   readonly stream: StreamInfo;

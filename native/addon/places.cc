@@ -5,6 +5,7 @@
 #include "driver/foreign_stream.h"
 #include "driver/partition.h"
 #include "driver/picked_streams.h"
+#include "driver/queues.h"
 
 namespace execplace {
 namespace {
@@ -145,6 +146,13 @@ void definePlaces(Napi::Object exports) {
   define(exports, "checkHealth", checkHealth);
   define(exports, "reserve", reserve);
   define(exports, "createStream", createStream);
+  define(exports, "claimQueues", [](Arguments arguments) {
+    const auto set = boolOf(arguments[1]) ? QueueClaim::Set::kCopy : QueueClaim::Set::kCompute;
+    return wrap(arguments.Env(), std::make_shared<QueueClaim>(*unwrap<Context>(arguments[0]), set));
+  });
+  define(exports, "queueShare", [](Arguments arguments) {
+    return Napi::Number::New(arguments.Env(), unwrap<QueueClaim>(arguments[0])->share());
+  });
   define(exports, "deviceOfStream", [](Arguments arguments) -> Napi::Value {
     const cu::Stream stream = streamOf(arguments[0]);
     if (isDefaultStream(stream)) return arguments[1];

@@ -88,6 +88,7 @@ struct CopyNode {
   X(kNotFound, CUDA_ERROR_NOT_FOUND, 500)                                       \
   X(kContextDestroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                    \
   X(kNotSupported, CUDA_ERROR_NOT_SUPPORTED, 801)                               \
+  X(kNotInitialized, CUDA_ERROR_NOT_INITIALIZED, 3)                             \
   X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                       \
   X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                              \
   X(kEventDefault, CU_EVENT_DEFAULT, 0)                                         \

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <variant>
 
+#include "driver/queues.h"
 #include "threads/exit_gate.h"
 
 namespace execplace {
@@ -57,6 +58,7 @@ std::variant<cu::Driver, Error> open() {
   EXECPLACE_DRIVER_CALLS(EXECPLACE_FIND_CALL)
 #undef EXECPLACE_FIND_CALL
 
+  table.queues = settleQueueCount(table);
   if (const cu::Result result = table.cuInit.attempt(0)) {
     return Error("NO_DEVICE", "cuInit failed with " + describe(table, result) + kRemedy);
   }

@@ -49,6 +49,7 @@ namespace cu {
 struct Driver {
   EXECPLACE_DRIVER_CALLS(EXECPLACE_DECLARE_CALL)
   int version = 0;
+  int queues = 0;             // of each context
   void* simulator = nullptr;  // its library, which answers for NVRTC too
 };
 

@@ -5,8 +5,8 @@
 namespace execplace {
 namespace {
 
-// For each urgency. By default a device has only 8 queues.
-constexpr size_t kMostStreams = 4;
+// For each urgency.
+constexpr int kMostStreams = 4;
 
 }  // namespace
 
@@ -27,24 +27,21 @@ PickedStreams::PickedStreams(std::shared_ptr<Context> context)
 cu::Stream PickedStreams::pick(int priority) {
   const int urgency = std::clamp(priority, 0, maxUrgency_);
   const std::lock_guard lock(mutex_);
-  auto& streams = byUrgency_[urgency];
-  if (streams.size() < kMostStreams) {
-    streams.push_back(std::make_shared<Stream>(context_, urgency));
-  } else {
-    std::rotate(streams.begin(), streams.begin() + 1, streams.end());
-  }
-  return streams.back()->handle();
+  auto& [claim, streams, next] = byUrgency_.try_emplace(urgency, *context_).first->second;
+  if (next >= static_cast<size_t>(std::min(kMostStreams, claim.share()))) next = 0;
+  if (next == streams.size()) streams.push_back(std::make_shared<Stream>(context_, urgency));
+  return streams[next++]->handle();
 }
 
 void PickedStreams::synchronize() {
-  const auto all = [this] {
+  std::vector<std::shared_ptr<Stream>> all;
+  {
     const std::lock_guard lock(mutex_);
-    return byUrgency_;
-  }();
+    for (const auto& [urgency, rota] : byUrgency_)
+      all.insert(all.end(), rota.streams.begin(), rota.streams.end());
+  }
   releaseIn(*context_, [&] {
-    for (const auto& [urgency, streams] : all) {
-      for (const auto& stream : streams) driver().cuStreamSynchronize.attempt(stream->handle());
-    }
+    for (const auto& stream : all) driver().cuStreamSynchronize.attempt(stream->handle());
   });
 }
 

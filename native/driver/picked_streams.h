@@ -2,11 +2,12 @@
 // them.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <vector>
 
+#include "driver/queues.h"
 #include "driver/stream.h"
 
 namespace execplace {
@@ -27,10 +28,18 @@ class PickedStreams {
   void synchronize();
 
  private:
+  struct Rota {
+    explicit Rota(const Context& context) : claim(context, QueueClaim::Set::kCompute) {}
+
+    QueueClaim claim;
+    std::vector<std::shared_ptr<Stream>> streams;
+    size_t next = 0;
+  };
+
   std::shared_ptr<Context> context_;
   int maxUrgency_;
   std::mutex mutex_;
-  std::map<int, std::deque<std::shared_ptr<Stream>>> byUrgency_;  // the next first
+  std::map<int, Rota> byUrgency_;
 };
 
 }  // namespace execplace

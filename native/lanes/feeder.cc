@@ -22,11 +22,13 @@ constexpr size_t kMostGraphsInFlight = 16;
 
 }  // namespace
 
-Feeder::Feeder(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timeline, Shared& lane)
+Feeder::Feeder(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timeline,
+               std::shared_ptr<CopyParty> party, Shared& lane)
     : stream_(std::move(stream)),
       timeline_(std::move(timeline)),
       lane_(lane),
       issued_(timeline_->completed),
+      pacer_(stream_->handle(), std::move(party), lane.events),
       stopwatch_(*stream_, *timeline_) {}
 
 bool Feeder::issueSome() {
@@ -54,7 +56,7 @@ bool Feeder::issue(Command command) {
   if (command.opcode() == Opcode::kHandOver && !handOver()) return false;
   if (command.opcode() == Opcode::kCall && !call(command)) return false;
   try {
-    if (!lane_.reporter.hasFailed(generation_)) perform(command);
+    if (!lane_.reporter.hasFailed(generation_) && !perform(command)) return false;
   } catch (const Error& error) {
     lane_.reporter.fail(generation_, error);
   }
@@ -111,7 +113,8 @@ bool Feeder::call(Command command) {
   return timeline_->handedBack == position;
 }
 
-void Feeder::perform(Command& command) {
+// Returns false if the command has more to issue.
+bool Feeder::perform(Command& command) {
   const nvtx::Range range(label_);
   switch (command.opcode()) {
     case Opcode::kLabel:
@@ -125,18 +128,14 @@ void Feeder::perform(Command& command) {
       break;
     case Opcode::kReplay:
       replay(command);
-      latestBrief_ = issued_ + 1;
+      latestReplay_ = issued_ + 1;
       break;
     case Opcode::kFill:
       fill(command);
       break;
-    case Opcode::kCopy: {
-      const cu::Address to = command.wide();
-      const cu::Address from = command.wide();
-      driver().cuMemcpyAsync(to, from, command.wide(), stream_->handle());
-      latestBrief_ = issued_ + 1;
-      break;
-    }
+    case Opcode::kCopy:
+      return pacer_.issue(
+          issued_ + 1, {command.wide(), command.wide(), command.wide(), static_cast<Route>(command.word())});
     case Opcode::kPin: {
       auto* slab = command.pointer<Slab*>();
       slab->pin(static_cast<int>(command.word()));
@@ -145,6 +144,7 @@ void Feeder::perform(Command& command) {
     default:
       break;
   }
+  return true;
 }
 
 // Each replay is watched, so the watches bound their number.
@@ -205,7 +205,8 @@ bool Feeder::poll() {
   }
   // After the watches, so that all which is about to show as completed has its interval.
   const bool hasTimed = stopwatch_.poll();
-  if (reached == 0) return hasTimed;
+  const bool hasCopied = pacer_.poll(std::max<uint64_t>(reached, timeline_->completed));
+  if (reached == 0) return hasTimed || hasCopied;
   const uint64_t before = timeline_->completed;
   timeline_->complete(reached, lane_.events);
   if (const uint64_t alarm = timeline_->wakeAt; before < alarm && alarm <= reached) lane_.reporter.wake();
@@ -222,10 +223,12 @@ void Feeder::recover(const Error& error) {
 }
 
 void Feeder::finish(bool canWait) {
-  // A body that was cut short may have enqueued work too.
-  const bool isBusy = std::max<uint64_t>(issued_, timeline_->handedOver) > timeline_->completed;
+  // A body or a copy that was cut short may have enqueued work too.
+  const bool isBusy =
+      std::max({issued_, timeline_->handedOver.load(), pacer_.position()}) > timeline_->completed;
   if (canWait && isBusy) driver().cuStreamSynchronize.attempt(stream_->handle());
   timeline_->complete(issued_, lane_.events);
+  pacer_.finish();
   stopwatch_.finish(canWait);
 }
 

@@ -9,6 +9,7 @@
 
 #include "driver/stream.h"
 #include "lanes/command.h"
+#include "lanes/copy_pacer.h"
 #include "lanes/reporter.h"
 #include "lanes/stopwatch.h"
 #include "lanes/timeline.h"
@@ -29,14 +30,15 @@ class Feeder {
     EventPool events;
   };
 
-  Feeder(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timeline, Shared& lane);
+  Feeder(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timeline, std::shared_ptr<CopyParty> party,
+         Shared& lane);
 
   int urgency() const { return stream_->urgency(); }
-  bool isWatching() const { return !watches_.empty() || stopwatch_.isWatching(); }
+  bool isWatching() const { return !watches_.empty() || pacer_.isWatching() || stopwatch_.isWatching(); }
   bool isLent() const {
     return std::max<uint64_t>(timeline_->handedOver, latestCall_) > timeline_->handedBack;
   }
-  bool hasBriefWork() const { return latestBrief_ > timeline_->completed; }
+  bool hasBriefWork() const { return std::max(latestReplay_, pacer_.position()) > timeline_->completed; }
 
   void append(Batch batch) { batches_.push_back(std::move(batch)); }
 
@@ -57,7 +59,7 @@ class Feeder {
   bool wait(Command& command);
   bool handOver();
   bool call(Command command);
-  void perform(Command& command);
+  bool perform(Command& command);
   bool canReplay(Command command);
   void replay(Command& command);
   void fill(Command& command);
@@ -70,11 +72,12 @@ class Feeder {
   std::deque<Batch> batches_;
   size_t cursor_ = 0;  // into the first batch
   uint64_t issued_;
-  uint64_t latestCall_ = 0;   // that a callee has taken
-  uint64_t latestBrief_ = 0;  // a copy or a graph
-  uint64_t generation_ = 0;   // of the latest command
+  uint64_t latestCall_ = 0;  // that a callee has taken
+  uint64_t latestReplay_ = 0;
+  uint64_t generation_ = 0;  // of the latest command
   std::deque<Watch> watches_;
   Selection selection_;
+  CopyPacer pacer_;
   Stopwatch stopwatch_;
   std::string label_;  // of the next operation's NVTX range, if it has one
 };

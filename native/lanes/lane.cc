@@ -38,9 +38,11 @@ Lane::~Lane() {
 }
 
 Feeder* Lane::addStream(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timeline) {
+  auto& party = parties_[stream->urgency()];
+  if (!party) party = std::make_shared<CopyParty>(context_->device(), stream->urgency());
+  auto feeder = std::make_unique<Feeder>(std::move(stream), std::move(timeline), party, shared_);
   const std::lock_guard lock(inboxMutex_);
-  return newFeeders_.emplace_back(std::make_unique<Feeder>(std::move(stream), std::move(timeline), shared_))
-      .get();
+  return newFeeders_.emplace_back(std::move(feeder)).get();
 }
 
 void Lane::enqueue(Feeder* feeder, Batch batch) {

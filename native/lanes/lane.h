@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -35,7 +36,8 @@ class Lane {
 
   std::shared_ptr<Context> context_;
   Feeder::Shared shared_;
-  std::vector<std::unique_ptr<Feeder>> feeders_;  // the most urgent first
+  std::vector<std::unique_ptr<Feeder>> feeders_;       // the most urgent first
+  std::map<int, std::shared_ptr<CopyParty>> parties_;  // by urgency, and the JavaScript thread's
   bool isActive_ = false;
   std::chrono::steady_clock::time_point lastPoll_;
 

@@ -48,6 +48,7 @@ export class CudaGraph implements Resident, GpuRequester {
   readonly #runtime: Runtime;
   readonly #info: GraphInfo;
   readonly #argumentWords: number;
+  readonly #branches: number;
   readonly #kinds: readonly Named[];
   readonly #onClosed: (() => void) | undefined;
   #state: ReturnType<typeof addon.graphState> = 'building';
@@ -71,14 +72,23 @@ export class CudaGraph implements Resident, GpuRequester {
     this.#kinds = this.kernels.size > 0 ? [...this.kernels] : [{ name: '' }];
     this.#argumentWords = nodes.reduce((sum, { kernel }) => sum + (kernel?.signature.words ?? 0), 0);
 
-    const lean = pruned(narrowed(pruned(edges), places, branchesFor(nodes.length)));
-    this.#info = build(this.site.station.place, nodes, lean);
-    this.site.station.residents.add(this);
+    const { compute, station } = this.site;
+    compute.reviewShare();
+    const allowed = Math.max(Math.floor(compute.mostBranches / station.places.length), 1);
+    const narrow = narrowed(pruned(edges), places, Math.min(branchesFor(nodes.length), allowed));
+    this.#branches = narrow.chains;
+    this.#info = build(station.place, nodes, pruned(narrow.edges));
+    station.residents.add(this);
   }
 
   get state(): ReturnType<typeof addon.graphState> {
     if (this.#state === 'building' && this.isOpen) this.#state = addon.graphState(this.#info.handle);
     return this.#state;
+  }
+
+  /** Whether it was built for a larger share of the hardware queues than its site has now. */
+  get isTooWide(): boolean {
+    return this.#branches > Math.max(this.site.compute.mostBranches, this.site.station.places.length);
   }
 
   built(): Promise<void> {
@@ -99,6 +109,7 @@ export class CudaGraph implements Resident, GpuRequester {
   ): Mark {
     const { site } = this;
     needs.add(this.latest);
+    site.compute.makeRoom(this, this.#branches, needs);
     const track = chooseTrack(site.compute, needs);
     track.waitFor(needs);
 
@@ -112,6 +123,7 @@ export class CudaGraph implements Resident, GpuRequester {
     }
 
     this.latest = track.advanceOver(tasks);
+    site.compute.launched(this, this.#branches, this.latest);
     const lastTask = launches.at(-1)?.number ?? firstTask + tasks - 1;
     track.log.add(this.#kinds[0] as Named, firstTask, this.latest.position);
     for (const kind of this.#kinds) track.log.add(kind, lastTask, this.latest.position);

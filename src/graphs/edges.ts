@@ -70,9 +70,13 @@ function setBit(row: Int32Array, bit: number): void {
 }
 
 /** With edges added so that each group's nodes lie on at most `width` chains. None joins two groups. */
-export function narrowed(edges: Edges, groups: readonly object[], width: number): Edges {
+export function narrowed(
+  edges: Edges,
+  groups: readonly object[],
+  width: number,
+): { edges: Edges; chains: number } {
   const tailsByGroup = new Map<object | undefined, number[]>();
-  return edges.map((before, node) => {
+  const joined = edges.map((before, node) => {
     const tails = tailsByGroup.get(groups[node]) ?? [];
     tailsByGroup.set(groups[node], tails);
     const chain = tails.findIndex((tail) => before.includes(tail));
@@ -84,6 +88,7 @@ export function narrowed(edges: Edges, groups: readonly object[], width: number)
     tails[tails.indexOf(oldest)] = node;
     return [...before, oldest];
   });
+  return { edges: joined, chains: [...tailsByGroup.values()].flat().length };
 }
 
 /** For each node, a number that it shares with all that edges connect it to. */

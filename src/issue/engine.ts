@@ -6,6 +6,7 @@ import { MarkSet } from './mark-set.js';
 import type { Station } from './station.js';
 import type { Tracer } from './tracer.js';
 import { type Listener, Track } from './track.js';
+import type { TrackGroup } from './track-group.js';
 
 /** Waking a sleeping event loop takes longer than a small kernel does, so a short wait is worth staying awake. */
 const WATCH_MS = 0.1;
@@ -28,6 +29,8 @@ export class Engine {
 
   readonly #observer: Observer;
   readonly #lanes = new Map<Station, number>();
+  /** The order in which tracks send their commands, and tell of their progress. */
+  #urgentFirst: readonly Track[] = [];
   #laneCount = 0;
   #handle: Handle<'engine'> | undefined;
   #progress = new Float64Array(0);
@@ -39,8 +42,9 @@ export class Engine {
     this.#observer = observer;
   }
 
-  /** A track for this stream, on the station's lane. */
-  bind(station: Station, stream: StreamInfo): Track {
+  /** A track of the group for this stream, on its station's lane. */
+  bind(group: TrackGroup, stream: StreamInfo): Track {
+    const { station } = group;
     this.#handle ??= addon.openEngine(() => this.poll());
     let lane = this.#lanes.get(station);
     if (lane === undefined) {
@@ -52,8 +56,10 @@ export class Engine {
     const track = this.tracks.find((each) => !each.station) ?? new Track(this, this.tracks.length);
     track.address = addon.bindTrack(this.#handle, track.id, lane, stream.handle);
     track.station = station;
+    track.group = group;
     track.stream = stream.address;
     this.tracks[track.id] = track;
+    this.#urgentFirst = this.tracks.toSorted((a, b) => (b.group?.urgency ?? 0) - (a.group?.urgency ?? 0));
     this.#progress = new Float64Array(2 * this.tracks.length);
     return track;
   }
@@ -72,10 +78,11 @@ export class Engine {
   /** Sends every track's new commands to its lane. */
   flush(): void {
     if (!this.#handle) return;
-    for (const track of this.tracks) {
+    for (const track of this.#urgentFirst) {
       const length = track.seal();
       if (length === 0) continue;
       addon.enqueue(this.#handle, track.id, track.commands.words, length);
+      track.group?.reviewShare();
       this.#setBusy(true);
     }
     if (this.#isAlmostDone()) this.#watchClosely(this.#handle);
@@ -127,7 +134,7 @@ export class Engine {
     }
 
     const due: Listener[] = [];
-    for (const track of this.tracks) {
+    for (const track of this.#urgentFirst) {
       track.catchUp(this.#progress[2 * track.id] as number, this.#progress[2 * track.id + 1] as number, due);
     }
     this.#setBusy(this.tracks.some((track) => track.backlog > 0));

@@ -1,33 +1,9 @@
 import type { ContextPlace } from '../../places/context-place.js';
 import type { DataPlace } from '../../places/data-place.js';
-import { MOST_STREAMS, type StreamRole } from '../../places/stream-pool.js';
+import type { StreamRole } from '../../places/queue-share.js';
 import type { Engine } from './engine.js';
 import { Outstanding } from './outstanding.js';
-import type { Track } from './track.js';
-
-/** The tracks among which one operation may choose. */
-export class TrackGroup {
-  readonly station: Station;
-  readonly tracks: Track[] = [];
-  readonly capacity: number;
-  readonly #role: StreamRole;
-  readonly urgency: number;
-
-  constructor(station: Station, role: StreamRole, urgency: number) {
-    this.station = station;
-    this.capacity = MOST_STREAMS[role];
-    this.#role = role;
-    this.urgency = urgency;
-  }
-
-  grow(): Track {
-    const { engine, place } = this.station;
-    const track = engine.bind(this.station, place.streams.lease(this.#role, this.urgency, this.station));
-    track.group = this;
-    this.tracks.push(track);
-    return track;
-  }
-}
+import { TrackGroup } from './track-group.js';
 
 /** A station at one priority. */
 export interface Site extends Readonly<Record<StreamRole, TrackGroup>> {
@@ -79,6 +55,14 @@ export class Station {
       download: new TrackGroup(this, 'download', urgency),
     };
     return this.#sites[urgency];
+  }
+
+  /** Gives up its streams and its shares of the queues. Its lane must have ended. */
+  leave(): void {
+    this.place.streams.endLeases(this);
+    for (const { compute, upload, download } of this.#sites.flat()) {
+      for (const group of [compute, upload, download]) group.close();
+    }
   }
 
   /** Unfinished tasks and copies. */

@@ -52,7 +52,7 @@ export class Stations {
       await this.#until(() => station.pending === 0);
       await Promise.all([...station.residents].map((resident) => resident.close()));
       await this.#engine.unbind(station);
-      station.place.streams.endLeases(station);
+      station.leave();
       this.#entries.delete(key);
       for (const { drains } of places) drains.delete(close);
     });

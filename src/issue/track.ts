@@ -5,9 +5,10 @@ import type { Engine } from './engine.js';
 import { Mark } from './mark.js';
 import type { MarkSet } from './mark-set.js';
 import { Outstanding } from './outstanding.js';
-import type { Station, TrackGroup } from './station.js';
+import type { Station } from './station.js';
 import { TaskLog } from './task-log.js';
 import { type Timer, Timers } from './timers.js';
+import type { TrackGroup } from './track-group.js';
 
 /** A batch this short has time to spare, so each operation gets an event and no later wait covers too much. */
 const SHORT_BATCH = 8;
@@ -29,6 +30,8 @@ export class Track {
   readonly log = new TaskLog();
   station: Station | undefined = undefined;
   group: TrackGroup | undefined = undefined;
+  /** How many of its group's tracks are older. */
+  rank = 0;
   stream = 0n;
   /** What wait commands call it. */
   address = 0;

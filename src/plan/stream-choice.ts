@@ -5,8 +5,9 @@
 import { NO_TIES, type Ties } from '../issue/clock.js';
 import type { Mark } from '../issue/mark.js';
 import type { MarkSet } from '../issue/mark-set.js';
-import type { Station, TrackGroup } from '../issue/station.js';
+import type { Station } from '../issue/station.js';
 import type { Track } from '../issue/track.js';
+import type { TrackGroup } from '../issue/track-group.js';
 
 /** Thrown when a job cannot be planned yet, as when no stream will do. It is held until then, and planned anew. */
 export class Postponement {
@@ -24,16 +25,17 @@ export function chooseTrack(group: TrackGroup, needs: MarkSet): Track {
     const mark = needs.at(i);
     const { track } = mark;
     if (track.station !== group.station || mark.clock.ties !== NO_TIES) ties = withTiesOf(mark, ties, group);
-    if (mark === track.tail && track.group === group && (chain === undefined || mark.stamp > chain.stamp))
-      chain = mark;
+    const isOpenEnd = mark === track.tail && track.group === group && track.rank < group.capacity;
+    if (isOpenEnd && (chain === undefined || mark.stamp > chain.stamp)) chain = mark;
   }
   const mayTakeUntied = ties === NO_TIES || untiedCount(group) > 1;
 
   // A chain stays on its stream, where it needs no event.
   if (chain !== undefined && (mayTakeUntied || chain.clock.ties !== NO_TIES)) return chain.track;
   const track = leastBusy(group, ties, mayTakeUntied);
-  if (track === undefined) throw new Postponement(needs.completion());
-  return track;
+  if (track !== undefined) return track;
+  if (ties === NO_TIES) return group.untiedBeyondShare();
+  throw new Postponement(needs.completion());
 }
 
 /** An idle stream, a new one, or the one whose last operation is the oldest. */

@@ -4,10 +4,11 @@ import { DataPlace } from '../../places/data-place.js';
 import type { Copy, DataState } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
 import { MarkSet } from '../issue/mark-set.js';
-import type { Site, TrackGroup } from '../issue/station.js';
+import type { Site } from '../issue/station.js';
 import type { Stations } from '../issue/stations.js';
 import type { Move } from '../issue/tracer.js';
 import type { Track } from '../issue/track.js';
+import type { TrackGroup } from '../issue/track-group.js';
 import type { Block } from '../memory/block.js';
 import type { Stats } from '../stats.js';
 import { readinessOf } from './coherence.js';
@@ -73,23 +74,20 @@ export class Transfers {
     const track = chooseTrack(group, needs);
     track.waitFor(needs);
 
+    const move = data.fill ? 'fill' : moveBetween(source.block, target);
     if (data.fill) {
       track.commands.fill(target.address, bytes, data.fill);
     } else {
       pinFor(track, source.block, group.station.place.device);
       pinFor(track, target, group.station.place.device);
-      track.commands.copy(target.address, source.block.address + offset, bytes);
+      const route = (move === 'upload' || move === 'download') && !isPageable ? move : undefined;
+      track.commands.copy(target.address, source.block.address + offset, bytes, route);
       this.#stats.copies++;
       this.#stats.bytesCopied += bytes;
     }
     const mark = track.advance();
     if (!data.fill) group.station.copyingBytes.add(mark, bytes);
-    group.station.engine.tracer?.moved(
-      data.fill ? 'fill' : moveBetween(source.block, target),
-      data,
-      bytes,
-      track,
-    );
+    group.station.engine.tracer?.moved(move, data, bytes, track);
     data.readers.add(mark);
     return mark;
   }

@@ -62,6 +62,7 @@ export class Part {
   replay(members: readonly Job[]): Mark | undefined {
     const { ledger, planner } = this.#runtime;
     if (ledger.failures.hasEverFailed && members.some((job) => job.cancellation)) return undefined;
+    if (this.#graphs.some(({ isTooWide }) => isTooWide)) this.close();
     const graphs = this.#graphs.filter((graph) => this.#isAtHand(graph));
     if (graphs.length === 0) {
       if (this.#graphs.length === 0) this.#miss(members);
@@ -159,7 +160,7 @@ export class Part {
   }
 
   close(): void {
-    for (const graph of this.#graphs) graph.close();
+    for (const graph of this.#graphs.splice(0)) graph.close();
   }
 }
 

@@ -2,6 +2,7 @@ import type { DataAccess } from '../data/state.js';
 import type { Site } from '../issue/station.js';
 import type { Job } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
+import { isLoopCutShort } from '../turn.js';
 import type { Dispatcher } from './dispatcher.js';
 import { crossesSites } from './division.js';
 import { Stretch } from './stretch.js';
@@ -95,7 +96,7 @@ export class Strand {
    * ended there would never recur. If the jobs can wait, it sees to it that it is asked again.
    */
   canWait(): boolean {
-    const isBurst = this.#addedSinceYield >= BURST;
+    const isBurst = this.#addedSinceYield >= (isLoopCutShort() ? 1 : BURST);
     this.#addedSinceYield = 0;
     if (this.isAwaited || this.#guests.some(({ site }) => site.urgency !== this.site.urgency)) return false;
     if (isBurst) this.#waitOneTurn();

@@ -37,5 +37,8 @@ test.each([
 test('narrowing lays independent nodes on a few chains, and joins no two groups', () => {
   const [a, b] = [{}, {}];
   const independent = Array.from({ length: 8 }, () => []);
-  expect(narrowed(independent, [a, b, a, b, a, b, a, a], 2)).toEqual([[], [], [], [], [0], [1], [2], [4]]);
+  expect(narrowed(independent, [a, b, a, b, a, b, a, a], 2)).toEqual({
+    edges: [[], [], [], [], [0], [1], [2], [4]],
+    chains: 4,
+  });
 });
