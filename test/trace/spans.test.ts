@@ -77,13 +77,15 @@ test("a span covers a kernel's run, and not the wait for its input", async () =>
   const tracing = startTrace(scheduler);
   scheduler.on(small).launch(hold, one, latch.address, x.readWrite());
   scheduler.on(large).launch(add, one, x.readWrite(), 1);
+  const gate = newGate();
+  scheduler.on(host, { name: 'opener' }).run([], () => gate.opened.then(latch.open));
   const stopped = tracing.stop();
   expect(await isPending(stopped)).toBe(true);
-  latch.open();
+  gate.open();
 
-  const tasks = tasksOf(await stopped);
-  expect(namesOf(tasks)).toEqual(['hold', 'add']);
-  expectInOrder(tasks);
+  const [held, waiting, opener] = tasksOf(await stopped).toSorted((a, b) => a.task - b.task);
+  expect(held.end).toBeGreaterThan(opener.start);
+  expectInOrder([held, waiting]);
 });
 
 test('GPU and host times stay on one clock after pauses that renew its anchor', async () => {
