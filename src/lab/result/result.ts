@@ -1,0 +1,88 @@
+// What a sweep found. Users store it as JSON, so within a version fields are only ever added.
+
+export const FORMAT = 'execplace-sweep';
+export const VERSION = 1;
+
+export const ROLES = ['urgent', 'bulk'] as const;
+export type Role = (typeof ROLES)[number];
+
+/** Both roles on the whole device; the same with a higher priority for the urgent one; or also on SMs of their own. */
+export const ARRANGEMENTS = ['shared', 'priority', 'partition'] as const;
+
+/** A role's partition, the whole device, or the CPU. */
+export const TIMELINE_PLACES = [...ROLES, 'device', 'host'] as const;
+export const SPAN_KINDS = ['task', 'copy', 'graph'] as const;
+
+export interface SweepResult {
+  readonly format: typeof FORMAT;
+  readonly version: typeof VERSION;
+  readonly name: string;
+  /** In ISO 8601. */
+  readonly startedAt: string;
+  /** If so, no time in the result is a GPU's. */
+  readonly simulated: boolean;
+  readonly device: { readonly name: string; readonly sms: number; readonly driver: string };
+  readonly settings: {
+    /** The sizes of the urgent partition, as the driver grants them. */
+    readonly sms: readonly number[];
+    readonly rate: number;
+    readonly requests: number;
+    readonly p99Ms: number | null;
+  };
+  /** Whether every trial that the settings call for is here. */
+  readonly complete: boolean;
+  /** The smallest urgent partition among the trials that meets `settings.p99Ms`. */
+  readonly recommendedSms: number | null;
+  readonly trials: readonly Trial[];
+}
+
+export interface Trial {
+  readonly arrangement: (typeof ARRANGEMENTS)[number];
+  readonly urgent: Latencies & { readonly sms: number };
+  readonly bulk: { readonly sms: number; readonly perSecond: number };
+  readonly tasks: readonly TaskTime[];
+  readonly timeline: Timeline;
+}
+
+export interface Latencies {
+  /** The queue kept growing, so a longer trial would have given higher figures. */
+  readonly overloaded: boolean;
+  readonly p50Ms: number;
+  readonly p99Ms: number;
+  readonly maxMs: number;
+  /** Of the time from a request's arrival until the event loop began it. */
+  readonly eventLoopP99Ms: number;
+  /** In the order of arrival. */
+  readonly latenciesMs: readonly number[];
+}
+
+/** What the GPU tasks of this name take in one call, with nothing else running. */
+export interface TaskTime {
+  readonly role: Role;
+  readonly name: string;
+  readonly ms: number;
+}
+
+export interface Interval {
+  readonly startMs: number;
+  readonly endMs: number;
+}
+
+export interface Timeline {
+  /** Each from its arrival until it was answered. */
+  readonly requests: readonly Interval[];
+  readonly spans: readonly TimelineSpan[];
+}
+
+export interface TimelineSpan extends Interval {
+  readonly place: (typeof TIMELINE_PLACES)[number];
+  /** Null at the host. */
+  readonly stream: number | null;
+  readonly kind: (typeof SPAN_KINDS)[number];
+  readonly name: string;
+}
+
+/** To a tenth of a microsecond, which is finer than any clock here and keeps the file short. */
+export function rounded(ms: number): number {
+  return Math.round(ms * 1e4) / 1e4;
+}

@@ -1,0 +1,41 @@
+// How figures and trials are written, in the report and at the terminal alike.
+import type { Trial } from './result.js';
+
+export const SIMULATED = "This ran on the simulator. Its times are not a GPU's, so choose no split by them.";
+
+/** Control characters, line separators, and the marks that reverse the direction of text. */
+const ACTIVE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+
+/** Spells out the characters by which a name could act on a terminal, or on the text around it. */
+export function inert(text: string): string {
+  return text.replace(ACTIVE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+const THREE_DIGITS = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 3 });
+
+export function figure(value: number): string {
+  return THREE_DIGITS.format(value);
+}
+
+export function duration(ms: number): string {
+  if (ms < 0.9995) return `${figure(ms * 1000)} µs`;
+  return ms < 999.5 ? `${figure(ms)} ms` : `${figure(ms / 1000)} s`;
+}
+
+export function percent(share: number): string {
+  return `${Math.round(share * 100)}%`;
+}
+
+/** From a version as CUDA writes it: 12040 is 12.4. */
+export function versionName(version: number): string {
+  return `${Math.floor(version / 1000)}.${(version % 1000) / 10}`;
+}
+
+export function titleOf(arrangement: Trial['arrangement'], urgentSms: number, bulkSms: number): string {
+  if (arrangement === 'partition') return `${urgentSms} + ${bulkSms} SMs`;
+  return arrangement === 'priority' ? 'Priority only' : 'No partition';
+}
+
+export function trialTitle({ arrangement, urgent, bulk }: Trial): string {
+  return titleOf(arrangement, urgent.sms, bulk.sms);
+}
