@@ -22,6 +22,7 @@ export default defineConfig({
       'execplace/places': path('places/index.ts'),
       'execplace/python': path('src/python/index.ts'),
       'execplace/c': path('src/c/index.ts'),
+      'execplace/lab': path('src/lab/index.ts'),
       execplace: path('src/index.ts'),
     },
   },
