@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 
-export type Peer = 'cudastf' | 'cusolver' | 'driver' | 'round-trip';
+export type Peer = 'cudastf' | 'cusolver' | 'driver' | 'round-trip' | 'isolation' | 'cholesky-bodies';
 
 export interface Recipe {
   /** The file's name under build/bench/. */
@@ -54,6 +54,25 @@ export function recipeOf(peer: Peer, arch: string): Recipe {
         sources: ['peers/driver.cu', 'peers/edges.h', ...shared],
         compileFlags: [...optimized, target],
         linkFlags: [target],
+      };
+    case 'isolation':
+      return {
+        output: 'isolation',
+        sources: [
+          'isolation/raw/main.cu',
+          ...['raw/gpu.h', 'raw/neighbours.h', 'raw/settings.h', 'kernels.cu'].map(
+            (name) => `isolation/${name}`,
+          ),
+        ],
+        compileFlags: [...optimized, target],
+        linkFlags: [target],
+      };
+    case 'cholesky-bodies':
+      return {
+        output: 'cholesky_bodies.so',
+        sources: ['ours/cholesky_bodies.cu', '../native/include/execplace.h', ...cholesky],
+        compileFlags: [...optimized, '-Xcompiler=-fPIC'],
+        linkFlags: ['-shared'],
       };
     case 'round-trip':
       return {

@@ -1,0 +1,79 @@
+import { parseArgs } from 'node:util';
+import { describeGpu, requireDevice } from '../harness/gpu.js';
+import { buildPeer } from '../peers/build.js';
+import { runAlone, runTogether, withSetting } from './ours.js';
+import { runRaw, timeRoundTrips } from './peers.js';
+import { type Row, render } from './report.js';
+import { shrunk, TRIALS, type Trial, URGENT_SMS } from './trials.js';
+
+const ARCH = 'sm_90';
+const REQUESTS = 1000;
+const ALONE_MS = 700;
+
+const USAGE = `Usage: npm run bench:isolation -- [options]
+
+Times urgent requests on ${URGENT_SMS} SMs, from their arrival, beside each kind of neighbour on the rest of an H100 or H200.
+Raw green contexts and a high-priority stream run the same work. Every result is checked.
+
+  --only LIST    trials to run (default: all), of ${TRIALS.map(({ name }) => name).join(',')}
+  --no-peers     run execplace alone; building the peers needs nvcc
+  --build-only   build the peers into build/bench/ and stop; needs no GPU
+  --check        verify execplace's results at small sizes, with no timings; works with EXECPLACE_DRIVER=simulator
+  --help         print this
+
+The exit status is 1 if a system fails or gives a wrong result. A missed target is only reported.`;
+
+function parseTrials(list: string | undefined): readonly Trial[] {
+  const names = list?.split(',');
+  const unknown = names?.find((name) => !TRIALS.some((trial) => trial.name === name));
+  if (unknown !== undefined) throw new Error(`There is no trial "${unknown}". --help lists them.`);
+  return TRIALS.filter(({ name }) => names?.includes(name) ?? true);
+}
+
+async function buildPeers() {
+  return { raw: await buildPeer('isolation', ARCH), echo: await buildPeer('round-trip', ARCH) };
+}
+
+async function check(trials: readonly Trial[]): Promise<void> {
+  await requireDevice({ timed: false });
+  await withSetting(async (setting) => {
+    for (const trial of trials) {
+      await runTogether(setting, shrunk(trial), 10);
+      console.log(`ok ${trial.name}`);
+    }
+  });
+}
+
+async function time(trials: readonly Trial[], hasPeers: boolean): Promise<void> {
+  await requireDevice({ timed: true });
+  const peers = hasPeers ? await buildPeers() : undefined;
+  await withSetting(async (setting) => {
+    const rows: Row[] = [];
+    for (const trial of trials) {
+      console.error(`[${process.uptime().toFixed(0)} s] Running ${trial.name}`);
+      rows.push({
+        trial,
+        alone: trial.neighbour && (await runAlone(setting, trial.neighbour, ALONE_MS)),
+        ours: await runTogether(setting, trial, REQUESTS),
+        green: peers && (await runRaw(peers.raw, trial, URGENT_SMS, REQUESTS)),
+        priority: peers && (await runRaw(peers.raw, trial, 0, REQUESTS)),
+      });
+    }
+    const roundTrips = peers && (await timeRoundTrips(peers.echo, setting.arrivals, REQUESTS));
+    console.log(`${describeGpu()}; Node.js ${process.versions.node}.\n\n${render(rows, roundTrips)}`);
+  });
+}
+
+try {
+  const flag = { type: 'boolean' } as const;
+  const { values } = parseArgs({
+    options: { only: { type: 'string' }, 'no-peers': flag, 'build-only': flag, check: flag, help: flag },
+  });
+  if (values.help) console.log(USAGE);
+  else if (values['build-only']) await buildPeers();
+  else if (values.check) await check(parseTrials(values.only));
+  else await time(parseTrials(values.only), !values['no-peers']);
+} catch (error) {
+  console.error(`Error: ${error instanceof Error ? error.message : String(error)}`);
+  process.exitCode = 1;
+}

@@ -1,0 +1,67 @@
+import { percentile } from '../../examples/percentile.js';
+import { digits, grouped, MISSING, percent, table } from '../report/markdown.js';
+import { atLeast, atMost, judge, type Target, verdictTable } from '../report/targets.js';
+import type { Outcome, Trial } from './trials.js';
+
+export interface Row {
+  readonly trial: Trial;
+  readonly ours: Outcome & { readonly replayedShare: number };
+  /** The neighbour's tasks per second with no urgent side. */
+  readonly alone: number | undefined;
+  readonly green: Outcome | undefined;
+  readonly priority: Outcome | undefined;
+}
+
+const microseconds = (seconds: readonly number[] | undefined, rank: number) =>
+  percentile(seconds ?? [], rank) * 1e6;
+const p99Of = (outcome: Outcome | undefined) => microseconds(outcome?.seconds, 99);
+const whole = (value: number | undefined) => (value ? grouped(Math.round(value)) : MISSING);
+const latencyOf = (seconds: readonly number[] | undefined) =>
+  seconds ? `${whole(microseconds(seconds, 50))} / ${whole(microseconds(seconds, 99))}` : MISSING;
+
+function targetsOf(rows: readonly Row[], roundTrips: readonly number[] | undefined): Target[] {
+  return rows.flatMap(({ trial, ours, alone, green, priority }) => {
+    const { name, label, mostSlowdown } = trial;
+    if (name === 'idle') {
+      const least = p99Of(green) + microseconds(roundTrips, 99);
+      return atMost(1.5, 'idle: p99, against the raw driver plus a round trip', p99Of(ours) / least);
+    }
+    if (mostSlowdown === undefined) return [];
+    const idle = rows.find((row) => !row.trial.neighbour && row.trial.request.kind === trial.request.kind);
+    const gain = p99Of(priority) / p99Of(ours);
+    return [
+      atMost(mostSlowdown, `${label}: p99, against idle`, p99Of(ours) / p99Of(idle?.ours)),
+      ...(name.startsWith('a')
+        ? [atLeast(8, `${label}: a high-priority stream's p99, against ours`, gain)]
+        : []),
+      atLeast(0.9, `${label}: its throughput, against alone`, ours.tasksPerSecond / (alone ?? Number.NaN)),
+    ];
+  });
+}
+
+export function render(rows: readonly Row[], roundTrips: readonly number[] | undefined): string {
+  const peers = ['raw green contexts', 'a high-priority stream'];
+  const latencies = table(
+    ['p50 / p99, µs', 'execplace', ...peers],
+    rows.map(({ trial, ours, green, priority }) => [
+      trial.label,
+      ...[ours, green, priority].map((outcome) => latencyOf(outcome?.seconds)),
+    ]),
+  );
+  const rates = table(
+    ["The neighbour's tasks per second", 'execplace', 'replayed', 'execplace, alone', ...peers],
+    rows
+      .filter(({ trial }) => trial.neighbour)
+      .map(({ trial, ours, alone, green, priority }) => {
+        const [together, ...others] = [
+          ours.tasksPerSecond,
+          alone,
+          green?.tasksPerSecond,
+          priority?.tasksPerSecond,
+        ].map((rate = Number.NaN) => (rate >= 1000 ? whole(rate) : digits(rate)));
+        return [trial.label, together as string, percent(ours.replayedShare), ...others];
+      }),
+  );
+  const trip = `An empty round trip to a native thread at the same times, p50 / p99: ${latencyOf(roundTrips)} µs.`;
+  return [latencies, trip, rates, verdictTable(judge(targetsOf(rows, roundTrips)))].join('\n\n');
+}
