@@ -6,6 +6,7 @@ export type { LaunchGeometry } from './kernels/geometry.js';
 export { Kernel } from './kernels/kernel.js';
 export type { Param } from './kernels/params.js';
 export type { Allocator } from './memory/source.js';
+export type { Pipeline, PipelineOptions } from './pipeline/pipeline.js';
 export type { RecordedGraph } from './recording/graph.js';
 export { Scheduler } from './scheduler.js';
 export type { Scope } from './scopes/scope.js';

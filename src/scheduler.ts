@@ -4,6 +4,14 @@ import type { Access, Data } from './data/data.js';
 import type { ElementType } from './data/element-types.js';
 import { checkMayAwaitAll } from './order/deadlock.js';
 import { SCHEDULER } from './order/failure.js';
+import { Conveyor } from './pipeline/conveyor.js';
+import type {
+  ItemCallback,
+  Pipeline,
+  PipelineOptions,
+  PipelineSource,
+  ResultOf,
+} from './pipeline/pipeline.js';
 import type { RecordedGraph } from './recording/graph.js';
 import { record } from './recording/record.js';
 import { Runtime } from './runtime.js';
@@ -28,6 +36,21 @@ export class Scheduler extends Workspace implements AsyncDisposable {
   scope(options: ScopeOptions = {}): Scope {
     this.runtime.checkOpen();
     return new Scope(this.runtime, options);
+  }
+
+  /**
+   * Calls back for each item of the source with a scope of its own, up to `depth` items ahead of the consumer, and
+   * gives the results in order. The callback submits the item's tasks, and returns the data to read back.
+   */
+  pipeline<Item, Output>(
+    source: PipelineSource<Item>,
+    callback: ItemCallback<Item, Output>,
+    options: PipelineOptions<Item> = {},
+  ): Pipeline<ResultOf<Output>> {
+    this.runtime.checkOpen();
+    return new Conveyor(this.runtime, source, callback, options) as Pipeline<unknown> as Pipeline<
+      ResultOf<Output>
+    >;
   }
 
   /**

@@ -1,4 +1,7 @@
 // Type-checked by types.test.ts, and never run.
+import { createReadStream, createWriteStream } from 'node:fs';
+import { pipeline } from 'node:stream/promises';
+import type { ReadableStream } from 'node:stream/web';
 import {
   type Data,
   DataPlace,
@@ -6,6 +9,7 @@ import {
   ExecPlace,
   type ExecPlaceError,
   Kernel,
+  type Pipeline,
   Scheduler,
 } from 'execplace';
 import { CBody, cApi } from 'execplace/c';
@@ -142,6 +146,42 @@ new Scheduler({
 new Scheduler({ allocator: { allocate: () => 256, free() {} } });
 // @ts-expect-error: internal
 scope.runtime;
+
+declare const frames: ReadableStream<Float32Array>;
+declare const report: { when: Date; names: string[] };
+interface Labelled {
+  label: string;
+  scores: Data<'float32'>;
+}
+is<Pipeline<Float32Array>>()(scheduler.pipeline(frames, (frame, scope) => scope.data(frame)));
+is<Pipeline<void>>()(scheduler.pipeline([1], () => {}));
+is<Pipeline<void>>()(scheduler.pipeline([1], async () => {}));
+is<Pipeline<unknown>>()(scheduler.pipeline([1] as unknown[], (item) => item));
+is<Pipeline<[Float32Array, BigInt64Array]>>()(scheduler.pipeline([1], () => [x, wide]));
+is<Pipeline<[Float32Array, number]>>()(scheduler.pipeline([1], async (item) => [x, item]));
+is<Pipeline<Float32Array | undefined>>()(scheduler.pipeline([1], (item) => (item ? x : undefined)));
+is<Pipeline<typeof report>>()(scheduler.pipeline([1], () => report));
+is<Pipeline<{ label: string; scores: Float32Array }>>()(
+  scheduler.pipeline(['a'], (label): Labelled => ({ label, scores: x })),
+);
+is<Pipeline<{ index: number; parts: Uint16Array[]; length: number; head: Float32Array }>>()(
+  scheduler.pipeline(frames, async (_frame, _scope, { index }) => ({
+    index,
+    parts: Array.of(half),
+    length: atHost,
+    head: x.get({ length: 1 }),
+  })),
+);
+scheduler.pipeline(['a'], () => x, { depth: 2, onError: (_error, item) => is<string>()(item) });
+await pipeline(
+  createReadStream('in'),
+  (chunks: AsyncIterable<Buffer>) => scheduler.pipeline(chunks, (chunk, scope) => scope.data(chunk)),
+  createWriteStream('out'),
+);
+// @ts-expect-error: not a source
+scheduler.pipeline(5, () => x);
+// @ts-expect-error: a skip needs a handler
+scheduler.pipeline([1], () => x, { onError: 'skip' });
 
 // @ts-expect-error: not a code
 'NO_SUCH_CODE' satisfies ExecPlaceError['code'];

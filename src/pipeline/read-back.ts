@@ -1,0 +1,54 @@
+// Turns what a callback returns into its item's result.
+import { invalid } from '../../places/validation.js';
+import { DataHandle } from '../data/handles.js';
+import { DataAccess } from '../data/state.js';
+import { Job } from '../order/job.js';
+
+type Read = (data: DataHandle) => Promise<unknown>;
+
+/** Data that is at hand is read before this returns, so that no later item's task comes between. */
+export function readBack(output: unknown, read: Read): Promise<unknown> {
+  const seen = new Map<object, Promise<unknown> | undefined>();
+
+  /** Undefined for a value that stays as it is. */
+  function resultOf(value: unknown): Promise<unknown> | undefined {
+    if (typeof value !== 'object' || value === null) return undefined;
+    // The first entry ends a cycle.
+    if (!seen.has(value)) seen.set(value, undefined).set(value, resolve(value));
+    return seen.get(value);
+  }
+
+  function resolve(value: object): Promise<unknown> | undefined {
+    if (value instanceof DataHandle) return read(value);
+    if (value instanceof Job) return value.done;
+    if (value instanceof DataAccess)
+      return Promise.reject(
+        invalid("What a pipeline's callback returns", 'data, not an access to it', value),
+      );
+    if (isThenable(value)) return Promise.resolve(value).then((settled) => readBack(settled, read));
+    if (Array.isArray(value)) return withResults(value.entries(), () => value.slice());
+    return isPlain(value) ? withResults(Object.entries(value), () => ({ ...value })) : undefined;
+  }
+
+  function withResults(members: Iterable<[PropertyKey, unknown]>, copy: () => object) {
+    const results: Promise<[PropertyKey, unknown]>[] = [];
+    for (const [key, member] of members) {
+      const result = resultOf(member);
+      if (result) results.push(result.then((value) => [key, value]));
+    }
+    if (results.length === 0) return undefined;
+    const container = copy();
+    return Promise.all(results).then((entries) => Object.assign(container, Object.fromEntries(entries)));
+  }
+
+  return resultOf(output) ?? Promise.resolve(output);
+}
+
+function isThenable(value: object): value is PromiseLike<unknown> {
+  return 'then' in value && typeof value.then === 'function';
+}
+
+function isPlain(value: object): boolean {
+  const prototype = Object.getPrototypeOf(value);
+  return prototype === null || prototype === Object.prototype;
+}
