@@ -1,9 +1,9 @@
 // Reads each input once before the trials, since the reference is heavy JavaScript that would slow them.
 import { join } from 'node:path';
+import { Scheduler } from 'execplace';
 import { type Expectation, expectationOf } from './check/expectation.js';
 import { decode, inspect, type Layout } from './files/codec.js';
 import { OutputNames } from './files/output-names.js';
-import { forEachInFlight } from './in-flight.js';
 import { isSimulated, type Settings } from './settings.js';
 import { Progress, say, warn } from './terminal.js';
 
@@ -17,18 +17,24 @@ export interface Photo {
 /** The inputs that can be read, in their order. The others are named and left out. */
 export async function survey(inputs: readonly string[], out: string, settings: Settings): Promise<Photo[]> {
   const progress = new Progress('Reading files and computing the reference', inputs.length);
-  const readings: (Omit<Photo, 'output'> | undefined)[] = [];
-  await forEachInFlight(inputs.entries(), settings.imagesInFlight, async ([index, input]) => {
-    const image = await tryRead(input);
-    if (image) readings[index] = { input, layout: image.layout, expectation: expectationOf(image, settings) };
-    progress.advance();
+  await using scheduler = new Scheduler();
+  const images = scheduler.pipeline(inputs, read, {
+    depth: settings.imagesInFlight,
+    onError(error, input) {
+      const reason = (error as Error).message.replaceAll(input, 'it').split('\n')[0];
+      warn(`Skipped ${input}: ${reason}`);
+      progress.advance();
+    },
   });
-  progress.finish();
 
   const names = new OutputNames();
-  const photos = readings
-    .filter((reading) => reading !== undefined)
-    .map((reading) => ({ ...reading, output: join(out, names.take(reading.input, reading.layout.format)) }));
+  const photos: Photo[] = [];
+  for await (const { input, layout, samples } of images) {
+    const output = join(out, names.take(input, layout.format));
+    photos.push({ input, output, layout, expectation: expectationOf({ layout, samples }, settings) });
+    progress.advance();
+  }
+  progress.finish();
   if (photos.length === 0) throw new Error('None of the files is a readable image');
 
   const megapixels = photos.reduce((sum, photo) => sum + megapixelsOf(photo), 0);
@@ -42,13 +48,7 @@ export function megapixelsOf({ layout }: Photo): number {
   return (layout.width * layout.height) / 1e6;
 }
 
-async function tryRead(path: string) {
-  try {
-    const layout = await inspect(path);
-    return { layout, samples: await decode(path, layout) };
-  } catch (error) {
-    const reason = (error as Error).message.replaceAll(path, 'it').split('\n')[0];
-    warn(`Skipped ${path}: ${reason}`);
-    return undefined;
-  }
+async function read(input: string) {
+  const layout = await inspect(input);
+  return { input, layout, samples: await decode(input, layout) };
 }

@@ -1,6 +1,5 @@
 // One run of both tenants, at the places that it is given.
-import { type GpuPlace, Scheduler } from 'execplace';
-import { forEachInFlight } from './in-flight.js';
+import { type GpuPlace, Scheduler, type Scope } from 'execplace';
 import type { Settings } from './settings.js';
 import { megapixelsOf, type Photo } from './survey.js';
 import { type Filter, filterPhoto } from './tenants/bulk.js';
@@ -29,15 +28,20 @@ export async function runTrial(
   await using scheduler = new Scheduler();
   await using urgent = await UrgentTenant.start(places.urgent, settings.urgentIntervalMs);
 
+  function submit(photo: Photo, scope: Scope): number {
+    filterPhoto(scope, places.bulk, filter, photo);
+    return megapixelsOf(photo);
+  }
+
   async function phase(list: Iterable<Photo>, progress: Progress): Promise<Trial> {
     const done = { images: 0, megapixels: 0, seconds: 0 };
     const start = performance.now();
-    await forEachInFlight(list, settings.imagesInFlight, async (photo) => {
-      await filterPhoto(scheduler, places.bulk, filter, photo);
+    // A photo comes out once all its tasks are over and its data is freed. A failed task ends the loop.
+    for await (const megapixels of scheduler.pipeline(list, submit, { depth: settings.imagesInFlight })) {
       done.images++;
-      done.megapixels += megapixelsOf(photo);
+      done.megapixels += megapixels;
       progress.advance();
-    });
+    }
     done.seconds = (performance.now() - start) / 1000;
     const latenciesMs = await urgent.report();
     progress.finish();

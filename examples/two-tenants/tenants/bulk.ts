@@ -1,5 +1,5 @@
 // The bulk tenant: decode on the host, three kernels on the GPU, encode on the host.
-import { ExecPlace, type GpuPlace, Kernel, type Scheduler } from 'execplace';
+import { ExecPlace, type GpuPlace, Kernel, type Scope } from 'execplace';
 import { checkImage } from '../check/expectation.js';
 import { decode, encode } from '../files/codec.js';
 import type { Window } from '../settings.js';
@@ -20,20 +20,20 @@ export async function compileFilter({ search, patch }: Window) {
 }
 
 /** Five tasks, written in plain order. The scheduler works out the waits and the copies between them. */
-export async function filterPhoto(scheduler: Scheduler, place: GpuPlace, filter: Filter, photo: Photo) {
+export function filterPhoto(scope: Scope, place: GpuPlace, filter: Filter, photo: Photo): void {
   const { width, height, channels, bits } = photo.layout;
   const layout = Int32Array.of(width, height, channels, bits);
   const dtype = bits === 16 ? 'uint16' : 'uint8';
   const colours = channels < 3 ? 1 : 3;
   const [paddedWidth, paddedHeight] = [width + 2 * filter.margin, height + 2 * filter.margin];
 
-  using original = scheduler.data({ dtype, shape: [height, width, channels] });
-  using planes = scheduler.data({ dtype: 'float32', shape: [1 + colours, paddedHeight, paddedWidth] });
-  using clean = scheduler.data({ dtype: 'float32', shape: [colours, height, width] });
-  using result = scheduler.data({ dtype, shape: [height, width, channels] });
+  const original = scope.data({ dtype, shape: [height, width, channels] });
+  const planes = scope.data({ dtype: 'float32', shape: [1 + colours, paddedHeight, paddedWidth] });
+  const clean = scope.data({ dtype: 'float32', shape: [colours, height, width] });
+  const result = scope.data({ dtype, shape: [height, width, channels] });
 
-  const host = scheduler.on(ExecPlace.host(), { name: photo.input });
-  const gpu = scheduler.on(place, { name: photo.input });
+  const host = scope.on(ExecPlace.host(), { name: photo.input });
+  const gpu = scope.on(place, { name: photo.input });
   const eachPixel = threads(width * height);
 
   host.run([original.write()], async ([samples]) => {
@@ -42,13 +42,10 @@ export async function filterPhoto(scheduler: Scheduler, place: GpuPlace, filter:
   gpu.launch(filter.unpack, threads(paddedWidth * paddedHeight), layout, original.read(), planes.write());
   gpu.launch(filter.denoise, eachPixel, layout, planes.read(), clean.write());
   gpu.launch(filter.finish, eachPixel, layout, clean.read(), original.read(), result.write());
-  const last = host.run([result.read()], async ([samples]) => {
+  host.run([result.read()], async ([samples]) => {
     checkImage({ layout: photo.layout, samples }, photo.expectation);
     await encode({ layout: photo.layout, samples }, photo.output);
   });
-
-  // A failure follows the data, so this rejects if any of the five tasks fails.
-  await last.done;
 }
 
 function threads(count: number) {
