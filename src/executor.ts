@@ -62,7 +62,7 @@ type ReturnOf<Place, Result> = [Place] extends [GpuPlace]
   ? Result & (Result extends PromiseLike<unknown> ? never : unknown)
   : Result;
 
-/** Submits tasks to one place. */
+/** Submits tasks to one place, or to a choice of GPU places. */
 export interface Executor<Place extends ExecPlace = ExecPlace> {
   /** Launches a kernel. Accesses to tokens may follow its arguments. */
   launch<const Params extends readonly Param[]>(

@@ -1,5 +1,7 @@
 import type { ExecPlaceError } from '../native/errors.js';
 import type { ExecPlace } from '../places/exec-place.js';
+import type { GpuPlace } from '../places/place.js';
+import { readyAt } from './choice/ready.js';
 import type { Access, Data } from './data/data.js';
 import type { ElementType } from './data/element-types.js';
 import { checkMayAwaitAll } from './order/deadlock.js';
@@ -96,11 +98,14 @@ export class Scheduler extends Workspace implements AsyncDisposable {
     return finishInto(this.runtime, stream, options);
   }
 
-  /** Resolves when the place, or else every place, has room for more tasks. Await it in a loop that submits. */
-  ready(place?: ExecPlace): Promise<void> {
+  /**
+   * Resolves when the place, one of the places, or else every place, has room for more tasks. Await it in a loop that
+   * submits.
+   */
+  ready(where?: ExecPlace | readonly GpuPlace[]): Promise<void> {
     try {
       this.runtime.checkOpen();
-      return this.runtime.backpressure.ready(place);
+      return readyAt(this.runtime, where);
     } catch (error) {
       return Promise.reject(error);
     }

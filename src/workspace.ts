@@ -1,4 +1,7 @@
 import { contextOf, type ExecPlace } from '../places/exec-place.js';
+import type { GpuPlace } from '../places/place.js';
+import { Chooser } from './choice/chooser.js';
+import { checkPlaces } from './choice/place-list.js';
 import { type ArrayOptions, createData, createToken, type DataDescription } from './data/create.js';
 import type { Data, Token, TokenOptions } from './data/data.js';
 import type { ElementArray, ElementType, ElementTypeOf } from './data/element-types.js';
@@ -48,17 +51,24 @@ export abstract class Workspace {
   }
 
   /** Submits tasks to a place. The result is small, and may be kept and used again. */
-  on<Place extends ExecPlace>(place: Place, options?: ExecutorOptions): Executor<Place> {
+  on<Place extends ExecPlace>(place: Place, options?: ExecutorOptions): Executor<Place>;
+  /** The same, but each task goes to one of the places, by measured times, their load and where its data is. */
+  on(places: readonly GpuPlace[], options?: ExecutorOptions): Executor<GpuPlace>;
+  on(where: ExecPlace | readonly GpuPlace[], options?: ExecutorOptions): unknown {
     this.#checkOpen();
+    if (Array.isArray(where)) {
+      const places = checkPlaces("on's places", where);
+      return new Chooser(this.#runtime, this.#scope, places, options === undefined ? {} : options);
+    }
+    const place = where as ExecPlace;
     const context = contextOf("on's place", place);
-    if (options !== undefined)
-      return new Submitter(this.#runtime, this.#scope, context, options) as Executor<Place>;
+    if (options !== undefined) return new Submitter(this.#runtime, this.#scope, context, options);
     let executor = this.#executors.get(place);
     if (!executor) {
       executor = new Submitter(this.#runtime, this.#scope, context, {});
       this.#executors.set(place, executor);
     }
-    return executor as Executor<Place>;
+    return executor;
   }
 
   #checkOpen(): void {

@@ -72,6 +72,10 @@ export class Submitter extends Described implements Origin {
   }
 
   launch(kernel: Kernel, geometry: LaunchGeometry, ...values: unknown[]): Task<unknown> {
+    return this.submit(this.jobToLaunch(kernel, geometry, values));
+  }
+
+  jobToLaunch(kernel: Kernel, geometry: LaunchGeometry, values: unknown[]): Job {
     const latest = this.#latest;
     let launch = latest !== undefined && latest.code === kernel?.code ? latest : this.#launches.get(kernel);
     if (launch === undefined && !(kernel instanceof Kernel))
@@ -86,7 +90,7 @@ export class Submitter extends Described implements Origin {
       throw explained(`Cannot launch ${code} at ${this.#where}`, error);
     }
     if (launch !== latest) this.#latest = launch;
-    return this.#submit(new Job(launch, accesses, values));
+    return new Job(launch, accesses, values);
   }
 
   #newLaunch(kernel: Kernel, geometry: LaunchGeometry): GpuLaunch | HostLaunch {
@@ -100,21 +104,10 @@ export class Submitter extends Described implements Origin {
   }
 
   run(list: readonly unknown[], body: Body | ExternalBody): Task<unknown> {
-    if (!Array.isArray(list)) throw invalid("run's first argument", 'an array of accesses', list);
-    const accesses = [...list].map((access: unknown, index) => {
-      if (access instanceof DataAccess) return access;
-      throw invalid(`run's access ${index}`, 'an access, such as x.read()', access);
-    });
-    if (body instanceof ExternalBody)
-      return body.submit(this, (action) => this.#submit(new Job(action, accesses)));
-    if (typeof body !== 'function') throw invalid("run's body", 'a function, or a body in C or Python', body);
-    if (this.#place) checkSynchronous('At a GPU place, a body', body);
-    else accesses.forEach(checkViewable);
-    const action = this.#place ? new GpuBody(this as GpuOrigin, body) : new HostBody(this, body);
-    return this.#submit(new Job(action, accesses));
+    return submitBody(this, list, body, (job) => this.submit(job));
   }
 
-  #submit(job: Job): Task<unknown> {
+  submit(job: Job): Task<unknown> {
     const { accesses } = job;
     const { runtime, tally } = this;
     runtime.checkOpen();
@@ -191,4 +184,24 @@ export class Submitter extends Described implements Origin {
   override toString(): string {
     return `an executor${this.name === undefined ? '' : ` ${show(this.name)}`} at ${this.#where}`;
   }
+}
+
+/** Checks the arguments of `run`, and gives their job to `submit`. */
+export function submitBody(
+  origin: Origin,
+  list: readonly unknown[],
+  body: Body | ExternalBody,
+  submit: (job: Job) => Task<unknown>,
+): Task<unknown> {
+  if (!Array.isArray(list)) throw invalid("run's first argument", 'an array of accesses', list);
+  const accesses = [...list].map((access: unknown, index) => {
+    if (access instanceof DataAccess) return access;
+    throw invalid(`run's access ${index}`, 'an access, such as x.read()', access);
+  });
+  if (body instanceof ExternalBody) return body.submit(origin, (action) => submit(new Job(action, accesses)));
+  if (typeof body !== 'function') throw invalid("run's body", 'a function, or a body in C or Python', body);
+  if (origin.site) checkSynchronous('At a GPU place, a body', body);
+  else accesses.forEach(checkViewable);
+  const action = origin.site ? new GpuBody(origin as GpuOrigin, body) : new HostBody(origin, body);
+  return submit(new Job(action, accesses));
 }

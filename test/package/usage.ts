@@ -147,6 +147,13 @@ new Scheduler({ allocator: { allocate: () => 256, free() {} } });
 // @ts-expect-error: internal
 scope.runtime;
 
+const either = scope.on([fast, bulk], { name: 'either' });
+is<Promise<number>>()(either.run([x.read()], ([view], { place }) => view.byteLength + place.smCount).done);
+scheduler.on(partition.places).launch(axpy, geometry, 4, 2, x.read(), y.readWrite());
+await scheduler.ready(partition.places);
+// @ts-expect-error: the choice is among GPU places
+scheduler.on([fast, ExecPlace.host()]);
+
 declare const frames: ReadableStream<Float32Array>;
 declare const report: { when: Date; names: string[] };
 interface Labelled {

@@ -1,0 +1,153 @@
+import type { Copy, DataAccess } from '../data/state.js';
+import type { Mark } from '../issue/mark.js';
+import { Shortage } from '../memory/shortage.js';
+import type { Account } from '../order/failure.js';
+import type { Action, Job } from '../order/job.js';
+import type { Waiter } from './line.js';
+import type { Lobby } from './lobby.js';
+import type { Post } from './post.js';
+import { SharedTally } from './shared-tally.js';
+import type { Times } from './times.js';
+
+/** Two events are a fair part of a task this short, so only some of those are timed. */
+const SHORT_MS = 0.05;
+const TIME_ONE_IN = 7;
+
+/** One task that may run at any of several places. */
+export interface Prospect {
+  readonly posts: readonly Post[];
+  readonly times: Times;
+  readonly accesses: readonly DataAccess[];
+  /** Stands for all, until there is a choice. */
+  readonly action: Action;
+  actionAt(post: Post): Action;
+}
+
+/**
+ * The action of such a task. In its turn it waits in line for a place, as at any obstacle, and from then on it passes
+ * each call to that place's ordinary action.
+ */
+export class Choice implements Action, Waiter {
+  readonly tally: SharedTally;
+  readonly account: Account | undefined;
+  readonly code: object | undefined;
+  readonly times: Times;
+  serial = 0;
+  stagedBytes = 0;
+  overtaken = 0;
+
+  readonly #lobby: Lobby;
+  readonly #prospect: Prospect;
+  #action: Action;
+  #stage: 'submitted' | 'waiting' | 'booked' | 'starved' | 'planned' | 'over' = 'submitted';
+  #post: Post | undefined;
+  #endWait: (() => void) | undefined;
+
+  constructor(lobby: Lobby, prospect: Prospect) {
+    this.tally = new SharedTally(prospect.posts.map(({ site }) => site.station));
+    this.account = prospect.action.account;
+    this.code = prospect.action.code;
+    this.times = prospect.times;
+    this.#lobby = lobby;
+    this.#prospect = prospect;
+    this.#action = prospect.action;
+  }
+
+  get isWaiting(): boolean {
+    return this.#stage === 'waiting';
+  }
+
+  obstacle(job: Job): Promise<unknown> | undefined {
+    if (this.#stage === 'submitted') this.#joinLine(job);
+    if (!this.isWaiting) return this.#action.obstacle(job);
+    return new Promise<void>((resolve) => {
+      this.#endWait = resolve;
+    });
+  }
+
+  #joinLine(job: Job): void {
+    this.#stage = 'waiting';
+    this.serial = job.serial;
+    this.stagedBytes = this.#bytesToRead((copy) => copy.place.kind !== 'host');
+    job.whenDecided(() => {
+      if (this.#stage !== 'planned') this.#leave();
+    });
+    this.#lobby.enter(this, this.#prospect.posts);
+  }
+
+  assign(post: Post): void {
+    this.#post = post;
+    this.#action = this.#prospect.actionAt(post);
+    this.#stage = 'booked';
+    post.book(this.times, 1);
+    this.tally.narrowTo(post.site.station);
+    this.#endWait?.();
+  }
+
+  plan(job: Job): Promise<unknown> | undefined {
+    try {
+      const rest = this.#action.plan(job);
+      this.#watch(job.mark as Mark, job.number);
+      return rest;
+    } catch (reason) {
+      if (reason instanceof Shortage) {
+        this.#moveTo('starved');
+        this.#lobby.moveOn();
+      }
+      throw reason;
+    }
+  }
+
+  #watch(mark: Mark, number: number): void {
+    const post = this.#post as Post;
+    this.#moveTo('planned');
+    if ((this.times.measuredAt(post)?.usual ?? Infinity) > SHORT_MS || number % TIME_ONE_IN === 0)
+      mark.track.timeLatest((interval) => interval && this.times.record(post, interval.end - interval.start));
+    mark.track.whenComplete(mark, () => this.#leave());
+  }
+
+  /** At the end of its work, or if it fails or is cancelled before it has any. */
+  #leave(): void {
+    this.#moveTo('over');
+    this.#post?.book(this.times, -1);
+    this.#endWait?.();
+    this.#lobby.moveOn();
+  }
+
+  #moveTo(stage: 'starved' | 'planned' | 'over'): void {
+    const post = this.#post;
+    if (post && (this.#stage === 'starved' || this.#stage === 'planned')) post[this.#stage]--;
+    if (post && stage !== 'over') post[stage]++;
+    this.#stage = stage;
+  }
+
+  awaitedAt({ site }: Post): number {
+    const countTo = (mark: Mark | undefined) =>
+      mark?.track.group === site.compute ? mark.position - mark.track.completed : 0;
+    let count = 0;
+    for (const { data, writes } of this.#prospect.accesses) {
+      count = Math.max(count, countTo(data.writer));
+      for (let i = 0; writes && i < data.readers.size; i++)
+        count = Math.max(count, countTo(data.readers.at(i)));
+    }
+    return count;
+  }
+
+  bytesMissingAt({ site }: Post): number {
+    return this.#bytesToRead((copy) => copy.place === site.dataPlace);
+  }
+
+  /** Of the inputs that have no such copy. A fill is made anywhere, and a named data place is the same for all. */
+  #bytesToRead(isAtHand: (copy: Copy) => boolean): number {
+    let bytes = 0;
+    for (const { data, reads, at } of this.#prospect.accesses) {
+      if (!reads || at !== undefined || data.fill) continue;
+      if (!data.copies.some((copy) => copy?.isValid && isAtHand(copy))) bytes += data.bytes;
+    }
+    return bytes;
+  }
+
+  describe(job: Job): string {
+    return this.#action.describe(job);
+  }
+}

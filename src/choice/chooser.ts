@@ -1,0 +1,110 @@
+import { ExecPlaceError } from '../../native/errors.js';
+import type { ContextPlace } from '../../places/context-place.js';
+import { Described } from '../../places/validation.js';
+import type { ExecutorOptions, Task } from '../executor.js';
+import type { Site } from '../issue/station.js';
+import type { LaunchGeometry } from '../kernels/geometry.js';
+import type { Kernel } from '../kernels/kernel.js';
+import { type Action, Job } from '../order/job.js';
+import type { Runtime } from '../runtime.js';
+import type { ScopeState } from '../scopes/state.js';
+import type { ExternalBody } from '../tasks/external-body.js';
+import type { GpuLaunch } from '../tasks/gpu-actions.js';
+import { Submitter, submitBody } from '../tasks/submitter.js';
+import type { Body } from '../tasks/task-action.js';
+import { Choice } from './choice.js';
+import { kindOfBody, kindOfLaunch } from './kinds.js';
+import { Lobby } from './lobby.js';
+import { allClosed } from './place-list.js';
+import { Post } from './post.js';
+
+/** The `Executor` of several places. Their own submitters check a task, and one of them submits it. */
+export class Chooser extends Described {
+  readonly #runtime: Runtime;
+  readonly #lobby: Lobby;
+  readonly #places: readonly ContextPlace[];
+  /** Of the places that were open at the latest call. */
+  #submitters: readonly Submitter[];
+  #posts: readonly Post[];
+
+  constructor(
+    runtime: Runtime,
+    scope: ScopeState | undefined,
+    places: readonly ContextPlace[],
+    options: ExecutorOptions,
+  ) {
+    super();
+    this.#runtime = runtime;
+    this.#lobby = Lobby.of(runtime);
+    this.#places = places;
+    this.#submitters = places.map((place) => new Submitter(runtime, scope, place, options));
+    this.#posts = this.#submitters.map(postOf);
+  }
+
+  launch(kernel: Kernel, geometry: LaunchGeometry, ...values: unknown[]): Task<unknown> {
+    const lead = this.#lead();
+    if (this.#posts.length === 1) return lead.launch(kernel, geometry, ...values);
+    const posts = this.#posts;
+    const jobs = this.#submitters.map((submitter) => submitter.jobToLaunch(kernel, geometry, values));
+    const job = jobs[0] as Job;
+    const actionAt = (post: Post) => (jobs[posts.indexOf(post)] as Job).action;
+    return this.#submit(lead, job, kindOfLaunch(job.action as GpuLaunch), actionAt);
+  }
+
+  run(list: readonly unknown[], body: Body | ExternalBody): Task<unknown> {
+    const lead = this.#lead();
+    if (this.#posts.length === 1) return lead.run(list, body);
+    // A body's action looks at its site only in its turn, so one action serves for all.
+    const { runtime, name, priority, site, tally, scope, signals } = lead;
+    const origin = { runtime, name, priority, site, tally, scope, signals };
+    return submitBody(origin, list, body, (job) =>
+      this.#submit(lead, job, kindOfBody(body), (post) => {
+        origin.site = post.site;
+        return job.action;
+      }),
+    );
+  }
+
+  /** Leaves out the places that have closed. Of the others it gives one with room, since `queueLimit` is its to judge. */
+  #lead(): Submitter {
+    const isOpen = ({ site }: Post) => site.station.place.isOpen;
+    if (!this.#posts.every(isOpen)) {
+      this.#submitters = this.#submitters.filter((submitter) => isOpen(postOf(submitter)));
+      this.#posts = this.#submitters.map(postOf);
+    }
+    const submitters = this.#submitters;
+    if (submitters.length === 0) throw allClosed(this.#places);
+    if (this.#posts.length > 1)
+      this.#runtime.recording?.refuse('a choice among places', "A graph's places are fixed, so name one");
+    const pendingAt = (submitter: Submitter) => postOf(submitter).site.station.pending;
+    return (
+      submitters.find(({ tally }) => tally.allowance > 0) ??
+      submitters.reduce((a, b) => (pendingAt(b) < pendingAt(a) ? b : a))
+    );
+  }
+
+  #submit(lead: Submitter, job: Job, kind: string, actionAt: (post: Post) => Action): Task<unknown> {
+    const { action, accesses, values } = job;
+    const posts = this.#posts;
+    for (const { data, at } of accesses) {
+      if (at?.kind !== 'device' || posts.every(({ site }) => site.dataPlace === at)) continue;
+      const why = 'not all of the places can reach it. Leave the data place out, and the data is copied over';
+      throw new ExecPlaceError('INVALID_ARGUMENT', `Cannot use ${data} in ${at}: ${why}`);
+    }
+    const times = this.#lobby.kinds.timesOf(kind, lead.name, accesses);
+    const choice = new Choice(this.#lobby, { posts, times, accesses, action, actionAt });
+    const task = lead.submit(new Job(choice, accesses, values));
+    for (const { tally } of this.#submitters) {
+      if (tally !== lead.tally) tally.allowance--;
+    }
+    return task;
+  }
+
+  override toString(): string {
+    return `an executor at ${this.#places.join(' or ')}`;
+  }
+}
+
+function postOf({ site }: Submitter): Post {
+  return Post.at(site as Site);
+}

@@ -1,0 +1,45 @@
+import type { ContextPlace } from '../../places/context-place.js';
+import type { Runtime } from '../runtime.js';
+import { Kinds } from './kinds.js';
+import { Line, type Waiter } from './line.js';
+import type { Post } from './post.js';
+
+/** One scheduler's tasks that have yet to get a place, and what it has measured. Its scopes share it. */
+export class Lobby {
+  static readonly #byRuntime = new WeakMap<Runtime, Lobby>();
+
+  readonly kinds = new Kinds();
+  /** Those that are not empty. */
+  #lines: Line[] = [];
+
+  static of(runtime: Runtime): Lobby {
+    const lobby = Lobby.#byRuntime.get(runtime) ?? new Lobby();
+    Lobby.#byRuntime.set(runtime, lobby);
+    return lobby;
+  }
+
+  /** The waiter may have its place by the time that this returns. */
+  enter(waiter: Waiter, posts: readonly Post[]): void {
+    const isTheirs = (line: Line) =>
+      line.posts.length === posts.length && posts.every((post) => line.posts.includes(post));
+    let line = this.#lines.find(isTheirs);
+    if (!line) {
+      line = new Line(posts);
+      this.#lines.push(line);
+    }
+    line.add(waiter);
+    this.moveOn();
+  }
+
+  /** Gives out places while there is room. Where lines share a place, the one with the oldest task goes first. */
+  moveOn(): void {
+    while (this.#lines.sort((a, b) => a.firstSerial - b.firstSerial).some((line) => line.advance()));
+    this.#lines = this.#lines.filter(({ length }) => length > 0);
+  }
+
+  /** Whether an ample line waits for any of the places. Undefined stands for all. */
+  isCrowdedAt(places: readonly (ContextPlace | undefined)[] | undefined): boolean {
+    const isMeant = ({ site }: Post) => places?.includes(site.station.place) ?? true;
+    return this.#lines.some(({ isAmple, posts }) => isAmple && posts.some(isMeant));
+  }
+}
