@@ -1,4 +1,5 @@
-import type { Copy, DataAccess } from '../data/state.js';
+import type { DataPlace } from '../../places/data-place.js';
+import type { Copy, DataAccess, DataState } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
 import { Shortage } from '../memory/shortage.js';
 import type { Account } from '../order/failure.js';
@@ -32,6 +33,7 @@ export class Choice implements Action, Waiter {
   readonly account: Account | undefined;
   readonly code: object | undefined;
   readonly times: Times;
+  home: DataPlace | undefined = undefined;
   serial = 0;
   stagedBytes = 0;
   overtaken = 0;
@@ -68,6 +70,7 @@ export class Choice implements Action, Waiter {
   #joinLine(job: Job): void {
     this.#stage = 'waiting';
     this.serial = job.serial;
+    this.home = homeOf(job.accesses);
     this.stagedBytes = this.#bytesToRead((copy) => copy.place.kind !== 'host');
     job.whenDecided(() => {
       if (this.#stage !== 'planned') this.#leave();
@@ -150,4 +153,12 @@ export class Choice implements Action, Waiter {
   describe(job: Job): string {
     return this.#action.describe(job);
   }
+}
+
+function homeOf(accesses: readonly DataAccess[]): DataPlace | undefined {
+  let largest: DataState | undefined;
+  for (const { data, reads } of accesses) {
+    if (reads && data.bytes > (largest?.bytes ?? 0)) largest = data;
+  }
+  return largest?.origin?.place;
 }

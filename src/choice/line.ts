@@ -59,7 +59,8 @@ export class Line {
   }
 
   #refill(): void {
-    this.#front = this.#front.filter((waiter) => this.#keeps(waiter));
+    if (this.#front.some(({ isWaiting }) => !isWaiting))
+      this.#front = this.#front.filter((waiter) => this.#keeps(waiter));
     while (this.#front.length < LOOKAHEAD && this.#rest.size > 0) {
       const waiter = this.#rest.shift() as Waiter;
       if (this.#keeps(waiter)) this.#front.push(waiter);

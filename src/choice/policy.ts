@@ -16,6 +16,8 @@ export interface Candidate extends Sized {
 
 export interface Applicant<Place> {
   readonly times: Times;
+  /** Where its largest input is. Tasks with the same `times` and `home` suit the same places. */
+  readonly home: unknown;
   /** How often a later one has gone first. */
   readonly overtaken: number;
   /** How many operations must end there before it can start, wherever it runs. */
@@ -73,8 +75,12 @@ export function nextMatch<Place extends Candidate, Task extends Applicant<Place>
   if (!loads.some(({ hasRoom }) => hasRoom)) return undefined;
 
   let best: { task: Task; offer: Offer<Place> } | undefined;
+  // One task speaks for all that are like it, unless it is only its chain that keeps it waiting.
+  const heard: Task[] = [];
   for (const task of front) {
+    if (heard.some(({ times, home }) => times === task.times && home === task.home)) continue;
     const offers = offersFor(task, length - 1, loads, places);
+    if (offers.length > 0 || places.every((place) => task.awaitedAt(place) === 0)) heard.push(task);
     const offer = best ? offers.find(({ place }) => place === best?.offer.place) : earliest(offers);
     if (!offer) continue;
     if (!best || offer.aptitude > WORTH_OVERTAKING * best.offer.aptitude) best = { task, offer };

@@ -202,6 +202,19 @@ describe('tasks that wait for a place', () => {
     await Promise.all(calls);
   });
 
+  test('are not waited for by those ahead, which lack the memory that a loan holds', async () => {
+    const places = await split([16, 'rest']);
+    const scheduler = newScheduler({ memoryLimit: 3 * MIB });
+    const lent = mebibytes(scheduler, 2);
+    scheduler.on(device).launch(add, one, lent.readWrite(), 1);
+    using _loan = await scheduler.lend(lent.read(device.dataPlace));
+    const tasks = range(60).map(() => {
+      using x = mebibytes(scheduler, 2);
+      return scheduler.on(places).launch(add, one, x.readWrite(), 1);
+    });
+    await Promise.all(tasks.map(({ done }) => expectRejection(done, 'OUT_OF_MEMORY')));
+  });
+
   test('still run if all their places close', async () => {
     const partition = await device.split([16, 'rest']);
     onTestFinished(() => partition.close());

@@ -109,6 +109,17 @@ test('a large place takes the task that gains from it first, but not for ever', 
   expect(nextMatch([flat, scaling], 2, places)?.task).toBe(flat);
 });
 
+test('a place with room takes a task whose data it has, before one whose data is elsewhere', () => {
+  const places = newPlaces([76, 76]);
+  const times = measured(places, [4, 4]);
+  const [away, near] = places.map((home) =>
+    taskOf(times, { home, bytesMissingAt: (place) => (place === home ? 0 : 1e8) }),
+  );
+  places[0].booked.set(times, 2 * STREAMS);
+  expect(nextMatch([away], 100, places)?.task).toBe(away);
+  expect(nextMatch([away, near], 100, places)?.task).toBe(near);
+});
+
 /**
  * A burst on a model of a GPU. A task waits for a stream, has the place's SMs to itself for `work` divided by their
  * number, and then keeps only its stream for `delay`. `assign` is called whenever a task has ended.
