@@ -23,6 +23,11 @@ export function expectationOf({ work, rounds }: Case): Expectation {
       const words = (work.chunkBytes / Uint32Array.BYTES_PER_ELEMENT) * (rounds * work.roundSweeps + 1);
       return { values: new Uint32Array(work.chunks).fill(words), tolerance: 0 };
     }
+    case 'pipeline':
+      // The program checks the words itself, and counts the items that passed.
+      return { values: [rounds * work.roundItems], tolerance: 0 };
+    case 'choice':
+      return { values: Array(work.roundTasks).fill(rounds), tolerance: 0 };
     case 'transfers':
       return { values: [], tolerance: 0 };
   }

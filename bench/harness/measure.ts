@@ -2,14 +2,14 @@ import { operationsOf } from '../../examples/cholesky/arithmetic.js';
 import type { Contender, ProgramName } from './contenders.js';
 import { type Expectation, expectationOf } from './expectation.js';
 import { type Program, runProgram } from './program.js';
-import type { Batch, Job, Sample, Work } from './protocol.js';
+import type { Batch, Footprint, Job, Sample, Work } from './protocol.js';
 
 /** A sample whose results were right, less its warm-up. */
 export interface Measurement {
   readonly section: string;
   readonly contender: Contender;
   readonly name: string;
-  /** The tasks, bytes or floating-point operations of one round. */
+  /** The tasks, items, bytes or floating-point operations of one round. */
   readonly count: number;
   readonly warmUpRounds: number;
   readonly seconds: number[];
@@ -19,6 +19,8 @@ export interface Measurement {
   readonly evictions: number[];
   /** In the first pass. */
   readonly bytesCopied: number | undefined;
+  readonly footprints: readonly Footprint[] | undefined;
+  readonly remark: string | undefined;
 }
 
 export interface Results {
@@ -107,11 +109,14 @@ function measurementOf(section: string, { work, warmUpRounds }: Job, sample: Sam
     copiedBytes: timed(sample.copiedBytes),
     evictions: timed(sample.evictions),
     bytesCopied: sample.bytesCopied,
+    footprints: sample.footprints,
+    remark: sample.remark,
   };
 }
 
 function countOf(work: Work): number {
-  if (work.kind === 'loop' || work.kind === 'calls') return work.roundTasks;
+  if (work.kind === 'loop' || work.kind === 'calls' || work.kind === 'choice') return work.roundTasks;
+  if (work.kind === 'pipeline') return work.roundItems;
   if (work.kind === 'cholesky') return operationsOf(work.size);
   if (work.kind === 'streaming') return work.roundSweeps * work.chunks * work.chunkBytes;
   return work.kind === 'heat' ? work.roundSteps : work.bytes;

@@ -53,7 +53,45 @@ export interface Calls {
   readonly isAwaited: boolean;
 }
 
-export type Work = Loop | Heat | Transfers | Streaming | Calls | Factorization;
+/** Items pass through one kernel: in a pipeline, or through one of its stages alone. */
+export interface Flow {
+  readonly kind: 'pipeline';
+  readonly part: 'whole' | 'copy-in' | 'compute' | 'copy-out';
+  /** From arrays to new ones, or to reused ones, or between host tasks that see pinned memory. */
+  readonly route: 'arrays' | 'reused' | 'in place';
+  readonly inBytes: number;
+  readonly outBytes: number;
+  /** Of the arithmetic in each of the kernel's threads. */
+  readonly iterations: number;
+  readonly grid: number;
+  readonly roundItems: number;
+  /** The counts of items at which memory is read, after a collection. */
+  readonly footprintsAt?: readonly number[];
+}
+
+/** In bytes. */
+export type Footprint = Record<'rss' | 'heapUsed' | 'arrayBuffers' | 'hostBytes' | 'deviceBytes', number>;
+
+export interface TaskKind {
+  readonly grid: number;
+  readonly block: number;
+  readonly iterations: number;
+}
+
+/** Independent tasks, about as many of each kind, on the partitions of one device. */
+export interface Spread {
+  readonly kind: 'choice';
+  readonly rule: 'chosen' | 'in turn' | 'best fixed';
+  /** In SMs. The rest are one more partition. */
+  readonly sizes: readonly number[];
+  readonly kinds: readonly TaskKind[];
+  readonly roundTasks: number;
+  /** Whether each task is submitted after a `ready()`, under `pacedLimit` as the `queueLimit`, or all at once. */
+  readonly isPaced: boolean;
+  readonly pacedLimit: number;
+}
+
+export type Work = Loop | Heat | Transfers | Streaming | Calls | Factorization | Flow | Spread;
 
 export interface Case {
   /** One word. Within a section, one name means one case. */
@@ -62,6 +100,8 @@ export interface Case {
   readonly rounds: number;
   readonly warmUpRounds: number;
   readonly work: Work;
+  /** The jobs of a group take turns, round by round. Only execplace's program does that. */
+  readonly group?: string;
 }
 
 export interface Job extends Case {
@@ -72,7 +112,7 @@ export interface Job extends Case {
 export interface Batch {
   readonly program: ProgramName;
   readonly jobs: readonly Job[];
-  /** Whether the jobs take turns, round by round. Only execplace's program does that. */
+  /** Whether all its jobs are one group. */
   readonly interleaved?: boolean;
   /** Variables for the process, unless the user has set them. */
   readonly environment?: Readonly<Record<string, string>>;
@@ -90,8 +130,11 @@ export interface Sample {
   readonly evictions?: readonly number[];
   /** By the scheduler, in all. */
   readonly bytesCopied?: number;
-  /** After the last round: a loop's buffers, the plate's diagonal, a factor's residual, or each chunk's tally. */
+  /** After the last round: a loop's buffers, the plate's diagonal, a factor's residual, or tallies of work done. */
   readonly values?: readonly number[];
+  readonly footprints?: readonly Footprint[] | undefined;
+  /** What the program found out in setting up, for the table. */
+  readonly remark?: string | undefined;
 }
 
 export function readBatch(): Promise<Batch> {

@@ -1,3 +1,5 @@
+import type { TaskKind } from './protocol.js';
+
 export interface Sizes {
   /** Those that are timed. */
   readonly rounds: number;
@@ -18,6 +20,24 @@ export interface Sizes {
     readonly chunks: number;
     readonly chunkBytes: number;
     readonly roundSweeps: number;
+  };
+  readonly pipelines: {
+    readonly largeBytes: number;
+    readonly smallBytes: number;
+    /** Of the compute-bound kernel. */
+    readonly iterations: number;
+    readonly grid: number;
+    /** Of the slowest cases. The others have a multiple. */
+    readonly roundItems: number;
+    readonly memoryItems: number;
+  };
+  readonly choice: {
+    readonly sizes: readonly number[];
+    /** One fills any partition, and the other is a single block. */
+    readonly wide: TaskKind;
+    readonly narrow: TaskKind;
+    readonly roundTasks: number;
+    readonly pacedLimit: number;
   };
   readonly paybackRounds: number;
   readonly metg: {
@@ -42,6 +62,22 @@ export const FULL_SIZES: Sizes = {
   awaitedLaunches: 1000,
   transferBytes: 256 << 20,
   streaming: { memoryLimit: 1 << 30, chunks: 64, chunkBytes: 64 << 20, roundSweeps: 2 },
+  // 1,056 blocks of 256 threads fill an H100 or H200 once.
+  pipelines: {
+    largeBytes: 64 << 20,
+    smallBytes: 256 << 10,
+    iterations: 180_000,
+    grid: 1056,
+    roundItems: 16,
+    memoryItems: 400,
+  },
+  choice: {
+    sizes: [16, 40],
+    wide: { grid: 1056, block: 256, iterations: 5000 },
+    narrow: { grid: 1, block: 128, iterations: 260_000 },
+    roundTasks: 400,
+    pacedLimit: 128,
+  },
   paybackRounds: 40,
   metg: {
     roundTasks: 512,
@@ -67,6 +103,21 @@ export const CHECK_SIZES: Sizes = {
   awaitedLaunches: 16,
   transferBytes: 256 << 10,
   streaming: { memoryLimit: 256 << 10, chunks: 64, chunkBytes: 16 << 10, roundSweeps: 2 },
+  pipelines: {
+    largeBytes: 256 << 10,
+    smallBytes: 4 << 10,
+    iterations: 8,
+    grid: 2,
+    roundItems: 2,
+    memoryItems: 2,
+  },
+  choice: {
+    sizes: [16, 40],
+    wide: { grid: 4, block: 32, iterations: 4 },
+    narrow: { grid: 1, block: 32, iterations: 16 },
+    roundTasks: 48,
+    pacedLimit: 16,
+  },
   paybackRounds: 10,
   metg: { roundTasks: 64, geometry: { grid: 2, block: 64 }, lengths: [2, 4] },
   plates: [{ size: 32, roundSteps: 32 }],

@@ -24,4 +24,6 @@ export const kernels = {
   startChunk: onDemand('start_chunk', ['uint32', 'uint32', 'uint32*'], STREAMING),
   readChunk: onDemand('read_chunk', ['uint32', 'uint32', 'uint32', 'const uint32*', 'uint32*'], STREAMING),
   updateChunk: onDemand('update_chunk', ['uint32', 'uint32', 'uint32', 'uint32*', 'uint32*'], STREAMING),
+  relay: onDemand('relay', ['uint32', 'uint32', 'uint32', 'const uint32*', 'uint32*'], 'ours/relay.cu'),
+  labour: onDemand('labour', ['uint32', 'uint32*'], 'ours/labour.cu'),
 };

@@ -9,10 +9,12 @@ import {
   type Work,
 } from '../harness/protocol.js';
 import { openCalls } from './calls.js';
+import { openSpread } from './choice.js';
 import { openCholesky } from './cholesky.js';
 import { openHeat } from './heat.js';
 import { openLoop, openRecordedLoop } from './loop.js';
 import { type Run, timeRounds } from './rounds.js';
+import { openFlow } from './stages.js';
 import { openStreaming } from './streaming.js';
 import { timeTransfers } from './transfers.js';
 
@@ -25,6 +27,7 @@ async function timeTogether(jobs: readonly Job[]): Promise<Sample[]> {
     const scheduler = new Scheduler({
       replay: contender === 'ours-auto' ? 'auto' : 'off',
       memoryLimit: work.kind === 'streaming' ? work.memoryLimit : undefined,
+      queueLimit: work.kind === 'choice' && work.isPaced ? work.pacedLimit : undefined,
     });
     runs.set(job, await open(scheduler, work, contender === 'ours-recorded'));
   }
@@ -39,6 +42,10 @@ function open(scheduler: Scheduler, work: Exclude<Work, Transfers>, isRecorded: 
       return openHeat(scheduler, work);
     case 'streaming':
       return openStreaming(scheduler, work);
+    case 'pipeline':
+      return openFlow(scheduler, work);
+    case 'choice':
+      return openSpread(scheduler, work);
     case 'calls':
       return openCalls(scheduler, work);
     case 'cholesky':
@@ -47,6 +54,8 @@ function open(scheduler: Scheduler, work: Exclude<Work, Transfers>, isRecorded: 
 }
 
 const { jobs, interleaved } = await readBatch();
-for (const group of interleaved ? [jobs] : jobs.map((job) => [job])) {
+const groupOf = (job: Job) => (interleaved ? jobs : (job.group ?? job));
+for (const key of new Set(jobs.map(groupOf))) {
+  const group = jobs.filter((job) => groupOf(job) === key);
   for (const sample of await timeTogether(group)) await printSample(sample);
 }

@@ -3,7 +3,7 @@ import { time } from '../harness/clock.js';
 import type { Job, Sample } from '../harness/protocol.js';
 
 /** A job's work, set up on a scheduler of its own and with nothing in flight. */
-export interface Run {
+export interface Run extends Pick<Sample, 'footprints' | 'remark'> {
   readonly scheduler: Scheduler;
   /** Comes before each round, untimed, and leaves nothing in flight. */
   prepare?(): Promise<unknown>;
@@ -43,7 +43,16 @@ export async function timeRounds(runs: ReadonlyMap<Job, Run>): Promise<Sample[]>
   for (const { job, run, rounds } of entries) {
     const values = await run.finish();
     const { bytesCopied } = run.scheduler.stats();
-    samples.push({ contender: job.contender, name: job.name, ...rounds, bytesCopied, values });
+    const { footprints, remark } = run;
+    samples.push({
+      contender: job.contender,
+      name: job.name,
+      ...rounds,
+      bytesCopied,
+      values,
+      footprints,
+      remark,
+    });
     await run.scheduler.close();
   }
   return samples;

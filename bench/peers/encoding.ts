@@ -40,6 +40,9 @@ function fieldsOf(work: Work): (string | number)[] {
       return [work.memory, work.bytes];
     case 'streaming':
       throw new Error('Only execplace streams under a memory limit.');
+    case 'pipeline':
+    case 'choice':
+      throw new Error('Only execplace has pipelines, and a choice among places.');
     case 'calls':
       throw new Error('Only Python programs call frameworks.');
   }

@@ -1,3 +1,4 @@
+import { choice } from './choice.js';
 import { cholesky } from './cholesky.js';
 import { frameworks } from './frameworks.js';
 import { fresh } from './fresh.js';
@@ -6,6 +7,7 @@ import { heat } from './heat.js';
 import { latency } from './latency.js';
 import { metg } from './metg.js';
 import { payback } from './payback.js';
+import { pipelines } from './pipelines.js';
 import { replay } from './replay.js';
 import { scaling } from './scaling.js';
 import { streaming } from './streaming.js';
@@ -16,6 +18,8 @@ export const SECTIONS = {
   latency,
   transfers,
   streaming,
+  pipelines,
+  choice,
   replay,
   fresh,
   scaling,
