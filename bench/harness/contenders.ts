@@ -8,14 +8,19 @@ export const SYSTEMS = ['ours', 'cudastf', 'driver', 'cupy', 'python', 'cusolver
 export type System = (typeof SYSTEMS)[number];
 
 /** The empty round trip is no system of its own: it completes the driver's side of the latency target. */
-export type ProgramName = System | 'round-trip';
-export const systemOf = (program: ProgramName): System => (program === 'round-trip' ? 'driver' : program);
+export type ProgramName = System | 'round-trip' | 'ours-with-c';
+
+export function systemOf(program: ProgramName): System {
+  if (program === 'ours-with-c') return 'ours';
+  return program === 'round-trip' ? 'driver' : program;
+}
 
 /** A contender is one way to use a system. */
 export const CONTENDERS = {
   'ours-auto': { program: 'ours', label: 'execplace, automatic' },
   'ours-off': { program: 'ours', label: 'execplace, replay off' },
   'ours-recorded': { program: 'ours', label: 'execplace, recorded' },
+  'ours-c': { program: 'ours-with-c', label: 'execplace, bodies in C' },
   'cudastf-stream': { program: 'cudastf', label: 'CUDASTF, stream backend' },
   'cudastf-graph': { program: 'cudastf', label: 'CUDASTF, graph backend' },
   'cudastf-once': { program: 'cudastf', label: 'CUDASTF, instantiated once' },
@@ -35,6 +40,9 @@ export async function prepareProgram(name: ProgramName, arch: string): Promise<P
   switch (name) {
     case 'ours':
       return script(process.execPath, scriptPath('ours/main.js'));
+    case 'ours-with-c':
+      await buildPeer('cholesky-bodies', arch);
+      return prepareProgram('ours', arch);
     case 'cudastf':
     case 'cusolver':
     case 'driver':

@@ -13,14 +13,14 @@ export interface Outcome {
   readonly failure: string | undefined;
 }
 
-// Taken before the library loads: what it sets for its own use of the driver must not reach the peers.
-const environment = { ...process.env };
+/** Every peer gets as many hardware queues as execplace asks for. */
+export const PEER_ENVIRONMENT: NodeJS.ProcessEnv = { CUDA_DEVICE_MAX_CONNECTIONS: '32', ...process.env };
 
 /** Blocks, so that the harness takes no CPU time from the program. Its errors go straight to stderr. */
 export function runProgram({ command, encode }: Program, batch: Batch, timeoutSeconds: number): Outcome {
   const [executable, ...args] = command;
   const { stdout, error, signal, status } = spawnSync(executable, args, {
-    env: { ...batch.environment, ...environment },
+    env: PEER_ENVIRONMENT,
     input: encode(batch),
     stdio: ['pipe', 'pipe', 'inherit'],
     encoding: 'utf8',

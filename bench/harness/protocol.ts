@@ -114,8 +114,6 @@ export interface Batch {
   readonly jobs: readonly Job[];
   /** Whether all its jobs are one group. */
   readonly interleaved?: boolean;
-  /** Variables for the process, unless the user has set them. */
-  readonly environment?: Readonly<Record<string, string>>;
 }
 
 /** Times and counts have an entry for each round, warm-up included. A printed line starts with `contender`. */

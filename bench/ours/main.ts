@@ -1,5 +1,6 @@
 // execplace as one of the programs that harness/protocol.ts describes, through its public API alone.
 import { Scheduler } from 'execplace';
+import type { Contender } from '../harness/contenders.js';
 import {
   type Job,
   printSample,
@@ -29,15 +30,15 @@ async function timeTogether(jobs: readonly Job[]): Promise<Sample[]> {
       memoryLimit: work.kind === 'streaming' ? work.memoryLimit : undefined,
       queueLimit: work.kind === 'choice' && work.isPaced ? work.pacedLimit : undefined,
     });
-    runs.set(job, await open(scheduler, work, contender === 'ours-recorded'));
+    runs.set(job, await open(scheduler, work, contender));
   }
   return timeRounds(runs);
 }
 
-function open(scheduler: Scheduler, work: Exclude<Work, Transfers>, isRecorded: boolean): Promise<Run> {
+function open(scheduler: Scheduler, work: Exclude<Work, Transfers>, contender: Contender): Promise<Run> {
   switch (work.kind) {
     case 'loop':
-      return (isRecorded ? openRecordedLoop : openLoop)(scheduler, work);
+      return (contender === 'ours-recorded' ? openRecordedLoop : openLoop)(scheduler, work);
     case 'heat':
       return openHeat(scheduler, work);
     case 'streaming':
@@ -49,7 +50,7 @@ function open(scheduler: Scheduler, work: Exclude<Work, Transfers>, isRecorded: 
     case 'calls':
       return openCalls(scheduler, work);
     case 'cholesky':
-      return openCholesky(scheduler, work);
+      return openCholesky(scheduler, work, contender === 'ours-c');
   }
 }
 

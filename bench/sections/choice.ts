@@ -45,8 +45,7 @@ export const choice: Section = {
         caseOf(`${name}/replayed`, workOf('best fixed'), sizes.learningRounds, sizes.rounds),
       );
     const jobs = [...together(['ours-off'], eager).jobs, ...together(['ours-auto'], replayed).jobs];
-    // So that each of the places' streams has a hardware queue.
-    return [{ program: 'ours', jobs, environment: { CUDA_DEVICE_MAX_CONNECTIONS: '32' } }];
+    return [{ program: 'ours', jobs }];
   },
 
   render(figures, sizes) {

@@ -11,8 +11,9 @@ import { apart, caseOf, type Section } from './section.js';
 const WARM_UP_ROUNDS = 1;
 
 const COLUMNS = [
-  { contender: 'ours-auto', prioritized: true, label: 'execplace' },
-  { contender: 'ours-auto', prioritized: false, label: 'execplace, no priorities' },
+  { contender: 'ours-c', prioritized: true, label: labelOf('ours-c') },
+  { contender: 'ours-auto', prioritized: true, label: 'in JavaScript' },
+  { contender: 'ours-auto', prioritized: false, label: 'in JavaScript, no priorities' },
   { contender: 'cudastf-stream', prioritized: true, label: 'CUDASTF, with urgent streams' },
   { contender: 'cudastf-stream', prioritized: false, label: 'CUDASTF, its own streams' },
 ] as const;
@@ -46,12 +47,12 @@ export const cholesky: Section = {
       workOf(size, tile, true),
       workOf(size, tile, false),
     ]);
-    const batches = [
+    const prioritized = tiled.filter((work) => work.prioritized);
+    return [
+      ...apart(['ours-c'], prioritized.map(toCase)),
       ...apart(['ours-auto', 'cudastf-stream'], tiled.map(toCase)),
       ...apart(['cusolver'], sizes.cholesky.sizes.map(wholeOf).map(toCase)),
     ];
-    // As the example sets it, so that no urgent stream shares a hardware queue with a busy one.
-    return batches.map((batch) => ({ ...batch, environment: { CUDA_DEVICE_MAX_CONNECTIONS: '32' } }));
   },
 
   render: (figures, sizes) =>
@@ -67,11 +68,15 @@ export const cholesky: Section = {
     ),
 
   targets: (figures, sizes) =>
-    rowsOf(sizes).map(({ size, tile, label }) => {
+    rowsOf(sizes).flatMap(({ size, tile, label }) => {
       const timeOf = (contender: Contender, prioritized: boolean) =>
         figures.median(contender, nameOf(workOf(size, tile, prioritized)));
       const fastest = Math.min(timeOf('cudastf-stream', true), timeOf('cudastf-stream', false));
-      const name = `Cholesky, ${label}: time, against the faster use of CUDASTF`;
-      return atMost(1.03, name, timeOf('ours-auto', true) / fastest);
+      const nameFor = (language: string) =>
+        `Cholesky in ${language}, ${label}: time, against the faster use of CUDASTF`;
+      return [
+        atMost(1.03, nameFor('C'), timeOf('ours-c', true) / fastest),
+        atMost(1.03, nameFor('JavaScript'), timeOf('ours-auto', true) / fastest),
+      ];
     }),
 };

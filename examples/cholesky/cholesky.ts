@@ -1,6 +1,7 @@
 import type { Data, Executor, GpuPlace, Scheduler } from 'execplace';
 import type { RoutinesFor } from './handles.js';
 import type { TiledMatrix } from './matrix.js';
+import { type Steps, stepsInJavaScript } from './steps.js';
 
 const DEFAULT_STREAM = 0n;
 
@@ -16,7 +17,7 @@ export interface Setting {
 export class Cholesky {
   readonly #scheduler: Scheduler;
   readonly #matrix: TiledMatrix;
-  readonly #routines: RoutinesFor;
+  readonly #steps: Steps;
   readonly #urgent: Executor<GpuPlace>;
   readonly #bulk: Executor<GpuPlace>;
   /** Each potrf depends on the one before, so sharing this delays none. */
@@ -24,10 +25,14 @@ export class Cholesky {
   /** One for each potrf. */
   readonly #infos: Data<'int32'>[];
 
-  constructor(matrix: TiledMatrix, { scheduler, place, routines, prioritized }: Setting) {
+  constructor(
+    matrix: TiledMatrix,
+    { scheduler, place, routines, prioritized }: Setting,
+    steps = stepsInJavaScript(routines),
+  ) {
     this.#scheduler = scheduler;
     this.#matrix = matrix;
-    this.#routines = routines;
+    this.#steps = steps;
     this.#urgent = scheduler.on(place, { priority: prioritized ? 1 : 0 });
     this.#bulk = scheduler.on(place);
 
@@ -44,27 +49,21 @@ export class Cholesky {
   async factorize(): Promise<void> {
     const { tilesPerSide } = this.#matrix;
     const A = (i: number, j: number) => this.#matrix.at(i, j).data;
-    const routines = this.#routines;
+    const { potrf, trsm, syrk, gemm } = this.#steps;
 
     for (const [k, info] of this.#infos.entries()) {
-      this.#urgent.run([A(k, k).readWrite(), this.#workspace.write(), info.write()], (views, task) =>
-        routines(task).potrf(...views),
-      );
+      potrf(this.#urgent, [A(k, k).readWrite(), this.#workspace.write(), info.write()]);
       for (let i = k + 1; i < tilesPerSide; i++) {
-        this.#urgent.run([A(k, k).read(), A(i, k).readWrite()], (views, task) =>
-          routines(task).trsm(...views),
-        );
+        trsm(this.#urgent, [A(k, k).read(), A(i, k).readWrite()]);
       }
       for (let j = k + 1; j < tilesPerSide; j++) {
         // Bodies are called only when the program yields, so without this the GPU would idle until the end.
         await this.#scheduler.ready();
         // A potrf alone leaves most of a GPU idle. With its column updated first, it runs beside the rest.
         const gpu = j === k + 1 ? this.#urgent : this.#bulk;
-        gpu.run([A(j, k).read(), A(j, j).readWrite()], (views, task) => routines(task).syrk(...views));
+        syrk(gpu, [A(j, k).read(), A(j, j).readWrite()]);
         for (let i = j + 1; i < tilesPerSide; i++) {
-          gpu.run([A(i, k).read(), A(j, k).read(), A(i, j).readWrite()], (views, task) =>
-            routines(task).gemm(...views),
-          );
+          gemm(gpu, [A(i, k).read(), A(j, k).read(), A(i, j).readWrite()]);
         }
       }
     }
