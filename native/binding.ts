@@ -144,6 +144,8 @@ interface Addon {
   view(slab: Handle<'slab'>, address: number, bytes: number): ArrayBuffer;
   copyIn(address: number, from: NodeJS.TypedArray): void;
   copyOut(address: number, to: NodeJS.TypedArray): void;
+  /** The same on another thread. The caller keeps the array alive until then, and out of everyone else's reach. */
+  copyOutLater(slab: Handle<'slab'>, address: number, to: NodeJS.TypedArray): Promise<void>;
   fillHost(address: number, bytes: number, low: number, high: number): void;
   describeMemory(what: bigint | Uint8Array): MemoryDescription;
   isMapped(address: number, bytes: number): boolean;
@@ -168,6 +170,7 @@ interface Addon {
   closeEngine(engine: Engine): void;
   openLane(engine: Engine, lane: number, context: Handle<'context'>): void;
   closeLane(engine: Engine, lane: number): Promise<void>;
+  rouse(engine: Engine, lane: number): void;
   /** Returns what wait commands call the track. */
   bindTrack(engine: Engine, track: number, lane: number, stream: Handle<'stream'>): number;
   enqueue(engine: Engine, track: number, words: Int32Array, length: number): void;

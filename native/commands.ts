@@ -67,8 +67,10 @@ export class CommandWriter {
     this.#selectedGeometry = undefined;
   }
 
-  wait(track: number, position: number): void {
-    const at = this.#begin(WAIT, 5);
+  /** The stream waits, or else the lane does before it goes on. That is only for a watched operation of its own. */
+  wait(track: number, position: number, waiter: 'stream' | 'lane' = 'stream'): void {
+    const at = this.#begin(WAIT, 6);
+    this.words[at + 4] = waiter === 'lane' ? 1 : 0;
     putWide(this.words, at, track);
     putWide(this.words, at + 2, position);
   }

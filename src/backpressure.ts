@@ -2,6 +2,7 @@ import { ExecPlaceError } from '../native/errors.js';
 import type { ContextPlace } from '../places/context-place.js';
 import { DataPlace } from '../places/data-place.js';
 import { contextOf, type ExecPlace } from '../places/exec-place.js';
+import { Gate } from './gate.js';
 import type { Station } from './issue/station.js';
 import { isInBodyOf } from './order/deadlock.js';
 import type { Tally } from './order/job.js';
@@ -21,29 +22,29 @@ const HOST_DEPTH = 4;
 export class Backpressure {
   readonly #runtime: Runtime;
   readonly #settings: Settings;
-  readonly #latestCalls = new WeakMap<object, Promise<void>>();
+  readonly #gates = new WeakMap<object, Gate>();
 
   constructor(runtime: Runtime, settings: Settings) {
     this.#settings = settings;
     this.#runtime = runtime;
   }
 
-  /** Callers are let in one by one, so that each has submitted before the room is judged for the next. */
   ready(place: ExecPlace | undefined): Promise<void> {
-    const hasRoomThere = this.#conditionFor(place);
-    const staging = this.#runtime.memory.poolAt(DataPlace.host());
-    const hasRoom = () => hasRoomThere() && staging.hasRoomToStage;
+    const gate = this.#gates.get(place ?? this) ?? this.#openGate(place);
     // The tasks that fill the place may be waiting for this very body.
-    if (isInBodyOf(this.#runtime)) return Promise.resolve(endOfLongTurn());
-    const call = this.#admit(hasRoom, this.#latestCalls.get(place ?? this));
-    this.#latestCalls.set(place ?? this, call);
-    return call;
+    return isInBodyOf(this.#runtime) ? Promise.resolve(endOfLongTurn()) : gate.pass();
   }
 
-  async #admit(hasRoom: () => boolean, earlier: Promise<void> | undefined): Promise<void> {
-    await earlier;
-    await endOfLongTurn();
-    if (!hasRoom()) await this.#runtime.ledger.until(hasRoom);
+  #openGate(place: ExecPlace | undefined): Gate {
+    const { ledger, memory } = this.#runtime;
+    const hasRoomThere = this.#conditionFor(place);
+    const staging = memory.poolAt(DataPlace.host());
+    const gate = new Gate(
+      () => hasRoomThere() && staging.hasRoomToStage,
+      (condition) => ledger.until(condition),
+    );
+    this.#gates.set(place ?? this, gate);
+    return gate;
   }
 
   /** Throws `QUEUE_FULL`, or else renews the tally's allowance. `place` is undefined for the host. */
@@ -83,6 +84,7 @@ export class Backpressure {
 
     const context = contextOf("scheduler.ready's argument", place);
     if (!context) return atHost;
-    return () => stations.all().every((station) => !station.places.includes(context) || at(station));
+    const unlessElsewhere = (station: Station) => !station.places.includes(context) || at(station);
+    return () => stations.all().every(unlessElsewhere);
   }
 }

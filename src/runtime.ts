@@ -4,6 +4,7 @@ import { ExecPlaceError, explained } from '../native/errors.js';
 import { once } from '../places/closing.js';
 import { ContextPlace } from '../places/context-place.js';
 import { Backpressure } from './backpressure.js';
+import { SafetyNet } from './data/safety-net.js';
 import type { DataAccess, DataState, Home } from './data/state.js';
 import { Engine } from './issue/engine.js';
 import { MarkSet } from './issue/mark-set.js';
@@ -47,13 +48,14 @@ export class Runtime {
   readonly hostTally: Tally = { undecided: 0, cancelled: 0, allowance: 0 };
   readonly hostResidents = new Set<Resident>();
   readonly hostQueue: PQueue;
+  /** The copies into their arrays, each of which has several threads. */
+  readonly largeGets = new PQueue({ concurrency: 4 });
   readonly memory: Memory;
   readonly planner: Planner;
   readonly sequencer: Sequencer;
   readonly backpressure: Backpressure;
   readonly singleFile: SingleFile | undefined;
-  /** The safety net for data that the program has dropped without a close. */
-  readonly forgotten = new FinalizationRegistry<DataState>((data) => this.closeData(data));
+  readonly safetyNet = new SafetyNet((data) => this.closeData(data));
   /** The first, which is the one that can name its candidates. */
   #fault: ExecPlaceError | undefined;
   /** The action of every close of data. */
@@ -88,7 +90,7 @@ export class Runtime {
     if (this.recording) this.recording.takeOver(data);
     else this.free(data);
     data.markClosed();
-    this.forgotten.unregister(data);
+    this.safetyNet.remove(data);
   }
 
   /** Frees closed data in its turn. */
@@ -162,6 +164,7 @@ export class Runtime {
       ...[...this.hostResidents].map((resident) => resident.close()),
     ]);
     this.engine.close();
+    await this.largeGets.onIdle();
     await this.memory.close();
     for (const kernel of this.#kernels) kernel.users.delete(this);
   });

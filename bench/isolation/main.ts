@@ -8,6 +8,8 @@ import { shrunk, TRIALS, type Trial, URGENT_SMS } from './trials.js';
 
 const ARCH = 'sm_90';
 const REQUESTS = 1000;
+/** Back to back, so that V8 has compiled a request's way, as it has in a server. */
+const WARM_UP_REQUESTS = 3000;
 const ALONE_MS = 700;
 
 const USAGE = `Usage: npm run bench:isolation -- [options]
@@ -38,7 +40,7 @@ async function check(trials: readonly Trial[]): Promise<void> {
   await requireDevice({ timed: false });
   await withSetting(async (setting) => {
     for (const trial of trials) {
-      await runTogether(setting, shrunk(trial), 10);
+      await runTogether(setting, shrunk(trial), 10, 1);
       console.log(`ok ${trial.name}`);
     }
   });
@@ -54,7 +56,7 @@ async function time(trials: readonly Trial[], hasPeers: boolean): Promise<void> 
       rows.push({
         trial,
         alone: trial.neighbour && (await runAlone(setting, trial.neighbour, ALONE_MS)),
-        ours: await runTogether(setting, trial, REQUESTS),
+        ours: await runTogether(setting, trial, REQUESTS, WARM_UP_REQUESTS),
         green: peers && (await runRaw(peers.raw, trial, URGENT_SMS, REQUESTS)),
         priority: peers && (await runRaw(peers.raw, trial, 0, REQUESTS)),
       });

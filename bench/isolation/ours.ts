@@ -7,7 +7,6 @@ import { Urgent } from './urgent.js';
 
 /** As the raw peer's: long enough to fill the caches and to build the graphs. */
 const WARM_UP_MS = 200;
-const WARM_UP_REQUESTS = 50;
 
 const after =
   (ms: number, end = performance.now() + ms) =>
@@ -49,10 +48,11 @@ export async function runTogether(
   setting: Setting,
   { request, neighbour }: Trial,
   requests: number,
+  warmUpRequests: number,
 ): Promise<Outcome & { replayedShare: number }> {
   await using scheduler = schedulerFor(neighbour);
   const urgent = new Urgent(scheduler, setting.places[0], setting.kernels, request);
-  await urgent.serve(setting.arrivals, WARM_UP_REQUESTS);
+  await urgent.warmUp(warmUpRequests);
   const bulk = neighbour && (await warmBulk(scheduler, setting, neighbour));
 
   const before = scheduler.stats();

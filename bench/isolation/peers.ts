@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { promisify } from 'node:util';
 import type { Arrivals } from '../../src/lab/arrivals.js';
+import { PEER_ENVIRONMENT } from '../harness/program.js';
 import { MEAN_GAP_MICROSECONDS, type Outcome, type Trial } from './trials.js';
 import { planOf } from './urgent.js';
 
@@ -23,9 +24,9 @@ export async function runRaw(
     ...fieldsOf('request.', trial.request),
     ...fieldsOf('neighbour.', trial.neighbour ?? { kind: 'none' }),
   ];
-  // It gets as many hardware queues as execplace asks for.
-  const env = { CUDA_DEVICE_MAX_CONNECTIONS: '32', ...process.env };
-  return JSON.parse((await promisify(execFile)(program, args, { env, timeout: TIMEOUT_MS })).stdout);
+  return JSON.parse(
+    (await promisify(execFile)(program, args, { env: PEER_ENVIRONMENT, timeout: TIMEOUT_MS })).stdout,
+  );
 }
 
 /** The seconds of an empty trip to a native thread and back, made at each arrival unless one is under way. */

@@ -14,6 +14,10 @@ export class Urgent extends Tenant<Request> {
     this.#input = new Uint32Array(request.kind === 'copies' ? request.bytes / 4 : 0);
   }
 
+  async warmUp(count: number): Promise<void> {
+    for (let i = 0; i < count; i++) await this.#send();
+  }
+
   /** Gives each request's seconds, from its arrival until its promise has resolved. */
   async serve(arrivals: Arrivals, count: number): Promise<number[]> {
     const answers: Promise<number>[] = [];

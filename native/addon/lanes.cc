@@ -157,6 +157,8 @@ void defineLanes(Napi::Object exports) {
   define(exports, "closeEngine", closeEngine);
   define(exports, "openLane", openLane);
   define(exports, "closeLane", closeLane);
+  define(exports, "rouse",
+         [](Arguments arguments) { engineOf(arguments).lanes.at(intOf(arguments[1]))->ring(); });
   define(exports, "bindTrack", bindTrack);
   define(exports, "enqueue", enqueue);
   define(exports, "handBack", handBack);

@@ -27,6 +27,7 @@ std::shared_ptr<Mailbox> Mailbox::open(Napi::Env env) {
   // Node.js frees the function when a Worker ends, whoever still holds it. Hooks run in reverse, so this one
   // comes first.
   env.AddCleanupHook([mailbox] {
+    const std::lock_guard lasting(mailbox->lasting_);
     const std::lock_guard lock(mailbox->mutex_);
     mailbox->function_ = nullptr;
   });
@@ -39,6 +40,11 @@ void Mailbox::post(Letter letter) {
   if (function_ && napi_call_threadsafe_function(function_, owned.get(), napi_tsfn_nonblocking) == napi_ok) {
     std::ignore = owned.release();
   }
+}
+
+void Mailbox::whileInstanceLasts(const std::function<void()>& step) {
+  const std::shared_lock lock(lasting_);
+  if (function_) step();
 }
 
 void Mailbox::expect(Napi::Env env) {

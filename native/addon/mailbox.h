@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <shared_mutex>
 
 namespace execplace {
 
@@ -19,11 +20,17 @@ class Mailbox {
   // On any thread. It never waits for JavaScript.
   void post(Letter letter);
 
+  // On any thread, for a step that uses an array's memory. An instance that ends frees all its arrays, so it
+  // waits for the step, or else the step is left out.
+  void whileInstanceLasts(const std::function<void()>& step);
+
   // On the JavaScript thread: the process stays alive while any letter is expected.
   void expect(Napi::Env env);
   void stopExpecting(Napi::Env env);
 
  private:
+  // Only with both is function_ changed.
+  std::shared_mutex lasting_;
   std::mutex mutex_;
   napi_threadsafe_function function_ = nullptr;
   int expected_ = 0;

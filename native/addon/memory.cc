@@ -52,6 +52,17 @@ void copyOut(Arguments arguments) {
   if (!to.empty()) copyHostMemory(to.data(), reinterpret_cast<std::byte*>(sizeOf(arguments[0])), to.size());
 }
 
+Napi::Value copyOutLater(Arguments arguments) {
+  const auto* from = reinterpret_cast<std::byte*>(sizeOf(arguments[1]));
+  return inBackground(arguments.Env(), [mailbox = Instance::of(arguments.Env()).mailbox,
+                                        slab = unwrap<Slab>(arguments[0]), from, to = bytesOf(arguments[2])] {
+    mailbox->whileInstanceLasts([&] {
+      preferHugePages(to.data(), to.size());
+      copyHostMemory(to.data(), from, to.size());
+    });
+  });
+}
+
 void fillHost(Arguments arguments) {
   auto* to = reinterpret_cast<uint64_t*>(sizeOf(arguments[0]));
   const auto word = [&](size_t index) { return uint64_t{arguments[index].As<Napi::Number>().Uint32Value()}; };
@@ -93,6 +104,7 @@ void defineMemory(Napi::Object exports) {
   define(exports, "view", view);
   define(exports, "copyIn", copyIn);
   define(exports, "copyOut", copyOut);
+  define(exports, "copyOutLater", copyOutLater);
   define(exports, "fillHost", fillHost);
   define(exports, "describeMemory", describeAddress);
   define(exports, "isMapped", [](Arguments arguments) {

@@ -70,7 +70,9 @@ bool Feeder::issue(Command command) {
 
 bool Feeder::wait(Command& command) {
   auto* other = command.pointer<Timeline*>();
-  const std::optional<Event> event = other->eventCovering(command.wide(), lane_.doorbell);
+  const uint64_t position = command.wide();
+  if (const bool isOnLane = command.word() != 0; isOnLane) return other->completed >= position;
+  const std::optional<Event> event = other->eventCovering(position, lane_.doorbell);
   if (!event) return false;
   if (!*event) return true;
   try {

@@ -64,9 +64,10 @@ void Lane::run() {
 
   auto lastProgress = Clock::now();
   for (;;) {
-    if (shared_.doorbell->answer()) takeInbox();
+    const bool hasRung = shared_.doorbell->answer();
+    if (hasRung) takeInbox();
     if (isStopping_) break;
-    if (step()) {
+    if (step() || hasRung) {
       lastProgress = Clock::now();
     } else if (const auto quiet = Clock::now() - lastProgress;
                quiet < (hasBriefWork() ? kBriefSpin : kSpin)) {

@@ -13,9 +13,12 @@ export class Lobby {
   #lines: Line[] = [];
 
   static of(runtime: Runtime): Lobby {
-    const lobby = Lobby.#byRuntime.get(runtime) ?? new Lobby();
-    Lobby.#byRuntime.set(runtime, lobby);
-    return lobby;
+    if (!Lobby.#byRuntime.has(runtime)) Lobby.#byRuntime.set(runtime, new Lobby());
+    return Lobby.#byRuntime.get(runtime) as Lobby;
+  }
+
+  get isEmpty(): boolean {
+    return this.#lines.length === 0;
   }
 
   /** The waiter may have its place by the time that this returns. */

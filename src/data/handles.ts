@@ -45,7 +45,7 @@ export class TokenHandle extends Described {
     super();
     this.runtime = runtime;
     this.state = state;
-    if (state.bytes > 0) runtime.forgotten.register(this, state, state);
+    if (state.bytes > 0) runtime.safetyNet.add(this, state);
   }
 
   belongingTo(scope: DataState['scope']): this {
@@ -128,9 +128,10 @@ export class DataHandle extends TokenHandle {
     checkUsable(this.state, true);
 
     const target = into ?? this.#allocate(length);
-    const job = new Job(new Get(this.runtime, this.state, offset * this.#element.bytes, target), [
-      this.read(),
-    ]);
+    const job = new Job(
+      new Get(this.runtime, this.state, offset * this.#element.bytes, target, into === undefined),
+      [this.read()],
+    );
     checkMayAwait(job, [job]);
     const { done } = job;
     this.runtime.sequencer.submit(job);

@@ -109,9 +109,9 @@ export class CudaGraph implements Resident, GpuRequester {
   ): Mark {
     const { site } = this;
     needs.add(this.latest);
-    site.compute.makeRoom(this, this.#branches, needs);
     const track = chooseTrack(site.compute, needs);
     track.waitFor(needs);
+    site.compute.makeRoom(this, this.#branches, track);
 
     let at = track.commands.replay(this.#info.id, launches.length > 0 ? this.#argumentWords : 0);
     const { words } = track.commands;

@@ -11,6 +11,9 @@ import type { TrackGroup } from './track-group.js';
 /** Waking a sleeping event loop takes longer than a small kernel does, so a short wait is worth staying awake. */
 const WATCH_MS = 0.1;
 
+/** Urgent work tends to come after a pause, and then it takes that long just to wake the lane. */
+const URGENT_WATCH_MS = 0.5;
+
 interface Observer {
   /** Whether it wants to hear of all progress, and not just of awaited operations. */
   isEager(): boolean;
@@ -75,6 +78,12 @@ export class Engine {
     }
   }
 
+  /** Lets a sleeping lane wake up while its next work is being planned. */
+  rouse(station: Station): void {
+    const lane = this.#lanes.get(station);
+    if (this.#handle && lane !== undefined) addon.rouse(this.#handle, lane);
+  }
+
   /** Sends every track's new commands to its lane. */
   flush(): void {
     if (!this.#handle) return;
@@ -85,7 +94,8 @@ export class Engine {
       track.group?.reviewShare();
       this.#setBusy(true);
     }
-    if (this.#isAlmostDone()) this.#watchClosely(this.#handle);
+    const awaited = this.#urgentFirst.find((track) => track.isAwaitedSoon);
+    if (awaited) this.#watchClosely(this.#handle, awaited.group?.urgency ? URGENT_WATCH_MS : WATCH_MS);
     this.setAlarms();
   }
 
@@ -106,9 +116,9 @@ export class Engine {
   }
 
   /** Polls on each turn of the event loop for a moment. Timers and I/O go on meanwhile. */
-  #watchClosely(handle: Handle<'engine'>): void {
+  #watchClosely(handle: Handle<'engine'>, milliseconds: number): void {
     const isWatching = this.#watchUntil > 0;
-    this.#watchUntil = performance.now() + WATCH_MS;
+    this.#watchUntil = Math.max(this.#watchUntil, performance.now() + milliseconds);
     if (isWatching) return;
     addon.mute(handle, true);
     setImmediate(this.#watch);

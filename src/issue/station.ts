@@ -57,6 +57,10 @@ export class Station {
     return this.#sites[urgency];
   }
 
+  rouse(): void {
+    this.engine.rouse(this);
+  }
+
   /** Gives up its streams and its shares of the queues. Its lane must have ended. */
   leave(): void {
     this.place.streams.endLeases(this);

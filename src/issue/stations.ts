@@ -12,6 +12,7 @@ export class Stations {
   readonly #until: Until;
   /** By their place, or by a name with the ids of their contexts. */
   readonly #entries = new Map<Key, { station: Station; close: () => Promise<void> }>();
+  #all: readonly Station[] = [];
 
   constructor(engine: Engine, until: Until) {
     this.#engine = engine;
@@ -38,8 +39,8 @@ export class Stations {
     return this.#entries.get(key)?.station ?? this.#open(key, list);
   }
 
-  all(): Station[] {
-    return [...this.#entries.values()].map(({ station }) => station);
+  all(): readonly Station[] {
+    return this.#all;
   }
 
   async close(): Promise<void> {
@@ -54,10 +55,12 @@ export class Stations {
       await this.#engine.unbind(station);
       station.leave();
       this.#entries.delete(key);
+      this.#all = this.#all.filter((other) => other !== station);
       for (const { drains } of places) drains.delete(close);
     });
     for (const { drains } of places) drains.add(close);
     this.#entries.set(key, { station, close });
+    this.#all = [...this.#all, station];
     return station;
   }
 }

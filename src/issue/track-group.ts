@@ -3,7 +3,6 @@ import { type StreamRole, sideBranchesFor, streamsFor } from '../../places/queue
 import { keepTurnsShort } from '../turn.js';
 import { NO_TIES } from './clock.js';
 import type { Mark } from './mark.js';
-import type { MarkSet } from './mark-set.js';
 import type { Station } from './station.js';
 import type { Track } from './track.js';
 
@@ -74,15 +73,15 @@ export class TrackGroup {
   }
 
   /**
-   * Has a graph's launch wait for as many earlier ones as it takes to stay within the share. It never waits for one
-   * that is tied to another place, since that delay would spread.
+   * Has the lane hold a graph's launch back until there is room in the share. A wait on the stream would not do, since
+   * branches take their queues at the launch. It never waits for a graph that is tied to another place.
    */
-  makeRoom(graph: object, branches: number, needs: MarkSet): void {
+  makeRoom(graph: object, branches: number, { commands }: Track): void {
     if (branches === 1) return;
     let room = this.mostBranches - branches;
     for (const { mark, sideBranches } of this.#wideBesides(graph).reverse()) {
       room -= sideBranches;
-      if (room < 0 && mark.clock.ties === NO_TIES) needs.add(mark);
+      if (room < 0 && mark.clock.ties === NO_TIES) commands.wait(mark.track.address, mark.position, 'lane');
     }
   }
 

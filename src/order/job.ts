@@ -12,6 +12,8 @@ export interface Tally {
   cancelled: number;
   /** How many more tasks the place can surely take. */
   allowance: number;
+  /** Called when the place gets the first job of a turn. */
+  rouse?(): void;
 }
 
 /** What a job does. Launches of one kernel with one geometry share theirs. */

@@ -69,6 +69,7 @@ export class Sequencer {
     job.serial = ++this.serial;
     const { tally } = job.action;
     if (tally !== undefined) tally.undecided++;
+    if (!this.#isCloseDue) tally?.rouse?.();
     if (this.#window.push(job) >= WINDOW && !this.#memory.isInAllocator) {
       this.#emptyWindow();
       this.#moveOn();

@@ -152,7 +152,6 @@ export class Conveyor<Item> extends Described implements Pipeline<unknown> {
         return this.#passages.shift();
       }
       if (!oldest && !this.#isFeeding) break;
-      oldest?.askForResult();
       await this.#change();
     }
     return undefined;

@@ -1,29 +1,15 @@
-import type { DataHandle } from '../data/handles.js';
 import type { Scope } from '../scopes/scope.js';
-import { prefetch } from './prefetch.js';
 import { readBack } from './read-back.js';
-
-/** Below this, copying a result out takes less time than a job of its own for the download. */
-const LARGE_BYTES = 256 * 1024;
 
 export type Outcome = { readonly result: unknown } | { readonly error: unknown };
 
-/**
- * One item's way through a pipeline.
- *
- * Its download is planned at once, but a large result is copied into its array only when it is asked for. Otherwise
- * the JavaScript thread would copy all that has arrived in one go, while the GPU ran out of items.
- */
+/** One item's way through a pipeline. */
 export class Passage<Item> {
   readonly item: Item;
   readonly index: number;
   readonly scope: Scope;
   /** Set once the scope is closed. */
   outcome: Outcome | undefined = undefined;
-  #ask = (): void => {};
-  readonly #asked = new Promise<void>((resolve) => {
-    this.#ask = resolve;
-  });
 
   constructor(item: Item, index: number, scope: Scope) {
     this.item = item;
@@ -35,7 +21,7 @@ export class Passage<Item> {
   async run(submit: () => unknown): Promise<Outcome> {
     let outcome: Outcome;
     try {
-      outcome = { result: await readBack(submit(), (data) => this.#read(data)) };
+      outcome = { result: await readBack(submit()) };
     } catch (error) {
       outcome = { error };
     }
@@ -44,20 +30,5 @@ export class Passage<Item> {
     });
     this.outcome = outcome;
     return outcome;
-  }
-
-  askForResult(): void {
-    this.#ask();
-  }
-
-  async #read(data: DataHandle): Promise<unknown> {
-    const access = data.read();
-    const { bytes, usableBy, scope } = access.data;
-    // Other data cannot wait, since the next item may write it.
-    if (bytes >= LARGE_BYTES && usableBy !== undefined && scope === this.scope.state) {
-      await prefetch(this.scope.runtime, access);
-      await this.#asked;
-    }
-    return data.get();
   }
 }

@@ -4,10 +4,8 @@ import { DataHandle } from '../data/handles.js';
 import { DataAccess } from '../data/state.js';
 import { Job } from '../order/job.js';
 
-type Read = (data: DataHandle) => Promise<unknown>;
-
 /** Data that is at hand is read before this returns, so that no later item's task comes between. */
-export function readBack(output: unknown, read: Read): Promise<unknown> {
+export function readBack(output: unknown): Promise<unknown> {
   const seen = new Map<object, Promise<unknown> | undefined>();
 
   /** Undefined for a value that stays as it is. */
@@ -19,13 +17,13 @@ export function readBack(output: unknown, read: Read): Promise<unknown> {
   }
 
   function resolve(value: object): Promise<unknown> | undefined {
-    if (value instanceof DataHandle) return read(value);
+    if (value instanceof DataHandle) return value.get();
     if (value instanceof Job) return value.done;
     if (value instanceof DataAccess)
       return Promise.reject(
         invalid("What a pipeline's callback returns", 'data, not an access to it', value),
       );
-    if (isThenable(value)) return Promise.resolve(value).then((settled) => readBack(settled, read));
+    if (isThenable(value)) return Promise.resolve(value).then(readBack);
     if (Array.isArray(value)) return withResults(value.entries(), () => value.slice());
     return isPlain(value) ? withResults(Object.entries(value), () => ({ ...value })) : undefined;
   }

@@ -23,11 +23,6 @@ export class Scope extends Workspace implements AsyncDisposable {
     this.#state = state;
   }
 
-  /** @internal */
-  get state(): ScopeState {
-    return this.#state;
-  }
-
   /** Waits for its own tasks so far. Rejects, once, with a failure of theirs that reached no `done` or `get`. */
   async wait(): Promise<void> {
     await this.#state.wait(false);

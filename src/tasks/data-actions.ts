@@ -15,6 +15,9 @@ import type { Runtime } from '../runtime.js';
 
 const host = DataPlace.host();
 
+/** Filling a new array of this size would block the event loop for a millisecond. */
+const LARGE_BYTES = 4 * 2 ** 20;
+
 /** A change to the scheduler's books alone, which cannot fail. */
 export class Bookkeeping implements Action {
   readonly tally = undefined;
@@ -48,17 +51,20 @@ export class Get implements Action {
   readonly #pool: Pool;
   readonly #data: DataState;
   readonly #target: ElementArray;
+  /** Whether the program has yet to see the target, and so cannot detach it while another thread fills it. */
+  readonly #isTargetNew: boolean;
   readonly #bytes: number;
   #offset: number;
   #block: Block | undefined;
 
-  constructor(runtime: Runtime, data: DataState, offset: number, target: ElementArray) {
+  constructor(runtime: Runtime, data: DataState, offset: number, target: ElementArray, isTargetNew: boolean) {
     this.account = data.scope;
     this.#runtime = runtime;
     this.#pool = runtime.memory.poolAt(host);
     this.#data = data;
     this.#offset = offset;
     this.#target = target;
+    this.#isTargetNew = isTargetNew;
     this.#bytes = target.byteLength;
   }
 
@@ -114,7 +120,25 @@ export class Get implements Action {
     this.#runtime.sequencer.retryStarved();
   }
 
-  conclude(hasFailed: boolean): ElementArray {
+  /** Another thread gives the block back only when the event loop turns, which a `set` under pressure cannot wait for. */
+  get #suitsAnotherThread(): boolean {
+    const hasRoom = 2 * this.#pool.bytes <= this.#runtime.memory.limits.onHost;
+    return this.#isTargetNew && this.#bytes >= LARGE_BYTES && hasRoom;
+  }
+
+  async #copyOutLater(block: Block): Promise<ElementArray> {
+    try {
+      await this.#runtime.largeGets.add(() =>
+        addon.copyOutLater(block.slab.info.handle, block.address + this.#offset, this.#target),
+      );
+      return this.#target;
+    } finally {
+      this.#giveBack(block);
+    }
+  }
+
+  conclude(hasFailed: boolean): ElementArray | Promise<ElementArray> {
+    if (this.#block && !hasFailed && this.#suitsAnotherThread) return this.#copyOutLater(this.#block);
     const isWhole = this.#target.byteLength === this.#bytes;
     if (this.#block && isWhole && !hasFailed) addon.copyOut(this.#block.address + this.#offset, this.#target);
     if (this.#block) this.#giveBack(this.#block);

@@ -1,18 +1,22 @@
 import { setImmediate } from 'node:timers/promises';
 import { ExecPlace, Scheduler } from 'execplace';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import {
   compileAdd,
   compileHold,
   counter,
+  host,
   isPending,
+  MIB,
   newLatch,
   newScheduler,
   one,
   read,
   replayedBy,
 } from '../support/fixtures.js';
+import { runProgram } from '../support/program.js';
 
+const nextTick = () => new Promise((resolve) => process.nextTick(resolve));
 const device = ExecPlace.device(0);
 const [add, hold] = await Promise.all([compileAdd(), compileHold()]);
 
@@ -83,4 +87,58 @@ test('of the tasks that end while the event loop is busy, the most urgent is ans
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1000);
   await Promise.all(tasks);
   expect(answered).toEqual([2, 1, 0]);
+});
+
+describe('a large get()', () => {
+  const length = 2 * MIB;
+  const wordsOf = (value) => new Int32Array(length).fill(value);
+  const isAll = (words, value) => Buffer.from(words.buffer).equals(Buffer.from(wordsOf(value).buffer));
+
+  test.each([
+    ['leaves the event loop free while it fills a new array', undefined, true],
+    ["fills the program's own array on the spot", new Int32Array(length), false],
+  ])('%s', async (_, into, turns) => {
+    const x = newScheduler().data(wordsOf(3));
+    let isOver = false;
+    const result = x.get({ into }).finally(() => {
+      isOver = true;
+    });
+    await nextTick();
+    for (let hops = 0; hops < 20; hops++) await undefined;
+    expect(isOver).toBe(!turns);
+    expect(isAll(await result, 3)).toBe(true);
+  });
+
+  test('gives the contents at its point of the program, though many wait and the scheduler closes', async () => {
+    const scheduler = new Scheduler();
+    const x = scheduler.data(wordsOf(0));
+    const results = [];
+    for (let i = 1; i <= 12; i++) {
+      if (i % 3 === 0) scheduler.on(host).run([x.readWrite()], ([words]) => void words.fill(i));
+      else x.set(wordsOf(i));
+      results.push(x.get(), x.get(), x.get());
+    }
+    await scheduler.close();
+    for (const [index, result] of results.entries())
+      expect(isAll(await result, 1 + Math.floor(index / 3))).toBe(true);
+  });
+
+  test('does no harm when its Worker is terminated', async () => {
+    const printed = await runProgram(`
+      import { once } from 'node:events';
+      import { Worker } from 'node:worker_threads';
+      const source = \`
+        import('execplace').then(({ Scheduler }) => {
+          const x = new Scheduler().data(new Uint8Array(64 << 20));
+          for (let i = 0; i < 8; i++) x.get();
+          setImmediate(() => require('node:worker_threads').parentPort.postMessage(0));
+        });\`;
+      for (let i = 0; i < 5; i++) {
+        const worker = new Worker(source, { eval: true, execArgv: [] });
+        await once(worker, 'message');
+        await worker.terminate();
+      }
+      print('alive');`);
+    expect(printed).toEqual(['alive']);
+  });
 });

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { ExecPlace, Scheduler } from 'execplace';
 import koffi from 'koffi';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { cu, isSimulated, simulator } from '../support/driver.js';
 import {
   compileAdd,
@@ -142,6 +142,15 @@ describe('data that is never closed', () => {
     latch.open();
     await untilFreed(scheduler, 4 * MIB);
     expect(await read(later)).toBe(5);
+  });
+
+  test('is not watched for that if it is closed soon, which would burden the old heap', async () => {
+    const scheduler = newScheduler();
+    const register = vi.spyOn(FinalizationRegistry.prototype, 'register');
+    onTestFinished(() => register.mockRestore());
+    const kept = mebibytes(scheduler, 1);
+    for (let i = 0; i < 1000; i++) mebibytes(scheduler, 1 + (i % 64)).close();
+    expect(register.mock.calls.map(([handle]) => handle)).toEqual([kept]);
   });
 
   test('is freed with a scope that is never closed', async () => {
