@@ -19,9 +19,6 @@ async function main(): Promise<void> {
   if (options.help) return console.log(USAGE);
   const given = await findInputs(options.paths, options.out);
 
-  // With the default of 8 hardware queues, an urgent stream can land in the queue of a busy bulk stream.
-  // The driver reads this once, when it opens.
-  process.env.CUDA_DEVICE_MAX_CONNECTIONS ??= '32';
   if (!isSimulated && ExecPlace.deviceCount() === 0) {
     say('No GPU was found.');
     return rerunOnSimulator();

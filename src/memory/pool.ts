@@ -39,6 +39,7 @@ export class Pool {
   readonly #sharedBytes: number;
   #shared: Slab | undefined;
   #liveBytes = 0;
+  #declaredBytes = 0;
   /** Host memory that is on its way out: being unpinned, or kept only by a view that awaits collection. */
   #leavingBytes = 0;
   readonly #draining = new Outstanding();
@@ -60,6 +61,8 @@ export class Pool {
     const block = this.#find(bytes, station);
     if (block.slab.inUse++ === 0) this.unusedBytes -= block.slab.bytes;
     this.#liveBytes += block.bytes;
+    const inUse = this.#liveBytes + this.#leavingBytes;
+    if (inUse > this.#declaredBytes) this.#declare(inUse + SHARED_SLAB_BYTES);
     return block;
   }
 
@@ -215,10 +218,19 @@ export class Pool {
     this.#freeing.add(freeing);
   }
 
-  /** V8 hears of it too, so that it collects forgotten data as the pool grows. */
+  /**
+   * V8 hears of the most that has been in use, so that it collects forgotten data as that grows. If it heard of the
+   * cache too, each 64 MiB of that would cost a full collection, which could free none of it.
+   */
+  #declare(bytes: number): void {
+    const change = Math.min(bytes, this.bytes) - this.#declaredBytes;
+    this.#declaredBytes += change;
+    if (change !== 0) addon.adjustExternalMemory(change);
+  }
+
   #account(bytes: number): void {
     this.bytes += bytes;
-    addon.adjustExternalMemory(bytes);
+    this.#declare(this.#declaredBytes);
     const stats = this.#stats;
     if (this.place.kind === 'host') {
       stats.hostBytes += bytes;

@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { ExecPlace, Scheduler } from 'execplace';
 import koffi from 'koffi';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { addon } from '../../native/binding.js';
 import { cu, isSimulated, simulator } from '../support/driver.js';
 import {
   compileAdd,
@@ -173,6 +174,21 @@ describe('data that is never closed', () => {
       await collect();
     }
     expect(await scheduler.on(host).run([access], ([values]) => values[0]).done).toBe(4);
+  });
+
+  test('counts towards what V8 knows of, and the cache does not', async () => {
+    const scheduler = new Scheduler();
+    const adjust = vi.spyOn(addon, 'adjustExternalMemory');
+    onTestFinished(() => adjust.mockRestore());
+    const declared = () => adjust.mock.calls.reduce((sum, [change]) => sum + change, 0) / MIB;
+    for (const size of [8, 16, 4, 32, 2]) {
+      const x = scheduler.data({ dtype: 'uint8', shape: [size * MIB] });
+      await scheduler.on(device).run([x.write()], () => {}).done;
+      x.close();
+    }
+    expect([declared(), scheduler.stats().deviceBytes / MIB]).toEqual([34, 62]);
+    await scheduler.close();
+    expect(declared()).toBe(0);
   });
 
   test('is collected as the pool grows, since V8 knows of the memory', async () => {

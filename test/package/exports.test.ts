@@ -8,12 +8,14 @@ test('the package exports its API and nothing else, and places stand alone', asy
     print(Object.keys(await import('execplace')));
     print(Object.keys(await import('execplace/python')));
     print(Object.keys(await import('execplace/c')));
+    print(Object.keys(await import('execplace/lab')));
     print((await import('execplace/places')).ExecPlace === ExecPlace);`);
   expect(printed).toEqual([
     places,
     [...places, 'Kernel', 'Scheduler'].sort(),
     ['Python'],
     ['CBody', 'cApi'],
+    ['info', 'report', 'startTrace', 'sweep'],
     true,
   ]);
 });

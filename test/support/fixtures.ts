@@ -58,7 +58,9 @@ export const compileAdd = () =>
     source: 'extern "C" __global__ void add(int* x, int amount) { x[threadIdx.x] += amount; }',
   });
 
-/** Spins until its latch opens, or for half a minute, and then adds 1. */
+const HOLD_NANOSECONDS = 1e9 * Number(process.env.EXECPLACE_TEST_HOLD_SECONDS ?? 30);
+
+/** Spins until its latch opens or its time is up, and then adds 1. */
 export const compileHold = () =>
   Kernel.compile({
     name: 'hold',
@@ -69,7 +71,7 @@ export const compileHold = () =>
       return time;
     }
     extern "C" __global__ void hold(const volatile int* isOpen, int* x) {
-      for (const auto start = now(); !*isOpen && now() - start < 30000000000ull;) __nanosleep(200000);
+      for (const auto start = now(); !*isOpen && now() - start < ${HOLD_NANOSECONDS}ull;) __nanosleep(200000);
       if (x) *x += *isOpen;
     }`,
   });
