@@ -13,6 +13,9 @@ const AMPLE_BACKLOG = 2048;
 /** A program that has submitted this many since it last yielded may well be in mid-loop. */
 const BURST = 128;
 
+/** Short turns hide a loop's pace, so it gets as long to fill a segment as the slowest bursts would take. */
+const LONGEST_FILL_MS = 16;
+
 /** The gathered jobs of one site, and for a time those of the sites that they have dependencies with. */
 export class Strand {
   readonly stretch = new Stretch();
@@ -27,6 +30,8 @@ export class Strand {
   readonly #mostClosedBytes: number;
   #guests: Strand[] = [];
   #addedSinceYield = 0;
+  /** When a short turn first ended in the segment that is being filled. */
+  #fillingSince: number | undefined;
   #turnsToWait = 0;
   #isWatchingBacklog = false;
 
@@ -57,6 +62,7 @@ export class Strand {
   }
 
   #cut(): boolean {
+    this.#fillingSince = undefined;
     const segment = this.stretch.cut(this.stretch.bestLength());
     for (const job of this.closedBytes > 0 ? segment.jobs : []) {
       if (job.action === this.#runtime.freeing) this.closedBytes -= bytesOf(job);
@@ -72,6 +78,7 @@ export class Strand {
     for (const guest of this.#guests) guest.host = undefined;
     this.#guests = [];
     this.#addedSinceYield = 0;
+    this.#fillingSince = undefined;
     this.isAwaited = false;
     const { length } = this.stretch.jobs;
     if (length > 1) return this.#dispatcher.send(this.stretch.cut(length));
@@ -96,7 +103,7 @@ export class Strand {
    * ended there would never recur. If the jobs can wait, it sees to it that it is asked again.
    */
   canWait(): boolean {
-    const isBurst = this.#addedSinceYield >= (isLoopCutShort() ? 1 : BURST);
+    const isBurst = this.#addedSinceYield >= BURST || this.#isBurstCutShort();
     this.#addedSinceYield = 0;
     if (this.isAwaited || this.#guests.some(({ site }) => site.urgency !== this.site.urgency)) return false;
     if (isBurst) this.#waitOneTurn();
@@ -104,6 +111,13 @@ export class Strand {
     if (!this.#hasAmpleBacklog()) return false;
     this.#watchBacklog();
     return true;
+  }
+
+  #isBurstCutShort(): boolean {
+    if (this.#addedSinceYield === 0 || !isLoopCutShort()) return false;
+    const now = performance.now();
+    this.#fillingSince ??= now;
+    return now - this.#fillingSince < LONGEST_FILL_MS;
   }
 
   #waitOneTurn(): void {

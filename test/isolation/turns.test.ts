@@ -74,6 +74,22 @@ test('such a loop is still replayed', async () => {
   expect(await read(cells[36])).toBe(laps);
 });
 
+test("a slow loop's launches go out as it runs, though its turns are short", async () => {
+  const scheduler = newScheduler();
+  await scheduler.on(device, { priority: 1 }).run([], () => {}).done;
+  const x = counter(scheduler);
+  const tick = stopClock();
+  const before = scheduler.stats().eventsRecorded;
+  for (let i = 0; i < 200; i++) {
+    await scheduler.ready();
+    scheduler.on(device).launch(add, one, x.readWrite(), 1);
+    for (let ticks = 0; ticks < 500; ticks++) tick();
+  }
+  // Each batch ends with an event.
+  expect(scheduler.stats().eventsRecorded - before).toBeGreaterThan(20);
+  expect(await read(x)).toBe(200);
+});
+
 test('of the tasks that end while the event loop is busy, the most urgent is answered first', async () => {
   const scheduler = newScheduler();
   const latch = newLatch();
