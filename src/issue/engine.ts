@@ -1,3 +1,5 @@
+// Not the global, which a user's tests may fake: the alarm stays muted until it calls back.
+import { setImmediate } from 'node:timers';
 import { addon, type Handle, type StreamInfo } from '../../native/binding.js';
 import type { ExecPlaceError } from '../../native/errors.js';
 import type { Failure } from '../order/failure.js';

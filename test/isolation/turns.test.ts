@@ -105,6 +105,15 @@ test('of the tasks that end while the event loop is busy, the most urgent is ans
   expect(answered).toEqual([2, 1, 0]);
 });
 
+test('a task is answered while the program fakes its timers', async () => {
+  const scheduler = newScheduler();
+  const x = counter(scheduler);
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.runOnlyPendingTimers().useRealTimers());
+  await scheduler.on(device).launch(add, one, x.readWrite(), 1).done;
+  expect(await read(x)).toBe(1);
+}, 20_000);
+
 describe('a large get()', () => {
   const length = 2 * MIB;
   const wordsOf = (value) => new Int32Array(length).fill(value);
