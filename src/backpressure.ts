@@ -19,6 +19,8 @@ const GPU_COPY_BYTES = 256 * 2 ** 20;
 /** Host tasks for each that may run. They tend to be few and large. */
 const HOST_DEPTH = 4;
 
+const ARGUMENT = "scheduler.ready's argument";
+
 export class Backpressure {
   readonly #runtime: Runtime;
   readonly #settings: Settings;
@@ -30,6 +32,7 @@ export class Backpressure {
   }
 
   ready(place: ExecPlace | undefined): Promise<void> {
+    if (place !== undefined) contextOf(ARGUMENT, place);
     const gate = this.#gates.get(place ?? this) ?? this.#openGate(place);
     // The tasks that fill the place may be waiting for this very body.
     return isInBodyOf(this.#runtime) ? Promise.resolve(endOfLongTurn()) : gate.pass();
@@ -82,7 +85,7 @@ export class Backpressure {
       station.pending < depthOf(GPU_DEPTH) && station.copyingBytes.total < GPU_COPY_BYTES;
     if (place === undefined) return () => atHost() && stations.all().every(at);
 
-    const context = contextOf("scheduler.ready's argument", place);
+    const context = contextOf(ARGUMENT, place);
     if (!context) return atHost;
     const unlessElsewhere = (station: Station) => !station.places.includes(context) || at(station);
     return () => stations.all().every(unlessElsewhere);

@@ -5,6 +5,7 @@ import {
   compileAdd,
   compileHold,
   counter,
+  expectRejection,
   host,
   isPending,
   MIB,
@@ -88,6 +89,15 @@ test("a slow loop's launches go out as it runs, though its turns are short", asy
   // Each batch ends with an event.
   expect(scheduler.stats().eventsRecorded - before).toBeGreaterThan(20);
   expect(await read(x)).toBe(200);
+});
+
+test('ready() checks its argument at each call', async () => {
+  const scheduler = newScheduler();
+  const partition = await device.split([8]);
+  await Promise.all([scheduler.ready(), scheduler.ready(partition.places[0])]);
+  await partition.close();
+  await expectRejection(scheduler.ready(partition.places[0]), 'CLOSED');
+  await expectRejection(scheduler.ready(null), 'INVALID_ARGUMENT');
 });
 
 test('of the tasks that end while the event loop is busy, the most urgent is answered first', async () => {
