@@ -4,6 +4,7 @@ import { ExecPlaceError, explained } from '../native/errors.js';
 import { once } from '../places/closing.js';
 import { ContextPlace } from '../places/context-place.js';
 import { Backpressure } from './backpressure.js';
+import { LargeGets } from './data/large-gets.js';
 import { SafetyNet } from './data/safety-net.js';
 import type { DataAccess, DataState, Home } from './data/state.js';
 import { Engine } from './issue/engine.js';
@@ -48,8 +49,7 @@ export class Runtime {
   readonly hostTally: Tally = { undecided: 0, cancelled: 0, allowance: 0 };
   readonly hostResidents = new Set<Resident>();
   readonly hostQueue: PQueue;
-  /** The copies into their arrays, each of which has several threads. */
-  readonly largeGets = new PQueue({ concurrency: 4 });
+  readonly largeGets = new LargeGets();
   readonly memory: Memory;
   readonly planner: Planner;
   readonly sequencer: Sequencer;
@@ -109,6 +109,7 @@ export class Runtime {
   /** Resolves once all that is submitted so far is over, failed or not. */
   async drain(): Promise<void> {
     await (await this.marksSoFar()).completion();
+    await this.largeGets.completion();
   }
 
   #explainLaneError(cause: ExecPlaceError): ExecPlaceError {
@@ -164,7 +165,6 @@ export class Runtime {
       ...[...this.hostResidents].map((resident) => resident.close()),
     ]);
     this.engine.close();
-    await this.largeGets.onIdle();
     await this.memory.close();
     for (const kernel of this.#kernels) kernel.users.delete(this);
   });

@@ -127,14 +127,14 @@ export class Get implements Action {
   }
 
   async #copyOutLater(block: Block): Promise<ElementArray> {
-    try {
-      await this.#runtime.largeGets.add(() =>
-        addon.copyOutLater(block.slab.info.handle, block.address + this.#offset, this.#target),
-      );
-      return this.#target;
-    } finally {
-      this.#giveBack(block);
-    }
+    await this.#runtime.largeGets.run(async () => {
+      try {
+        await addon.copyOutLater(block.slab.info.handle, block.address + this.#offset, this.#target);
+      } finally {
+        this.#giveBack(block);
+      }
+    });
+    return this.#target;
   }
 
   conclude(hasFailed: boolean): ElementArray | Promise<ElementArray> {

@@ -158,6 +158,16 @@ describe('a large get()', () => {
       expect(isAll(await result, 1 + Math.floor(index / 3))).toBe(true);
   });
 
+  test('has given its memory back by the end of a later wait()', async () => {
+    const scheduler = newScheduler({ hostMemoryLimit: 20 * MIB });
+    const x = scheduler.data(wordsOf(3));
+    const result = x.get();
+    x.close();
+    await scheduler.wait();
+    scheduler.data(new Uint8Array(16 * MIB));
+    expect(isAll(await result, 3)).toBe(true);
+  });
+
   test('does no harm when its Worker is terminated', async () => {
     const printed = await runProgram(`
       import { once } from 'node:events';

@@ -1,0 +1,22 @@
+import PQueue from 'p-queue';
+
+/** The copies into the arrays of large `get`s, each of which has several threads. */
+export class LargeGets {
+  readonly #queue = new PQueue({ concurrency: 4 });
+  readonly #unfinished = new Set<Promise<void>>();
+
+  async run(copy: () => Promise<void>): Promise<void> {
+    const over = this.#queue.add(copy);
+    this.#unfinished.add(over);
+    try {
+      await over;
+    } finally {
+      this.#unfinished.delete(over);
+    }
+  }
+
+  /** Resolves once those that it has now are over, failed or not. */
+  completion(): Promise<unknown> | undefined {
+    return this.#unfinished.size > 0 ? Promise.allSettled(this.#unfinished) : undefined;
+  }
+}
