@@ -30,6 +30,8 @@ export class Station {
   /** Whose streams it uses: the first of `places`. */
   readonly place: ContextPlace;
   readonly places: readonly ContextPlace[];
+  /** Of the hardware queues, however many others claim them. */
+  readonly leastShare: number;
   readonly residents = new Set<Resident>();
   readonly copyingBytes = new Outstanding();
   /** Tasks submitted here that are not yet planned, or whose body has yet to run. */
@@ -38,10 +40,11 @@ export class Station {
   allowance = 0;
   readonly #sites: Site[] = [];
 
-  constructor(engine: Engine, places: readonly ContextPlace[]) {
+  constructor(engine: Engine, places: readonly ContextPlace[], leastShare: number) {
     this.engine = engine;
     this.place = places[0] as ContextPlace;
     this.places = places;
+    this.leastShare = leastShare;
   }
 
   site(priority: number): Site {

@@ -6,6 +6,9 @@ import { Station } from './station.js';
 type Key = ContextPlace | string;
 type Until = (condition: () => boolean) => Promise<void>;
 
+/** A lone stream never waits for another place, and the border is there to do just that. */
+const LEAST_SHARES = { border: 2, pageable: 1 };
+
 /** The stations of one scheduler. Each lasts until one of its places closes, or the scheduler. */
 export class Stations {
   readonly #engine: Engine;
@@ -24,9 +27,9 @@ export class Stations {
   }
 
   /** A further station at the place, for work that must not hold up the place's own. */
-  aside(place: ContextPlace, purpose: 'border' | 'pageable'): Station {
+  aside(place: ContextPlace, purpose: keyof typeof LEAST_SHARES): Station {
     const key = `${purpose} ${place.info.id}`;
-    return this.#entries.get(key)?.station ?? this.#open(key, [place]);
+    return this.#entries.get(key)?.station ?? this.#open(key, [place], LEAST_SHARES[purpose]);
   }
 
   spanning(places: ReadonlySet<ContextPlace>): Station {
@@ -47,8 +50,8 @@ export class Stations {
     await Promise.all([...this.#entries.values()].map(({ close }) => close()));
   }
 
-  #open(key: Key, places: readonly ContextPlace[]): Station {
-    const station = new Station(this.#engine, places);
+  #open(key: Key, places: readonly ContextPlace[], leastShare = 1): Station {
+    const station = new Station(this.#engine, places, leastShare);
     const close = once(async () => {
       await this.#until(() => station.pending === 0);
       await Promise.all([...station.residents].map((resident) => resident.close()));

@@ -58,7 +58,7 @@ export class TrackGroup {
 
   #currentShare(): number {
     this.#claim ??= addon.claimQueues(this.station.place.info.handle, this.#role !== 'compute');
-    return addon.queueShare(this.#claim);
+    return Math.max(addon.queueShare(this.#claim), this.station.leastShare);
   }
 
   #resize(share: number): void {

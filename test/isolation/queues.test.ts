@@ -116,6 +116,21 @@ test('work gets a stream when a shrunken share leaves only one that waits for an
   expect([await read(held), await read(free)]).toEqual([2, 5]);
 });
 
+test('finishInto() does not wait for the GPU, however small the share', async () => {
+  const scheduler = newScheduler();
+  const [place] = await split([8]);
+  const [x, stream] = [counter(scheduler), place.pickStream()];
+  await crowd(32);
+  scheduler.startAfter(stream);
+  await scheduler.wait();
+  const latch = newLatch();
+  const { done } = scheduler.on(device).launch(hold, one, latch.address, x.readWrite());
+  await scheduler.finishInto(stream);
+  expect(await isPending(done)).toBe(true);
+  latch.open();
+  expect(await read(x)).toBe(1);
+});
+
 describe('graphs', () => {
   test.skipIf(!isSimulated)('are built again, narrower, when their share has shrunk', async () => {
     const scheduler = newScheduler();
