@@ -5,6 +5,7 @@ import {
   compileAdd,
   compileHold,
   counter,
+  expectRejection,
   host,
   isPending,
   MIB,
@@ -74,6 +75,31 @@ test('such a loop is still replayed', async () => {
   expect(await read(cells[36])).toBe(laps);
 });
 
+test("a slow loop's launches go out as it runs, though its turns are short", async () => {
+  const scheduler = newScheduler();
+  await scheduler.on(device, { priority: 1 }).run([], () => {}).done;
+  const x = counter(scheduler);
+  const tick = stopClock();
+  const before = scheduler.stats().eventsRecorded;
+  for (let i = 0; i < 200; i++) {
+    await scheduler.ready();
+    scheduler.on(device).launch(add, one, x.readWrite(), 1);
+    for (let ticks = 0; ticks < 500; ticks++) tick();
+  }
+  // Each batch ends with an event.
+  expect(scheduler.stats().eventsRecorded - before).toBeGreaterThan(20);
+  expect(await read(x)).toBe(200);
+});
+
+test('ready() checks its argument at each call', async () => {
+  const scheduler = newScheduler();
+  const partition = await device.split([8]);
+  await Promise.all([scheduler.ready(), scheduler.ready(partition.places[0])]);
+  await partition.close();
+  await expectRejection(scheduler.ready(partition.places[0]), 'CLOSED');
+  await expectRejection(scheduler.ready(null), 'INVALID_ARGUMENT');
+});
+
 test('of the tasks that end while the event loop is busy, the most urgent is answered first', async () => {
   const scheduler = newScheduler();
   const latch = newLatch();
@@ -88,6 +114,15 @@ test('of the tasks that end while the event loop is busy, the most urgent is ans
   await Promise.all(tasks);
   expect(answered).toEqual([2, 1, 0]);
 });
+
+test('a task is answered while the program fakes its timers', async () => {
+  const scheduler = newScheduler();
+  const x = counter(scheduler);
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.runOnlyPendingTimers().useRealTimers());
+  await scheduler.on(device).launch(add, one, x.readWrite(), 1).done;
+  expect(await read(x)).toBe(1);
+}, 20_000);
 
 describe('a large get()', () => {
   const length = 2 * MIB;
@@ -121,6 +156,16 @@ describe('a large get()', () => {
     await scheduler.close();
     for (const [index, result] of results.entries())
       expect(isAll(await result, 1 + Math.floor(index / 3))).toBe(true);
+  });
+
+  test('has given its memory back by the end of a later wait()', async () => {
+    const scheduler = newScheduler({ hostMemoryLimit: 20 * MIB });
+    const x = scheduler.data(wordsOf(3));
+    const result = x.get();
+    x.close();
+    await scheduler.wait();
+    scheduler.data(new Uint8Array(16 * MIB));
+    expect(isAll(await result, 3)).toBe(true);
   });
 
   test('does no harm when its Worker is terminated', async () => {
