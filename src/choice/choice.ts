@@ -1,6 +1,8 @@
 import type { DataPlace } from '../../places/data-place.js';
 import type { Copy, DataAccess, DataState } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
+import { MarkSet } from '../issue/mark-set.js';
+import type { Station } from '../issue/station.js';
 import { Shortage } from '../memory/shortage.js';
 import type { Account } from '../order/failure.js';
 import type { Action, Job } from '../order/job.js';
@@ -75,7 +77,19 @@ export class Choice implements Action, Waiter {
     job.whenDecided(() => {
       if (this.#stage !== 'planned') this.#leave();
     });
-    this.#lobby.enter(this, this.#prospect.posts);
+    this.#lobby.enter(this, this.#prospect.posts, this.#awaitedElsewhere());
+  }
+
+  /** The unfinished work that it must follow, and that is at none of its places or waits for such work. */
+  #awaitedElsewhere(): Mark[] {
+    const { accesses, posts } = this.#prospect;
+    const marks = new MarkSet();
+    for (const { data, writes } of accesses) {
+      marks.add(data.writer);
+      if (writes) marks.addAll(data.readers);
+    }
+    const isOther = (station: Station | undefined) => posts.every(({ site }) => site.station !== station);
+    return marks.toArray().filter(({ track, clock }) => isOther(track.station) || clock.ties.some(isOther));
   }
 
   assign(post: Post): void {
@@ -111,6 +125,8 @@ export class Choice implements Action, Waiter {
 
   /** At the end of its work, or if it fails or is cancelled before it has any. */
   #leave(): void {
+    // A body may be decided after the end of its work.
+    if (this.#stage === 'over') return;
     this.#moveTo('over');
     this.#post?.book(this.times, -1);
     this.#endWait?.();

@@ -21,6 +21,7 @@ export class Line {
   readonly posts: readonly Post[];
   #front: Waiter[] = [];
   readonly #rest = new Queue<Waiter>();
+  #expected = 0;
   #stagedBytes = 0;
 
   constructor(posts: readonly Post[]) {
@@ -28,7 +29,7 @@ export class Line {
   }
 
   get length(): number {
-    return this.#front.length + this.#rest.size;
+    return this.#front.length + this.#rest.size + this.#expected;
   }
 
   get isAmple(): boolean {
@@ -39,15 +40,21 @@ export class Line {
     return (this.#front[0] ?? this.#rest.first)?.serial ?? Infinity;
   }
 
-  add(waiter: Waiter): void {
-    this.#rest.push(waiter);
+  /** It counts from now on, but can get a place only once it is added. */
+  expect(waiter: Waiter): void {
+    this.#expected++;
     this.#stagedBytes += waiter.stagedBytes;
+  }
+
+  add(waiter: Waiter): void {
+    this.#expected--;
+    this.#rest.push(waiter);
   }
 
   /** Gives one task its place, if any is to go now. */
   advance(): boolean {
     this.#refill();
-    const match = nextMatch(this.#front, this.length, this.posts);
+    const match = nextMatch(this.#front, this.length - this.#expected, this.posts);
     if (!match) return false;
     const { task, place } = match;
     const index = this.#front.indexOf(task);

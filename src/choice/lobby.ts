@@ -1,4 +1,5 @@
 import type { ContextPlace } from '../../places/context-place.js';
+import type { Mark } from '../issue/mark.js';
 import type { Runtime } from '../runtime.js';
 import { Kinds } from './kinds.js';
 import { Line, type Waiter } from './line.js';
@@ -21,8 +22,24 @@ export class Lobby {
     return this.#lines.length === 0;
   }
 
-  /** The waiter may have its place by the time that this returns. */
-  enter(waiter: Waiter, posts: readonly Post[]): void {
+  /**
+   * The waiter may have its place by the time that this returns. It stands aside until the marks are complete, since it
+   * would only take the room of tasks that can run.
+   */
+  enter(waiter: Waiter, posts: readonly Post[], marks: readonly Mark[]): void {
+    const line = this.#lineFor(posts);
+    line.expect(waiter);
+    let awaited = marks.length + 1;
+    const countDown = () => {
+      if (--awaited > 0) return;
+      line.add(waiter);
+      this.moveOn();
+    };
+    for (const mark of marks) mark.track.whenComplete(mark, countDown);
+    countDown();
+  }
+
+  #lineFor(posts: readonly Post[]): Line {
     const isTheirs = (line: Line) =>
       line.posts.length === posts.length && posts.every((post) => line.posts.includes(post));
     let line = this.#lines.find(isTheirs);
@@ -30,8 +47,7 @@ export class Lobby {
       line = new Line(posts);
       this.#lines.push(line);
     }
-    line.add(waiter);
-    this.moveOn();
+    return line;
   }
 
   /** Gives out places while there is room. Where lines share a place, the one with the oldest task goes first. */

@@ -202,17 +202,49 @@ describe('tasks that wait for a place', () => {
     await Promise.all(calls);
   });
 
-  test('are not waited for by those ahead, which lack the memory that a loan holds', async () => {
-    const places = await split([16, 'rest']);
-    const scheduler = newScheduler({ memoryLimit: 3 * MIB });
-    const lent = mebibytes(scheduler, 2);
-    scheduler.on(device).launch(add, one, lent.readWrite(), 1);
-    using _loan = await scheduler.lend(lent.read(device.dataPlace));
-    const tasks = range(60).map(() => {
-      using x = mebibytes(scheduler, 2);
-      return scheduler.on(places).launch(add, one, x.readWrite(), 1);
-    });
-    await Promise.all(tasks.map(({ done }) => expectRejection(done, 'OUT_OF_MEMORY')));
+  test.each([{}, { debug: true }])(
+    'are not waited for by those that lack memory on loan: %o',
+    async (options) => {
+      const places = await split([16, 'rest']);
+      const scheduler = newScheduler({ memoryLimit: 3 * MIB, ...options });
+      // In debug mode a body is decided only after its work is over, and must still leave its place only once.
+      for (const name of range(4)) await scheduler.on(places, { name: `${name}` }).run([], placeOf).done;
+      const lent = mebibytes(scheduler, 2);
+      scheduler.on(device).launch(add, one, lent.readWrite(), 1);
+      using _loan = await scheduler.lend(lent.read(device.dataPlace));
+      const tasks = range(60).map(() => {
+        using x = mebibytes(scheduler, 2);
+        return scheduler.on(places).launch(add, one, x.readWrite(), 1);
+      });
+      await Promise.all(tasks.map(({ done }) => expectRejection(done, 'OUT_OF_MEMORY')));
+    },
+  );
+
+  test('take no room while they wait for work at a place that is not in the list', async () => {
+    const [other, ...places] = await split([16, 16, 'rest']);
+    const scheduler = newScheduler();
+    const latch = newLatch();
+    for (const place of places) await startAt(scheduler, place, () => {});
+    const x = counter(scheduler);
+    await startAt(scheduler, other, () =>
+      scheduler.on(other).launch(hold, one, latch.address, x.readWrite()),
+    );
+    const outputs = range(100).map(() => counter(scheduler));
+    for (const y of outputs) scheduler.on(places).launch(step, one, y.readWrite(), true, x.read(), 0);
+    const unrelated = vi.fn();
+    scheduler.on(places).run([], unrelated);
+    await until(() => unrelated.mock.calls.length === 1);
+
+    // They still hold back ready(), and let it go even if they are cancelled.
+    const controller = new AbortController();
+    for (const _ of range(300)) scheduler.on(places, { signal: controller.signal }).run([x.read()], placeOf);
+    scheduler.stats();
+    const ready = scheduler.ready(places);
+    expect(await isPending(ready)).toBe(true);
+    controller.abort();
+    latch.open();
+    await ready;
+    expect(await readAll(outputs)).toEqual(outputs.map(() => stepped(0, 1, 0)));
   });
 
   test('still run if all their places close', async () => {
