@@ -118,8 +118,7 @@ export class Conveyor<Item> extends Described implements Pipeline<unknown> {
       for (let passage = await this.#nextOver(); passage; passage = await this.#nextOver()) {
         const outcome = passage.outcome as Outcome;
         if ('result' in outcome) yield outcome.result;
-        else if (this.#maySkip(outcome.error))
-          await this.#onError?.(outcome.error, passage.item, passage.index);
+        else if (this.#maySkip(outcome.error)) await this.#skip(outcome.error, passage);
         else throw outcome.error;
       }
       if (signal?.aborted) throw explained('The pipeline was aborted', abortion(signal));
@@ -127,6 +126,19 @@ export class Conveyor<Item> extends Described implements Pipeline<unknown> {
     } finally {
       await this.#stopQuietly();
     }
+  }
+
+  /** A stop waits for `onError` no more than for any other callback. */
+  async #skip(error: unknown, { item, index }: Passage<Item>): Promise<void> {
+    let isOver = false;
+    const heard = (async () => this.#onError?.(error, item, index))();
+    const end = () => {
+      isOver = true;
+      this.#wake();
+    };
+    heard.then(end, end);
+    while (!isOver && !this.#stopping.signal.aborted) await this.#change();
+    if (isOver) await heard;
   }
 
   #begin(): void {

@@ -29,14 +29,18 @@ export function readBack(output: unknown): Promise<unknown> {
   }
 
   function withResults(members: Iterable<[PropertyKey, unknown]>, copy: () => object) {
-    const results: Promise<[PropertyKey, unknown]>[] = [];
+    const results = new Map<PropertyKey, Promise<unknown>>();
     for (const [key, member] of members) {
       const result = resultOf(member);
-      if (result) results.push(result.then((value) => [key, value]));
+      if (!result) continue;
+      // A later member may throw, as a getter can, and then nothing awaits this one.
+      result.catch(() => {});
+      results.set(key, result);
     }
-    if (results.length === 0) return undefined;
+    if (results.size === 0) return undefined;
     const container = copy();
-    return Promise.all(results).then((entries) => Object.assign(container, Object.fromEntries(entries)));
+    const entries = Array.from(results, async ([key, result]) => [key, await result]);
+    return Promise.all(entries).then((all) => Object.assign(container, Object.fromEntries(all)));
   }
 
   return resultOf(output) ?? Promise.resolve(output);

@@ -69,6 +69,33 @@ describe('a bad item', () => {
     expect(source.released).toBe(1);
   });
 
+  test('whose result throws as it is read leaves no rejection unhandled', async () => {
+    const spoil = (_, scope) => [
+      scope.on(host).run([], fail),
+      {
+        get label() {
+          return fail();
+        },
+      },
+    ];
+    await expect(collect(newScheduler().pipeline([1], spoil))).rejects.toBe(oops);
+    await isPending(newGate().opened);
+  });
+
+  test.each(['an abort', 'return()'])('does not keep %s waiting for onError', async (how) => {
+    const controller = new AbortController();
+    const gate = newGate();
+    const onError = vi.fn(() => gate.opened.then(fail));
+    const results = newScheduler().pipeline([1], fail, { signal: controller.signal, onError });
+    const next = results.next().catch(same);
+    await until(() => onError.mock.calls.length === 1);
+    if (how === 'an abort') controller.abort();
+    else await results.return();
+    expect(await next).toMatchObject(how === 'an abort' ? { code: 'ABORTED' } : { done: true });
+    gate.open();
+    await isPending(newGate().opened);
+  });
+
   test('ends the drawing at once, though earlier results are still to come', async () => {
     const source = countingSource();
     const gate = newGate();
@@ -136,8 +163,12 @@ describe('a break', () => {
       await scheduler.wait();
       break;
     }
-    await scheduler.trim();
-    expect(scheduler.stats()).toMatchObject({ deviceBytes: 0, hostBytes: 0 });
+    // A read that is under way is not waited for, and keeps its block until it is over.
+    await until(async () => {
+      await scheduler.trim();
+      const { deviceBytes, hostBytes } = scheduler.stats();
+      return deviceBytes + hostBytes === 0;
+    });
   });
 
   test('waits for no callback, and one that goes on finds its scope closed', async () => {
