@@ -5,6 +5,7 @@ import { Arrivals } from '../../src/lab/arrivals.js';
 import { applyLoad } from '../../src/lab/sweep/load.js';
 import { isSimulated } from '../support/driver.js';
 import { compileAdd, counter, expectRejection, host, newGate, one, split } from '../support/fixtures.js';
+import { until } from '../support/pipelines.js';
 
 const QUICK = { sms: [8], rate: 5000, requests: 300 };
 const idle = { urgent() {}, bulk() {} };
@@ -145,6 +146,27 @@ describe('a sweep that ends early says why, and leaves the device free', () => {
       'TASK_FAILED',
       new RegExp(`${role}\\(\\) has not finished in 1 s`),
     );
+  });
+
+  test('a task outside the scopes hangs', async () => {
+    const gate = newGate();
+    onTestFinished(gate.open);
+    const schedulers = [];
+    const workload = {
+      setup: (scheduler) => schedulers.push(scheduler),
+      urgent: later(
+        () =>
+          void schedulers
+            .at(-1)
+            .on(host)
+            .run([], () => gate.opened),
+      ),
+    };
+    const sweeping = sweep({ ...idle, ...workload }, { ...QUICK, timeoutMs: 1000 });
+    await expectRejection(sweeping, 'TASK_FAILED', /The work outside scopes has not finished in 1 s/);
+    gate.open();
+    // The partition closes behind the task.
+    await until(() => split([8]).catch(() => false));
   });
 
   test('it is aborted', async () => {

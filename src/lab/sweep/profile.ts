@@ -1,8 +1,7 @@
 // The traced passes of a trial. They come after the timed one, which tracing would slow.
 import type { ExecPlace } from '../../../places/exec-place.js';
 import type { GpuPlace } from '../../../places/place.js';
-import type { Scheduler } from '../../scheduler.js';
-import { startTrace } from '../../trace/index.js';
+import type { Tracing } from '../../trace/index.js';
 import {
   type Interval,
   ROLES,
@@ -21,11 +20,11 @@ const SOLO_CALLS = 5;
 const MOST_SPANS = 1000;
 
 /** One call at a time, since a kernel that shares its SMs with another seems slower than it is. */
-export async function timeTasks(scheduler: Scheduler, tenants: Tenants): Promise<TaskTime[]> {
+export async function timeTasks(startTrace: () => Tracing, tenants: Tenants): Promise<TaskTime[]> {
   const tasks: TaskTime[] = [];
   for (const role of ROLES) {
     const calls: Map<string, number>[] = [];
-    while (calls.length < SOLO_CALLS) calls.push(await gpuTimeByName(scheduler, tenants[role]));
+    while (calls.length < SOLO_CALLS) calls.push(await gpuTimeByName(startTrace, tenants[role]));
     for (const name of new Set(calls.flatMap((call) => [...call.keys()]))) {
       const times = calls.flatMap((call) => call.get(name) ?? []);
       tasks.push({ role, name, ms: rounded(percentile(times, 50)) });
@@ -34,8 +33,11 @@ export async function timeTasks(scheduler: Scheduler, tenants: Tenants): Promise
   return tasks;
 }
 
-async function gpuTimeByName(scheduler: Scheduler, call: () => Promise<void>): Promise<Map<string, number>> {
-  const tracing = startTrace(scheduler);
+async function gpuTimeByName(
+  startTrace: () => Tracing,
+  call: () => Promise<void>,
+): Promise<Map<string, number>> {
+  const tracing = startTrace();
   await call();
   const totals = new Map<string, number>();
   for (const { kind, place, name, start, end } of (await tracing.stop()).spans) {
@@ -46,11 +48,11 @@ async function gpuTimeByName(scheduler: Scheduler, call: () => Promise<void>): P
 }
 
 export async function traceLoad(
-  scheduler: Scheduler,
+  startTrace: () => Tracing,
   places: Readonly<Record<Role, GpuPlace>>,
   load: () => Promise<LoadRecord>,
 ): Promise<Timeline> {
-  const tracing = startTrace(scheduler);
+  const tracing = startTrace();
   const originMs = clockMs();
   const { requests } = await load();
   const { spans } = await tracing.stop();

@@ -2,6 +2,7 @@
 import { setTimeout } from 'node:timers/promises';
 import type { GpuPlace, Partition } from '../../../places/place.js';
 import { Scheduler } from '../../scheduler.js';
+import { startTrace, type Tracing } from '../../trace/index.js';
 import type { Arrivals } from '../arrivals.js';
 import type { Role, Trial } from '../result/result.js';
 import { applyLoad, type Tenants } from './load.js';
@@ -34,6 +35,8 @@ const TRACED_REQUESTS = 12;
 /** How long a failed trial waits for its work. A kernel that hangs would keep it for ever. */
 const GRACE_MS = 2000;
 
+const OUTSIDE_SCOPES = 'The work outside scopes';
+
 export async function runTrial(plan: TrialPlan, bench: Bench): Promise<Trial> {
   const { device, settings } = bench;
   const partition = plan.arrangement === 'partition' ? await device.split([plan.sms, 'rest']) : undefined;
@@ -42,7 +45,7 @@ export async function runTrial(plan: TrialPlan, bench: Bench): Promise<Trial> {
   try {
     using watchdog = new Watchdog(settings.timeoutMs, settings.signal);
     const trial = await watchdog.race(measure(plan, bench, scheduler, { urgent, bulk }, watchdog));
-    await watchdog.race(watchdog.watch('The work outside scopes', () => close(scheduler, partition))());
+    await watchdog.race(watchdog.watch(OUTSIDE_SCOPES, () => close(scheduler, partition))());
     return trial;
   } catch (error) {
     bench.arrivals.stop();
@@ -84,6 +87,11 @@ async function measure(
   };
   const load = (count: number, seed: number) =>
     applyLoad(tenants, arrivals, { perSecond: settings.rate, count, seed });
+  // A trace's end waits for all of the scheduler's work.
+  const trace = (): Tracing => {
+    const tracing = startTrace(scheduler);
+    return { stop: watchdog.watch(OUTSIDE_SCOPES, () => tracing.stop()) };
+  };
 
   // Kernels are loaded first, since that waits for the device. Then a load makes the streams and fills the caches.
   await tenants.urgent();
@@ -95,7 +103,7 @@ async function measure(
     arrangement,
     urgent: { sms: places.urgent.smCount, ...latenciesOf(timed) },
     bulk: { sms: places.bulk.smCount, perSecond: Number(timed.itemsPerSecond.toPrecision(6)) },
-    timeline: await traceLoad(scheduler, places, () => load(TRACED_REQUESTS, SEEDS.traced)),
-    tasks: await timeTasks(scheduler, tenants),
+    timeline: await traceLoad(trace, places, () => load(TRACED_REQUESTS, SEEDS.traced)),
+    tasks: await timeTasks(trace, tenants),
   };
 }
