@@ -7,8 +7,10 @@ import { type ErrorCode, ExecPlaceError } from '../../native/errors.js';
 import { invalid } from '../../places/validation.js';
 import { FORMAT } from '../lab/result/result.js';
 
-/** Both kinds of output name the format, in quotes, within this many characters. */
+/** Each kind of output has its mark within this many characters. */
 const HEAD_LENGTH = 200;
+const JSON_MARK = new RegExp(`"format"\\s*:\\s*"${FORMAT}"`);
+const PAGE_MARK = new RegExp(`<meta name="generator" content="${FORMAT}"`);
 
 function failure(code: ErrorCode, lead: string, cause: unknown): ExecPlaceError {
   const { errno = 0, message } = cause as NodeJS.ErrnoException;
@@ -44,7 +46,7 @@ export class Output {
     this.#draft = join(dirname(target), `.${basename(target)}.${process.pid}`);
   }
 
-  /** Makes the folder. An earlier sweep's file may be replaced, but no other. */
+  /** Makes the folder. An earlier sweep's file of the same kind may be replaced, but no other. */
   static async prepare(path: string): Promise<Output> {
     try {
       await mkdir(dirname(path), { recursive: true }).catch((error) => {
@@ -52,7 +54,7 @@ export class Output {
         if (error.code !== 'EEXIST') throw error;
       });
       const existing = await realpath(path).catch(() => undefined);
-      if (existing) await checkReplaceable(existing);
+      if (existing) await checkReplaceable(existing, path.endsWith('.json') ? JSON_MARK : PAGE_MARK);
       const output = new Output(path, existing ?? path);
       await writeFile(output.#draft, '');
       await rm(output.#draft);
@@ -74,10 +76,10 @@ export class Output {
   }
 }
 
-async function checkReplaceable(path: string): Promise<void> {
+async function checkReplaceable(path: string, mark: RegExp): Promise<void> {
   const head = (await stat(path)).isFile() && (await readFile(path, 'utf8')).slice(0, HEAD_LENGTH);
-  if (head === false || (head !== '' && !head.includes(`"${FORMAT}"`))) {
-    throw new Error('it exists, and no sweep made it. Move it, or choose another --out');
+  if (head === false || (head !== '' && !mark.test(head))) {
+    throw new Error('it exists, and no sweep made it as this output. Move it, or choose another --out');
   }
   await access(path, constants.W_OK);
 }

@@ -1,6 +1,6 @@
 // The command, run as a user runs it.
 import { existsSync } from 'node:fs';
-import { mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, readdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
@@ -151,6 +151,15 @@ describe('sweep', () => {
     expect(await stored()).toEqual(resultOf());
   });
 
+  test('a file that only mentions the format is not replaced', async () => {
+    const text = '{ "name": "execplace-sweep" }';
+    await writeFile(at('out.json'), text);
+    expect(await sweepOf('export function urgent() {} export function bulk() {}')).toMatchObject({
+      status: 2,
+    });
+    expect(await readFile(at('out.json'), 'utf8')).toBe(text);
+  });
+
   test.each([
     ['notes', /notes.html: it exists, and no sweep made it/],
     ['notes.html/out', /not a directory/],
@@ -163,6 +172,19 @@ describe('sweep', () => {
     });
     expect([existsSync(at('loaded')), await readFile(at('notes.html'), 'utf8')]).toEqual([false, 'mine']);
   });
+});
+
+test('report never puts its page in the place of a stored sweep', async () => {
+  await writeFile(at('out.json'), JSON.stringify(resultOf()));
+  await symlink('out.json', at('out.html'));
+  expect(await execplace(['report', at('out.json')])).toMatchObject({ status: 2 });
+  expect(await stored()).toEqual(resultOf());
+});
+
+test('a sweep of a later version is a mistake in a file, and no failure', async () => {
+  await writeFile(at('out.json'), JSON.stringify({ ...resultOf(), version: 2 }));
+  const { status, stderr } = await execplace(['report', at('out.json')]);
+  expect({ status, stderr }).toEqual({ status: 2, stderr: expect.stringContaining('Update execplace') });
 });
 
 test('report judges a stored sweep by another target, and leaves the JSON as it is', async () => {

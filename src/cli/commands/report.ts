@@ -1,4 +1,4 @@
-import { ExecPlaceError, explained } from '../../../native/errors.js';
+import { ExecPlaceError } from '../../../native/errors.js';
 import { messageOf } from '../../../places/validation.js';
 import { report } from '../../lab/report/report.js';
 import { checkResult } from '../../lab/result/check.js';
@@ -26,9 +26,10 @@ function parse(file: string, text: string): SweepResult {
   try {
     return checkResult(JSON.parse(text));
   } catch (cause) {
-    if (cause instanceof ExecPlaceError) throw explained(`Cannot use ${file}`, cause);
-    throw new ExecPlaceError('INVALID_ARGUMENT', `${file} is not JSON: ${inert(messageOf(cause))}`, {
-      cause,
-    });
+    const message =
+      cause instanceof ExecPlaceError
+        ? `Cannot use ${file}: ${cause.message}`
+        : `${file} is not JSON: ${inert(messageOf(cause))}`;
+    throw new ExecPlaceError('INVALID_ARGUMENT', message, { cause });
   }
 }
