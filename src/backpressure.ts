@@ -2,6 +2,8 @@ import { ExecPlaceError } from '../native/errors.js';
 import type { ContextPlace } from '../places/context-place.js';
 import { DataPlace } from '../places/data-place.js';
 import { contextOf, type ExecPlace } from '../places/exec-place.js';
+import { Lobby } from './choice/lobby.js';
+import { checkPlaces } from './choice/place-list.js';
 import { Gate } from './gate.js';
 import type { Station } from './issue/station.js';
 import { isInBodyOf } from './order/deadlock.js';
@@ -19,35 +21,58 @@ const GPU_COPY_BYTES = 256 * 2 ** 20;
 /** Host tasks for each that may run. They tend to be few and large. */
 const HOST_DEPTH = 4;
 
-const ARGUMENT = "scheduler.ready's argument";
-
 export class Backpressure {
   readonly #runtime: Runtime;
   readonly #settings: Settings;
   readonly #gates = new WeakMap<object, Gate>();
+  /** By their first place, and then by all their ids. */
+  readonly #gatesOfLists = new WeakMap<ContextPlace, Map<string, Gate>>();
 
   constructor(runtime: Runtime, settings: Settings) {
     this.#settings = settings;
     this.#runtime = runtime;
   }
 
-  ready(place: ExecPlace | undefined): Promise<void> {
-    if (place !== undefined) contextOf(ARGUMENT, place);
-    const gate = this.#gates.get(place ?? this) ?? this.#openGate(place);
+  ready(where: ExecPlace | readonly ExecPlace[] | undefined): Promise<void> {
+    const gate = Array.isArray(where) ? this.#gateToAny(where) : this.#gateTo(where as ExecPlace | undefined);
     // The tasks that fill the place may be waiting for this very body.
     return isInBodyOf(this.#runtime) ? Promise.resolve(endOfLongTurn()) : gate.pass();
   }
 
-  #openGate(place: ExecPlace | undefined): Gate {
+  #gateTo(place: ExecPlace | undefined): Gate {
+    const context = place === undefined ? undefined : contextOf("scheduler.ready's argument", place);
+    let gate = this.#gates.get(place ?? this);
+    if (!gate) {
+      gate = this.#newGate(this.#conditionFor(place && (context ?? 'host')), place && [context]);
+      this.#gates.set(place ?? this, gate);
+    }
+    return gate;
+  }
+
+  #gateToAny(list: readonly ExecPlace[]): Gate {
+    const places = checkPlaces("scheduler.ready's places", list);
+    const [first] = places as [ContextPlace];
+    const key = places.map(({ info }) => info.id).join();
+    const gates = this.#gatesOfLists.get(first) ?? new Map<string, Gate>();
+    let gate = gates.get(key);
+    if (!gate) {
+      const rooms = places.map((place) => ({ place, hasRoom: this.#conditionFor(place) }));
+      const atAny = () => rooms.some(({ place, hasRoom }) => place.isOpen && hasRoom());
+      gate = this.#newGate(() => atAny() || places.every(({ isOpen }) => !isOpen), places);
+      this.#gatesOfLists.set(first, gates.set(key, gate));
+    }
+    return gate;
+  }
+
+  /** Tasks in line for a choice of places have no copies planned, by which a place would tell of their memory. */
+  #newGate(hasRoomThere: () => boolean, places: readonly (ContextPlace | undefined)[] | undefined): Gate {
     const { ledger, memory } = this.#runtime;
-    const hasRoomThere = this.#conditionFor(place);
     const staging = memory.poolAt(DataPlace.host());
-    const gate = new Gate(
-      () => hasRoomThere() && staging.hasRoomToStage,
+    const lobby = Lobby.of(this.#runtime);
+    return new Gate(
+      () => hasRoomThere() && staging.hasRoomToStage && (lobby.isEmpty || !lobby.isCrowdedAt(places)),
       (condition) => ledger.until(condition),
     );
-    this.#gates.set(place ?? this, gate);
-    return gate;
   }
 
   /** Throws `QUEUE_FULL`, or else renews the tally's allowance. `place` is undefined for the host. */
@@ -75,7 +100,7 @@ export class Backpressure {
       );
   }
 
-  #conditionFor(place: ExecPlace | undefined): () => boolean {
+  #conditionFor(place: ContextPlace | 'host' | undefined): () => boolean {
     const { hostTally, stations } = this.#runtime;
     const { hostConcurrency, queueLimit } = this.#settings;
     // Half, which leaves a caller that has been let in room for more than one task.
@@ -84,10 +109,8 @@ export class Backpressure {
     const at = (station: Station) =>
       station.pending < depthOf(GPU_DEPTH) && station.copyingBytes.total < GPU_COPY_BYTES;
     if (place === undefined) return () => atHost() && stations.all().every(at);
-
-    const context = contextOf(ARGUMENT, place);
-    if (!context) return atHost;
-    const unlessElsewhere = (station: Station) => !station.places.includes(context) || at(station);
+    if (place === 'host') return atHost;
+    const unlessElsewhere = (station: Station) => !station.places.includes(place) || at(station);
     return () => stations.all().every(unlessElsewhere);
   }
 }

@@ -1,7 +1,6 @@
 import type { ExecPlaceError } from '../native/errors.js';
 import type { ExecPlace } from '../places/exec-place.js';
 import type { GpuPlace } from '../places/place.js';
-import { readyAt } from './choice/ready.js';
 import type { Access, Data } from './data/data.js';
 import type { ElementType } from './data/element-types.js';
 import { checkMayAwaitAll } from './order/deadlock.js';
@@ -105,7 +104,7 @@ export class Scheduler extends Workspace implements AsyncDisposable {
   ready(where?: ExecPlace | readonly GpuPlace[]): Promise<void> {
     try {
       this.runtime.checkOpen();
-      return readyAt(this.runtime, where);
+      return this.runtime.backpressure.ready(where);
     } catch (error) {
       return Promise.reject(error);
     }

@@ -202,6 +202,26 @@ describe('tasks that wait for a place', () => {
     await Promise.all(calls);
   });
 
+  test('let the callers of ready() in only as the line has room', async () => {
+    const places = await split([16, 'rest']);
+    const scheduler = newScheduler();
+    const [earlier, later] = [newLatch(), newLatch()];
+    overfill(scheduler, places, earlier, 300);
+    scheduler.stats();
+    let admitted = 0;
+    const callers = range(2000).map(async () => {
+      await scheduler.ready(places);
+      admitted++;
+      scheduler.on(places).launch(hold, one, later.address, null);
+    });
+    earlier.open();
+    await until(() => admitted >= 256);
+    expect(await isPending(Promise.all(callers))).toBe(true);
+    expect(admitted).toBeLessThan(1000);
+    later.open();
+    await Promise.all(callers);
+  });
+
   test.each([{}, { debug: true }])(
     'are not waited for by those that lack memory on loan: %o',
     async (options) => {
