@@ -4,8 +4,7 @@ import { DataPlace } from '../places/data-place.js';
 import { contextOf, type ExecPlace } from '../places/exec-place.js';
 import { Lobby } from './choice/lobby.js';
 import { checkPlaces } from './choice/place-list.js';
-import { Gate } from './gate.js';
-import type { Station } from './issue/station.js';
+import { Gate, type Room } from './gate.js';
 import { isInBodyOf } from './order/deadlock.js';
 import type { Tally } from './order/job.js';
 import type { Runtime } from './runtime.js';
@@ -57,20 +56,21 @@ export class Backpressure {
     let gate = gates.get(key);
     if (!gate) {
       const rooms = places.map((place) => ({ place, hasRoom: this.#conditionFor(place) }));
-      const atAny = () => rooms.some(({ place, hasRoom }) => place.isOpen && hasRoom());
-      gate = this.#newGate(() => atAny() || places.every(({ isOpen }) => !isOpen), places);
+      const atAny: Room = (share) => rooms.some(({ place, hasRoom }) => place.isOpen && hasRoom(share));
+      gate = this.#newGate((share) => atAny(share) || places.every(({ isOpen }) => !isOpen), places);
       this.#gatesOfLists.set(first, gates.set(key, gate));
     }
     return gate;
   }
 
   /** Tasks in line for a choice of places have no copies planned, by which a place would tell of their memory. */
-  #newGate(hasRoomThere: () => boolean, places: readonly (ContextPlace | undefined)[] | undefined): Gate {
+  #newGate(hasRoomThere: Room, places: readonly (ContextPlace | undefined)[] | undefined): Gate {
     const { ledger, memory } = this.#runtime;
     const staging = memory.poolAt(DataPlace.host());
     const lobby = Lobby.of(this.#runtime);
     return new Gate(
-      () => hasRoomThere() && staging.hasRoomToStage && (lobby.isEmpty || !lobby.isCrowdedAt(places)),
+      (share) =>
+        hasRoomThere(share) && staging.hasRoomToStage && (lobby.isEmpty || !lobby.isCrowdedAt(places)),
       (condition) => ledger.until(condition),
     );
   }
@@ -100,17 +100,21 @@ export class Backpressure {
       );
   }
 
-  #conditionFor(place: ContextPlace | 'host' | undefined): () => boolean {
+  #conditionFor(place: ContextPlace | 'host' | undefined): Room {
     const { hostTally, stations } = this.#runtime;
     const { hostConcurrency, queueLimit } = this.#settings;
     // Half, which leaves a caller that has been let in room for more than one task.
     const depthOf = (usual: number) => Math.min(usual, queueLimit / 2);
     const atHost = () => hostTally.undecided < depthOf(HOST_DEPTH * hostConcurrency);
-    const at = (station: Station) =>
-      station.pending < depthOf(GPU_DEPTH) && station.copyingBytes.total < GPU_COPY_BYTES;
-    if (place === undefined) return () => atHost() && stations.all().every(at);
     if (place === 'host') return atHost;
-    const unlessElsewhere = (station: Station) => !station.places.includes(place) || at(station);
-    return () => stations.all().every(unlessElsewhere);
+
+    return (share) => {
+      for (const station of stations.all()) {
+        if (place && !station.places.includes(place)) continue;
+        const isFull = station.pending >= share * depthOf(GPU_DEPTH);
+        if (isFull || station.copyingBytes.total >= GPU_COPY_BYTES) return false;
+      }
+      return place !== undefined || atHost();
+    };
   }
 }

@@ -7,8 +7,11 @@ import type { Flow, Footprint } from '../harness/protocol.js';
 import { openRelay, type Relay } from './relay.js';
 import type { Run } from './rounds.js';
 
-/** One more than the usual depth, so that what an item uses again is no longer in flight. */
-const RING = 5;
+/** The usual one. */
+export const DEPTH = 4;
+
+/** So that what an item uses again is no longer in flight. */
+const RING = DEPTH + 1;
 
 export const ringOf = <Slot>(make: () => Slot): ((item: number) => Slot) => {
   const slots = Array.from({ length: RING }, make);

@@ -1,13 +1,14 @@
 // Each stage of a pipeline by itself, on the same sizes and with nothing else running.
 import { ExecPlace, type Scheduler } from 'execplace';
 import type { Flow } from '../harness/protocol.js';
-import { openPipeline, ringOf } from './pipeline.js';
+import { DEPTH, openPipeline, ringOf } from './pipeline.js';
 import { openRelay, type Relay } from './relay.js';
 import type { Run } from './rounds.js';
 
 interface Stage {
   /** Awaited only if it gives a promise. */
   step(item: number): unknown;
+  drain?(): Promise<unknown>;
   check(): Promise<void>;
 }
 
@@ -48,8 +49,14 @@ function copyOut(scheduler: Scheduler, relay: Relay, { route }: Flow): Stage {
     return output;
   });
   const results = route === 'reused' ? ringOf(() => new Uint32Array(relay.outWords)) : undefined;
-  const step = (item: number) => outputs(item).get({ into: results?.(item) });
-  return { step, check: async () => relay.check(await step(0), 0, true) };
+  const get = (item: number) => outputs(item).get({ into: results?.(item) });
+  // New arrays are filled on other threads, so as many are under way as in a pipeline.
+  const underWay: Promise<unknown>[] = [];
+  return {
+    step: (item) => (underWay.push(get(item)) === DEPTH ? underWay.shift() : undefined),
+    drain: () => Promise.all(underWay.splice(0)),
+    check: async () => relay.check(await get(0), 0, true),
+  };
 }
 
 const STAGES = { 'copy-in': copyIn, compute, 'copy-out': copyOut };
@@ -65,6 +72,7 @@ export async function openFlow(scheduler: Scheduler, flow: Flow): Promise<Run> {
         const step = stage.step(items++);
         if (step instanceof Promise) await step;
       }
+      await stage.drain?.();
       await scheduler.wait();
     },
     finish: async () => {

@@ -44,7 +44,10 @@ export class MarkSet {
   }
 
   get isComplete(): boolean {
-    return this.toArray().every((mark) => mark.isComplete);
+    for (let i = 0; i < this.size; i++) {
+      if (!this.at(i).isComplete) return false;
+    }
+    return true;
   }
 
   toArray(): Mark[] {

@@ -15,10 +15,7 @@ export class BlockCache {
   readonly #queues = new Map<Station | undefined | null, Queue<Block>>();
 
   put(block: Block): void {
-    const users = new Set(
-      block.fence.toArray().flatMap((mark) => (mark.isComplete ? [] : mark.track.station)),
-    );
-    const key = users.size > 1 ? null : [...users][0];
+    const key = userOf(block);
     const queue = this.#queues.get(key) ?? new Queue();
     queue.push(block);
     this.#queues.set(key, queue);
@@ -57,4 +54,15 @@ export class BlockCache {
     }
     return undefined;
   }
+}
+
+function userOf({ fence }: Block): Station | undefined | null {
+  let user: Station | undefined;
+  for (let i = 0; i < fence.size; i++) {
+    const { isComplete, track } = fence.at(i);
+    if (isComplete) continue;
+    if (user && user !== track.station) return null;
+    user = track.station;
+  }
+  return user;
 }

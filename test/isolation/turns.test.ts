@@ -100,6 +100,26 @@ test('ready() checks its argument at each call', async () => {
   await expectRejection(scheduler.ready(null), 'INVALID_ARGUMENT');
 });
 
+test('a loop that has filled a place goes on when there is room for many tasks, and not for each one', async () => {
+  const scheduler = newScheduler({ queueLimit: 128, replay: 'off' });
+  const gpu = scheduler.on(device);
+  const x = counter(scheduler);
+  await gpu.launch(add, one, x.readWrite(), 0).done;
+  const latches = [newLatch(), newLatch(), newLatch()];
+  for (const [index, count] of [2, 6, 56].entries()) {
+    for (let i = 0; i < count; i++) gpu.launch(hold, one, latches[index].address, x.readWrite());
+    scheduler.stats();
+  }
+  const ready = scheduler.ready(device);
+  expect(await isPending(ready)).toBe(true);
+  latches[0].open();
+  expect(await isPending(ready)).toBe(true);
+  latches[1].open();
+  await ready;
+  latches[2].open();
+  expect(await read(x)).toBe(64);
+});
+
 test('of the tasks that end while the event loop is busy, the most urgent is answered first', async () => {
   const scheduler = newScheduler();
   const latch = newLatch();

@@ -129,7 +129,9 @@ describe('sweep', () => {
       export async function bulk(scope, place) {
         if (place.kind === 'green') { ${statement} }
       }`;
-    const { status, stdout, stderr } = await sweepOf(source, '--timeout', '1s');
+    // An exit can itself take a second on a GPU.
+    const timeout = statement.includes('await null') ? '1s' : '30s';
+    const { status, stdout, stderr } = await sweepOf(source, '--timeout', timeout);
     expect({ status, stderr }).toEqual({ status: code, stderr: expect.stringMatching(message) });
     expect(stderr).not.toMatch(STACK);
     expect(stdout).toContain('ended after 2 of 3 trials');
