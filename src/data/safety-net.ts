@@ -1,6 +1,6 @@
 import type { DataState } from './state.js';
 
-// Until one of these is reached, new data is held and not yet watched.
+// Until one of these is reached, new, open data is held and not yet watched.
 const MOST_YOUNG = 256;
 const MOST_YOUNG_BYTES = 32 * 2 ** 20;
 const YOUTH_MS = 20;
@@ -30,7 +30,13 @@ export class SafetyNet {
   }
 
   remove(data: DataState): void {
-    this.#watched.unregister(data);
+    const index = this.#young.findLastIndex((young) => young.data === data);
+    if (index < 0) {
+      this.#watched.unregister(data);
+      return;
+    }
+    this.#young.splice(index, 1);
+    this.#youngBytes -= data.bytes;
   }
 
   readonly #onTime = (): void => {
@@ -39,9 +45,7 @@ export class SafetyNet {
   };
 
   #watchYoung(): void {
-    for (const { handle, data } of this.#young) {
-      if (!data.isClosed) this.#watched.register(handle, data, data);
-    }
+    for (const { handle, data } of this.#young) this.#watched.register(handle, data, data);
     this.#young = [];
     this.#youngBytes = 0;
   }

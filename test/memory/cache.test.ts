@@ -151,7 +151,17 @@ describe('data that is never closed', () => {
     onTestFinished(() => register.mockRestore());
     const kept = mebibytes(scheduler, 1);
     for (let i = 0; i < 1000; i++) mebibytes(scheduler, 1 + (i % 64)).close();
+    await vi.waitUntil(() => register.mock.calls.length > 0, 10_000);
     expect(register.mock.calls.map(([handle]) => handle)).toEqual([kept]);
+  });
+
+  test('is not held at all once it is closed', async () => {
+    vi.useFakeTimers({ toFake: ['setTimeout'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const closed = new WeakRef(mebibytes(newScheduler(), 1));
+    closed.deref().close();
+    await collect();
+    expect(closed.deref()).toBeUndefined();
   });
 
   test('is freed with a scope that is never closed', async () => {
