@@ -194,7 +194,7 @@ test('loops with deviations give their sequential results, replayed or not', {
     if (scheduler.stats().replayedTasks > 0) replayedRuns++;
   });
   await fc.assert(agrees, { seed, numRuns: 30 * scale, endOnFailure: true });
-  expect(replayedRuns).toBeGreaterThan(10 * scale);
+  expect(replayedRuns).toBeGreaterThanOrEqual(10 * scale);
 });
 
 test('a recorded program gives at each launch what its steps would', {

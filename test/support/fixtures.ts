@@ -120,7 +120,8 @@ export async function isPending(promise) {
     () => false,
     () => false,
   );
-  return Promise.race([settled, new Promise((resolve) => setTimeout(resolve, 30, true))]);
+  // One slow turn can use up all the time, so another follows.
+  return Promise.race([settled, new Promise((resolve) => setTimeout(setImmediate, 30, resolve, true))]);
 }
 
 function check(error, code, message) {
