@@ -5,7 +5,10 @@ import { host, newScheduler } from '../support/fixtures.js';
 import { namesOf, traced, traceOf } from '../support/tracing.js';
 
 const device = ExecPlace.device(0);
-const hasGraphviz = spawnSync('dot', ['-V']).status === 0;
+/** Without a sanitizer's runtime, which would report on Graphviz's own threads. */
+const dot = (flag, input) =>
+  spawnSync('dot', [flag], { input, encoding: 'utf8', env: { ...process.env, LD_PRELOAD: undefined } });
+const hasGraphviz = dot('-V', '').status === 0;
 
 const eventsOf = (trace, ...phases) =>
   JSON.parse(trace.toPerfetto()).traceEvents.filter(({ ph }) => phases.includes(ph));
@@ -98,7 +101,7 @@ describe.each([
 
   test.skipIf(!hasGraphviz)('is drawn as it is by Graphviz', async () => {
     const input = (await traceIt()).toDot();
-    const { status, stdout } = spawnSync('dot', ['-Tsvg'], { input, encoding: 'utf8' });
+    const { status, stdout } = dot('-Tsvg', input);
     const lines = textsInSvg(stdout);
     expect([status, lines.length, lines[0], lines[3]]).toEqual([0, 6, shown, shown]);
   });
