@@ -1,6 +1,5 @@
 // One way to draw from any source, and to let go of it.
 import type { Readable } from 'node:stream';
-import { ReadableStream } from 'node:stream/web';
 import { invalid } from '../../places/validation.js';
 import type { PipelineSource } from './pipeline.js';
 
