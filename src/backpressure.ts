@@ -2,7 +2,6 @@ import { ExecPlaceError } from '../native/errors.js';
 import type { ContextPlace } from '../places/context-place.js';
 import { DataPlace } from '../places/data-place.js';
 import { contextOf, type ExecPlace } from '../places/exec-place.js';
-import { Lobby } from './choice/lobby.js';
 import { checkPlaces } from './choice/place-list.js';
 import { Gate, type Room } from './gate.js';
 import { isInBodyOf } from './order/deadlock.js';
@@ -65,9 +64,8 @@ export class Backpressure {
 
   /** Tasks in line for a choice of places have no copies planned, by which a place would tell of their memory. */
   #newGate(hasRoomThere: Room, places: readonly (ContextPlace | undefined)[] | undefined): Gate {
-    const { ledger, memory } = this.#runtime;
+    const { ledger, lobby, memory } = this.#runtime;
     const staging = memory.poolAt(DataPlace.host());
-    const lobby = Lobby.of(this.#runtime);
     return new Gate(
       (share) =>
         hasRoomThere(share) && staging.hasRoomToStage && (lobby.isEmpty || !lobby.isCrowdedAt(places)),

@@ -4,6 +4,7 @@ import { ExecPlaceError, explained } from '../native/errors.js';
 import { once } from '../places/closing.js';
 import { ContextPlace } from '../places/context-place.js';
 import { Backpressure } from './backpressure.js';
+import { Lobby } from './choice/lobby.js';
 import { LargeGets } from './data/large-gets.js';
 import { SafetyNet } from './data/safety-net.js';
 import type { DataAccess, DataState, Home } from './data/state.js';
@@ -49,6 +50,7 @@ export class Runtime {
   readonly hostTally: Tally = { undecided: 0, cancelled: 0, allowance: 0 };
   readonly hostResidents = new Set<Resident>();
   readonly hostQueue: PQueue;
+  readonly lobby = new Lobby();
   readonly largeGets = new LargeGets();
   readonly memory: Memory;
   readonly planner: Planner;

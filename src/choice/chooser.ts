@@ -14,14 +14,12 @@ import { Submitter, submitBody } from '../tasks/submitter.js';
 import type { Body } from '../tasks/task-action.js';
 import { Choice } from './choice.js';
 import { kindOfBody, kindOfLaunch } from './kinds.js';
-import { Lobby } from './lobby.js';
 import { allClosed } from './place-list.js';
 import { Post } from './post.js';
 
 /** The `Executor` of several places. Their own submitters check a task, and one of them submits it. */
 export class Chooser extends Described {
   readonly #runtime: Runtime;
-  readonly #lobby: Lobby;
   readonly #places: readonly ContextPlace[];
   /** Of the places that were open at the latest call. */
   #submitters: readonly Submitter[];
@@ -35,7 +33,6 @@ export class Chooser extends Described {
   ) {
     super();
     this.#runtime = runtime;
-    this.#lobby = Lobby.of(runtime);
     this.#places = places;
     this.#submitters = places.map((place) => new Submitter(runtime, scope, place, options));
     this.#posts = this.#submitters.map(postOf);
@@ -91,8 +88,9 @@ export class Chooser extends Described {
       const why = 'not all of the places can reach it. Leave the data place out, and the data is copied over';
       throw new ExecPlaceError('INVALID_ARGUMENT', `Cannot use ${data} in ${at}: ${why}`);
     }
-    const times = this.#lobby.kinds.timesOf(kind, lead.name, accesses);
-    const choice = new Choice(this.#lobby, { posts, times, accesses, action, actionAt });
+    const { lobby } = this.#runtime;
+    const times = lobby.kinds.timesOf(kind, lead.name, accesses);
+    const choice = new Choice(lobby, { posts, times, accesses, action, actionAt });
     const task = lead.submit(new Job(choice, accesses, values));
     for (const { tally } of this.#submitters) {
       if (tally !== lead.tally) tally.allowance--;

@@ -1,22 +1,14 @@
 import type { ContextPlace } from '../../places/context-place.js';
 import type { Mark } from '../issue/mark.js';
-import type { Runtime } from '../runtime.js';
 import { Kinds } from './kinds.js';
 import { Line, type Waiter } from './line.js';
 import type { Post } from './post.js';
 
 /** One scheduler's tasks that have yet to get a place, and what it has measured. Its scopes share it. */
 export class Lobby {
-  static readonly #byRuntime = new WeakMap<Runtime, Lobby>();
-
   readonly kinds = new Kinds();
   /** Those that are not empty. */
   #lines: Line[] = [];
-
-  static of(runtime: Runtime): Lobby {
-    if (!Lobby.#byRuntime.has(runtime)) Lobby.#byRuntime.set(runtime, new Lobby());
-    return Lobby.#byRuntime.get(runtime) as Lobby;
-  }
 
   get isEmpty(): boolean {
     return this.#lines.length === 0;

@@ -96,7 +96,7 @@ export class Engine {
       track.group?.reviewShare();
       this.#setBusy(true);
     }
-    const awaited = this.#urgentFirst.find((track) => track.isAwaitedSoon);
+    const awaited = this.#firstAwaitedSoon();
     if (awaited) this.#watchClosely(this.#handle, awaited.group?.urgency ? URGENT_WATCH_MS : WATCH_MS);
     this.setAlarms();
   }
@@ -113,8 +113,8 @@ export class Engine {
     }
   }
 
-  #isAlmostDone(): boolean {
-    return this.tracks.some((track) => track.isAwaitedSoon);
+  #firstAwaitedSoon(): Track | undefined {
+    return this.#urgentFirst.find((track) => track.isAwaitedSoon);
   }
 
   /** Polls on each turn of the event loop for a moment. Timers and I/O go on meanwhile. */
@@ -128,7 +128,7 @@ export class Engine {
 
   /** It stays for a turn after the last awaited operation, since the program's answer is often the next one. */
   readonly #watch = (): void => {
-    if (this.#isAlmostDone() && performance.now() < this.#watchUntil) {
+    if (this.#firstAwaitedSoon() && performance.now() < this.#watchUntil) {
       setImmediate(this.#watch);
     } else {
       this.#watchUntil = 0;
