@@ -1,5 +1,5 @@
 import type { Data, GpuPlace, Scheduler } from 'execplace';
-import { type Arrivals, msSince } from '../../src/lab/arrivals.js';
+import { type Arrivals, clockMs } from '../../src/lab/arrivals.js';
 import type { Kernels } from './kernels.js';
 import { Tenant } from './tenant.js';
 import { MEAN_GAP_MICROSECONDS, type Request } from './trials.js';
@@ -21,7 +21,9 @@ export class Urgent extends Tenant<Request> {
   /** Gives each request's seconds, from its arrival until its promise has resolved. */
   async serve(arrivals: Arrivals, count: number): Promise<number[]> {
     const answers: Promise<number>[] = [];
-    await arrivals.run(planOf(count), (stamp) => answers.push(this.#send().then(() => msSince(stamp) / 1e3)));
+    await arrivals.run(planOf(count), (stamp) =>
+      answers.push(this.#send().then(() => (clockMs() - clockMs(stamp)) / 1e3)),
+    );
     return Promise.all(answers);
   }
 

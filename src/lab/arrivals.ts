@@ -14,8 +14,9 @@ export interface ArrivalPlan {
 /** `stamp` is `process.hrtime.bigint()` at the arrival. */
 export type ArrivalListener = (stamp: bigint) => void;
 
-export function msSince(stamp: bigint): number {
-  return Number(process.hrtime.bigint() - stamp) / 1e6;
+/** The time of a stamp, or else the present, on the clock that all threads share. */
+export function clockMs(stamp = process.hrtime.bigint()): number {
+  return Number(stamp) / 1e6;
 }
 
 /** When each request is due, in milliseconds from the start. */

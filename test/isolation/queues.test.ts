@@ -14,15 +14,15 @@ import {
   split,
   untilReplayed,
 } from '../support/fixtures.js';
+import { range } from '../support/pipelines.js';
 import { runProgram } from '../support/program.js';
 
 const device = ExecPlace.device(0);
 const [add, hold] = await Promise.all([compileAdd(), compileHold()]);
-const times = (length, make) => Array.from({ length }, (_, index) => make(index));
 
 /** Other users of the device, each with a claim on its queues. Gives what ends them. */
 async function crowd(count) {
-  const schedulers = times(count, () => new Scheduler());
+  const schedulers = range(count).map(() => new Scheduler());
   const leave = () => Promise.all(schedulers.map((scheduler) => scheduler.close()));
   onTestFinished(leave);
   await Promise.all(schedulers.map((scheduler) => scheduler.on(device).run([], () => {}).done));
@@ -32,7 +32,8 @@ async function crowd(count) {
 /** How many streams a burst of independent tasks gets, once the place has heard of its share. */
 async function streamsOf(executor) {
   await executor.run([], () => {}).done;
-  return new Set(await Promise.all(times(16, () => executor.run([], (_, { stream }) => stream).done))).size;
+  return new Set(await Promise.all(range(16).map(() => executor.run([], (_, { stream }) => stream).done)))
+    .size;
 }
 
 describe('CUDA_DEVICE_MAX_CONNECTIONS', () => {
@@ -84,17 +85,17 @@ test("a place's streams follow its share down and up again", async () => {
 test('picked streams keep to a share too', async () => {
   const [place] = await split([8]);
   await crowd(15);
-  expect(new Set(times(8, () => place.pickStream())).size).toBe(2);
+  expect(new Set(range(8).map(() => place.pickStream())).size).toBe(2);
 });
 
 test('a task gets through beside more held kernels than the device has queues', async () => {
-  const [urgent, ...others] = await split(times(10, () => 8));
+  const [urgent, ...others] = await split(range(10).map(() => 8));
   const scheduler = newScheduler({ replay: 'off' });
   const x = counter(scheduler);
   for (const place of [urgent, ...others]) await scheduler.on(place).launch(add, one, x.readWrite(), 1).done;
 
   const latch = newLatch();
-  for (const place of others) times(8, () => scheduler.on(place).launch(hold, one, latch.address, null));
+  for (const place of others) range(8).map(() => scheduler.on(place).launch(hold, one, latch.address, null));
   expect(await isPending(scheduler.wait())).toBe(true);
   await scheduler.on(urgent).launch(add, one, x.readWrite(), 1).done;
   expect(await isPending(scheduler.wait())).toBe(true);
@@ -134,7 +135,7 @@ test('finishInto() does not wait for the GPU, however small the share', async ()
 describe('graphs', () => {
   test.skipIf(!isSimulated)('are built again, narrower, when their share has shrunk', async () => {
     const scheduler = newScheduler();
-    const cells = times(512, () => counter(scheduler));
+    const cells = range(512).map(() => counter(scheduler));
     let rounds = 0;
     const round = () => {
       rounds++;
@@ -157,9 +158,9 @@ describe('graphs', () => {
     const gpu = scheduler.on(device);
     const latch = newLatch();
     const held = await scheduler.record(
-      () => void times(4, () => gpu.launch(hold, one, latch.address, null)),
+      () => void range(4).map(() => gpu.launch(hold, one, latch.address, null)),
     );
-    const cells = times(4, () => counter(scheduler));
+    const cells = range(4).map(() => counter(scheduler));
     const free = await scheduler.record(
       () => void cells.map((cell) => gpu.launch(add, one, cell.readWrite(), 1)),
     );

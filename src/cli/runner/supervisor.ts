@@ -3,7 +3,7 @@
 import { fork } from 'node:child_process';
 import { ExecPlaceError } from '../../../native/errors.js';
 import type { SweepResult } from '../../lab/result/result.js';
-import { duration } from '../../lab/result/wording.js';
+import { duration, HANG_REMEDY } from '../../lab/result/wording.js';
 import type { SweepProgress } from '../../lab/sweep/options.js';
 import { loadingTimeoutMs, type News, type Order, PULSE_MS } from './protocol.js';
 
@@ -46,11 +46,7 @@ export function supervise(order: Order, onProgress: (progress: SweepProgress) =>
     const timeoutMs = hasBegun ? order.options.timeoutMs : loadingTimeoutMs(order);
     if (++missedPulses <= timeoutMs / PULSE_MS + SPARE_PULSES) return;
     const blocked = `The workload has kept the event loop from turning for ${duration(timeoutMs)}`;
-    stop(
-      failure(
-        `${blocked}. A call must do one piece of work and return. If it needs longer, raise the timeout`,
-      ),
-    );
+    stop(failure(`${blocked}. ${HANG_REMEDY}`));
   }, PULSE_MS);
 
   runner.on('error', (error) => stop(failure(`Cannot run the workload: ${error.message}`)));

@@ -3,6 +3,9 @@ import type { Trial } from './result.js';
 
 export const SIMULATED = "This ran on the simulator. Its times are not a GPU's, so choose no split by them.";
 
+export const HANG_REMEDY =
+  'A call must do one piece of work and return. If it needs longer, raise the timeout';
+
 /** Control characters, line separators, and the marks that reverse the direction of text. */
 const ACTIVE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 

@@ -1,6 +1,6 @@
 // Both roles at once: bulk items back to back, and urgent requests as they arrive.
 import { setImmediate } from 'node:timers/promises';
-import type { ArrivalPlan, Arrivals } from '../arrivals.js';
+import { type ArrivalPlan, type Arrivals, clockMs } from '../arrivals.js';
 import type { Interval, Role } from '../result/result.js';
 
 /** One call of each role's function. */
@@ -25,10 +25,6 @@ const ITEMS_IN_FLIGHT = 2;
 
 /** Unanswered requests hold memory, and must all be waited for. */
 const BACKLOG = { seconds: 0.5, least: 64, most: 4096 };
-
-export function clockMs(stamp = process.hrtime.bigint()): number {
-  return Number(stamp) / 1e6;
-}
 
 export async function applyLoad(
   tenants: Tenants,

@@ -2,6 +2,7 @@
 import type { ExecPlace } from '../../../places/exec-place.js';
 import type { GpuPlace } from '../../../places/place.js';
 import type { Tracing } from '../../trace/index.js';
+import { clockMs } from '../arrivals.js';
 import {
   type Interval,
   ROLES,
@@ -11,7 +12,7 @@ import {
   type Timeline,
   type TimelineSpan,
 } from '../result/result.js';
-import { clockMs, type LoadRecord, type Tenants } from './load.js';
+import type { LoadRecord, Tenants } from './load.js';
 import { percentile } from './statistics.js';
 
 const SOLO_CALLS = 5;

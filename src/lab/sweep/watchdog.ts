@@ -2,7 +2,7 @@ import { addAbortListener } from 'node:events';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { messageOf } from '../../../places/validation.js';
 import { abortion } from '../../scopes/abort.js';
-import { duration } from '../result/wording.js';
+import { duration, HANG_REMEDY } from '../result/wording.js';
 
 /** Ends a trial at the first call of the workload's that throws or hangs, or at an abort. */
 export class Watchdog implements Disposable {
@@ -55,7 +55,7 @@ export class Watchdog implements Disposable {
   #hang(subject: string): ExecPlaceError {
     return new ExecPlaceError(
       'TASK_FAILED',
-      `${subject} has not finished in ${duration(this.#timeoutMs)}. A call must do one piece of work and return. If it needs longer, raise the timeout`,
+      `${subject} has not finished in ${duration(this.#timeoutMs)}. ${HANG_REMEDY}`,
     );
   }
 
