@@ -112,8 +112,6 @@ export interface Job extends Case {
 export interface Batch {
   readonly program: ProgramName;
   readonly jobs: readonly Job[];
-  /** Whether all its jobs are one group. */
-  readonly interleaved?: boolean;
 }
 
 /** Times and counts have an entry for each round, warm-up included. A printed line starts with `contender`. */

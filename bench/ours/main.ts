@@ -54,8 +54,8 @@ function open(scheduler: Scheduler, work: Exclude<Work, Transfers>, contender: C
   }
 }
 
-const { jobs, interleaved } = await readBatch();
-const groupOf = (job: Job) => (interleaved ? jobs : (job.group ?? job));
+const { jobs } = await readBatch();
+const groupOf = (job: Job) => job.group ?? job;
 for (const key of new Set(jobs.map(groupOf))) {
   const group = jobs.filter((job) => groupOf(job) === key);
   for (const sample of await timeTogether(group)) await printSample(sample);

@@ -51,7 +51,7 @@ export function recipeOf(peer: Peer, arch: string): Recipe {
     case 'driver':
       return {
         output: 'driver',
-        sources: ['peers/driver.cu', 'peers/edges.h', ...shared],
+        sources: ['peers/driver.cu', 'peers/check.h', 'peers/edges.h', ...shared],
         compileFlags: [...optimized, target],
         linkFlags: [target],
       };
@@ -60,6 +60,7 @@ export function recipeOf(peer: Peer, arch: string): Recipe {
         output: 'isolation',
         sources: [
           'isolation/raw/main.cu',
+          'peers/check.h',
           ...['raw/gpu.h', 'raw/neighbours.h', 'raw/settings.h', 'kernels.cu'].map(
             (name) => `isolation/${name}`,
           ),

@@ -3,7 +3,7 @@ import { loopOver } from '../graphs/graph.js';
 import { makeGraph } from '../graphs/shapes.js';
 import { timeTable } from '../report/markdown.js';
 import { atMost, beatCudastf } from '../report/targets.js';
-import { apart, caseOf, type Section, together } from './section.js';
+import { apart, caseOf, inTurns, type Section } from './section.js';
 
 const NAME = 'random';
 const OURS = ['ours-auto', 'ours-off'] as const;
@@ -15,7 +15,7 @@ export const fresh: Section = {
     const timedRounds = 2 * rounds;
     const graph = makeGraph(NAME, (warmUpRounds + timedRounds) * roundTasks);
     const cases = [caseOf(NAME, loopOver(graph, { roundTasks }), warmUpRounds, timedRounds)];
-    return [{ ...together(OURS, cases), interleaved: true }, ...apart(PEERS, cases)];
+    return [inTurns(OURS, cases), ...apart(PEERS, cases)];
   },
 
   render: (figures) =>

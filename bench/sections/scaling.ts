@@ -4,7 +4,7 @@ import { makeRepeatingGraph } from '../graphs/shapes.js';
 import type { Sizes } from '../harness/sizes.js';
 import { grouped, timeTable } from '../report/markdown.js';
 import { atMost } from '../report/targets.js';
-import { caseOf, type Section, together } from './section.js';
+import { caseOf, inTurns, type Section } from './section.js';
 
 const FACTOR = 10;
 
@@ -55,7 +55,7 @@ export const scaling: Section = {
   plan: (sizes) =>
     pairsOf(sizes).map((pair) => {
       const cases = pair.map(({ name, loop }) => caseOf(name, loop, sizes.learningRounds, 2 * sizes.rounds));
-      return { ...together(['ours-auto'], cases), interleaved: true };
+      return inTurns(['ours-auto'], cases);
     }),
 
   render: (figures, sizes) => timeTable(figures, 'µs per task', ['ours-auto'], pairsOf(sizes).flat()),

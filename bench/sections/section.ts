@@ -25,6 +25,14 @@ export function together(contenders: readonly [Contender, ...Contender[]], cases
   };
 }
 
+/** `together`, but all the jobs take turns, round by round. */
+export function inTurns(contenders: readonly [Contender, ...Contender[]], cases: readonly Case[]): Batch {
+  return together(
+    contenders,
+    cases.map((each) => ({ ...each, group: 'all' })),
+  );
+}
+
 /** A process for each contender. */
 export function apart(contenders: readonly Contender[], cases: readonly Case[]): Batch[] {
   return contenders.map((contender) => together([contender], cases));

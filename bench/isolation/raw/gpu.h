@@ -1,13 +1,9 @@
 // Handles last as long as the process, which runs one trial.
 #pragma once
 
-#include <cuda.h>
-#include <cuda_runtime.h>
-
 #include <stdexcept>
-#include <string>
 
-#define CHECK(call) bench::Require(static_cast<int>(call) == 0, #call " failed")
+#include "../../peers/check.h"
 
 namespace bench {
 
