@@ -43,7 +43,7 @@ export interface Layout {
 export type Pattern = readonly [low: number, high: number];
 
 /** Writes a safe integer that is not negative as two words. Storing a word drops the fraction and the overflow. */
-function putWide(words: Int32Array, at: number, value: number): void {
+export function putWide(words: Int32Array, at: number, value: number): void {
   words[at] = value;
   words[at + 1] = value * 2 ** -32;
 }

@@ -94,3 +94,10 @@ export function checkSynchronous(subject: string, body: unknown): void {
   if (typeof body !== 'function' || isAsyncFunction(body))
     throw invalid(subject, 'a synchronous function', body);
 }
+
+/** C would end a text at its first NUL. An editor's byte order mark is no part of the code. */
+export function checkText(subject: string, text: unknown, mayBeEmpty = false): string {
+  if (typeof text === 'string' && !text.includes('\0') && (mayBeEmpty || text.trim()))
+    return text.replace(/^\uFEFF/, '');
+  throw invalid(subject, `a ${mayBeEmpty ? '' : 'non-empty '}string with no NUL in it`, text);
+}

@@ -6,6 +6,7 @@ import type { ArrayOf, ElementType } from './data/element-types.js';
 import type { LaunchGeometry } from './kernels/geometry.js';
 import type { Kernel } from './kernels/kernel.js';
 import type { ArgumentsOf, Param } from './kernels/params.js';
+import type { LoopArguments, LoopShape } from './parallel/parallel-for.js';
 import type { ExternalBody } from './tasks/external-body.js';
 
 export interface ExecutorOptions {
@@ -70,6 +71,12 @@ export interface Executor<Place extends ExecPlace = ExecPlace> {
     geometry: LaunchGeometry,
     ...args: [...ArgumentsOf<Params>, ...Access<undefined>[]]
   ): Task;
+
+  /**
+   * Runs `body`, which is CUDA C++, once for each index of the shape and in any order. An access is an array there, with
+   * `x[i]` and `x(i, j)`. It is compiled when first met, and an error in it fails the task.
+   */
+  parallelFor(shape: LoopShape, args: LoopArguments, body: string): Task;
 
   /**
    * Calls `body` later, in its turn, with a view for each access. At the host it may be async. At a GPU place

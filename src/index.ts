@@ -1,11 +1,12 @@
 export * from '../places/index.js';
-export type { Access, Data, Token } from './data/data.js';
+export type { Access, Data, Operator, Reduction, Tile, Token } from './data/data.js';
 export type { ElementType } from './data/element-types.js';
 export type { DeviceView, Executor, GpuTaskContext, Task } from './executor.js';
 export type { LaunchGeometry } from './kernels/geometry.js';
 export { Kernel } from './kernels/kernel.js';
 export type { Param } from './kernels/params.js';
 export type { Allocator } from './memory/source.js';
+export type { Grid, LoopArguments } from './parallel/parallel-for.js';
 export type { Pipeline, PipelineOptions } from './pipeline/pipeline.js';
 export type { RecordedGraph } from './recording/graph.js';
 export { Scheduler } from './scheduler.js';

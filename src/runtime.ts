@@ -14,6 +14,7 @@ import type { Resident } from './issue/station.js';
 import { Stations } from './issue/stations.js';
 import { TaskLog } from './issue/task-log.js';
 import type { KernelCode } from './kernels/code.js';
+import { GeneratedKernels } from './kernels/generated.js';
 import { Limits } from './memory/limits.js';
 import { Memory } from './memory/memory.js';
 import { AllocatorSource } from './memory/source.js';
@@ -51,6 +52,7 @@ export class Runtime {
   readonly hostResidents = new Set<Resident>();
   readonly hostQueue: PQueue;
   readonly lobby = new Lobby();
+  readonly generatedKernels = new GeneratedKernels();
   readonly largeGets = new LargeGets();
   readonly memory: Memory;
   readonly planner: Planner;
@@ -169,5 +171,6 @@ export class Runtime {
     this.engine.close();
     await this.memory.close();
     for (const kernel of this.#kernels) kernel.users.delete(this);
+    await this.generatedKernels.close();
   });
 }

@@ -6,6 +6,8 @@ import { type ArrayOptions, createData, createToken, type DataDescription } from
 import type { Data, Token, TokenOptions } from './data/data.js';
 import type { ElementArray, ElementType, ElementTypeOf } from './data/element-types.js';
 import type { Executor, ExecutorOptions } from './executor.js';
+import { PlaceGrid } from './parallel/grid.js';
+import type { Grid, GridOptions } from './parallel/parallel-for.js';
 import type { Runtime } from './runtime.js';
 import type { ScopeState } from './scopes/state.js';
 import { Submitter } from './tasks/submitter.js';
@@ -69,6 +71,12 @@ export abstract class Workspace {
       this.#executors.set(place, executor);
     }
     return executor;
+  }
+
+  /** Shares each `parallelFor` among these places. The result may be kept and used again. */
+  grid(places: readonly GpuPlace[], options: GridOptions = {}): Grid {
+    this.#checkOpen();
+    return new PlaceGrid(this.#runtime, this.#scope, places, options) as Grid;
   }
 
   #checkOpen(): void {

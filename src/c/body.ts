@@ -44,7 +44,7 @@ export class CBody extends ExternalBody<void> {
     this.#function = target;
     this.#arguments = bytes;
 
-    const requestFor = ({ accesses }: Job, usual: DataPlace) => this.#requestFor(viewsOf(accesses, usual));
+    const requestFor = (job: Job, usual: DataPlace) => this.#requestFor(viewsOf(job, usual));
     this.#protocol = {
       name: '',
       call: (job, { site }) => [addon.cCallee, requestFor(job, site.dataPlace)],

@@ -1,11 +1,13 @@
 import { ExecPlaceError } from '../../native/errors.js';
 import type { ContextPlace } from '../../places/context-place.js';
 import { Described } from '../../places/validation.js';
+import { inPieces } from '../data/tiling.js';
 import type { ExecutorOptions, Task } from '../executor.js';
 import type { Site } from '../issue/station.js';
 import type { LaunchGeometry } from '../kernels/geometry.js';
 import type { Kernel } from '../kernels/kernel.js';
 import { type Action, Job } from '../order/job.js';
+import { type Launcher, type Offer, parallelFor } from '../parallel/loop.js';
 import type { Runtime } from '../runtime.js';
 import type { ScopeState } from '../scopes/state.js';
 import type { ExternalBody } from '../tasks/external-body.js';
@@ -18,7 +20,7 @@ import { allClosed } from './place-list.js';
 import { Post } from './post.js';
 
 /** The `Executor` of several places. Their own submitters check a task, and one of them submits it. */
-export class Chooser extends Described {
+export class Chooser extends Described implements Launcher {
   readonly #runtime: Runtime;
   readonly #places: readonly ContextPlace[];
   /** Of the places that were open at the latest call. */
@@ -39,13 +41,30 @@ export class Chooser extends Described {
   }
 
   launch(kernel: Kernel, geometry: LaunchGeometry, ...values: unknown[]): Task<unknown> {
+    const { submitter, job } = this.offerLaunch(kernel, geometry, values);
+    return submitter.submit(job);
+  }
+
+  /** So that a loop has one geometry, and its reductions one result, wherever it runs. */
+  get smCount(): number {
+    return Math.max(...this.#places.map(({ smCount }) => smCount));
+  }
+
+  parallelFor(shape: unknown, args: unknown, body: unknown): Task<unknown> {
+    return parallelFor({ runtime: this.#runtime, launchers: [this], rounds: 1 }, shape, args, body);
+  }
+
+  offerLaunch(kernel: Kernel, geometry: LaunchGeometry, values: unknown[]): Offer {
     const lead = this.#lead();
-    if (this.#posts.length === 1) return lead.launch(kernel, geometry, ...values);
+    if (this.#posts.length === 1) return lead.offerLaunch(kernel, geometry, values);
     const posts = this.#posts;
     const jobs = this.#submitters.map((submitter) => submitter.jobToLaunch(kernel, geometry, values));
     const job = jobs[0] as Job;
     const actionAt = (post: Post) => (jobs[posts.indexOf(post)] as Job).action;
-    return this.#submit(lead, job, kindOfLaunch(job.action as GpuLaunch), actionAt);
+    return {
+      submitter: lead,
+      job: this.#withChoice(lead, job, kindOfLaunch(job.action as GpuLaunch), actionAt),
+    };
   }
 
   run(list: readonly unknown[], body: Body | ExternalBody): Task<unknown> {
@@ -54,12 +73,13 @@ export class Chooser extends Described {
     // A body's action looks at its site only in its turn, so one action serves for all.
     const { runtime, name, priority, site, tally, scope, signals } = lead;
     const origin = { runtime, name, priority, site, tally, scope, signals };
-    return submitBody(origin, list, body, (job) =>
-      this.#submit(lead, job, kindOfBody(body), (post) => {
+    return submitBody(origin, list, body, (job) => {
+      const actionAt = (post: Post) => {
         origin.site = post.site;
         return job.action;
-      }),
-    );
+      };
+      return lead.submit(this.#withChoice(lead, job, kindOfBody(body), actionAt));
+    });
   }
 
   /** Leaves out the places that have closed. Of the others it gives one with room, since `queueLimit` is its to judge. */
@@ -80,7 +100,7 @@ export class Chooser extends Described {
     );
   }
 
-  #submit(lead: Submitter, job: Job, kind: string, actionAt: (post: Post) => Action): Task<unknown> {
+  #withChoice(lead: Submitter, job: Job, kind: string, actionAt: (post: Post) => Action): Job {
     const { action, accesses, values } = job;
     const posts = this.#posts;
     for (const { data, at } of accesses) {
@@ -90,12 +110,12 @@ export class Chooser extends Described {
     }
     const { lobby } = this.#runtime;
     const times = lobby.kinds.timesOf(kind, lead.name, accesses);
-    const choice = new Choice(lobby, { posts, times, accesses, action, actionAt });
-    const task = lead.submit(new Job(choice, accesses, values));
+    const choice = new Choice(lobby, { posts, times, accesses: inPieces(accesses), action, actionAt });
+    // Should the job be refused, an allowance that is too low only brings the next count forward.
     for (const { tally } of this.#submitters) {
       if (tally !== lead.tally) tally.allowance--;
     }
-    return task;
+    return new Job(choice, accesses, values);
   }
 
   override toString(): string {

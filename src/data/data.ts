@@ -1,6 +1,6 @@
 // What users see of logical data.
 import type { DataPlace } from '../../places/data-place.js';
-import type { ArrayOf, ElementType } from './element-types.js';
+import type { ArrayOf, ElementType, ScalarOf } from './element-types.js';
 
 export type AccessMode = 'read' | 'write' | 'readWrite';
 
@@ -29,8 +29,18 @@ export interface GetOptions<Type extends ElementType> {
   length?: number | undefined;
 }
 
-/** A row-major array, of which the scheduler keeps copies wherever tasks need them. */
-export interface Data<Type extends ElementType = ElementType> extends Disposable {
+/** How a reduction combines two values. A custom `combine` is a C++ expression in `a` and `b`. */
+export type Operator<Type extends ElementType = ElementType> =
+  'sum' | 'min' | 'max' | { readonly combine: string; readonly identity: ScalarOf<Type> };
+
+/** An access for `parallelFor`. */
+export interface Reduction<Type extends ElementType = ElementType> {
+  readonly dtype: Type;
+  readonly mode: 'reduce';
+}
+
+/** Some rows of logical data, or all of them. Tasks are ordered only where their rows overlap. */
+export interface Tile<Type extends ElementType = ElementType> {
   readonly dtype: Type;
   readonly shape: readonly number[];
 
@@ -39,12 +49,21 @@ export interface Data<Type extends ElementType = ElementType> extends Disposable
   /** Discards the old contents: the task starts from arbitrary bytes. */
   write(at?: DataPlace): Access<Type, 'write'>;
   readWrite(at?: DataPlace): Access<Type, 'readWrite'>;
+  /** For one element. In a loop's body its name is an accumulator, and the result replaces the contents. */
+  reduce(operator: Operator<Type>): Reduction<Type>;
+
+  /** Splits the first axis into that many nearly equal parts, or into parts with these numbers of rows. */
+  tiles(parts: number | readonly number[]): Tile<Type>[];
 
   /** The contents at this point of the program. */
   get(options?: GetOptions<Type>): Promise<ArrayOf[Type]>;
   /** Replaces the contents at this point of the program. The array is copied before this returns. */
   set(values: ArrayOf[Type]): void;
-  /** Frees the memory, once the tasks submitted so far have used it. */
+}
+
+/** A row-major array, of which the scheduler keeps copies wherever tasks need them. */
+export interface Data<Type extends ElementType = ElementType> extends Tile<Type>, Disposable {
+  /** Frees the memory, its tiles' too, once the tasks submitted so far have used it. */
   close(): void;
 }
 

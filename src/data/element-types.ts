@@ -29,7 +29,7 @@ export type ElementTypeOf<Values> = Values extends Uint8ClampedArray
 
 interface ArrayClass {
   new (length: number): ElementArray;
-  new (buffer: ArrayBuffer): ElementArray;
+  new (buffer: ArrayBuffer, byteOffset: number, length: number): ElementArray;
   readonly name: string;
   readonly BYTES_PER_ELEMENT: number;
 }

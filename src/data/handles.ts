@@ -1,4 +1,4 @@
-// The objects behind `Data` and `Token`. They validate, and turn calls into jobs.
+// The objects behind `Data`, `Tile` and `Token`. They validate, and turn calls into jobs.
 import { addon } from '../../native/binding.js';
 import { ExecPlaceError, explained } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
@@ -7,19 +7,24 @@ import type { Block } from '../memory/block.js';
 import { checkMayAwait } from '../order/deadlock.js';
 import { Job } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
-import { Bookkeeping, Get } from '../tasks/data-actions.js';
+import { Bookkeeping, Get, jobToSetInPlace } from '../tasks/data-actions.js';
+import { together } from '../tasks/task-group.js';
 import type { AccessMode, GetOptions } from './data.js';
 import type { Element, ElementArray, ElementType } from './element-types.js';
+import { ReductionAccess } from './reduction.js';
 import { DataAccess, type DataState } from './state.js';
+import { edgesFor, partsOf } from './tiles.js';
 
 const LARGE_BYTES = 2 ** 20;
 const LARGE_SHARE = 1024;
 
 export function checkUsable(data: DataState, reads: boolean): void {
-  if (data.isClosed) throw new ExecPlaceError('CLOSED', `Cannot use ${data}: it is closed`);
-  if (data.usableBy || !reads) return;
+  if (data.usableBy) return;
+  if (data.whole.isClosed) throw new ExecPlaceError('CLOSED', `Cannot use ${data}: it is closed`);
+  const unwritten = reads && data.pieces.find(({ usableBy }) => !usableBy);
+  if (!unwritten) return;
   const remedy = 'Give it a fill, call set(), or write() it in a task first';
-  throw new ExecPlaceError('UNINITIALIZED_DATA', `Cannot read ${data}: it was never written. ${remedy}`);
+  throw new ExecPlaceError('UNINITIALIZED_DATA', `Cannot read ${unwritten}: it was never written. ${remedy}`);
 }
 
 export function checkAccess(runtime: Runtime, { data, reads }: DataAccess, needsContents: boolean): void {
@@ -45,7 +50,7 @@ export class TokenHandle extends Described {
     super();
     this.runtime = runtime;
     this.state = state;
-    if (state.bytes > 0) runtime.safetyNet.add(this, state);
+    if (state.bytes > 0 && state === state.whole) runtime.safetyNet.add(this, state);
   }
 
   belongingTo(scope: DataState['scope']): this {
@@ -107,6 +112,18 @@ export class DataHandle extends TokenHandle {
     return this.state.shape;
   }
 
+  reduce(operator: unknown): ReductionAccess {
+    return new ReductionAccess(this.write(), operator);
+  }
+
+  tiles(parts: unknown): DataHandle[] {
+    const { runtime, state } = this;
+    const edges = edgesFor(state, parts);
+    runtime.checkOpen();
+    checkUsable(state, false);
+    return partsOf(runtime, state, edges).map((part) => new TileHandle(runtime, part, this.#element, this));
+  }
+
   get(options: GetOptions<ElementType> = {}): Promise<ElementArray> {
     this.runtime.recording?.refuse(`the get() of ${this}`, 'Call it after graph.launch()');
     return this.#get(options);
@@ -125,17 +142,32 @@ export class DataHandle extends TokenHandle {
     const { into } = options;
     if (into !== undefined) this.#checkArray('into', into, length);
     this.runtime.checkOpen();
-    checkUsable(this.state, true);
+    const ranges = this.#rangesOf(offset, length);
+    checkUsable(this.state, false);
+    for (const { piece } of ranges) checkUsable(piece, true);
 
     const target = into ?? this.#allocate(length);
-    const job = new Job(
-      new Get(this.runtime, this.state, offset * this.#element.bytes, target, into === undefined),
-      [this.read()],
-    );
-    checkMayAwait(job, [job]);
-    const { done } = job;
-    this.runtime.sequencer.submit(job);
-    return done as Promise<ElementArray>;
+    const jobs = ranges.map(({ piece, start, from, to }) => {
+      const part = to - from === length ? target : target.subarray(from, to);
+      const get = new Get(this.runtime, piece, start * this.#element.bytes, part, into === undefined);
+      return new Job(get, [new DataAccess(piece, 'read', undefined, this)]);
+    });
+    if (jobs[0]) checkMayAwait(jobs[0], jobs);
+    const { done } = together(jobs);
+    for (const job of jobs) this.runtime.sequencer.submit(job);
+    await done;
+    return target;
+  }
+
+  /** The pieces that have some of these elements: where those start in the piece, and their place in the result. */
+  #rangesOf(offset: number, length: number) {
+    const { state } = this;
+    if (!state.tiling) return [{ piece: state, start: offset, from: 0, to: length }];
+    return state.pieces.flatMap((piece) => {
+      const first = (piece.offset - state.offset) / this.#element.bytes - offset;
+      const [from, to] = [Math.max(first, 0), Math.min(first + piece.bytes / this.#element.bytes, length)];
+      return from < to ? { piece, start: from - first, from, to } : [];
+    });
   }
 
   set(values: ElementArray): void {
@@ -145,8 +177,9 @@ export class DataHandle extends TokenHandle {
     checkUsable(state, false);
 
     const target = runtime.recording?.constantFor(state, this) ?? state;
-    const job =
-      target.home?.block.place.kind === 'host' ? target.home.jobToSet(values) : this.#stage(target, values);
+    const keepsBlock = target.tiling !== undefined || target.home?.block.place.kind === 'host';
+    if (keepsBlock) runtime.memory.limits.checkFit(`The set() of ${this}`, [this.write()], DataPlace.host());
+    const job = keepsBlock ? jobToSetInPlace(runtime, target, values) : this.#stage(target, values);
     target.markWritten();
     runtime.sequencer.submit(job);
     // So that backpressure learns of large uploads before a window's worth of them is staged.
@@ -197,5 +230,19 @@ export class DataHandle extends TokenHandle {
       const remedy = 'Get it in parts, with offset and length';
       throw new ExecPlaceError('OUT_OF_MEMORY', `Cannot make an array for ${this}. ${remedy}`, { cause });
     }
+  }
+}
+
+class TileHandle extends DataHandle {
+  /** Which must not be taken for garbage while a tile of it is in use. */
+  readonly parent: DataHandle;
+
+  constructor(runtime: Runtime, state: DataState, element: Element, parent: DataHandle) {
+    super(runtime, state, element);
+    this.parent = parent;
+  }
+
+  override close(): void {
+    throw new ExecPlaceError('INVALID_ARGUMENT', `Cannot close ${this}: a tile owns nothing. Close its data`);
   }
 }

@@ -9,7 +9,8 @@ import type { Failure } from '../order/failure.js';
 import type { Job } from '../order/job.js';
 import type { Queue } from '../queue.js';
 import type { Access, AccessMode } from './data.js';
-import type { Element, ElementArray, ElementType } from './element-types.js';
+import type { Element, ElementType } from './element-types.js';
+import type { Tiling } from './tiling.js';
 
 /** The data's memory at one data place. */
 export class Copy {
@@ -38,12 +39,11 @@ export interface Home {
   readonly data: DataState;
   readonly block: Block;
   readonly isPageable: boolean;
-  /** In place of the usual jobs. The first is for a home on the host. */
-  jobToSet(values: ElementArray): Job;
+  /** In place of the usual one. */
   jobToClose(): Job;
 }
 
-/** All that a scheduler knows of one piece of logical data. Each stage of a task's way has its own part. */
+/** All that a scheduler knows of logical data, or of some of its rows. Each stage of a task's way has its own part. */
 export class DataState extends Described {
   readonly owner: object;
   readonly id: number;
@@ -55,8 +55,13 @@ export class DataState extends Described {
   home: Home | undefined = undefined;
   scope: { readonly data: Set<DataState> } | undefined = undefined;
 
+  // Once there are tiles: what the whole and its parts share, and where this starts, in rows and in bytes.
+  tiling: Tiling | undefined = undefined;
+  firstRow = 0;
+  offset = 0;
+
   // Submit: as of the latest call.
-  /** The owner, from the first write until the close. One comparison then admits an access. */
+  /** The owner, from the first write until the close, if this is one piece. One comparison then admits an access. */
   usableBy: object | undefined = undefined;
   isClosed = false;
 
@@ -103,12 +108,24 @@ export class DataState extends Described {
     if (this.bytes === 0) this.markWritten();
   }
 
+  /** The data that owns the memory. */
+  get whole(): DataState {
+    return this.tiling?.whole ?? this;
+  }
+
+  /** What jobs access in its stead, as of the latest call. */
+  get pieces(): DataState[] {
+    return this.tiling?.piecesOf(this) ?? [this];
+  }
+
   markWritten(): void {
-    this.usableBy = this.owner;
+    if (this.tiling === undefined) this.usableBy = this.owner;
+    else for (const piece of this.pieces) piece.usableBy = this.owner;
   }
 
   markClosed(): void {
-    this.usableBy = undefined;
+    if (this.tiling === undefined) this.usableBy = undefined;
+    else for (const piece of this.pieces) piece.usableBy = undefined;
     this.isClosed = true;
     this.scope?.data.delete(this);
   }
@@ -118,10 +135,26 @@ export class DataState extends Described {
   }
 
   override toString(): string {
+    const { whole, firstRow, shape } = this;
+    if (whole !== this) return `rows [${firstRow}, ${firstRow + (shape[0] as number)}) of ${whole}`;
     return this.element
       ? `data #${this.id} (${this.element.name}[${this.shape.join(', ')}])`
       : `token #${this.id}`;
   }
+}
+
+/**
+ * For the scheduler's own use. It leaves the numbers of the program's data as they are. It counts as written from the
+ * start, so that its reader can be checked before its writer is submitted.
+ */
+export function hiddenData(
+  owner: { readonly dataCount: number },
+  element: Element,
+  length: number,
+): DataState {
+  const data = new DataState(owner, owner.dataCount + 1, element, [length], false);
+  data.markWritten();
+  return data;
 }
 
 export class DataAccess extends Described implements Access {

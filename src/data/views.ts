@@ -1,6 +1,7 @@
 import type { DataPlace } from '../../places/data-place.js';
 import type { DeviceView } from '../executor.js';
-import { copyFor } from '../plan/coherence.js';
+import type { Job } from '../order/job.js';
+import { addressFor } from '../plan/coherence.js';
 import type { DataAccess } from './state.js';
 
 /** Row-major, in elements. */
@@ -16,7 +17,7 @@ export function viewOf(access: DataAccess, usual: DataPlace): DeviceView | undef
   const { element, shape, bytes } = access.data;
   if (!element) return undefined;
   return {
-    pointer: BigInt(copyFor(access, usual)?.block.address ?? 0),
+    pointer: BigInt(addressFor(access, usual)),
     dtype: element.name,
     shape,
     strides: stridesOf(shape),
@@ -24,6 +25,6 @@ export function viewOf(access: DataAccess, usual: DataPlace): DeviceView | undef
   };
 }
 
-export function viewsOf(accesses: readonly DataAccess[], usual: DataPlace): (DeviceView | undefined)[] {
-  return accesses.map((access) => viewOf(access, usual));
+export function viewsOf(body: Job, usual: DataPlace): (DeviceView | undefined)[] {
+  return body.declared.map((access) => viewOf(access, usual));
 }

@@ -1,4 +1,5 @@
 import type { DataState } from '../data/state.js';
+import type { Cut } from '../data/tiling.js';
 import type { Job } from '../order/job.js';
 import type { Track } from './track.js';
 
@@ -18,6 +19,7 @@ export interface Tracer {
   moved(move: Move, data: DataState, bytes: number, track: Track): void;
   /** A `set` has given the data new blocks, so later tasks do not follow earlier ones. */
   replaced(data: DataState): void;
+  cut(cut: Cut): void;
   /** Each of these makes the call, and returns its result. */
   callGpuBody<Result>(job: Job, name: string, call: () => Result): Result;
   runOnHost(job: Job, name: string, run: () => Promise<unknown>): Promise<unknown>;

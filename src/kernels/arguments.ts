@@ -1,11 +1,12 @@
 // A launch's arguments: checked at submission, and written into its command when it is planned.
 // Pointers and small integers have loops of their own, which halves the cost of both steps.
+import { putWide } from '../../native/commands.js';
 import { ExecPlaceError } from '../../native/errors.js';
 import type { DataPlace } from '../../places/data-place.js';
 import { invalid } from '../../places/validation.js';
 import type { Element } from '../data/element-types.js';
 import { DataAccess } from '../data/state.js';
-import { copyFor } from '../plan/coherence.js';
+import { addressFor, copyFor } from '../plan/coherence.js';
 import type { Parameter, Signature } from './params.js';
 
 function refusal({ index, text }: Parameter, expected: string, value: unknown): ExecPlaceError {
@@ -92,8 +93,12 @@ export function writeArguments(
     const { index, offset } = pointers[i] as Parameter;
     const value = values[index];
     const copy = value === null ? undefined : copyFor(value as DataAccess, usual);
-    words[start + offset] = copy === undefined ? 0 : copy.lowWord;
-    words[start + offset + 1] = copy === undefined ? 0 : copy.highWord;
+    if (copy === undefined) {
+      putWide(words, start + offset, value === null ? 0 : addressFor(value as DataAccess, usual));
+    } else {
+      words[start + offset] = copy.lowWord;
+      words[start + offset + 1] = copy.highWord;
+    }
   }
   for (let i = 0; i < smallIntegers.length; i++) {
     const { index, offset } = smallIntegers[i] as Parameter;

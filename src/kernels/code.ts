@@ -45,7 +45,7 @@ export class KernelCode {
   readonly #loads = new Map<ContextPlace, Load>();
   readonly #functions = new Map<ContextPlace, LoadedKernel>();
 
-  private constructor(name: string, signature: Signature, origin: KernelSource | Uint8Array) {
+  constructor(name: string, signature: Signature, origin: KernelSource | Uint8Array) {
     this.name = name;
     this.signature = signature;
     this.#origin = origin;
@@ -77,6 +77,16 @@ export class KernelCode {
     const own = this.loadAt(place);
     await Promise.allSettled([own, ...[...KernelCode.#open].map((code) => code.loadAt(place))]);
     await own;
+  }
+
+  /** `place` is undefined for the host. */
+  prepare(place: ContextPlace | undefined): Promise<unknown> {
+    return place ? this.loadAt(place) : this.buildForHost();
+  }
+
+  /** If that fails, it is for a task to try again and report it. */
+  startPreparing(place: ContextPlace | undefined): void {
+    if (!(place ? this.functionAt(place) : this.onHost)) this.prepare(place).catch(() => {});
   }
 
   functionAt(place: ContextPlace): LoadedKernel | undefined {

@@ -2,6 +2,7 @@
 import { availableParallelism } from 'node:os';
 import PQueue from 'p-queue';
 import { addon, type Compiled, type HostKernelInfo, type KernelSource } from '../../native/binding.js';
+import { hasCode } from '../../native/errors.js';
 
 const MOST_CACHED = 128;
 
@@ -19,7 +20,8 @@ function cached<Result>(
   let result = cache.get(key) as Promise<Result> | undefined;
   if (!result) {
     result = queue.add(compile);
-    result.catch(() => cache.delete(key));
+    // Any other cause may pass.
+    result.catch((error) => hasCode(error, 'COMPILE_FAILED') || cache.delete(key));
   }
   cache.delete(key);
   cache.set(key, result);

@@ -1,6 +1,7 @@
 import { types } from 'node:util';
+import type { KernelSource } from '../../native/binding.js';
 import { contextOf, type ExecPlace } from '../../places/exec-place.js';
-import { checkOptions, Described, invalid } from '../../places/validation.js';
+import { checkOptions, checkText, Described, invalid } from '../../places/validation.js';
 import { KernelCode } from './code.js';
 import { type Param, parseSignature } from './params.js';
 
@@ -22,13 +23,6 @@ export interface CompileOptions<Params> extends KernelDescription<Params> {
 export interface LoadOptions<Params> extends KernelDescription<Params> {
   /** PTX, a cubin or a fatbin. */
   image: string | ArrayBufferView | ArrayBuffer;
-}
-
-/** C would end a text at its first NUL. An editor's byte order mark is no part of the code. */
-function checkText(subject: string, text: unknown, mayBeEmpty = false): string {
-  if (typeof text === 'string' && !text.includes('\0') && (mayBeEmpty || text.trim()))
-    return text.replace(/^\uFEFF/, '');
-  throw invalid(subject, `a ${mayBeEmpty ? '' : 'non-empty '}string with no NUL in it`, text);
 }
 
 function copyImage(image: unknown): Uint8Array {
@@ -91,11 +85,16 @@ export class Kernel<Params extends readonly Param[] = readonly Param[]>
     );
   }
 
+  /** @internal One that is compiled where it is first needed, so that errors are its tasks'. */
+  static deferred(source: KernelSource, params: readonly Param[]): Kernel {
+    return new Kernel(new KernelCode(source.name, parseSignature(params), source), params);
+  }
+
   /** Loads the kernel at a place now. Otherwise its first task there waits for that. */
   async prepare(place: ExecPlace): Promise<void> {
     const context = contextOf("prepare's argument", place);
     this.code.checkOpen();
-    await (context ? this.code.loadAt(context) : this.code.buildForHost());
+    await this.code.prepare(context);
   }
 
   /** Refuses new launches, waits for the submitted ones, and unloads it. */

@@ -34,10 +34,11 @@ export class Block {
   readonly bytes: number;
   /** Work that must finish before the block is next written. */
   readonly fence = new MarkSet();
-  /** The `get`s that have yet to read it. */
+  /** The `get`s that have yet to read it, or a slice of it. */
   borrowers = 0;
 
   readonly #pool: Pool;
+  #slicedFrom: Block | undefined;
   #buffer: ArrayBuffer | undefined;
   #isReleased = false;
   /** Python's holds on it, each with what asks for its end. Undefined for one that has been asked. */
@@ -58,6 +59,13 @@ export class Block {
     return this.fence.isComplete;
   }
 
+  /** Some of its bytes, with a fence and borrowers of their own. A slice is never viewed, kept or released. */
+  slice(offset: number, bytes: number): Block {
+    const slice = new Block(this.#pool, this.slab, this.address + offset, bytes);
+    slice.#slicedFrom = this;
+    return slice;
+  }
+
   view(bytes: number): ArrayBuffer {
     this.#noticeEscape();
     this.#buffer ??= addon.view(this.slab.info.handle, this.address, bytes);
@@ -73,7 +81,13 @@ export class Block {
     });
   }
 
+  borrow(): void {
+    this.#slicedFrom?.borrow();
+    this.borrowers++;
+  }
+
   giveBack(): void {
+    this.#slicedFrom?.giveBack();
     if (--this.borrowers > 0) return;
     for (const resolve of this.#onRead?.splice(0) ?? []) resolve();
     if (this.#isReleased) this.release();

@@ -40,7 +40,7 @@ export class Limits {
     const byPlace = new Map<DataPlace, Set<DataState>>();
     for (const { data, at = usual } of accesses) {
       if (data.bytes > 0 && data.home?.block.place !== at)
-        byPlace.set(at, (byPlace.get(at) ?? new Set()).add(data));
+        byPlace.set(at, (byPlace.get(at) ?? new Set()).add(data.whole));
     }
     for (const [place, all] of byPlace) {
       const total = [...all].reduce((sum, { bytes }) => sum + leastSizeOf(bytes), 0);

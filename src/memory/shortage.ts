@@ -34,7 +34,7 @@ export class Shortage extends ExecPlaceError {
     const lacking = accesses.filter(
       ({ data, at = usual }) => at === place && data.bytes > 0 && !data.copies[place.index],
     );
-    this.needed = [...new Set(lacking.map(({ data }) => data))].reduce(
+    this.needed = [...new Set(lacking.map(({ data }) => data.whole))].reduce(
       (sum, { bytes }) => sum + sizeClassOf(bytes),
       0,
     );

@@ -80,7 +80,8 @@ export function firstAwaitedByBodies(jobs: Queue<Job>): Job | undefined {
 
 /** A host task pins a copy for each access. */
 export function pinsOfWaitingBodies({ residents, place }: Pool): number {
-  const isThere = ({ data, at }: DataAccess) => residents.has(data) && (at?.kind ?? 'host') === place.kind;
+  const isThere = ({ data, at }: DataAccess) =>
+    residents.has(data.whole) && (at?.kind ?? 'host') === place.kind;
   return [...waiting].reduce((count, { job }) => count + job.accesses.filter(isThere).length, 0);
 }
 

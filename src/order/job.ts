@@ -79,8 +79,9 @@ interface Outcome {
  */
 export class Job {
   readonly action: Action;
+  /** To pieces, by the time that it is submitted. */
   readonly accesses: readonly DataAccess[];
-  /** A launch's arguments. */
+  /** A launch's arguments, or else the accesses as they were declared. */
   readonly values: readonly unknown[];
   /** Among all jobs, and among the tasks alone. */
   serial = 0;
@@ -99,6 +100,11 @@ export class Job {
     this.action = action;
     this.accesses = accesses;
     this.values = values;
+  }
+
+  /** Not for a launch. */
+  get declared(): readonly DataAccess[] {
+    return this.values as readonly DataAccess[];
   }
 
   get account(): Account {

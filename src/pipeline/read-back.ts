@@ -3,6 +3,7 @@ import { invalid } from '../../places/validation.js';
 import { DataHandle } from '../data/handles.js';
 import { DataAccess } from '../data/state.js';
 import { Job } from '../order/job.js';
+import { TaskGroup } from '../tasks/task-group.js';
 
 /** Data that is at hand is read before this returns, so that no later item's task comes between. */
 export function readBack(output: unknown): Promise<unknown> {
@@ -18,7 +19,7 @@ export function readBack(output: unknown): Promise<unknown> {
 
   function resolve(value: object): Promise<unknown> | undefined {
     if (value instanceof DataHandle) return value.get();
-    if (value instanceof Job) return value.done;
+    if (value instanceof Job || value instanceof TaskGroup) return value.done;
     if (value instanceof DataAccess)
       return Promise.reject(
         invalid("What a pipeline's callback returns", 'data, not an access to it', value),

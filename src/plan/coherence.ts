@@ -17,6 +17,23 @@ export function copyFor({ data, at }: DataAccess, usual: DataPlace): Copy | unde
   return origin !== undefined && origin.place === place ? origin : data.copies[place.index];
 }
 
+/** The copy that has the memory for any access, be it to a tile. */
+export function wholeCopyFor({ data, at }: DataAccess, usual: DataPlace): Copy | undefined {
+  return data.bytes === 0 ? undefined : data.whole.copies[(at ?? usual).index];
+}
+
+/** 0 for tokens and empty data. */
+export function addressFor(access: DataAccess, usual: DataPlace): number {
+  const copy = wholeCopyFor(access, usual);
+  return copy ? copy.block.address + access.data.offset : 0;
+}
+
+/** What a write in place has to wait for next: the `get`s that have yet to read one of these copies. */
+export function pendingReadsOf(accesses: readonly DataAccess[], usual: DataPlace): Promise<void> | undefined {
+  const blocks = accesses.map((access) => copyFor(access, usual)?.block);
+  return blocks.find((block) => block?.borrowers)?.pendingReads();
+}
+
 /** The operation after which a valid copy has the data's contents. */
 export function readinessOf(data: DataState, copy: Copy): Mark | undefined {
   return copy.arrival ?? data.writer;
@@ -107,7 +124,10 @@ export function poisonOf(accesses: readonly DataAccess[]): Failure | undefined {
   return undefined;
 }
 
-/** For an access whose needs have completed: why its contents are not there after all. */
-export function lateFailureOf(access: DataAccess, arrival: Mark | undefined): Failure | undefined {
-  return access.reads ? (access.data.writer?.failure ?? arrival?.failure) : undefined;
+/** For accesses that are just acquired. Once their needs have completed, the result tells why contents are missing after all. */
+export function watchInputs(accesses: readonly DataAccess[], usual: DataPlace): () => Failure | undefined {
+  const marks = accesses.flatMap((access) =>
+    access.reads ? [access.data.writer, copyFor(access, usual)?.arrival] : [],
+  );
+  return () => marks.find((mark) => mark?.failure)?.failure;
 }

@@ -5,10 +5,11 @@ import { Shortage } from '../memory/shortage.js';
 import { leastSizeOf, sizeClassOf } from '../memory/sizes.js';
 import type { Stats } from '../stats.js';
 import { poisonOf } from './coherence.js';
+import { plannedPiecesOf } from './cuts.js';
 import type { Planner } from './planner.js';
 import { Postponement } from './stream-choice.js';
 import { forData } from './transfers.js';
-import { isOnlyCopy, lastUseOf, rank, type Victim } from './victims.js';
+import { isHeld, isOnlyCopy, lastUseOf, rank, type Victim } from './victims.js';
 
 /** Ranking takes a look at every resident, so one ranking serves until this share of them has gone. */
 const SHARE_PER_RANKING = 1 / 8;
@@ -71,7 +72,7 @@ export class Evictor {
 
   /** Whether a victim cannot be saved only because a task is about to overwrite it at the host. */
   awaitsHostTask({ residents }: Pool): boolean {
-    return [...residents].some((data) => {
+    return [...residents].flatMap(plannedPiecesOf).some((data) => {
       const haven = data.copies[havenOf(data).index];
       return haven && haven.pins > 0 && !haven.isValid && data.heldUsers?.first?.hasStarted === false;
     });
@@ -85,23 +86,25 @@ export class Evictor {
       this.#rankings.set(pool, ranking);
     }
 
-    const kept = new Set(spared.map(({ data }) => data));
+    const kept = new Set(spared.map(({ data }) => data.whole));
     const { victims } = ranking;
     for (let index = ranking.first; index < victims.length; index++) {
       const victim = victims[index] as Victim;
       const { data, copy } = victim;
       const isGone = data.copies[pool.place.index] !== copy;
       if (isGone && index === ranking.first) ranking.first++;
-      if (isGone || kept.has(data) || copy.pins > 0 || copy.block.borrowers > 0) continue;
+      if (isGone || kept.has(data) || isHeld(victim)) continue;
       if (lastUseOf(data) === victim.lastUse) yield victim;
     }
   }
 
-  #tryToEvict(data: DataState, copy: Copy): boolean | Shortage | Postponement {
-    const haven = havenOf(data);
-    const saving = [new DataAccess(data, 'read', haven)];
-    if (!poisonOf(saving) && isOnlyCopy(data, copy)) {
-      if (haven === copy.place || data.copies[haven.index]?.pins) return false;
+  #tryToEvict(whole: DataState, copy: Copy): boolean | Shortage | Postponement {
+    const haven = havenOf(whole);
+    const saving = plannedPiecesOf(whole)
+      .map((piece) => new DataAccess(piece, 'read', haven))
+      .filter((access) => !poisonOf([access]) && isOnlyCopy(access.data, copy.place));
+    if (saving.length > 0) {
+      if (haven === copy.place || saving.some(({ data }) => data.copies[haven.index]?.pins)) return false;
       try {
         this.#planner.acquire(saving, haven, forData);
       } catch (error) {
@@ -109,7 +112,7 @@ export class Evictor {
         throw error;
       }
     }
-    this.#planner.drop(data, copy.place);
+    this.#planner.drop(whole, copy.place);
     this.evictions++;
     if (copy.place.kind !== 'host') this.#stats.evictions++;
     return true;

@@ -11,6 +11,7 @@ import { Shortage } from '../memory/shortage.js';
 import type { Job } from '../order/job.js';
 import type { Stats } from '../stats.js';
 import { collectNeeds, commitWrite, copyFor, fenceOff, passOnOrigin } from './coherence.js';
+import { plannedPiecesOf, sliceFor } from './cuts.js';
 import { Evictor } from './evictor.js';
 import { chooseTrack, Postponement } from './stream-choice.js';
 import { pinFor, type Requester, type Transfers } from './transfers.js';
@@ -103,11 +104,11 @@ export class Planner {
     commitWrite(data, data.copies[host.index], undefined, undefined);
   }
 
-  free(data: DataState): void {
-    for (const copy of data.copies) {
-      if (copy) this.drop(data, copy.place);
+  free(whole: DataState): void {
+    for (const copy of whole.copies) {
+      if (copy) this.drop(whole, copy.place);
     }
-    commitWrite(data, undefined, undefined, undefined);
+    for (const piece of plannedPiecesOf(whole)) commitWrite(piece, undefined, undefined, undefined);
   }
 
   /** All the missing blocks, or none. */
@@ -121,11 +122,10 @@ export class Planner {
         if (data.bytes === 0 || data.copies[at.index]) continue;
 
         const user = site ?? (at.kind === 'managed' ? this.#transfers.siteNear(data, 0) : undefined);
-        this.#settle(
-          data,
-          new Copy(this.#take(this.#memory.poolAt(at), data.bytes, user?.station, accesses), false),
-        );
-        reserved.push([data, at]);
+        const { whole } = data;
+        const block = this.#take(this.#memory.poolAt(at), whole.bytes, user?.station, accesses);
+        this.#settle(whole, new Copy(block, false));
+        reserved.push([whole, at]);
       }
     } catch (error) {
       for (const [data, at] of reserved) this.drop(data, at);
@@ -145,9 +145,12 @@ export class Planner {
     }
   }
 
-  #settle(data: DataState, copy: Copy): void {
-    data.copies[copy.place.index] = copy;
-    this.#memory.poolAt(copy.place).residents.add(data);
+  #settle(whole: DataState, copy: Copy): void {
+    whole.copies[copy.place.index] = copy;
+    this.#memory.poolAt(copy.place).residents.add(whole);
+    for (const piece of whole.tiling?.planned ?? []) {
+      if (piece !== whole) sliceFor(piece, copy);
+    }
   }
 
   /**
@@ -167,9 +170,10 @@ export class Planner {
     return () => count(-1);
   }
 
-  /** For a stale block that a `get` has yet to read. Adopted memory cannot be exchanged, so there the job waits. */
+  /** For a stale block that a `get` has yet to read. Adopted and tiled memory cannot be exchanged, so there the job waits. */
   #leaveToGets(data: DataState, { block, place }: Copy): void {
-    if (block === data.home?.block) throw new Postponement(block.pendingReads() as Promise<void>);
+    if (block === data.home?.block || data !== data.whole)
+      throw new Postponement(block.pendingReads() as Promise<void>);
     this.drop(data, place);
   }
 
@@ -185,13 +189,22 @@ export class Planner {
   }
 
   /** Gives the copy's block back. The caller sees to it that no contents are lost. */
-  drop(data: DataState, at: DataPlace): void {
-    const copy: Copy | undefined = data.copies[at.index];
-    if (!copy) return;
-    data.copies[at.index] = undefined;
-    passOnOrigin(data, copy);
-    fenceOff(copy.block, data);
-    if (copy.block !== data.home?.block) this.#memory.poolAt(at).residents.delete(data);
-    copy.block.release();
+  drop(whole: DataState, at: DataPlace): void {
+    if (!whole.copies[at.index]) return;
+    const block = takeCopy(whole, at);
+    for (const piece of whole.tiling?.planned ?? []) {
+      if (piece !== whole) block.fence.addAll(takeCopy(piece, at).fence);
+    }
+    if (block !== whole.home?.block) this.#memory.poolAt(at).residents.delete(whole);
+    block.release();
   }
+}
+
+/** Returns its block, fenced off. */
+function takeCopy(data: DataState, at: DataPlace): Block {
+  const copy = data.copies[at.index] as Copy;
+  data.copies[at.index] = undefined;
+  passOnOrigin(data, copy);
+  fenceOff(copy.block, data);
+  return copy.block;
 }

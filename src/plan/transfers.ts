@@ -69,7 +69,8 @@ export class Transfers {
     if (data.home) needs.addAll(this.#floor);
     if (!data.fill) needs.add(readinessOf(data, source));
     const usual = this.#groupFor(data, bytes, target, requester, isExclusive);
-    const isPageable = data.home?.isPageable && [target, source.block].includes(data.home.block);
+    const isPageable =
+      data.home?.isPageable && [target.slab, source.block.slab].includes(data.home.block.slab);
     const group = isPageable ? this.#groupForPageable(usual, needs) : usual;
     const track = chooseTrack(group, needs);
     track.waitFor(needs);

@@ -2,6 +2,7 @@
 import type { DataPlace } from '../../places/data-place.js';
 import type { Copy, DataState } from '../data/state.js';
 import { nextHeldUseOf } from '../order/dependencies.js';
+import { plannedPiecesOf } from './cuts.js';
 
 /** The best first. */
 enum Tier {
@@ -16,6 +17,7 @@ enum Tier {
 /** Enough to keep an upload, a kernel and a download going at once, for tasks with a few blocks each. */
 const MOST_RECENT = 8;
 
+/** A whole's block. Its pieces go together. */
 export interface Victim {
   readonly data: DataState;
   readonly copy: Copy;
@@ -26,27 +28,43 @@ export interface Victim {
 }
 
 /** Whether evicting it takes a copy. */
-export function isOnlyCopy(data: DataState, copy: Copy): boolean {
+export function isOnlyCopy(data: DataState, { index }: DataPlace): boolean {
+  const copy = data.copies[index] as Copy;
   if (!copy.isValid || data.fill || data.poison) return false;
   return !data.copies.some((other) => other !== copy && other?.isValid);
 }
 
-export function lastUseOf({ writer, readers }: DataState): number {
-  return readers.toArray().reduce((latest, { stamp }) => Math.max(latest, stamp), writer?.stamp ?? 0);
+export function lastUseOf(whole: DataState): number {
+  let latest = 0;
+  for (const { writer, readers } of plannedPiecesOf(whole))
+    latest = readers
+      .toArray()
+      .reduce((most, { stamp }) => Math.max(most, stamp), Math.max(latest, writer?.stamp ?? 0));
+  return latest;
 }
+
+/** Whether a body, a loan, a recording or a `get` has the address. */
+export function isHeld({ data, copy }: Victim): boolean {
+  if (copy.pins > 0 || copy.block.borrowers > 0) return true;
+  return plannedPiecesOf(data).some(({ copies }) => copies[copy.place.index]?.pins);
+}
+
+const isInUse = ({ writer, readers }: DataState) => writer?.isComplete === false || !readers.isComplete;
 
 export function rank(residents: Iterable<DataState>, place: DataPlace): Victim[] {
   const victims = Array.from(residents, (data): Victim => {
     const copy = data.copies[place.index] as Copy;
-    const nextUse = nextHeldUseOf(data);
-    const tier = !copy.isValid ? Tier.Stale : nextUse === Infinity ? Tier.Unwanted : Tier.Wanted;
-    return { data, copy, lastUse: lastUseOf(data), nextUse, isDirty: isOnlyCopy(data, copy), tier };
+    const pieces = plannedPiecesOf(data);
+    const nextUse = pieces.reduce((first, piece) => Math.min(first, nextHeldUseOf(piece)), Infinity);
+    const isStale = !pieces.some(({ copies }) => copies[place.index]?.isValid);
+    const isDirty = pieces.some((piece) => isOnlyCopy(piece, place));
+    const tier = isStale ? Tier.Stale : nextUse === Infinity ? Tier.Unwanted : Tier.Wanted;
+    return { data, copy, lastUse: lastUseOf(data), nextUse, isDirty, tier };
   });
 
   victims.sort((a, b) => b.lastUse - a.lastUse);
   for (const victim of victims.slice(0, Math.min(MOST_RECENT, victims.length >> 1))) {
-    const { writer, readers } = victim.data;
-    if (writer?.isComplete === false || !readers.isComplete) victim.tier = Tier.Recent;
+    if (plannedPiecesOf(victim.data).some(isInUse)) victim.tier = Tier.Recent;
   }
   return victims.sort((a, b) => a.tier - b.tier || withinTier(a, b));
 }

@@ -2,13 +2,16 @@
 import { addon } from '../../native/binding.js';
 import type { DataState } from '../data/state.js';
 import type { Block } from '../memory/block.js';
-import { copyFor } from '../plan/coherence.js';
+import { wholeCopyFor } from '../plan/coherence.js';
 import type { Lending } from '../sharing/loan.js';
 
 /** The arguments of `Memory` in execplace_bridge/tensors.py. Empty data has no block, and 0 for a claim. */
 export type Description = [claim: number, pointer: number, dtype: string, shape: readonly number[]];
 
-/** The result must reach Python, which ends the claim. `onRelease` is called with it when the data is done with. */
+/**
+ * `block` is the whole's. The result must reach Python, which ends the claim. `onRelease` is called with it when the
+ * data is done with.
+ */
 export function describe(
   data: DataState,
   block: Block | undefined,
@@ -18,11 +21,11 @@ export function describe(
   if (!block) return [0, 0, dtype, data.shape];
   const { id, ended } = addon.claim(block.slab.info.handle);
   block.keepUntil(ended, onRelease && (() => onRelease(id)));
-  return [id, block.address, dtype, data.shape];
+  return [id, block.address + data.offset, dtype, data.shape];
 }
 
 export function tagOfLoan({ access, at, stream }: Lending): object {
-  const description = describe(access.data, copyFor(access, at)?.block);
+  const description = describe(access.data, wholeCopyFor(access, at)?.block);
   const device = at.kind === 'host' ? null : (at.device ?? stream?.device ?? 0);
   return { loan: [description, access.writes, device, stream ? Number(stream.handle) : null] };
 }

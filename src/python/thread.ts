@@ -5,7 +5,7 @@ import { DataPlace } from '../../places/data-place.js';
 import type { Copy, DataAccess } from '../data/state.js';
 import type { Resident, Station } from '../issue/station.js';
 import type { Job } from '../order/job.js';
-import { copyFor } from '../plan/coherence.js';
+import { wholeCopyFor } from '../plan/coherence.js';
 import type { Runtime } from '../runtime.js';
 import type { GpuOrigin } from '../tasks/gpu-actions.js';
 import { describe } from './memory.js';
@@ -21,8 +21,8 @@ export class PythonThread implements Resident {
   readonly #runtime: Runtime;
   readonly #dataPlace: DataPlace;
   readonly #channel = addon.openChannel();
-  /** The copies that it keeps a tensor of, since making one costs more than all the rest of a task. */
-  readonly #claims = new WeakMap<Copy, number>();
+  /** The tensors that it keeps of each copy, by their rows. Making one costs more than all the rest of a task. */
+  readonly #claims = new WeakMap<Copy, Map<string, number>>();
   #isOpen = true;
 
   private constructor(runtime: Runtime, place: ContextPlace | undefined) {
@@ -59,9 +59,9 @@ export class PythonThread implements Resident {
   }
 
   /** As JSON. The job's data must have its blocks. */
-  tensorsOf({ accesses }: Job): string {
+  tensorsOf({ declared }: Job): string {
     let list = '';
-    for (const access of accesses) {
+    for (const access of declared) {
       if (access.data.element) list += `${list && ','}[${this.#memoryOf(access)},${access.writes}]`;
     }
     return `[${list}]`;
@@ -69,13 +69,16 @@ export class PythonThread implements Resident {
 
   /** A claim that the thread will have heard of, or the description of empty data. */
   #memoryOf(access: DataAccess): number | string {
-    const copy = copyFor(access, this.#dataPlace);
-    if (!copy) return JSON.stringify(describe(access.data, undefined));
-    let claim = this.#claims.get(copy);
+    const { data } = access;
+    const copy = wholeCopyFor(access, this.#dataPlace);
+    if (!copy) return JSON.stringify(describe(data, undefined));
+    const rows = data === data.whole ? 'all' : `${data.firstRow}+${data.shape[0]}`;
+    const claims = this.#claims.get(copy) ?? new Map<string, number>();
+    let claim = claims.get(rows);
     if (claim === undefined) {
-      const description = describe(access.data, copy.block, this.#forget);
+      const description = describe(data, copy.block, this.#forget);
       [claim] = description;
-      this.#claims.set(copy, claim);
+      this.#claims.set(copy, claims.set(rows, claim));
       this.#tell('remember', ...description);
     }
     return claim;

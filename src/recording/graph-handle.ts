@@ -5,6 +5,7 @@ import type { ContextPlace } from '../../places/context-place.js';
 import { Described } from '../../places/validation.js';
 import { checkUsable } from '../data/handles.js';
 import type { DataAccess } from '../data/state.js';
+import { inPieces } from '../data/tiling.js';
 import type { Task } from '../executor.js';
 import type { CudaGraph } from '../graphs/cuda-graph.js';
 import { type Edges, reduced } from '../graphs/edges.js';
@@ -13,6 +14,7 @@ import { type Action, Job, type Tally } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
 import { type GpuBody, GpuLaunch } from '../tasks/gpu-actions.js';
 import { describeTask } from '../tasks/task-action.js';
+import { together } from '../tasks/task-group.js';
 import type { NodeAttributes, RecordedGraph } from './graph.js';
 import type { LaidOutNode } from './layout.js';
 import type { Recording } from './recording.js';
@@ -93,7 +95,7 @@ export class GraphHandle extends Described implements RecordedGraph {
   }
 
   launch(): Task {
-    const { graph, needs, accesses } = this.#parts;
+    const { graph, needs, accesses, recording } = this.#parts;
     const { runtime } = needs;
     const { station } = graph.site;
     runtime.recording?.refuse(`a launch of ${this}`, 'Submit its tasks in this recording');
@@ -108,13 +110,14 @@ export class GraphHandle extends Described implements RecordedGraph {
     if (!this.#hasLaunched) for (const { data } of needs.accesses) data.markWritten();
     this.#hasLaunched = true;
     station.allowance -= this.#action.tasks;
-    const job = new Job(runtime.singleFile?.wrap(this.#action) ?? this.#action, accesses);
+    const job = new Job(runtime.singleFile?.wrap(this.#action) ?? this.#action, inPieces(accesses));
     job.number = runtime.stats.tasks + 1;
     runtime.stats.tasks += this.#action.tasks;
     runtime.sequencer.submit(job);
+    const sequels = recording.sequels.map((submitAfter) => submitAfter(job));
     // It is a window's worth of work already, and a close of the graph must find it planned or held.
     runtime.sequencer.closeWindow();
-    return job as Task;
+    return together([job, ...sequels]) as Task;
   }
 
   toGraphology(): DirectedGraph<NodeAttributes> {

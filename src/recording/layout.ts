@@ -2,14 +2,17 @@
 import type { ContextPlace } from '../../places/context-place.js';
 import type { DataPlace } from '../../places/data-place.js';
 import { DataAccess, type DataState } from '../data/state.js';
+import { inPieces } from '../data/tiling.js';
 import type { Use } from '../graphs/edges.js';
 import { Job } from '../order/job.js';
 import type { GpuBody, GpuLaunch } from '../tasks/gpu-actions.js';
-import type { Step } from './recording.js';
+import type { Assignment, Step } from './recording.js';
 
 export interface Move {
   readonly to: DataAccess;
   readonly from: DataAccess;
+  /** In bytes, into `from`. */
+  readonly offset: number;
 }
 
 export interface LaidOutNode {
@@ -27,7 +30,7 @@ class Whereabouts {
   /** Once it is written: where it is valid, the written copy first, and what readers there must follow. */
   valid: Map<DataPlace, object> | undefined;
   /** A constant that it has been assigned, and that is copied when it is next needed. */
-  assigned: DataState | undefined;
+  assigned: Assignment | undefined;
 
   get origin(): DataPlace | undefined {
     return this.valid?.keys().next().value;
@@ -42,7 +45,7 @@ export class Layout {
   constructor(steps: readonly Step[], home: ContextPlace) {
     for (const step of steps) {
       if (step instanceof Job) this.#addTask(step);
-      else this.#of(step.target).assigned = step.constant;
+      else for (const piece of step.target.pieces) this.#of(piece).assigned = step;
     }
     for (const [data, { assigned }] of [...this.#data]) {
       if (assigned) this.#assign(data, home.dataPlace, home);
@@ -69,11 +72,13 @@ export class Layout {
 
   #addTask(job: Job): void {
     const { place } = (job.action as GpuLaunch | GpuBody).origin.site.station;
-    const uses: Use[] = [...job.accesses];
-    for (const { data, reads, at = place.dataPlace } of job.accesses) {
+    // A later step may have cut its pieces.
+    const accesses = inPieces(job.accesses);
+    const uses: Use[] = [...accesses];
+    for (const { data, reads, at = place.dataPlace } of accesses) {
       if (reads) uses.push(...this.#bring(data, at, place));
     }
-    for (const { data, writes, at = place.dataPlace } of job.accesses) {
+    for (const { data, writes, at = place.dataPlace } of accesses) {
       if (writes) this.#write(data, at);
     }
     this.nodes.push({ work: job, place, uses });
@@ -90,7 +95,7 @@ export class Layout {
     if (!valid.has(at)) {
       const arrival = {};
       const from = new DataAccess(data, 'read', origin);
-      const work = { to: new DataAccess(data, 'write', at), from };
+      const work = { to: new DataAccess(data, 'write', at), from, offset: 0 };
       this.nodes.push({ work, place, uses: [from, { data: arrival, writes: true }] });
       valid.set(at, arrival);
       outputs.add(at);
@@ -99,10 +104,11 @@ export class Layout {
   }
 
   #assign(data: DataState, at: DataPlace, place: ContextPlace): void {
-    const from = new DataAccess(this.#of(data).assigned as DataState, 'read', at);
+    const { constant, target } = this.#of(data).assigned as Assignment;
+    const from = new DataAccess(constant, 'read', at);
     const to = new DataAccess(data, 'write', at);
     this.#of(from.data).inputs.add(at);
-    this.nodes.push({ work: { to, from }, place, uses: [to] });
+    this.nodes.push({ work: { to, from, offset: data.offset - target.offset }, place, uses: [to] });
     this.#write(data, at);
   }
 

@@ -2,13 +2,12 @@
 import { addon, type Handle } from '../../native/binding.js';
 import { ExecPlaceError, explained } from '../../native/errors.js';
 import type { ContextPlace } from '../../places/context-place.js';
-import type { DataPlace } from '../../places/data-place.js';
 import { callSynchronously, checkSynchronous } from '../../places/validation.js';
 import { DataAccess } from '../data/state.js';
 import { CudaGraph, type GraphNode, nodeOfLaunch } from '../graphs/cuda-graph.js';
 import { edgesOf } from '../graphs/edges.js';
 import { Job } from '../order/job.js';
-import { copyFor } from '../plan/coherence.js';
+import { addressFor } from '../plan/coherence.js';
 import type { Runtime } from '../runtime.js';
 import { GpuBody, GpuLaunch, type GpuOrigin } from '../tasks/gpu-actions.js';
 import type { RecordedGraph } from './graph.js';
@@ -52,7 +51,7 @@ async function build(runtime: Runtime, recording: Recording): Promise<RecordedGr
     runtime,
     places: [...new Set(nodes.map(({ place }) => place))],
     kernels: [...new Set([...launches].map(({ code }) => code))],
-    accesses: accesses.filter(({ data }) => !recording.temporaries.has(data)),
+    accesses: accesses.filter(({ data }) => !recording.temporaries.has(data.whole)),
   };
   const edges = edgesOf(nodes.map(({ uses }) => uses));
   const priority = actions.reduce((most, action) => Math.max(most, action.origin.priority), -Infinity);
@@ -92,10 +91,11 @@ async function build(runtime: Runtime, recording: Recording): Promise<RecordedGr
 /** The graph holds its data's addresses, so their blocks are pinned. As a job, it can wait for room to be made. */
 function reserve(needs: Needs, accesses: readonly DataAccess[], origin: GpuOrigin): Promise<() => void> {
   const { planner, sequencer } = needs.runtime;
+  const wholes = accesses.map(({ data, mode, at }) => new DataAccess(data.whole, mode, at));
   const plan = () => {
     checkNeeds(needs, false);
-    planner.reserve(accesses, origin.site.dataPlace, origin);
-    return Promise.resolve(planner.pin(accesses, origin.site.dataPlace, 'open'));
+    planner.reserve(wholes, origin.site.dataPlace, origin);
+    return Promise.resolve(planner.pin(wholes, origin.site.dataPlace, 'open'));
   };
   const job = new Job(
     { tally: undefined, obstacle: () => undefined, plan, describe: () => 'Reserving its memory' },
@@ -117,7 +117,7 @@ async function whenAllVacant(
 /** A temporary brings nothing into a launch, not even an earlier launch's failure. */
 function withoutInput(access: DataAccess, { temporaries }: Recording): DataAccess {
   const { data, reads, at } = access;
-  if (!reads || !temporaries.has(data)) return access;
+  if (!reads || !temporaries.has(data.whole)) return access;
   if (data.bytes === 0) return new DataAccess(data, 'write', at);
   throw new ExecPlaceError(
     'UNINITIALIZED_DATA',
@@ -137,12 +137,12 @@ function toGraphNode({ work, place }: LaidOutNode, captures: Handle<'capture'>[]
   }
 }
 
-function nodeOfMove({ to, from }: Move, place: ContextPlace): GraphNode {
-  const addressOf = (access: DataAccess) => copyFor(access, access.at as DataPlace)?.block.address ?? 0;
+function nodeOfMove({ to, from, offset }: Move, place: ContextPlace): GraphNode {
+  const addressOf = (access: DataAccess) => addressFor(access, place.dataPlace);
   const { bytes } = to.data;
   return {
     place,
     write: (commands) =>
-      bytes > 0 ? commands.copy(addressOf(to), addressOf(from), bytes) : commands.nothing(),
+      bytes > 0 ? commands.copy(addressOf(to), addressOf(from) + offset, bytes) : commands.nothing(),
   };
 }

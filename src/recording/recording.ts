@@ -21,6 +21,8 @@ export class Recording {
   readonly constants = new Set<DataState>();
   /** Made and closed by the function. */
   readonly temporaries = new Set<DataState>();
+  /** Each submits a job that is part of a launch, and follows the graph. */
+  readonly sequels: ((launch: Job) => Job)[] = [];
   tasks = 0;
   readonly #runtime: Runtime;
   readonly #earlierData: number;

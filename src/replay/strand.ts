@@ -152,5 +152,5 @@ export class Strand {
 }
 
 function bytesOf(close: Job): number {
-  return (close.accesses[0] as DataAccess).data.bytes;
+  return (close.accesses[0] as DataAccess).data.whole.bytes;
 }

@@ -4,16 +4,17 @@ import { ExecPlaceError } from '../../native/errors.js';
 import type { DataPlace } from '../../places/data-place.js';
 import { checkOptions, invalid } from '../../places/validation.js';
 import { newState } from '../data/create.js';
-import { checkElement, type ElementArray } from '../data/element-types.js';
+import { checkElement } from '../data/element-types.js';
 import { DataHandle } from '../data/handles.js';
 import { Copy, DataAccess, type DataState, type Home } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
 import { MarkSet } from '../issue/mark-set.js';
 import { Block, newSlab } from '../memory/block.js';
-import { type Action, Job } from '../order/job.js';
-import { collectNeeds, commitWrite, poisonOf } from '../plan/coherence.js';
+import type { Action, Job } from '../order/job.js';
+import { collectNeeds, commitWrite, copyFor, poisonOf } from '../plan/coherence.js';
 import { forData } from '../plan/transfers.js';
 import type { Runtime } from '../runtime.js';
+import { jobToWrite } from '../tasks/data-actions.js';
 import { checkStream } from './border.js';
 import { type ForeignMemory, locate } from './foreign-memory.js';
 import type { ForeignArray } from './sharing.js';
@@ -99,33 +100,20 @@ class Adoption implements Home {
     sequencer.submit(this.#jobFor('adopt', plan, () => undefined, earlier));
   }
 
-  /** Other data gets a new host block for this. Here the one block has to be free first. */
-  jobToSet(values: ElementArray): Job {
-    const { data, block } = this;
-    const contents = new Uint8Array(values.buffer, values.byteOffset, values.byteLength).slice();
-    const obstacle = ({ accesses }: Job) => {
-      const needs = new MarkSet();
-      needs.addAll(this.#runtime.floor);
-      collectNeeds(needs, accesses[0] as DataAccess, this.#copy);
-      return needs.size > 0 ? needs.completion() : block.pendingReads();
-    };
-    const plan = () => {
-      addon.copyIn(block.address, contents);
-      commitWrite(data, this.#copy, undefined, undefined);
-    };
-    return this.#jobFor('set', plan, obstacle);
-  }
-
   /** Brings the contents home, unless they are poisoned. */
   jobToClose(): Job {
     const { data, block, place } = this;
     const { border, homes, memory, planner } = this.#runtime;
     const plan = (job: Job) => {
-      const reading = [new DataAccess(data, 'read', place)];
-      if (!poisonOf(reading)) planner.acquire(reading, place, forData);
+      const reading = job.accesses.map((access) => new DataAccess(access.data, 'read', place));
+      planner.acquire(
+        reading.filter((access) => !poisonOf([access])),
+        place,
+        forData,
+      );
       // A wait for this job must cover the loans before it, which are not waited for by themselves.
       const users = new MarkSet();
-      collectNeeds(users, job.accesses[0] as DataAccess, this.#copy);
+      for (const access of job.accesses) collectNeeds(users, access, copyFor(access, place));
       job.mark = border.join(users);
       planner.free(data);
       block.fence.completion().then(() => homes.delete(this));
@@ -151,9 +139,9 @@ class Adoption implements Home {
   ): Job {
     const describe = () => `The ${call}() of ${this.data}`;
     const action: Action = { tally: undefined, obstacle, plan: (job) => void plan(job), describe };
-    return new Job(
+    return jobToWrite(
       action,
-      [this, ...earlier].map(({ data }) => new DataAccess(data, 'write', undefined)),
+      [this, ...earlier].map(({ data }) => data),
     );
   }
 }

@@ -6,13 +6,14 @@ import { checkOptions, Described, invalid } from '../../places/validation.js';
 import type { ElementType } from '../data/element-types.js';
 import { checkAccess } from '../data/handles.js';
 import { DataAccess } from '../data/state.js';
+import { inPieces } from '../data/tiling.js';
 import { viewOf } from '../data/views.js';
 import type { DeviceView } from '../executor.js';
 import type { Mark } from '../issue/mark.js';
 import { checkMayAwait } from '../order/deadlock.js';
 import type { Account } from '../order/failure.js';
 import { type Action, Job } from '../order/job.js';
-import { commitLateWrite, copyFor, lateFailureOf } from '../plan/coherence.js';
+import { commitLateWrite, copyFor, pendingReadsOf, watchInputs, wholeCopyFor } from '../plan/coherence.js';
 import { forData, type Requester } from '../plan/transfers.js';
 import type { Runtime } from '../runtime.js';
 import { checkStream, type ForeignStream } from './border.js';
@@ -57,7 +58,7 @@ export class Lending implements Action {
 
   submit(): Promise<LoanHandle> {
     const { loans, sequencer } = this.#runtime;
-    const job = new Job(this, [this.access]);
+    const job = new Job(this, inPieces([this.access]));
     checkMayAwait(job, [job]);
     this.access.data.markWritten();
     loans.add(this);
@@ -76,15 +77,17 @@ export class Lending implements Action {
     return this.#end !== undefined;
   }
 
-  obstacle(): Promise<void> | undefined {
-    return this.access.writes ? copyFor(this.access, this.at)?.block.pendingReads() : undefined;
+  obstacle({ accesses }: Job): Promise<void> | undefined {
+    return this.access.writes ? pendingReadsOf(accesses, this.at) : undefined;
   }
 
   plan(job: Job): Promise<void> {
     const { access, at, stream } = this;
     const { border, planner } = this.#runtime;
     const needs = planner.acquire(job.accesses, at, this.#requester());
-    const ordered = stream ? border.makeWait(stream, needs, copyFor(access, at)?.block) : needs.completion();
+    const ordered = stream
+      ? border.makeWait(stream, needs, wholeCopyFor(access, at)?.block)
+      : needs.completion();
     return this.#serve(job, ordered).finally(planner.pin(job.accesses, at, 'open'));
   }
 
@@ -95,11 +98,11 @@ export class Lending implements Action {
   }
 
   async #serve(job: Job, ordered: Promise<unknown>): Promise<void> {
-    const { access, at } = this;
-    const copy = copyFor(access, at);
-    const arrival = copy?.arrival;
+    const { at } = this;
+    const { accesses } = job;
+    const findFailure = watchInputs(accesses, at);
     await ordered;
-    const early = lateFailureOf(access, arrival);
+    const early = findFailure();
     if (early) throw early;
 
     job.hasStarted = true;
@@ -107,13 +110,14 @@ export class Lending implements Action {
       this.#end = resolve;
       this.#grant(new LoanHandle(this));
     });
-    if (!access.writes) {
-      access.data.readers.add(used);
+    if (!this.access.writes) {
+      for (const { data } of accesses) data.readers.add(used);
       return;
     }
     // With a stream, the loan began before its input was complete.
-    const late = lateFailureOf(access, arrival);
-    commitLateWrite(access.data, copy, used, this.#requester().site);
+    const late = findFailure();
+    for (const access of accesses)
+      commitLateWrite(access.data, copyFor(access, at), used, this.#requester().site);
     if (late) throw late;
   }
 

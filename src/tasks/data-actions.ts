@@ -4,12 +4,14 @@ import { ExecPlaceError } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
 import type { ElementArray } from '../data/element-types.js';
 import { type Copy, DataAccess, type DataState } from '../data/state.js';
+import { inPieces } from '../data/tiling.js';
 import type { Mark } from '../issue/mark.js';
 import type { Block } from '../memory/block.js';
 import type { Pool } from '../memory/pool.js';
 import type { Account } from '../order/failure.js';
 import { type Action, Job } from '../order/job.js';
-import { readinessOf } from '../plan/coherence.js';
+import { addressFor, commitWrite, copyFor, pendingReadsOf, readinessOf } from '../plan/coherence.js';
+import { Postponement } from '../plan/stream-choice.js';
 import { forData } from '../plan/transfers.js';
 import type { Runtime } from '../runtime.js';
 
@@ -29,18 +31,42 @@ export class Bookkeeping implements Action {
 
   /** Makes the change once all earlier jobs that use the data are planned. */
   jobFor(data: DataState): Job {
-    return new Job(this, [new DataAccess(data, 'write', undefined)]);
+    return jobToWrite(this, [data]);
   }
 
   obstacle(): undefined {}
 
-  plan({ accesses }: Job): undefined {
-    this.#change((accesses[0] as DataAccess).data);
+  plan({ declared }: Job): undefined {
+    this.#change((declared[0] as DataAccess).data);
   }
 
-  describe({ accesses }: Job): string {
-    return `The ${accesses[0]}`;
+  describe({ declared }: Job): string {
+    return `The ${declared[0]}`;
   }
+}
+
+/** A job that comes after all earlier uses of this data, and before all later ones. */
+export function jobToWrite(action: Action, all: readonly DataState[]): Job {
+  const declared = all.map((data) => new DataAccess(data, 'write', undefined));
+  return new Job(action, inPieces(declared), declared);
+}
+
+/** The usual `set` gives the data a new host block. Adopted host memory and tiles keep theirs, so it must be free first. */
+export function jobToSetInPlace({ planner }: Runtime, data: DataState, values: ElementArray): Job {
+  const contents = new Uint8Array(values.buffer, values.byteOffset, values.byteLength).slice();
+  const action: Action = {
+    tally: undefined,
+    account: data.scope,
+    obstacle: ({ accesses }) => pendingReadsOf(accesses, host),
+    plan({ accesses }) {
+      const needs = planner.acquire(accesses, host, forData);
+      if (needs.size > 0) throw new Postponement(needs.completion());
+      if (data.bytes > 0) addon.copyIn(addressFor(new DataAccess(data, 'write', host), host), contents);
+      for (const access of accesses) commitWrite(access.data, copyFor(access, host), undefined, undefined);
+    },
+    describe: () => `The set() of ${data}`,
+  };
+  return jobToWrite(action, [data]);
 }
 
 /** Borrows a host block until it has copied out of it, so later tasks need not wait for the event loop. */
@@ -78,7 +104,7 @@ export class Get implements Action {
     const data = this.#data;
     if (this.#bytes === 0) {
       job.mark = data.writer;
-    } else if (this.#bytes === data.bytes || data.copies[host.index]?.isValid) {
+    } else if (this.#suitsHostCopy) {
       this.#runtime.planner.acquire(job.accesses, host, forData);
       const copy = data.copies[host.index] as Copy;
       job.mark = readinessOf(data, copy);
@@ -86,6 +112,13 @@ export class Get implements Action {
     } else {
       job.mark = this.#fetchPart();
     }
+  }
+
+  /** A host copy is made for all of the data or none, so a part of it does not cause one. */
+  get #suitsHostCopy(): boolean {
+    const { copies, bytes, whole } = this.#data;
+    const copy = copies[host.index];
+    return copy ? copy.isValid || this.#bytes === bytes : this.#bytes === whole.bytes;
   }
 
   #fetchPart(): Mark | undefined {
@@ -109,7 +142,7 @@ export class Get implements Action {
   }
 
   #borrow(block: Block): void {
-    block.borrowers++;
+    block.borrow();
     this.#pool.briefPins++;
     this.#block = block;
   }

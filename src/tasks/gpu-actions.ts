@@ -154,7 +154,7 @@ export class GpuBody implements Action {
   plan(job: Job): Promise<unknown> {
     const { runtime, site } = this.origin;
     const track = runtime.planner.begin(job, this.origin);
-    const views = viewsOf(job.accesses, site.dataPlace);
+    const views = viewsOf(job, site.dataPlace);
 
     // The lane hands the stream over once it has issued the waits that the body's work must follow.
     const { mark, turn } = track.lend();
@@ -178,7 +178,7 @@ export class GpuBody implements Action {
   /** Calls the body now, and keeps what it enqueues. Its data must have its blocks. */
   capture(job: Job, stream: StreamInfo): Handle<'capture'> {
     const { site } = this.origin;
-    const views = viewsOf(job.accesses, site.dataPlace);
+    const views = viewsOf(job, site.dataPlace);
     const enqueue = () => void callSynchronously('its body', () => this.#call(views, stream.address));
     try {
       return site.station.place.enter('its body', () => addon.capture(stream.handle, enqueue));

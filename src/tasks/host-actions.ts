@@ -13,7 +13,7 @@ import { isEmpty } from '../kernels/geometry.js';
 import { runHostBody } from '../order/deadlock.js';
 import type { Account } from '../order/failure.js';
 import type { Action, Job, Tally } from '../order/job.js';
-import { commitLateWrite, copyFor, lateFailureOf } from '../plan/coherence.js';
+import { commitLateWrite, copyFor, watchInputs, wholeCopyFor } from '../plan/coherence.js';
 import { abortion } from '../scopes/abort.js';
 import { endOfLongTurn } from '../turn.js';
 import { type Body, describeTask, type Origin, pendingGets, thrownByBody } from './task-action.js';
@@ -47,12 +47,10 @@ export abstract class HostAction implements Action {
 
   async #runAfter(job: Job, needs: Promise<unknown>): Promise<unknown> {
     const { accesses } = job;
-    const arrivals = accesses.map((access) => copyFor(access, host)?.arrival);
+    const findFailure = watchInputs(accesses, host);
     await needs;
-    for (const [index, access] of accesses.entries()) {
-      const failure = lateFailureOf(access, arrivals[index]);
-      if (failure) throw failure;
-    }
+    const failure = findFailure();
+    if (failure) throw failure;
 
     const start = async () => {
       await endOfLongTurn();
@@ -90,7 +88,7 @@ class BodyContext implements HostTaskContext {
 }
 
 /** A typed array has a greatest length, which before Node.js 22 is 4 GiB. */
-export function checkViewable({ data }: DataAccess): void {
+export function checkViewable({ data: { whole: data } }: DataAccess): void {
   if (data.bytes <= constants.MAX_LENGTH) return;
   const remedy = 'Use get() with offset and length, or launch a kernel';
   throw new ExecPlaceError(
@@ -109,7 +107,7 @@ export class HostBody extends HostAction {
 
   protected async execute(job: Job): Promise<unknown> {
     const body = this.#body;
-    const views = job.accesses.map(viewOf);
+    const views = job.declared.map(viewOf);
     const { runtime, signals } = this.origin;
     try {
       return await runHostBody(job, runtime, () => body(views as never, new BodyContext(signals) as never));
@@ -124,8 +122,10 @@ export class HostBody extends HostAction {
 }
 
 function viewOf(access: DataAccess): ElementArray | undefined {
-  const { element, bytes } = access.data;
-  return element && new element.array(copyFor(access, host)?.block.view(bytes) ?? new ArrayBuffer(0));
+  const { element, whole, offset, bytes } = access.data;
+  if (!element) return undefined;
+  const buffer = wholeCopyFor(access, host)?.block.view(whole.bytes);
+  return buffer ? new element.array(buffer, offset, bytes / element.bytes) : new element.array(0);
 }
 
 export class HostLaunch extends HostAction {

@@ -13,6 +13,7 @@ import {
 } from '../../places/validation.js';
 import { checkAccess } from '../data/handles.js';
 import { DataAccess } from '../data/state.js';
+import { inPieces, overlap } from '../data/tiling.js';
 import type { ExecutorOptions, Task } from '../executor.js';
 import type { Site } from '../issue/station.js';
 import { checkArguments } from '../kernels/arguments.js';
@@ -20,6 +21,7 @@ import { checkGeometry, HOST_LIMITS, isSameGeometry, type LaunchGeometry } from 
 import { Kernel } from '../kernels/kernel.js';
 import { ALIGNMENT } from '../memory/sizes.js';
 import { Job, type Tally } from '../order/job.js';
+import { type Launcher, type Offer, parallelFor } from '../parallel/loop.js';
 import type { Runtime } from '../runtime.js';
 import { cancelOnAbort, checkSignal } from '../scopes/abort.js';
 import type { ScopeState } from '../scopes/state.js';
@@ -29,7 +31,7 @@ import { checkViewable, HostBody, HostLaunch } from './host-actions.js';
 import type { Body, Origin } from './task-action.js';
 
 /** The object behind `Executor`. It refuses bad input before anything changes, and turns the rest into jobs. */
-export class Submitter extends Described implements Origin {
+export class Submitter extends Described implements Origin, Launcher {
   readonly runtime: Runtime;
   readonly name: string | undefined;
   readonly priority: number;
@@ -93,6 +95,18 @@ export class Submitter extends Described implements Origin {
     return new Job(launch, accesses, values);
   }
 
+  offerLaunch(kernel: Kernel, geometry: LaunchGeometry, values: unknown[]): Offer {
+    return { submitter: this, job: this.jobToLaunch(kernel, geometry, values) };
+  }
+
+  get smCount(): number | undefined {
+    return this.#place?.smCount;
+  }
+
+  parallelFor(shape: unknown, args: unknown, body: unknown): Task<unknown> {
+    return parallelFor({ runtime: this.runtime, launchers: [this], rounds: 1 }, shape, args, body);
+  }
+
   #newLaunch(kernel: Kernel, geometry: LaunchGeometry): GpuLaunch | HostLaunch {
     const checked = checkGeometry(geometry, this.#limits);
     const launch = this.#place
@@ -119,8 +133,9 @@ export class Submitter extends Described implements Origin {
       if (data.usableBy !== runtime || at !== undefined) isUsual = false;
       bytes += data.bytes + ALIGNMENT;
     }
-    const mayNotFit = bytes > this.#mostBytes;
-    return isUsual && !mayNotFit ? this.#accept(job) : this.#submitWithCare(job, mayNotFit);
+    if (isUsual && bytes <= this.#mostBytes) return this.#accept(job);
+    this.check(job);
+    return this.admit(job);
   }
 
   #accept(job: Job): Job {
@@ -131,33 +146,39 @@ export class Submitter extends Described implements Origin {
     return job;
   }
 
-  /** For jobs with anything but written, open data of this scheduler in its usual place, and for all in scopes. */
-  #submitWithCare(given: Job, mayNotFit: boolean): Task<unknown> {
-    const { runtime, scope, tally } = this;
-    const { action, accesses, values } = given;
-    scope?.checkOpen();
-    this.#checkAccesses(given, runtime.recording === undefined);
-    if (runtime.recording) return runtime.recording.add(given);
-    const namesDataPlace = accesses.some(({ at }) => at !== undefined);
-    if (mayNotFit || namesDataPlace)
+  /** Changes nothing. `submit` skips it for written, open, whole data of this scheduler in its usual place. */
+  check({ accesses }: Job): void {
+    const { runtime, tally } = this;
+    runtime.checkOpen();
+    this.#place?.checkOpen();
+    this.scope?.checkOpen();
+    for (const access of accesses) {
+      checkAccess(runtime, access, runtime.recording === undefined);
+      if (access.at !== undefined) this.#checkDataPlace(access, access.at, accesses);
+    }
+    if (runtime.recording) return;
+    const bytes = accesses.reduce((sum, { data }) => sum + data.whole.bytes + ALIGNMENT, 0);
+    if (bytes > this.#mostBytes || accesses.some(({ at }) => at !== undefined))
       runtime.memory.limits.checkFit(`A task at ${this.#where}`, accesses, this.#dataPlace);
     if (tally.allowance <= 0) runtime.backpressure.checkRoom(tally, this.#place);
+  }
 
+  /** Submits or records a job that has passed `check`. */
+  admit(given: Job): Task<unknown> {
+    const { runtime, scope } = this;
+    if (runtime.recording) return runtime.recording.add(given);
+    const action = (this.#place && runtime.singleFile?.wrap(given.action)) ?? given.action;
+    const accesses = inPieces(given.accesses);
     const job =
-      this.#place && runtime.singleFile ? new Job(runtime.singleFile.wrap(action), accesses, values) : given;
-    job.namesDataPlace = namesDataPlace;
+      action === given.action && accesses === given.accesses
+        ? given
+        : new Job(action, accesses, given.values);
+    job.namesDataPlace = accesses.some(({ at }) => at !== undefined);
     job.number = runtime.stats.tasks + 1;
     for (const { data } of accesses) data.markWritten();
     scope?.add(job);
     for (const signal of this.signals) cancelOnAbort(job, signal, runtime.sequencer);
     return this.#accept(job);
-  }
-
-  #checkAccesses({ accesses }: Job, needsContents: boolean): void {
-    for (const access of accesses) {
-      checkAccess(this.runtime, access, needsContents);
-      if (access.at !== undefined) this.#checkDataPlace(access, access.at, accesses);
-    }
   }
 
   #checkDataPlace(access: DataAccess, at: DataPlace, all: readonly DataAccess[]): void {
@@ -172,7 +193,7 @@ export class Submitter extends Described implements Origin {
       throw refuse('it was adopted from memory that is not pinned. Leave the data place out');
     for (const other of all) {
       const otherAt = other.at ?? this.#dataPlace;
-      if (other.data !== access.data || otherAt === at || !(access.writes || other.writes)) continue;
+      if (!overlap(other.data, access.data) || otherAt === at || !(access.writes || other.writes)) continue;
       throw refuse(`the same task also uses it in ${otherAt}, and writes it`);
     }
   }

@@ -2,6 +2,7 @@ import { addon } from '../../native/binding.js';
 import type { ExecPlace } from '../../places/exec-place.js';
 import { host } from '../../places/host-place.js';
 import type { DataState } from '../data/state.js';
+import type { Cut } from '../data/tiling.js';
 import type { Use } from '../graphs/edges.js';
 import type { Station } from '../issue/station.js';
 import type { Interval } from '../issue/timers.js';
@@ -42,6 +43,8 @@ export class Collector implements Tracer {
   readonly #slots: (Entry | undefined)[] = [];
   /** What stands for each piece of data in `uses`, until its next `set`. */
   readonly #versions = new WeakMap<DataState, object>();
+  /** The versions that a cut has made of one. Its uses count as uses of them all. */
+  readonly #heirs = new WeakMap<object, object[]>();
   #isCut = false;
   #untimed = 0;
 
@@ -66,6 +69,13 @@ export class Collector implements Tracer {
 
   replaced(data: DataState): void {
     this.#versions.delete(data);
+  }
+
+  cut({ old, pieces }: Cut): void {
+    this.#heirs.set(
+      this.#versionOf(old),
+      pieces.map((piece) => this.#versionOf(piece)),
+    );
   }
 
   callGpuBody<Result>(job: Job, name: string, call: () => Result): Result {
@@ -94,8 +104,12 @@ export class Collector implements Tracer {
 
   /** Leaves out what is still in flight. */
   take(): Collected {
+    const inherited = (use: Use): Use[] =>
+      this.#heirs.get(use.data)?.flatMap((data) => inherited({ data, writes: use.writes })) ?? [use];
     return {
-      entries: this.#slots.splice(0).filter((entry) => entry !== undefined),
+      entries: this.#slots
+        .splice(0)
+        .flatMap((entry) => (entry ? { ...entry, uses: entry.uses.flatMap(inherited) } : [])),
       duration: performance.now() - this.#began,
       isCut: this.#isCut,
       untimed: this.#untimed,
@@ -112,11 +126,13 @@ export class Collector implements Tracer {
   }
 
   #usesOf({ accesses }: Job): Use[] {
-    return accesses.map(({ data, writes }) => {
-      const version = this.#versions.get(data) ?? {};
-      this.#versions.set(data, version);
-      return { data: version, writes };
-    });
+    return accesses.map(({ data, writes }) => ({ data: this.#versionOf(data), writes }));
+  }
+
+  #versionOf(data: DataState): object {
+    const version = this.#versions.get(data) ?? {};
+    this.#versions.set(data, version);
+    return version;
   }
 
   #timeOn(track: Track, subject: Subject, uses: readonly Use[]): void {

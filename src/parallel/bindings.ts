@@ -1,0 +1,68 @@
+// A loop's shape and named arguments, checked.
+import { types } from 'node:util';
+import { Described, invalid, isIntegerIn, show } from '../../places/validation.js';
+import { checkElement, type Element, elementOfArray } from '../data/element-types.js';
+import { ReductionAccess } from '../data/reduction.js';
+import { DataAccess } from '../data/state.js';
+
+export type Binding = { readonly name: string } & (
+  | { readonly kind: 'data'; readonly element: Element; readonly access: DataAccess }
+  | { readonly kind: 'token'; readonly access: DataAccess }
+  | { readonly kind: 'reduction'; readonly element: Element; readonly reduction: ReductionAccess }
+  | {
+      readonly kind: 'scalar';
+      readonly element: Element | undefined;
+      readonly value: number | bigint | boolean;
+    }
+);
+
+export const INDICES = ['i', 'j', 'k'];
+
+/** Names go into the source, so they are identifiers and nothing else. */
+const NAME = /^(?!_[_A-Z]|execplace|[ijk]$)[A-Za-z_]\w*$/;
+
+const FLOAT64 = checkElement('float64');
+const INT64 = checkElement('int64');
+
+export function checkLoopShape(shape: unknown): readonly number[] {
+  const extents: unknown[] = Array.isArray(shape) ? Array.from(shape) : [shape];
+  if (extents.length > INDICES.length || !extents.every((extent) => isIntegerIn(extent, 0, 2 ** 53 - 1)))
+    throw invalid("parallelFor's shape", 'an integer of at least 0, or an array of up to three', shape);
+  if (!Number.isSafeInteger(productOf(extents)))
+    throw invalid("parallelFor's shape", 'small enough to count', shape);
+  return extents;
+}
+
+export const productOf = (extents: readonly number[]): number => extents.reduce((a, b) => a * b, 1);
+
+export function checkBindings(args: unknown): Binding[] {
+  if (typeof args !== 'object' || args === null || Symbol.iterator in args || args instanceof Described)
+    throw invalid("parallelFor's arguments", 'an object such as { x: x.read(), a: 2 }', args);
+  return Object.entries(args).map(([name, value]) => {
+    if (NAME.test(name)) return bind(name, value);
+    const expected = "a C++ identifier that is not i, j or k, and does not start with '__' or 'execplace'";
+    throw invalid("The name of each of parallelFor's arguments", expected, name);
+  });
+}
+
+function bind(name: string, value: unknown): Binding {
+  if (value instanceof DataAccess) {
+    const { element } = value.data;
+    return element ? { name, kind: 'data', element, access: value } : { name, kind: 'token', access: value };
+  }
+  if (value instanceof ReductionAccess)
+    return { name, kind: 'reduction', element: value.element, reduction: value };
+  if (typeof value === 'number') return { name, kind: 'scalar', element: FLOAT64, value };
+  if (typeof value === 'boolean') return { name, kind: 'scalar', element: undefined, value };
+  if (INT64.accepts(value)) return { name, kind: 'scalar', element: INT64, value };
+  const element = types.isTypedArray(value) && value.length === 1 && elementOfArray(value);
+  if (element) return { name, kind: 'scalar', element, value: value[0] as number | bigint };
+  const expected =
+    'an access such as x.read(), a number, a 64-bit bigint, a boolean or a typed array of one element';
+  throw invalid(`parallelFor's argument ${show(name)}`, expected, value);
+}
+
+export function accessOf(binding: Binding): DataAccess | undefined {
+  if (binding.kind === 'scalar') return undefined;
+  return binding.kind === 'reduction' ? binding.reduction.result : binding.access;
+}

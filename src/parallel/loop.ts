@@ -1,0 +1,177 @@
+// Turns one `parallelFor` into ordinary launches: one for each run of rows, and one that finishes its reductions.
+import { ExecPlaceError } from '../../native/errors.js';
+import { checkText } from '../../places/validation.js';
+import type { Element } from '../data/element-types.js';
+import { DataAccess, type DataState, hiddenData } from '../data/state.js';
+import { partsOf } from '../data/tiles.js';
+import type { Task } from '../executor.js';
+import type { LaunchGeometry } from '../kernels/geometry.js';
+import type { Kernel } from '../kernels/kernel.js';
+import { Job } from '../order/job.js';
+import type { Runtime } from '../runtime.js';
+import type { Submitter } from '../tasks/submitter.js';
+import { together } from '../tasks/task-group.js';
+import { type Binding, checkBindings, checkLoopShape, productOf } from './bindings.js';
+import { BoundsCheck } from './bounds-check.js';
+import { blocksFor, deal, type Run, threadsAt } from './shares.js';
+import { combinerName, type Form, KERNEL_NAME, keyOf, type Portion, sourceOf, valuesOf } from './source.js';
+
+/** A job that is yet to be checked and admitted. */
+export interface Offer {
+  readonly submitter: Submitter;
+  readonly job: Job;
+}
+
+/** A place, or a choice of places. */
+export interface Launcher {
+  /** Undefined at the host. */
+  readonly smCount: number | undefined;
+  offerLaunch(kernel: Kernel, geometry: LaunchGeometry, values: unknown[]): Offer;
+}
+
+/** The places that share a loop, and how many times round they are dealt its rows. */
+export interface Team {
+  readonly runtime: Runtime;
+  readonly launchers: readonly Launcher[];
+  readonly rounds: number;
+}
+
+type Reducing = Extract<Binding, { kind: 'reduction' }>;
+
+interface Launch extends Offer {
+  readonly kernel: Kernel;
+  readonly check: BoundsCheck | undefined;
+}
+
+export function parallelFor(team: Team, shape: unknown, args: unknown, body: unknown): Task<unknown> {
+  const { runtime, launchers } = team;
+  const form = {
+    shape: checkLoopShape(shape),
+    bindings: checkBindings(args),
+    body: checkText("parallelFor's body", body, true),
+    threads: threadsAt(launchers[0]?.smCount),
+    checksBounds: runtime.singleFile !== undefined,
+  };
+  runtime.checkOpen();
+  if (launchers.length > 1) checkShareable(form);
+  return new Loop(team, form).submit();
+}
+
+function checkShareable({ shape: [rows], bindings }: Form): void {
+  for (const binding of rows === undefined ? [] : bindings) {
+    if (binding.kind !== 'data' || !binding.access.writes || binding.access.data.shape[0] === rows) continue;
+    throw new ExecPlaceError(
+      'INVALID_ARGUMENT',
+      `Cannot write ${binding.access.data} in a grid: the places share the loop's ${rows} rows, so it must have as many`,
+    );
+  }
+}
+
+class Loop {
+  readonly #team: Team;
+  readonly #form: Form;
+  readonly #runs: readonly Run[];
+  readonly #launches: Launch[] = [];
+  /** For each reduction, its blocks' results. */
+  readonly #partials: DataState[] = [];
+
+  constructor(team: Team, form: Form) {
+    const { runtime, launchers, rounds } = team;
+    const { shape, bindings } = form;
+    this.#team = team;
+    this.#form = form;
+    const weights = launchers.map(({ smCount }) => smCount ?? 1);
+    this.#runs = deal(shape[0] ?? 1, weights, launchers.length > 1 ? rounds : 1);
+
+    const edges = [0];
+    for (const { owner, firstRow, endRow } of this.#runs) {
+      const iterations = (endRow - firstRow) * productOf(shape.slice(1));
+      edges.push((edges.at(-1) as number) + blocksFor(iterations, launchers[owner]?.smCount));
+    }
+    const blocks = edges.at(-1) as number;
+    const reductions = bindings.filter((binding) => binding.kind === 'reduction');
+    if (blocks > 1) this.#partials = reductions.map(({ element }) => hiddenData(runtime, element, blocks));
+
+    const isShared = this.#runs.length > 1;
+    const byRun = this.#partials.map((data) => (isShared ? partsOf(runtime, data, edges, true) : [data]));
+    for (const [index, run] of this.#runs.entries()) {
+      const partials = reductions.map(({ reduction }, which) => {
+        const part = byRun[which]?.[index];
+        return part ? new DataAccess(part, 'write', undefined) : reduction.result;
+      });
+      const grid = (edges[index + 1] as number) - (edges[index] as number);
+      this.#add(form, run.owner, grid, { ...run, isShared, partials });
+    }
+    if (this.#partials.length > 0) this.#addFinish(reductions, blocks);
+  }
+
+  /** A loop of one block over the partial results, at the place of the last rows. */
+  #addFinish(reductions: readonly Reducing[], count: number): void {
+    const totals = reductions.map((binding, which) => ({ ...binding, name: `total${which}` }));
+    const inputs = this.#partials.map((data, which): Binding => {
+      const access = new DataAccess(data, 'read', undefined);
+      return { name: `partials${which}`, kind: 'data', element: data.element as Element, access };
+    });
+    const form = {
+      body: totals
+        .map(({ name }, which) => `${name} = ${combinerName(which)}(${name}, partials${which}[i]);`)
+        .join('\n'),
+      bindings: [...totals, ...inputs],
+      shape: [count],
+      threads: this.#form.threads,
+      checksBounds: false,
+    };
+    const partials = reductions.map(({ reduction }) => reduction.result);
+    this.#add(form, (this.#runs.at(-1) as Run).owner, 1, {
+      firstRow: 0,
+      endRow: count,
+      isShared: false,
+      partials,
+    });
+  }
+
+  #add(form: Form, owner: number, grid: number, portion: Omit<Portion, 'report'>): void {
+    const { runtime, launchers } = this.#team;
+    const kernel = runtime.generatedKernels.find(KERNEL_NAME, form.body, keyOf(form), () => sourceOf(form));
+    const check = form.checksBounds ? new BoundsCheck(runtime, form.bindings) : undefined;
+    const values = valuesOf(form, { ...portion, report: check?.report });
+    const offer = (launchers[owner] as Launcher).offerLaunch(kernel, { grid, block: form.threads }, values);
+    this.#launches.push({ ...offer, kernel, check });
+  }
+
+  /** All of the launches, or none. */
+  submit(): Task<unknown> {
+    const { runtime } = this.#team;
+    for (const { submitter, job } of this.#launches) submitter.check(job);
+    const jobs = this.#runs.length > 1 ? this.#narrowed() : [];
+
+    const tasks: Task<unknown>[] = [];
+    for (const [index, { submitter, job, kernel, check }] of this.#launches.entries()) {
+      const task = submitter.admit(jobs[index] ?? job);
+      tasks.push(task);
+      // Now, so that the loops of a chain compile side by side.
+      kernel.code.startPreparing(submitter.site?.station.place);
+      if (check) tasks.push(...check.follow(task, submitter.scope));
+    }
+    for (const data of this.#partials) runtime.closeData(data);
+    return together(tasks);
+  }
+
+  /** The runs' jobs, each writing only its own rows. Their kernels still get the whole, which `i` indexes. */
+  #narrowed(): Job[] {
+    const { runtime } = this.#team;
+    const edges = [0, ...this.#runs.map(({ endRow }) => endRow)];
+    const parts = new Map<DataAccess, DataState[]>();
+    for (const binding of this.#form.bindings) {
+      if (binding.kind === 'data' && binding.access.writes)
+        parts.set(binding.access, partsOf(runtime, binding.access.data, edges));
+    }
+    return this.#launches.slice(0, this.#runs.length).map(({ job: { action, accesses, values } }, index) => {
+      const narrow = (access: DataAccess) => {
+        const part = parts.get(access)?.[index];
+        return part ? new DataAccess(part, access.mode, access.at, access.handle) : access;
+      };
+      return new Job(action, accesses.map(narrow), values);
+    });
+  }
+}

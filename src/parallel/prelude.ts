@@ -1,0 +1,142 @@
+/** The CUDA C++ that every loop's source starts with. It needs no header, so NVRTC and the host's compiler both take it. */
+export const PRELUDE = `
+namespace execplace_loop {
+
+using Index = long long;
+
+// 16-bit floats only store. Arithmetic is in float.
+template <class Self>
+struct Narrow {
+  unsigned short bits;
+  __device__ Self& operator+=(float x) { return self() = self() + x; }
+  __device__ Self& operator-=(float x) { return self() = self() - x; }
+  __device__ Self& operator*=(float x) { return self() = self() * x; }
+  __device__ Self& operator/=(float x) { return self() = self() / x; }
+  __device__ Self& self() { return static_cast<Self&>(*this); }
+};
+
+struct BFloat16 : Narrow<BFloat16> {
+  __device__ operator float() const { return __uint_as_float(unsigned{bits} << 16); }
+  __device__ BFloat16& operator=(float x) {
+    const unsigned wide = __float_as_uint(x);
+    bits = x != x ? 0x7fff : (wide + 0x7fff + (wide >> 16 & 1)) >> 16;
+    return *this;
+  }
+};
+
+struct Float16 : Narrow<Float16> {
+  __device__ operator float() const {
+    const unsigned rest = (bits & 0x7fffu) << 13;
+    const float size = rest >= 0x0f800000 ? __uint_as_float(rest | 0x70000000) : __uint_as_float(rest) * 0x1p112f;
+    return bits >> 15 ? -size : size;
+  }
+  __device__ Float16& operator=(float x) {
+    const float size = fabsf(x);
+    const unsigned wide = __float_as_uint(size);
+    // Adding a half rounds a subnormal's fraction into the last bits.
+    const unsigned rest = x != x            ? 0x7fff
+                          : size >= 65520.f ? 0x7c00
+                          : size < 0x1p-14f ? __float_as_uint(size + .5f) - 0x3f000000
+                                            : (wide - 0x38000000 + 0xfff + (wide >> 13 & 1)) >> 13;
+    bits = (__float_as_uint(x) >> 16 & 0x8000) | rest;
+    return *this;
+  }
+};
+
+// The first index that was out of bounds. An axis of -1 stands for a flat index.
+struct Report {
+  unsigned long long argument;
+  Index axis, index, first, end, spare;
+};
+
+struct Unchecked {
+  __device__ bool allows(int, Index, Index, Index) const { return true; }
+  __device__ void* spare() const { return nullptr; }
+};
+
+// Allows the rows from firstRow up to endRow, since in a grid the others are another place's.
+struct Checked {
+  Report* report;
+  unsigned argument;
+  Index firstRow, endRow;
+
+  __device__ bool allows(int axis, Index index, Index extent, Index rowLength) const {
+    const Index unit = axis < 0 ? rowLength : 1;
+    const Index first = axis > 0 ? 0 : firstRow * unit, end = axis > 0 ? extent : endRow * unit;
+    if (index >= first && index < end) return true;
+    if (atomicCAS(&report->argument, 0ull, argument + 1ull) == 0)
+      report->axis = axis, report->index = index, report->first = first, report->end = end;
+    return false;
+  }
+  __device__ void* spare() const { return &report->spare; }
+};
+
+template <class T, class Guard, class... Indices>
+struct Array {
+  static constexpr int kRank = sizeof...(Indices);
+  T* data;
+  Index extents[kRank];
+  Guard guard;
+
+  __device__ Index extent(int axis) const { return extents[axis]; }
+
+  __device__ T& operator[](Index flat) const {
+    Index rowLength = 1;
+    for (int axis = 1; axis < kRank; ++axis) rowLength *= extents[axis];
+    return guard.allows(-1, flat, 0, rowLength) ? data[flat] : *static_cast<T*>(guard.spare());
+  }
+
+  __device__ T& operator()(Indices... indices) const {
+    const Index at[] = {indices...};
+    Index flat = 0;
+    for (int axis = 0; axis < kRank; ++axis) {
+      if (!guard.allows(axis, at[axis], extents[axis], 0)) return *static_cast<T*>(guard.spare());
+      flat = flat * extents[axis] + at[axis];
+    }
+    return data[flat];
+  }
+};
+
+// Leaves the quotient, and returns the remainder. A GPU divides 32 bits several times as fast as 64.
+__device__ inline Index divide(Index& n, Index by) {
+  const Index whole = n;
+  n = (whole | by) >> 32 ? whole / by : static_cast<unsigned>(whole) / static_cast<unsigned>(by);
+  return whole - n * by;
+}
+
+// Which thread gets an iteration depends only on the count and the grid, so reductions come out the same each time.
+template <int kThreads, class Visit>
+__device__ inline void forEach(Index count, Visit visit) {
+  const Index block = blockIdx.x, blocks = gridDim.x;
+  if constexpr (kThreads == 1) {
+    const Index each = (count + blocks - 1) / blocks, end = min(count, each * (block + 1));
+    for (Index n = each * block; n < end; ++n) visit(n);
+  } else {
+    // Runs with no test between their iterations keep enough loads in flight to fill the memory bus.
+    constexpr int kRun = 4;
+    const Index threads = blocks * kThreads;
+    Index done = 0;
+    for (; done + threads * kRun <= count; done += threads * kRun) {
+#pragma unroll
+      for (int step = 0; step < kRun; ++step) visit(done + (block * kRun + step) * kThreads + threadIdx.x);
+    }
+#pragma unroll 1
+    for (Index n = done + block * kThreads + threadIdx.x; n < count; n += threads) visit(n);
+  }
+}
+
+// Combines the block's accumulators in a fixed order.
+template <int kThreads, class T, class Combine>
+__device__ inline void reduce(T value, T* partials, Combine combine) {
+  if constexpr (kThreads > 1) {
+    __shared__ T ofWarps[kThreads / 32];
+    for (int lanes = 16; lanes > 0; lanes /= 2) value = combine(value, __shfl_down_sync(~0u, value, lanes));
+    if (threadIdx.x % 32 == 0) ofWarps[threadIdx.x / 32] = value;
+    __syncthreads();
+    for (int warp = 1; threadIdx.x == 0 && warp < kThreads / 32; ++warp) value = combine(value, ofWarps[warp]);
+  }
+  if (threadIdx.x == 0) partials[blockIdx.x] = value;
+}
+
+}  // namespace execplace_loop
+`;

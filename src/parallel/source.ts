@@ -1,0 +1,210 @@
+// A loop's kernel: its source, and the arguments that go with it. Values are never part of the source.
+import type { Element, ElementType } from '../data/element-types.js';
+import type { DataAccess } from '../data/state.js';
+import { rowsOf } from '../data/tiling.js';
+import type { Param } from '../kernels/params.js';
+import { accessOf, type Binding, INDICES, productOf } from './bindings.js';
+import { PRELUDE } from './prelude.js';
+
+export const KERNEL_NAME = 'parallelFor';
+
+/** With the bindings' names and types, all that the source depends on. */
+export interface Form {
+  readonly body: string;
+  readonly bindings: readonly Binding[];
+  readonly shape: readonly number[];
+  readonly threads: number;
+  readonly checksBounds: boolean;
+}
+
+/** What differs between the launches of one loop. */
+export interface Portion {
+  readonly firstRow: number;
+  readonly endRow: number;
+  /** Whether other launches have the other rows. */
+  readonly isShared: boolean;
+  /** For each reduction, data with an element for each block. */
+  readonly partials: readonly DataAccess[];
+  readonly report: DataAccess | undefined;
+}
+
+const TYPES: Record<ElementType, string> = {
+  int8: 'signed char',
+  uint8: 'unsigned char',
+  int16: 'short',
+  uint16: 'unsigned short',
+  int32: 'int',
+  uint32: 'unsigned',
+  int64: 'long long',
+  uint64: 'unsigned long long',
+  float32: 'float',
+  float64: 'double',
+  float16: 'execplace_loop::Float16',
+  bfloat16: 'execplace_loop::BFloat16',
+};
+
+/** The name under which a body may call the operator of its argument at that position. */
+export const combinerName = (position: number): string => `execplace_combine${position}`;
+
+/** Whether memory that is written has two names, so that the compiler may not reorder accesses. */
+function hasAliases(bindings: readonly Binding[]): boolean {
+  const accesses = bindings.map(accessOf);
+  return accesses.some(
+    (access, position) =>
+      access?.writes &&
+      accesses.some((other, at) => at !== position && other?.data.whole === access.data.whole),
+  );
+}
+
+/** Equal for forms with the same source, given the same body. */
+export function keyOf({ bindings, shape, threads, checksBounds }: Form): string {
+  let key = `${shape.length} ${threads} ${checksBounds} ${hasAliases(bindings)}`;
+  for (const binding of bindings) {
+    if (binding.kind === 'token') key += ' token';
+    else key += ` ${binding.name}:${binding.kind}:${binding.element?.name}`;
+    if (binding.kind === 'data') key += `:${binding.access.writes}:${binding.access.data.shape.length}`;
+    if (binding.kind === 'reduction') key += JSON.stringify(binding.reduction.combiner.combine);
+  }
+  return key;
+}
+
+/** In the order of `sourceOf`'s parameters, and then the tokens. */
+export function valuesOf({ bindings, shape }: Form, portion: Portion): unknown[] {
+  const { firstRow, endRow, isShared, partials, report } = portion;
+  const inner = shape.slice(1);
+  const values: unknown[] = [firstRow, (endRow - firstRow) * productOf(inner), ...inner];
+  const tokens: DataAccess[] = [];
+  let reductions = 0;
+  if (report) values.push(report);
+  for (const binding of bindings) {
+    if (binding.kind === 'token') tokens.push(binding.access);
+    else if (binding.kind === 'scalar') values.push(binding.value);
+    else if (binding.kind === 'reduction')
+      values.push(partials[reductions++], binding.reduction.combiner.identity);
+    else {
+      const { access } = binding;
+      values.push(access, ...access.data.shape);
+      if (report) values.push(...(isShared && access.writes ? [firstRow, endRow] : [0, rowsOf(access.data)]));
+    }
+  }
+  return values.concat(tokens);
+}
+
+/** Collects the kernel's parameters. They are numbered, so that no name of the user's can clash. */
+class Parameters {
+  readonly params: Param[] = [];
+  readonly declarations: string[] = [];
+  readonly #restrict: string;
+
+  constructor(mayAlias: boolean) {
+    this.#restrict = mayAlias ? '' : ' __restrict__';
+  }
+
+  scalar(type: ElementType | undefined): string {
+    return this.#add(type ?? 'bool', type ? TYPES[type] : 'bool');
+  }
+
+  pointer({ name }: Element, writes: boolean): string {
+    const qualifier = writes ? '' : 'const ';
+    return this.#add(`${qualifier}${name}*`, `${qualifier}${TYPES[name]}*${this.#restrict}`);
+  }
+
+  report(): string {
+    return this.#add('int64*', 'execplace_loop::Report*');
+  }
+
+  #add(param: Param, type: string): string {
+    const name = `p${this.params.push(param)}`;
+    this.declarations.push(`${type} ${name}`);
+    return name;
+  }
+}
+
+/** The code for one argument: its type in the body, what is passed for it, and what stands around the loop. */
+interface Passage {
+  readonly type: string;
+  readonly value: string;
+  readonly definition?: string;
+  readonly before?: string;
+  readonly after?: string;
+}
+
+/** Compilers then name the user's text, and count its lines from its start. */
+const quoted = (name: string, text: string) => `\n#line 1 "${name}"\n${text}\n\n#line 1 "after ${name}"\n`;
+
+function passageOf(
+  binding: Exclude<Binding, { kind: 'token' }>,
+  position: number,
+  parameters: Parameters,
+  threads: number,
+  report: string | undefined,
+): Passage {
+  if (binding.kind === 'scalar') {
+    const name = binding.element?.name;
+    return { type: `const ${name ? TYPES[name] : 'bool'}`, value: parameters.scalar(name) };
+  }
+  const type = TYPES[binding.element.name];
+  if (binding.kind === 'reduction') {
+    const [value, combine] = [`accumulator${position}`, combinerName(position)];
+    const partials = parameters.pointer(binding.element, true);
+    const expression = quoted('combine', binding.reduction.combiner.combine);
+    return {
+      type: `${type}&`,
+      value,
+      definition: `__device__ inline ${type} ${combine}(const ${type} a, const ${type} b) { return ${expression}; }`,
+      before: `${type} ${value} = ${parameters.scalar(binding.element.name)};`,
+      after: `execplace_loop::reduce<${threads}>(${value}, ${partials}, [](${type} a, ${type} b) { return ${combine}(a, b); });`,
+    };
+  }
+
+  const { writes, data } = binding.access;
+  const target = `${writes ? '' : 'const '}${type}`;
+  const pointer = parameters.pointer(binding.element, writes);
+  const extents = data.shape.map(() => parameters.scalar('int64'));
+  const guard = report ? [report, position, parameters.scalar('int64'), parameters.scalar('int64')] : [];
+  if (extents.length === 0) return { type: `${target}&`, value: `*${pointer}` };
+  const indices = extents.map(() => 'long long').join(', ');
+  return {
+    type: `const execplace_loop::Array<${target}, execplace_loop::${report ? 'Checked' : 'Unchecked'}, ${indices}>`,
+    value: `{${pointer}, {${extents.join(', ')}}, {${guard.join(', ')}}}`,
+  };
+}
+
+export function sourceOf({ body, bindings, shape, threads, checksBounds }: Form): {
+  text: string;
+  params: Param[];
+} {
+  const parameters = new Parameters(hasAliases(bindings));
+  const [firstRow, count] = [parameters.scalar('int64'), parameters.scalar('int64')];
+  const indices = INDICES.slice(0, shape.length);
+  const inner = indices
+    .slice(1)
+    .map((index) => `${index} = execplace_loop::divide(n, ${parameters.scalar('int64')})`);
+  const report = checksBounds ? parameters.report() : undefined;
+  const passages = bindings.flatMap((binding, position) =>
+    binding.kind === 'token'
+      ? []
+      : { name: binding.name, ...passageOf(binding, position, parameters, threads, report) },
+  );
+  const all = (part: 'definition' | 'before' | 'after') =>
+    passages.flatMap((each) => each[part] ?? []).join('\n  ');
+  const declarations = [
+    ...indices.map((index) => `const long long ${index}`),
+    ...passages.map(({ type, name }) => `${type} ${name}`),
+  ];
+
+  const text = `${PRELUDE}
+${all('definition')}
+__device__ __forceinline__ void execplace_body(${quoted('arguments', declarations.join(',\n'))}) {${quoted('body', body)}}
+
+extern "C" __global__ void __launch_bounds__(${threads}) ${KERNEL_NAME}(${parameters.declarations.join(', ')}) {
+  ${all('before')}
+  execplace_loop::forEach<${threads}>(${count}, [&](long long n) {
+    [[maybe_unused]] const long long ${[...inner.reverse(), `i = ${firstRow} + n`].join(', ')};
+    execplace_body(${[...indices, ...passages.map(({ value }) => value)].join(', ')});
+  });
+  ${all('after')}
+}
+`;
+  return { text, params: parameters.params };
+}
