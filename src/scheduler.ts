@@ -13,7 +13,7 @@ import type {
   PipelineSource,
   ResultOf,
 } from './pipeline/pipeline.js';
-import type { RecordedGraph } from './recording/graph.js';
+import type { LoopOptions, RecordedGraph } from './recording/graph.js';
 import { record } from './recording/record.js';
 import { Runtime } from './runtime.js';
 import { Scope, type ScopeOptions } from './scopes/scope.js';
@@ -74,9 +74,9 @@ export class Scheduler extends Workspace implements AsyncDisposable {
    * Makes a graph of the launches, GPU bodies and `set`s that a synchronous function submits. None of them runs
    * until `graph.launch()`.
    */
-  record(submit: () => void): Promise<RecordedGraph> {
+  record(submit: () => void, loop?: LoopOptions): Promise<RecordedGraph> {
     this.runtime.recording?.refuse('another record()', 'Submit its tasks in this one');
-    return record(this.runtime, submit);
+    return record(this.runtime, submit, loop === undefined ? {} : loop);
   }
 
   /** Waits for all that is submitted so far. Rejects, once, with a failure outside scopes that reached no `done` or `get`. */

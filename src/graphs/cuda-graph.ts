@@ -27,6 +27,12 @@ export interface GraphNode {
   write(commands: CommandWriter): void;
 }
 
+interface GraphOptions {
+  readonly onClosed?: (() => void) | undefined;
+  /** The first node then runs once, and the others for as long as it and the last one say. */
+  readonly isLoop?: boolean;
+}
+
 export function nodeOfLaunch(job: Job): GraphNode {
   const launch = job.action as GpuLaunch;
   return {
@@ -61,7 +67,7 @@ export class CudaGraph implements Resident, GpuRequester {
     nodes: readonly GraphNode[],
     edges: Edges,
     priority: number,
-    onClosed?: () => void,
+    { onClosed, isLoop = false }: GraphOptions = {},
   ) {
     this.#onClosed = onClosed;
     const places = nodes.map(({ place }) => place);
@@ -77,7 +83,7 @@ export class CudaGraph implements Resident, GpuRequester {
     const allowed = Math.max(Math.floor(compute.mostBranches / station.places.length), 1);
     const narrow = narrowed(pruned(edges), places, Math.min(branchesFor(nodes.length), allowed));
     this.#branches = narrow.chains;
-    this.#info = build(station.place, nodes, pruned(narrow.edges));
+    this.#info = build(station.place, nodes, pruned(narrow.edges), isLoop);
     station.residents.add(this);
   }
 
@@ -144,7 +150,7 @@ export class CudaGraph implements Resident, GpuRequester {
   });
 }
 
-function build(home: ContextPlace, nodes: readonly GraphNode[], edges: Edges): GraphInfo {
+function build(home: ContextPlace, nodes: readonly GraphNode[], edges: Edges, isLoop: boolean): GraphInfo {
   const resources = new Map<Handle, number>([[home.info.handle, 0]]);
   const indexOf = (handle: Handle = home.info.handle): number => {
     if (!resources.has(handle)) resources.set(handle, resources.size);
@@ -153,8 +159,13 @@ function build(home: ContextPlace, nodes: readonly GraphNode[], edges: Edges): G
   const commands = new CommandWriter();
   for (const [index, { place, kernel, capture, write }] of nodes.entries()) {
     const code = capture ?? kernel?.functionAt(place)?.library;
-    commands.node(indexOf(place.info.handle), indexOf(code), edges[index] as number[]);
+    const before = edges[index] as number[];
+    commands.node(
+      indexOf(place.info.handle),
+      indexOf(code),
+      isLoop ? before.filter((node) => node > 0) : before,
+    );
     write(commands);
   }
-  return addon.buildGraph(commands.written, [...resources.keys()]);
+  return addon.buildGraph(commands.written, [...resources.keys()], isLoop);
 }

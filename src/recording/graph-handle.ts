@@ -18,6 +18,7 @@ import { together } from '../tasks/task-group.js';
 import type { NodeAttributes, RecordedGraph } from './graph.js';
 import type { LaidOutNode } from './layout.js';
 import type { Recording } from './recording.js';
+import { keepingOutputs } from './repetition.js';
 
 /** All that a graph uses and the program can close. */
 export interface Needs {
@@ -107,10 +108,13 @@ export class GraphHandle extends Described implements RecordedGraph {
       throw explained(`Cannot launch ${this}`, error);
     }
 
+    const { repetition } = recording;
+    const mayNotRun = repetition && (repetition.flag || repetition.most === 0);
+    const pieces = mayNotRun ? keepingOutputs(inPieces(accesses)) : inPieces(accesses);
     if (!this.#hasLaunched) for (const { data } of needs.accesses) data.markWritten();
     this.#hasLaunched = true;
     station.allowance -= this.#action.tasks;
-    const job = new Job(runtime.singleFile?.wrap(this.#action) ?? this.#action, inPieces(accesses));
+    const job = new Job(runtime.singleFile?.wrap(this.#action) ?? this.#action, pieces);
     job.number = runtime.stats.tasks + 1;
     runtime.stats.tasks += this.#action.tasks;
     runtime.sequencer.submit(job);
@@ -122,9 +126,14 @@ export class GraphHandle extends Described implements RecordedGraph {
 
   toGraphology(): DirectedGraph<NodeAttributes> {
     const graph = new DirectedGraph<NodeAttributes>({ allowSelfLoops: false });
-    for (const [index, before] of reduced(this.#parts.edges).entries()) {
-      graph.addNode(index, attributesOf(this.#parts.nodes[index] as LaidOutNode));
-      for (const other of before) graph.addEdge(other, index);
+    const { nodes, edges, recording } = this.#parts;
+    // A loop's steering is no part of the program.
+    const first = recording.repetition ? 1 : 0;
+    for (const [index, before] of reduced(edges)
+      .slice(first, nodes.length - first)
+      .entries()) {
+      graph.addNode(index, attributesOf(nodes[first + index] as LaidOutNode));
+      for (const other of before) if (other >= first) graph.addEdge(other - first, index);
     }
     return graph;
   }

@@ -1,7 +1,11 @@
 // What users see of a recording.
 import type { DirectedGraph } from 'graphology';
 import type { GpuPlace } from '../../places/place.js';
+import type { Tile } from '../data/data.js';
 import type { Task } from '../executor.js';
+
+/** Makes each launch a loop on the device: of that many rounds, or for as long as one element of data is not zero. */
+export type LoopOptions = { times: number } | { while: Tile; atMost: number };
 
 export type NodeAttributes = {
   kind: 'kernel' | 'body' | 'copy';

@@ -41,8 +41,9 @@ export class Layout {
   readonly nodes: LaidOutNode[] = [];
   readonly #data = new Map<DataState, Whereabouts>();
 
-  /** `home` is where assignments are made that no task reads. */
-  constructor(steps: readonly Step[], home: ContextPlace) {
+  /** `home` is where assignments are made that no task reads. A loop's steering becomes its first and last node. */
+  constructor(steps: readonly Step[], home: ContextPlace, steering: readonly [Job, Job] | undefined) {
+    if (steering) this.#addTask(steering[0]);
     for (const step of steps) {
       if (step instanceof Job) this.#addTask(step);
       else for (const piece of step.target.pieces) this.#of(piece).assigned = step;
@@ -50,6 +51,7 @@ export class Layout {
     for (const [data, { assigned }] of [...this.#data]) {
       if (assigned) this.#assign(data, home.dataPlace, home);
     }
+    if (steering) this.#addTask(steering[1]);
   }
 
   /** What a launch does to the data, seen from outside. For each, the last write names the copy that ends valid. */

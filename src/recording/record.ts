@@ -14,11 +14,12 @@ import type { RecordedGraph } from './graph.js';
 import { checkNeeds, GraphHandle, type Needs } from './graph-handle.js';
 import { type LaidOutNode, Layout, type Move } from './layout.js';
 import { Recording } from './recording.js';
+import { checkRepetition, steeringOf } from './repetition.js';
 
-export async function record(runtime: Runtime, submit: () => void): Promise<RecordedGraph> {
+export async function record(runtime: Runtime, submit: () => void, options: unknown): Promise<RecordedGraph> {
   checkSynchronous("record's argument", submit);
   runtime.checkOpen();
-  const recording = new Recording(runtime);
+  const recording = new Recording(runtime, checkRepetition(runtime, options));
   try {
     during(runtime, recording, () => callSynchronously("record's argument", submit));
     return await build(runtime, recording);
@@ -39,12 +40,13 @@ function during<Result>(runtime: Runtime, recording: Recording, action: () => Re
 
 async function build(runtime: Runtime, recording: Recording): Promise<RecordedGraph> {
   const jobs = recording.steps.filter((step) => step instanceof Job);
-  const actions = jobs.map(({ action }) => action as GpuLaunch | GpuBody);
+  if (jobs.length === 0) throw new ExecPlaceError('INVALID_ARGUMENT', "record's argument submitted no task");
+  const steering = recording.repetition && steeringOf(recording, jobs, recording.repetition);
+  const actions = [...jobs, ...(steering ?? [])].map(({ action }) => action as GpuLaunch | GpuBody);
   const launches = new Set(actions.filter((action) => action instanceof GpuLaunch));
-  const origin = actions[0]?.origin;
-  if (!origin) throw new ExecPlaceError('INVALID_ARGUMENT', "record's argument submitted no task");
+  const { origin } = actions[0] as GpuLaunch | GpuBody;
 
-  const layout = new Layout(recording.steps, origin.site.station.place);
+  const layout = new Layout(recording.steps, origin.site.station.place, steering);
   const { nodes } = layout;
   const accesses = layout.accesses.map((access) => withoutInput(access, recording));
   const needs: Needs = {
@@ -75,7 +77,10 @@ async function build(runtime: Runtime, recording: Recording): Promise<RecordedGr
       recording.seal();
       const graphNodes = during(runtime, recording, () => nodes.map((node) => toGraphNode(node, captures)));
       checkNeeds(needs, false);
-      return new CudaGraph(runtime, graphNodes, edges, priority, unpin);
+      return new CudaGraph(runtime, graphNodes, edges, priority, {
+        onClosed: unpin,
+        isLoop: steering !== undefined,
+      });
     });
     if (graph.isOpen) await graph.built();
     return new GraphHandle({ graph, recording, needs, accesses, nodes, edges });

@@ -4,6 +4,7 @@ import type { Task } from '../executor.js';
 import type { Job } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
 import { GpuBody, GpuLaunch } from '../tasks/gpu-actions.js';
+import type { Repetition } from './repetition.js';
 
 /** A `set` or a `fill`. Each launch copies the contents from data that nothing else can reach. */
 export interface Assignment {
@@ -23,12 +24,14 @@ export class Recording {
   readonly temporaries = new Set<DataState>();
   /** Each submits a job that is part of a launch, and follows the graph. */
   readonly sequels: ((launch: Job) => Job)[] = [];
+  readonly repetition: Repetition | undefined;
   tasks = 0;
   readonly #runtime: Runtime;
   readonly #earlierData: number;
   #isSealed = false;
 
-  constructor(runtime: Runtime) {
+  constructor(runtime: Runtime, repetition: Repetition | undefined) {
+    this.repetition = repetition;
     this.#runtime = runtime;
     this.#earlierData = runtime.dataCount;
   }
