@@ -3,6 +3,25 @@ import { promisify } from 'node:util';
 import koffi from 'koffi';
 import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { call, cu, foreignContext, foreignGreenContext, simulator } from '../support/driver.js';
+import {
+  addChild,
+  addCopy,
+  addKernel,
+  compile,
+  copy,
+  createGraph,
+  createStream,
+  destroyExec,
+  destroyGraph,
+  expectViolation,
+  instantiate,
+  ints,
+  kernelNode,
+  launch,
+  setCurrent,
+  setParams,
+  words,
+} from '../support/graph-calls.js';
 import { root } from '../support/program.js';
 
 // A violation halts its device for good, so tests that provoke one take a fresh device.
@@ -10,28 +29,9 @@ process.env.EXECPLACE_SIMULATOR_DEVICES = '32';
 let devicesTaken = 1;
 const freshContext = () => foreignContext(devicesTaken++);
 
-const createGraph = () => call('cuGraphCreate', 'oi')(0);
-const destroyGraph = call('cuGraphDestroy', 'w');
-const instantiate = (graph) => call('cuGraphInstantiateWithFlags', 'oww')(graph, 0);
-const setParams = call('cuGraphExecKernelNodeSetParams_v2', 'wwp');
-const destroyExec = call('cuGraphExecDestroy', 'w');
-const launch = call('cuGraphLaunch', 'ww');
-const createStream = (flags = 1) => call('cuStreamCreate', 'oi')(flags);
 const beginCapture = (stream, mode = 1) => call('cuStreamBeginCapture_v2', 'wi')(stream, mode);
 const endCapture = call('cuStreamEndCapture', 'wo');
 const unload = call('cuLibraryUnload', 'w');
-const setCurrent = call('cuCtxSetCurrent', 'w');
-
-const words = (...values) => BigUint64Array.from(values, BigInt);
-const text = (value) => Buffer.from(`${value}\0`);
-
-function adder(name, letters) {
-  const add = call(name, `owpw${letters}`);
-  return (graph, after, ...rest) => add(graph, words(...after), after.length, ...rest);
-}
-const addKernel = adder('cuGraphAddKernelNode_v2', 'p');
-const addCopy = adder('cuGraphAddMemcpyNode', 'pw');
-const addChild = adder('cuGraphAddChildGraphNode', 'w');
 
 // Appends a digit to a number, so that the result spells the order. A digit below 0 marks the SM instead.
 const SOURCE = `extern "C" __global__ void step(int* to, const int* from, int digit, volatile int* latch) {
@@ -44,22 +44,9 @@ const SOURCE = `extern "C" __global__ void step(int* to, const int* from, int di
 
 cu.init(0);
 const primary = call('cuDevicePrimaryCtxRetain', 'oi')(0);
-const program = call('nvrtcCreateProgram', 'oppipp')(text(SOURCE), text('step.cu'), 0, null, null);
-call('nvrtcAddNameExpression', 'wp')(program, text('step'));
-call('nvrtcCompileProgram', 'wip')(program, 0, null);
-const image = Buffer.alloc(Number(call('nvrtcGetCUBINSize', 'wo')(program)));
-call('nvrtcGetCUBIN', 'wp')(program, image);
-const load = () => call('cuLibraryLoadData', 'opwwiwwi')(image, 0, 0, 0, 0, 0, 0);
-const kernelOf = (library) => call('cuLibraryGetKernel', 'owp')(library, text('step'));
+const { load, kernelOf } = compile('step', SOURCE);
 const stepKernel = kernelOf(load());
 const stepFunction = () => call('cuKernelGetFunction', 'ow')(stepKernel);
-
-/** Zeroed ints that the host and every device can use: `at(i)` is an address. */
-function ints(count) {
-  const address = cu.allocatePinned(4 * count, 3);
-  const values = new Int32Array(koffi.view(address, 4 * count)).fill(0);
-  return { values, at: (index) => address + BigInt(4 * index) };
-}
 
 // Every node's arguments pass through these slots, so the simulator has to copy them.
 setCurrent(primary);
@@ -78,14 +65,7 @@ function step(
   digit,
   { func = 0, kernel = stepKernel, context = 0, grid = 1, block = 1, latch = 0 } = {},
 ) {
-  const node = words(func, 0, 0, 0, 0, argumentsOf(to, from, digit, latch), 0, kernel, context);
-  new Uint32Array(node.buffer).set([grid, 1, 1, block, 1, 1], 2);
-  return node;
-}
-
-function copy(to, from, bytes, height = 1) {
-  const end = (address) => [0, 0, 0, 0, 4, 0, address, 0, 0, 0, 0];
-  return words(...end(from), ...end(to), bytes, height, 1);
+  return kernelNode(argumentsOf(to, from, digit, latch), { func, kernel, context, grid, block });
 }
 
 const launchStep = (on, ...values) =>
@@ -99,11 +79,6 @@ function run(graph) {
   } finally {
     destroyExec(exec);
   }
-}
-
-function expectViolation(action, result, report) {
-  expect(action).toThrow(`gave ${result}`);
-  expect(simulator.takeViolations()).toMatch(report);
 }
 
 let stream: bigint;
