@@ -17,6 +17,7 @@ struct CUfunc_st;
 struct CUgraph_st;
 struct CUgraphNode_st;
 struct CUgraphExec_st;
+struct CUgraphEdgeData_st;
 struct _nvrtcProgram;  // NOLINT(bugprone-reserved-identifier): the name is NVRTC's
 
 namespace execplace::cu {
@@ -35,6 +36,8 @@ using Function = CUfunc_st*;
 using Graph = CUgraph_st*;
 using GraphNode = CUgraphNode_st*;
 using GraphExec = CUgraphExec_st*;
+using Edge = CUgraphEdgeData_st;
+using Condition = uint64_t;  // CUgraphConditionalHandle
 using Program = _nvrtcProgram*;
 
 // CUdevResource, of which we read only the SM count.
@@ -77,6 +80,18 @@ struct CopyNode {
   size_t depth;
 };
 
+// CUgraphNodeParams, with the one member of its union that we use.
+struct ConditionalNode {
+  int nodeType;
+  int reserved[3];  // must be zero
+  Condition condition;
+  int conditionType;
+  unsigned bodyCount;
+  Graph* bodies;  // the driver sets it. The array and the graphs belong to the node.
+  Context context;
+  long long unused[26];  // must be zero
+};
+
 // X(our name, the name in cuda.h or nvrtc.h, value)
 #define EXECPLACE_CUDA_CONSTANTS(X)                                             \
   X(kSuccess, CUDA_SUCCESS, 0)                                                  \
@@ -107,6 +122,8 @@ struct CopyNode {
   X(kMemoryTypeDevice, CU_MEMORYTYPE_DEVICE, 2)                                 \
   X(kMemoryTypeUnified, CU_MEMORYTYPE_UNIFIED, 4)                               \
   X(kCaptureThreadLocal, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)                \
+  X(kNodeTypeConditional, CU_GRAPH_NODE_TYPE_CONDITIONAL, 13)                   \
+  X(kConditionTypeWhile, CU_GRAPH_COND_TYPE_WHILE, 1)                           \
   X(kMaxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)          \
   X(kMaxBlockX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                         \
   X(kMaxBlockY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                         \
@@ -191,6 +208,8 @@ EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuGraphAddMemcpyNode, 10000, (GraphNode*, Graph, const GraphNode*, size_t, const CopyNode*, Context)) \
   X(cuGraphAddEmptyNode, 10000, (GraphNode*, Graph, const GraphNode*, size_t))                            \
   X(cuGraphAddChildGraphNode, 10000, (GraphNode*, Graph, const GraphNode*, size_t, Graph))                \
+  X(cuGraphAddNode, 12030, (GraphNode*, Graph, const GraphNode*, const Edge*, size_t, ConditionalNode*))  \
+  X(cuGraphConditionalHandleCreate, 12030, (Condition*, Graph, Context, unsigned, unsigned))              \
   X(cuGraphInstantiateWithFlags, 11040, (GraphExec*, Graph, unsigned long long))                          \
   X(cuGraphExecKernelNodeSetParams, 12000, (GraphExec, GraphNode, const KernelNode*))                     \
   X(cuGraphExecDestroy, 10000, (GraphExec))                                                               \

@@ -43,6 +43,8 @@ class MemoryObserver {
   virtual ~MemoryObserver() = default;
   // Called before the access. Returning false ends the launch without making it.
   virtual bool access(uintptr_t address, size_t bytes, bool isWrite) = 0;
+  // Called for cudaGraphSetConditional, which does nothing in a launch without an observer.
+  virtual void setCondition(uint64_t handle, unsigned value) = 0;
 };
 
 // More dynamic shared memory than any GPU gives a block.

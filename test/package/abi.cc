@@ -21,6 +21,8 @@ template <>
 struct Ours<CUDA_KERNEL_NODE_PARAMS_v2> : std::type_identity<KernelNode> {};
 template <>
 struct Ours<CUDA_MEMCPY3D> : std::type_identity<CopyNode> {};
+template <>
+struct Ours<CUgraphNodeParams> : std::type_identity<ConditionalNode> {};
 template <class T>
 struct Ours<T*> : std::add_pointer<typename Ours<T>::type> {};
 template <class T>
@@ -82,5 +84,17 @@ CHECK_FIELD(CopyNode, to.address, CUDA_MEMCPY3D, dstDevice);
 CHECK_FIELD(CopyNode, bytes, CUDA_MEMCPY3D, WidthInBytes);
 CHECK_FIELD(CopyNode, height, CUDA_MEMCPY3D, Height);
 CHECK_FIELD(CopyNode, depth, CUDA_MEMCPY3D, Depth);
+
+static_assert(sizeof(ConditionalNode) == sizeof(CUgraphNodeParams));
+static_assert(alignof(ConditionalNode) == alignof(CUgraphNodeParams));
+// With no padding, initializing the members zeroes every byte that the driver requires to be zero.
+static_assert(std::has_unique_object_representations_v<ConditionalNode>);
+CHECK_FIELD(ConditionalNode, nodeType, CUgraphNodeParams, type);
+CHECK_FIELD(ConditionalNode, reserved, CUgraphNodeParams, reserved0);
+CHECK_FIELD(ConditionalNode, condition, CUgraphNodeParams, conditional.handle);
+CHECK_FIELD(ConditionalNode, conditionType, CUgraphNodeParams, conditional.type);
+CHECK_FIELD(ConditionalNode, bodyCount, CUgraphNodeParams, conditional.size);
+CHECK_FIELD(ConditionalNode, bodies, CUgraphNodeParams, conditional.phGraph_out);
+CHECK_FIELD(ConditionalNode, context, CUgraphNodeParams, conditional.ctx);
 
 }  // namespace execplace::cu

@@ -6,7 +6,7 @@ namespace execplace::image {
 using Size = decltype(sizeof 0);
 using Word = unsigned long long;
 
-constexpr unsigned kAbiVersion = 1;
+constexpr unsigned kAbiVersion = 2;
 constexpr unsigned kWarpSize = 32;
 
 enum class Wait : unsigned {
@@ -30,6 +30,7 @@ struct Services {
   void (*trap)(void* runner, const char* reason);
   // Does not return if the access is refused.
   void (*access)(void* runner, const volatile void* address, Size bytes, bool isWrite);
+  void (*setCondition)(void* runner, Word handle, unsigned value);
   Word (*nanoseconds)();
 };
 

@@ -9,6 +9,7 @@
 
 #include "atomics.h"
 #include "entry.h"
+#include "graphs.h"
 #include "intrinsics.h"
 #include "language.h"
 #include "math.h"

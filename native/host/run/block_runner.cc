@@ -43,6 +43,8 @@ BlockRunner::BlockRunner(Grid& grid)
           [](void* self, const volatile void* address, size_t bytes, bool isWrite) {
             static_cast<BlockRunner*>(self)->access(reinterpret_cast<uintptr_t>(address), bytes, isWrite);
           },
+      .setCondition = [](void* self, Word handle,
+                         unsigned value) { static_cast<BlockRunner*>(self)->setCondition(handle, value); },
       .nanoseconds = nanoseconds,
   };
 }
@@ -203,16 +205,29 @@ bool BlockRunner::isPrivate(uintptr_t address) {
          AddressRange::of(std::span(laneValues_)).contains(address);
 }
 
-void BlockRunner::access(uintptr_t address, size_t bytes, bool isWrite) {
-  MemoryObserver* observer = grid_.launch.observer;
-  if (!observer || bytes == 0 || isPrivate(address)) return;
+// Ends the launch if `tell` returns false or throws.
+template <class Tell>
+void BlockRunner::tellObserver(Tell tell) {
   try {
-    if (observer->access(address, bytes, isWrite)) return;
+    if (tell(*grid_.launch.observer)) return;
   } catch (...) {
     observerError_ = std::current_exception();
   }
   grid_.outcome = Outcome::kRefusedAccess;
   stack_.suspend();
+}
+
+void BlockRunner::access(uintptr_t address, size_t bytes, bool isWrite) {
+  if (!grid_.launch.observer || bytes == 0 || isPrivate(address)) return;
+  tellObserver([&](MemoryObserver& observer) { return observer.access(address, bytes, isWrite); });
+}
+
+void BlockRunner::setCondition(Word handle, unsigned value) {
+  if (!grid_.launch.observer) return;
+  tellObserver([&](MemoryObserver& observer) {
+    observer.setCondition(handle, value);
+    return true;
+  });
 }
 
 }  // namespace execplace::host

@@ -64,6 +64,9 @@ class BlockRunner {
   // These run on the fiber, called by the image. A fiber that suspends in a stopped launch is abandoned.
   image::Meeting wait(unsigned thread, image::Wait kind, unsigned mask, image::Word value);
   void access(uintptr_t address, size_t bytes, bool isWrite);
+  void setCondition(image::Word handle, unsigned value);
+  template <class Tell>
+  void tellObserver(Tell tell);
 
   Grid& grid_;
   Workspace& workspace_ = Workspace::ofThisThread();

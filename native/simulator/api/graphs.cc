@@ -3,6 +3,7 @@
 
 #include "simulator/api/entry.h"
 #include "simulator/api/launch.h"
+#include "simulator/engine/condition_work.h"
 #include "simulator/engine/transfer_work.h"
 
 namespace execplace::simulator {
@@ -12,6 +13,9 @@ namespace {
 constexpr unsigned long long kAutoFreeOnLaunch = 1;
 constexpr unsigned long long kDeviceLaunch = 4;
 constexpr unsigned long long kUseNodePriority = 8;
+
+// CU_GRAPH_COND_ASSIGN_DEFAULT
+constexpr unsigned kAssignDefault = 1;
 
 NodeList dependenciesIn(const Machine& machine, cu::Graph graph, const cu::GraphNode* handles, size_t count) {
   require(count == 0 || handles != nullptr);
@@ -70,6 +74,41 @@ Node copyNode(const Machine& machine, const cu::CopyNode& copy, cu::Context cont
           healthyContext(machine, context), nullptr};
 }
 
+NodeIndex addLoop(Machine& machine, cu::Graph handle, cu::ConditionalNode& parameters, NodeList after) {
+  const auto isZero = [](auto word) { return word == 0; };
+  Graph& graph = *machine.graphs.at(handle);
+  require(std::ranges::all_of(parameters.reserved, isZero));
+  require(parameters.nodeType == cu::kNodeTypeConditional, kNotSupported);
+  require(parameters.conditionType == cu::kConditionTypeWhile && !graph.isBody, kNotSupported);
+  require(parameters.bodyCount == 1 && std::ranges::all_of(parameters.unused, isZero));
+  const auto condition = machine.conditions.at(parameters.condition);
+  const auto context = healthyContext(machine, parameters.context);
+  require(condition->graph == handle && condition->context == context && !condition->isUsed);
+
+  condition->isUsed = true;
+  const auto body = std::make_shared<Graph>();
+  body->isBody = true;
+  const NodeIndex node =
+      graph.add({std::make_shared<ConditionWork>(parameters.condition), context, nullptr}, std::move(after));
+  Graph::Loop& loop = graph.loops[node];
+  loop = {parameters.condition, condition->initialValue, machine.graphs.add(body), body};
+  parameters.bodies = &loop.bodyHandle;
+  return node;
+}
+
+void requireConditionsUsed(const Machine& machine, const Graph& graph) {
+  for (const cu::Condition condition : graph.conditions) require(machine.conditions.at(condition)->isUsed);
+  for (const auto& [node, loop] : graph.loops) requireConditionsUsed(machine, *loop.body);
+}
+
+void eraseGraph(Machine& machine, cu::Graph handle) {
+  const auto graph = machine.graphs.at(handle);
+  for (const auto& [node, loop] : graph->loops) eraseGraph(machine, loop.bodyHandle);
+  for (const cu::Condition condition : graph->conditions) machine.conditions.erase(condition);
+  for (const cu::GraphNode node : graph->handles) machine.graphNodes.erase(node);
+  machine.graphs.erase(handle);
+}
+
 }  // namespace
 
 EXECPLACE_EXPORT Result cuGraphCreate(cu::Graph* graph, unsigned flags) {
@@ -81,9 +120,8 @@ EXECPLACE_EXPORT Result cuGraphCreate(cu::Graph* graph, unsigned flags) {
 
 EXECPLACE_EXPORT Result cuGraphDestroy(cu::Graph handle) {
   return driverCall(__func__, [&](Machine& machine) {
-    const auto graph = machine.graphs.at(handle);
-    for (const cu::GraphNode node : graph->handles) machine.graphNodes.erase(node);
-    machine.graphs.erase(handle);
+    require(!machine.graphs.at(handle)->isBody);
+    eraseGraph(machine, handle);
   });
 }
 
@@ -116,16 +154,46 @@ EXECPLACE_EXPORT Result cuGraphAddChildGraphNode(cu::GraphNode* node, cu::Graph 
                                                  cu::Graph child) {
   return addNode(__func__, node, handle, dependencies, count,
                  [&](Machine& machine, Graph& graph, const NodeList& after) {
-                   return graph.embed(*machine.graphs.at(child), after);
+                   const auto embedded = machine.graphs.at(child);
+                   require(embedded->loops.empty(), kNotSupported);
+                   return graph.embed(*embedded, after);
                  });
 }
 
-EXECPLACE_EXPORT Result cuGraphInstantiateWithFlags(cu::GraphExec* exec, cu::Graph graph,
+EXECPLACE_EXPORT Result cuGraphConditionalHandleCreate(cu::Condition* condition, cu::Graph handle,
+                                                       cu::Context context, unsigned defaultValue,
+                                                       unsigned flags) {
+  return driverCall(__func__, [&](Machine& machine) {
+    require(condition != nullptr && (flags & ~kAssignDefault) == 0);
+    const auto graph = machine.graphs.at(handle);
+    const auto initialValue = flags == kAssignDefault ? std::optional(defaultValue) : std::nullopt;
+    *condition = machine.conditions.add(
+        std::make_shared<Condition>(Condition{handle, healthyContext(machine, context), initialValue}));
+    graph->conditions.push_back(*condition);
+  });
+}
+
+// Of all that this call can add, the simulator has only WHILE nodes, with plain edges and not nested.
+EXECPLACE_EXPORT Result cuGraphAddNode(cu::GraphNode* node, cu::Graph handle,
+                                       const cu::GraphNode* dependencies, const cu::Edge* edgeData,
+                                       size_t count, cu::ConditionalNode* parameters) {
+  return addNode(__func__, node, handle, dependencies, count, [&](Machine& machine, Graph&, NodeList after) {
+    require(edgeData == nullptr, kNotSupported);
+    return addLoop(machine, handle, pointee(parameters), std::move(after));
+  });
+}
+
+EXECPLACE_EXPORT Result cuGraphInstantiateWithFlags(cu::GraphExec* exec, cu::Graph handle,
                                                     unsigned long long flags) {
   return driverCall(__func__, [&](Machine& machine) {
     require(exec != nullptr && (flags & ~(kAutoFreeOnLaunch | kDeviceLaunch | kUseNodePriority)) == 0);
     require((flags & kDeviceLaunch) == 0, kNotSupported);
-    *exec = machine.graphExecs.add(std::make_shared<GraphExec>(graph, *machine.graphs.at(graph)));
+    const auto graph = machine.graphs.at(handle);
+    requireConditionsUsed(machine, *graph);
+    // A graph with conditional nodes has one instantiation at a time.
+    const auto isOfGraph = [&](const GraphExec& other) { return other.source() == handle; };
+    require(graph->loops.empty() || machine.graphExecs.countIf(isOfGraph) == 0, kNotSupported);
+    *exec = machine.graphExecs.add(std::make_shared<GraphExec>(handle, *graph));
   });
 }
 

@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "simulator/engine/condition_work.h"
 #include "simulator/violations.h"
 
 namespace execplace::simulator {
@@ -29,8 +30,26 @@ Effects runUnlocked(std::mutex& mutex, const Work& work, const Actor& actor, con
     return work.run(actor, device);
   } catch (const std::exception& error) {
     printNotice(actor.describe() + " could not run: " + error.what());
-    return {{}, {}, kLaunchFailed};
+    return {{}, {}, kLaunchFailed, {}};
   }
+}
+
+// Gives the launch the values that the actor has set, and adds those writes to its effects. CUDA leaves
+// undefined what this reports.
+Result settleConditions(const Actor& actor, Frontier& frontier, Effects& effects) {
+  for (const auto& [condition, value] : effects.conditions) {
+    if (!actor.node || !frontier.set(*actor.node, condition, value)) {
+      reportViolation("foreign condition", actor.describe() + " sets condition " + hex(condition) +
+                                               ", which no loop of its own graph and context has");
+      return kLaunchFailed;
+    }
+    noteCondition(effects, condition, true);
+  }
+  if (actor.node && frontier.testsUnsetCondition(*actor.node)) {
+    reportViolation("unset condition", actor.describe() + " finds no default, and no value from this launch");
+    return kLaunchFailed;
+  }
+  return kSuccess;
 }
 
 }  // namespace
@@ -173,11 +192,11 @@ void Engine::runNext(Timeline& timeline) {
   const Timeline::Operation& operation = timeline.queue_.front();
   const bool isStarting = !std::exchange(timeline.isRunning_, true);
   if (operation.graph) {
-    if (isStarting) timeline.frontier_.start(*operation.graph->edges);
+    if (isStarting) timeline.frontier_.start(*operation.graph);
     if (!timeline.frontier_.isFinished()) runNode(timeline, operation);
   } else {
-    const Actor actor{operation.work->name(), timeline.owner_.stream, operation.step, std::nullopt};
-    perform(*operation.work, actor, {operation.predecessors}, device, device);
+    const Actor actor{operation.work->name(), timeline.owner_.stream, operation.step, std::nullopt, {}};
+    perform(*operation.work, actor, {operation.predecessors}, device, timeline);
   }
 
   if (device.halt != kSuccess) {
@@ -197,20 +216,21 @@ void Engine::runNode(Timeline& timeline, const Timeline::Operation& launch) {
   Frontier& frontier = timeline.frontier_;
   const Edges& edges = *launch.graph->edges;
   const NodeIndex node = frontier.take(randomBelow(frontier.readyCount()));
-  if (const auto& [work, device] = launch.graph->parts[node]; work) {
+  if (const auto& [work, device, context] = launch.graph->parts[node]; work) {
     Device& streamDevice = *timeline.owner_.device;
-    const Actor actor{work->name(), timeline.owner_.stream, launch.step, node};
-    if (device->halt == kSuccess) perform(*work, actor, {launch.predecessors, &edges}, *device, streamDevice);
+    const Actor actor{work->name(), timeline.owner_.stream, launch.step, node, frontier.iterationOf(node)};
+    if (device->halt == kSuccess) perform(*work, actor, {launch.predecessors, &edges}, *device, timeline);
     // A launch that cannot finish fails its stream too, on whichever device that is.
     if (streamDevice.halt == kSuccess) streamDevice.halt = device->halt.load();
     if (device != &streamDevice && device->halt != kSuccess && device->running == 0) publishFault(*device);
   }
-  frontier.finish(node, edges);
+  frontier.finish(node);
 }
 
 // The work counts as running on both devices, since a fault of either lets the host free what it uses.
 void Engine::perform(const Work& work, const Actor& actor, const Predecessors& predecessors, Device& device,
-                     Device& streamDevice) {
+                     Timeline& timeline) {
+  Device& streamDevice = *timeline.owner_.device;
   ++device.running;
   ++streamDevice.running;
   --spareWorkers_;
@@ -218,7 +238,7 @@ void Engine::perform(const Work& work, const Actor& actor, const Predecessors& p
   nextStart_ = Time::now() + kPatience;
   if (watchingWorkers_ == 0 && pickReady() != nullptr) alertWorker();
 
-  const Effects effects = runUnlocked(mutex_, work, actor, device);
+  Effects effects = runUnlocked(mutex_, work, actor, device);
 
   if (newest_ == &actor) {
     newest_ = nullptr;
@@ -227,10 +247,12 @@ void Engine::perform(const Work& work, const Actor& actor, const Predecessors& p
   ++spareWorkers_;
   --streamDevice.running;
   --device.running;
-  if (device.halt == kSuccess) device.halt = judge(actor, predecessors, effects);
+  if (device.halt == kSuccess)
+    device.halt = judge(actor, predecessors, timeline.frontier_, std::move(effects));
 }
 
-Result Engine::judge(const Actor& actor, const Predecessors& predecessors, const Effects& effects) {
+Result Engine::judge(const Actor& actor, const Predecessors& predecessors, Frontier& frontier,
+                     Effects effects) {
   for (const auto& region : effects.regions) {
     if (!region->isFreed()) continue;
     reportViolation("use after free", actor.describe() + " uses the " + std::to_string(region->bytes) +
@@ -238,6 +260,7 @@ Result Engine::judge(const Actor& actor, const Predecessors& predecessors, const
     return kLaunchFailed;
   }
   if (effects.failure != kSuccess) return effects.failure;
+  if (const Result result = settleConditions(actor, frontier, effects); result != kSuccess) return result;
   if (const auto race = history_.record(effects.accesses, actor, predecessors)) {
     reportViolation("race", actor.describe() + verb(race->isWrite) + hex(race->address) + " and " +
                                 race->other.describe() + verb(race->otherIsWrite) +

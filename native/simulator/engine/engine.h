@@ -7,7 +7,7 @@
 #include <functional>
 #include <mutex>
 
-#include "simulator/engine/graph_work.h"
+#include "simulator/engine/frontier.h"
 
 namespace execplace::simulator {
 
@@ -99,8 +99,8 @@ class Engine {
   void runNext(Timeline& timeline);
   void runNode(Timeline& timeline, const Timeline::Operation& launch);
   void perform(const Work& work, const Actor& actor, const Predecessors& predecessors, Device& device,
-               Device& streamDevice);
-  Result judge(const Actor& actor, const Predecessors& predecessors, const Effects& effects);
+               Timeline& timeline);
+  Result judge(const Actor& actor, const Predecessors& predecessors, Frontier& frontier, Effects effects);
   void publishFault(Device& device);
   Clock settled() const;
 

@@ -40,7 +40,11 @@ class Tracer final : public host::MemoryObserver {
     return !region->isFreed() && device_.halt.load(std::memory_order_relaxed) == kSuccess;
   }
 
-  Effects finish(Result failure) && { return {footprint_.stripes(), std::move(regions_), failure}; }
+  void setCondition(uint64_t handle, unsigned value) override { conditions_[handle] = value; }
+
+  Effects finish(Result failure) && {
+    return {footprint_.stripes(), std::move(regions_), failure, std::move(conditions_)};
+  }
 
  private:
   Region* regionOf(uintptr_t address, size_t bytes, bool isWrite) {
@@ -72,6 +76,7 @@ class Tracer final : public host::MemoryObserver {
   const AddressSpace& memory_;
   std::vector<std::shared_ptr<Region>> regions_;
   Footprint footprint_;
+  std::map<cu::Condition, unsigned> conditions_;
   uint64_t rereads_ = 0;
 };
 

@@ -13,6 +13,9 @@ struct Range {
 
   bool isPageable() const { return region == nullptr; }
   bool isOnHost() const { return isPageable() || region->isPinned(); }
+  bool isMappedOn(const Device& device) const {
+    return !isPageable() && (region->kind != MemoryKind::kDevice || region->owner.device == &device);
+  }
 
   // Notes the access, and returns where to make it, or null if the memory is gone. Pageable memory has no
   // history, since nothing tells when it is freed.
@@ -28,6 +31,9 @@ class CopyWork final : public Work {
   CopyWork(Range to, Range from) : to_(std::move(to)), from_(std::move(from)) {}
 
   const char* name() const override { return "copy"; }
+  bool needsOnly(const Device& device) const override {
+    return to_.isMappedOn(device) && from_.isMappedOn(device);
+  }
   Effects run(const Actor& self, const Device& device) const override;
 
  private:

@@ -12,6 +12,7 @@ bool isOrdered(const Actor& earlier, const Actor* actor, const Predecessors& pre
   if (predecessors.steps.covers(earlier.step)) return true;
   if (actor == nullptr || earlier.step != actor->step) return false;
   if (!earlier.node || !actor->node) return true;
+  if (actor->iteration.follows(earlier.iteration)) return true;
   return earlier.node == actor->node || predecessors.edges->leads(*earlier.node, *actor->node);
 }
 
@@ -19,7 +20,8 @@ bool isOrdered(const Actor& earlier, const Actor* actor, const Predecessors& pre
 
 std::string Actor::describe() const {
   const std::string position = node ? " in node " + std::to_string(*node) + " of a graph" : "";
-  return name + position + " on stream " + hex(stream);
+  const std::string pass = iteration.number > 0 ? " in iteration " + std::to_string(iteration.number) : "";
+  return name + pass + position + " on stream " + hex(stream);
 }
 
 std::optional<Conflict> AccessHistory::record(std::span<const Stripe> stripes, const Actor& actor,
@@ -75,13 +77,14 @@ void AccessHistory::apply(const Stripe& stripe, const Actor* actor, const Predec
 }
 
 // A read supersedes the reads that it follows. Thousands of unordered nodes may read the same bytes, so the
-// search stops at one of the same launch: that one has already superseded all that the launch follows.
+// search stops at one of the same launch and iteration: that one has already superseded all that they follow.
 void AccessHistory::addRead(std::vector<Touch>& touches, const Touch& read,
                             const Predecessors& predecessors) {
   auto oldest = touches.end();
   for (bool isDone = false; !isDone && oldest != touches.begin() && !std::prev(oldest)->isWrite;) {
     Touch& touch = *--oldest;
-    isDone = touch.actor.step == read.actor.step && (read.mask & ~touch.mask) == 0;
+    isDone = touch.actor.step == read.actor.step && touch.actor.iteration == read.actor.iteration &&
+             (read.mask & ~touch.mask) == 0;
     if (isOrdered(touch.actor, &read.actor, predecessors)) touch.mask &= ~read.mask;
   }
   touches.erase(std::remove_if(oldest, touches.end(), [](const Touch& touch) { return touch.mask == 0; }),

@@ -13,12 +13,24 @@
 
 namespace execplace::simulator {
 
+// One pass through the body of a loop.
+struct Iteration {
+  size_t loop = 0;      // among those of its graph
+  uint64_t number = 0;  // counted from 1, and 0 outside a loop
+
+  bool follows(const Iteration& other) const {
+    return loop == other.loop && number > other.number && other.number > 0;
+  }
+  bool operator==(const Iteration&) const = default;
+};
+
 // An operation or a node of one, as a report names it.
 struct Actor {
   const char* name = nullptr;  // lives as long as the process
   const void* stream = nullptr;
   Step step;
   std::optional<NodeIndex> node;
+  Iteration iteration;
 
   std::string describe() const;
   bool operator==(const Actor&) const = default;

@@ -1,5 +1,7 @@
 #include "simulator/model/graph.h"
 
+#include <numeric>
+
 #include "simulator/violations.h"
 
 namespace execplace::simulator {
@@ -22,16 +24,45 @@ NodeIndex Graph::embed(const Graph& child, const NodeList& after) {
   return add({}, copies.empty() ? after : copies);
 }
 
-GraphExec::GraphExec(cu::Graph source, const Graph& graph)
-    : source_(source), nodes_(graph.nodes), edges_(std::make_shared<Edges>(graph.dependencies)) {
+GraphExec::GraphExec(cu::Graph source, const Graph& graph) : source_(source) {
+  Graph flat;
+  NodeList& positions = positions_[source];
+  for (NodeIndex node = 0; node < graph.nodes.size(); ++node) {
+    NodeList after = graph.dependencies[node];
+    for (NodeIndex& dependency : after) dependency = positions[dependency];
+    const NodeIndex copy = flat.add(graph.nodes[node], std::move(after));
+    const auto loop = graph.loops.find(node);
+    positions.push_back(loop == graph.loops.end() ? copy : inlineBody(flat, copy, loop->second));
+  }
+  nodes_ = std::move(flat.nodes);
+  edges_ = std::make_shared<Edges>(flat.dependencies);
   requireRunnable();
 }
 
+// Follows the loop's first test with its body and a second test, and returns that one.
+NodeIndex GraphExec::inlineBody(Graph& flat, NodeIndex entry, const Graph::Loop& loop) {
+  const std::shared_ptr<Context> context = flat.nodes[entry].context;
+  for (const Node& node : loop.body->nodes) {
+    require(!node.work || (node.context == context && node.work->needsOnly(*context->device)));
+  }
+  const NodeIndex exit = flat.embed(*loop.body, {entry});
+  flat.nodes[exit] = flat.nodes[entry];
+  loops_.push_back({entry, exit, loop.condition, loop.initialValue});
+
+  NodeList& positions = positions_[loop.bodyHandle];
+  positions.resize(loop.body->nodes.size());
+  std::iota(positions.begin(), positions.end(), entry + 1);
+  return exit;
+}
+
 void GraphExec::replaceKernel(const NodeName& name, Node node) {
-  require(name.graph == source_ && name.index < nodes_.size());
-  Node& old = nodes_[name.index];
+  const auto positions = positions_.find(name.graph);
+  require(positions != positions_.end() && name.index < positions->second.size());
+  Node& old = nodes_[positions->second[name.index]];
   // A function belongs to a family, and that is the context which may not change.
   require(old.library != nullptr && old.context->family == node.context->family);
+  // The nodes of a body keep the context of their loop.
+  require(name.graph == source_ || old.context == node.context);
   old = std::move(node);
   work_.reset();
 }
@@ -53,10 +84,12 @@ void GraphExec::requireRunnable() const {
 
 std::shared_ptr<const GraphWork> GraphExec::work() {
   if (!work_) {
-    auto work = std::make_shared<GraphWork>(GraphWork{edges_, {}});
+    auto work = std::make_shared<GraphWork>(GraphWork{edges_, {}, loops_});
     work->parts.reserve(nodes_.size());
-    for (const Node& node : nodes_)
-      work->parts.push_back({node.work, node.work ? node.context->device : nullptr});
+    for (const Node& node : nodes_) {
+      GraphWork::Part& part = work->parts.emplace_back();
+      if (node.work) part = {node.work, node.context->device, node.context->handle};
+    }
     work_ = std::move(work);
   }
   return work_;

@@ -13,15 +13,34 @@ struct Node {
   std::shared_ptr<Library> library;  // of a kernel
 };
 
-// It is flat: a child graph's nodes lie among its own. A node comes after its dependencies.
+// What a conditional handle stands for.
+struct Condition {
+  cu::Graph graph;
+  std::shared_ptr<Context> context;
+  std::optional<unsigned> initialValue;
+  bool isUsed = false;  // by a node
+};
+
+// A child graph's nodes lie among its own. A node comes after its dependencies.
 struct Graph {
+  // A WHILE node. Its body is filled in later, so it stays a graph of its own until instantiation.
+  struct Loop {
+    cu::Condition condition;
+    std::optional<unsigned> initialValue;
+    cu::Graph bodyHandle;  // the caller is given its address
+    std::shared_ptr<const Graph> body;
+  };
+
   NodeIndex add(Node node, NodeList after);
   // Copies the child's nodes, and returns one that follows them all.
   NodeIndex embed(const Graph& child, const NodeList& after);
 
   std::vector<Node> nodes;
-  std::vector<NodeList> dependencies;  // by node
-  std::vector<cu::GraphNode> handles;  // those given out, which end with the graph
+  std::vector<NodeList> dependencies;     // by node
+  std::vector<cu::GraphNode> handles;     // those given out, which end with the graph
+  std::vector<cu::Condition> conditions;  // likewise
+  std::map<NodeIndex, Loop> loops;
+  bool isBody = false;
 };
 
 // What a node's handle stands for.
@@ -30,11 +49,12 @@ struct NodeName {
   NodeIndex index;
 };
 
-// A copy of a graph, which later changes to that graph do not reach.
+// A flat copy of a graph, which later changes to that graph do not reach.
 class GraphExec {
  public:
   GraphExec(cu::Graph source, const Graph& graph);
 
+  cu::Graph source() const { return source_; }
   const std::vector<Node>& nodes() const { return nodes_; }
   void replaceKernel(const NodeName& name, Node node);
 
@@ -47,8 +67,12 @@ class GraphExec {
   const Clock& launches() const { return launches_; }
 
  private:
+  NodeIndex inlineBody(Graph& flat, NodeIndex entry, const Graph::Loop& loop);
+
   cu::Graph source_;
   std::vector<Node> nodes_;
+  std::map<cu::Graph, NodeList> positions_;  // in nodes_, of the nodes of the source and of each body
+  std::vector<GraphWork::Loop> loops_;
   std::shared_ptr<const Edges> edges_;
   std::shared_ptr<const GraphWork> work_;  // null when a node has changed since
   Clock launches_;

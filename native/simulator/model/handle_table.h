@@ -66,7 +66,7 @@ class HandleTable {
 
   std::shared_ptr<Object> at(Handle handle) const {
     if (const auto entry = live_.find(handle); entry != live_.end()) return entry->second;
-    require(handle != nullptr, unknown_);
+    require(handle != Handle{}, unknown_);
     const std::string use = std::string("uses ") + noun_ + ' ' + hex(handle);
     if (wasIssued(handle)) throw Misuse{destroyed_, "destroyed handle", use + ", which was destroyed"};
     throw Misuse{unknown_, "unknown handle", use + ", which never existed"};

@@ -71,6 +71,7 @@ class Machine {
   HandleTable<cu::Function, Function> functions{"function"};
   HandleTable<cu::Graph, Graph> graphs{"graph", kInvalidValue, kInvalidValue};
   HandleTable<cu::GraphNode, NodeName> graphNodes{"graph node", kInvalidValue, kInvalidValue};
+  HandleTable<cu::Condition, Condition> conditions{"conditional handle", kInvalidValue, kInvalidValue};
   HandleTable<cu::GraphExec, GraphExec> graphExecs{"executable graph", kInvalidValue, kInvalidValue};
 
  private:
