@@ -160,8 +160,14 @@ interface Addon {
     slabs: readonly Handle<'slab'>[],
   ): Promise<void>;
 
-  /** Starts building. The first resource is the context of the lane that will launch the graph. */
-  buildGraph(description: Int32Array, resources: readonly Handle[]): GraphInfo;
+  /**
+   * Starts building. The first resource is the context of the lane that will launch the graph.
+   *
+   * In a loop, node 0 runs once, and the others repeat after it while the condition is not zero. All have one context,
+   * and none names node 0 as a predecessor. The first node and the last are kernels that must set the condition: its
+   * handle replaces their first argument, of 64 bits. A loop is launched only once built, and with no new arguments.
+   */
+  buildGraph(description: Int32Array, resources: readonly Handle[], isLoop?: boolean): GraphInfo;
   graphState(graph: Handle<'graph'>): 'building' | 'built' | 'failed';
   awaitGraph(graph: Handle<'graph'>): Promise<void>;
   capture(stream: Handle<'stream'>, enqueue: () => void): Handle<'capture'>;

@@ -8,7 +8,8 @@ namespace execplace {
 namespace {
 
 Napi::Value buildGraph(Arguments arguments) {
-  auto graph = std::make_shared<Graph>(wordsOf(arguments[0]), unwrapAll(arguments[1]));
+  const auto shape = arguments[2].ToBoolean() ? Graph::Shape::kLoop : Graph::Shape::kPlain;
+  auto graph = std::make_shared<Graph>(wordsOf(arguments[0]), unwrapAll(arguments[1]), shape);
   auto info = Napi::Object::New(arguments.Env());
   info["id"] = numberOf(graph.get());
   info["handle"] = wrap(arguments.Env(), std::move(graph));

@@ -1,6 +1,8 @@
 #include "lanes/graph.h"
 
 #include <algorithm>
+#include <cstring>
+#include <span>
 #include <thread>
 
 #include "driver/capture.h"
@@ -23,10 +25,10 @@ cu::CopyNode describeCopy(Command copy) {
 
 }  // namespace
 
-Graph::Graph(std::vector<uint32_t> commands, std::vector<std::shared_ptr<void>> resources)
+Graph::Graph(std::vector<uint32_t> commands, std::vector<std::shared_ptr<void>> resources, Shape shape)
     : commands_(std::move(commands)), resources_(std::move(resources)) {
   parse();
-  std::thread(&Graph::build, this).detach();
+  std::thread(&Graph::build, this, shape).detach();
 }
 
 Graph::~Graph() {
@@ -61,12 +63,16 @@ void Graph::parse() {
   }
 }
 
-void Graph::build() {
+void Graph::build(Shape shape) {
   const ExitGate gate;
   try {
     const Activation active(home());
     driver().cuGraphCreate(&graph_, 0);
-    for (Node& node : nodes_) add(node);
+    if (shape == Shape::kLoop) {
+      addLoop();
+    } else {
+      for (Node& node : nodes_) add(node, graph_);
+    }
     driver().cuGraphInstantiateWithFlags(&executable_, graph_, 0);
   } catch (const Error& error) {
     error_ = error;
@@ -77,7 +83,28 @@ void Graph::build() {
   if (waiter_) waiter_->ring();
 }
 
-void Graph::add(Node& node) {
+// CUDA requires one context of the handle, the conditional node, its body and the kernels that set the value.
+// The handle needs no default, since the first node sets the value in every launch.
+void Graph::addLoop() {
+  Node& first = nodes_.front();
+  cu::ConditionalNode loop{};
+  loop.nodeType = cu::kNodeTypeConditional;
+  loop.conditionType = cu::kConditionTypeWhile;
+  loop.bodyCount = 1;
+  loop.context = first.context->handle();
+  driver().cuGraphConditionalHandleCreate(&loop.condition, graph_, loop.context, 0, 0);
+  for (Node* setter : {&first, &nodes_.back()}) {
+    std::memcpy(setter->selection.pointersInto(setter->operands)[0], &loop.condition, sizeof loop.condition);
+  }
+
+  add(first, graph_);
+  cu::GraphNode added = nullptr;
+  driver().cuGraphAddNode(&added, graph_, &first.handle, nullptr, 1, &loop);
+  // The body belongs to its node, so it is destroyed with graph_.
+  for (Node& node : std::span(nodes_).subspan(1)) add(node, loop.bodies[0]);
+}
+
+void Graph::add(Node& node, cu::Graph graph) {
   std::vector<cu::GraphNode> after;
   after.reserve(node.predecessors.size());
   for (const uint32_t predecessor : node.predecessors) after.push_back(nodes_[predecessor].handle);
@@ -85,16 +112,15 @@ void Graph::add(Node& node) {
   const cu::Driver& cuda = driver();
   if (node.opcode == Opcode::kLaunch) {
     const cu::KernelNode kernel = describeKernel(node, node.operands);
-    cuda.cuGraphAddKernelNode(&node.handle, graph_, after.data(), after.size(), &kernel);
+    cuda.cuGraphAddKernelNode(&node.handle, graph, after.data(), after.size(), &kernel);
   } else if (node.opcode == Opcode::kCopy) {
     const cu::CopyNode copy = describeCopy(Command(node.operands - 1));
-    cuda.cuGraphAddMemcpyNode(&node.handle, graph_, after.data(), after.size(), &copy,
-                              node.context->handle());
+    cuda.cuGraphAddMemcpyNode(&node.handle, graph, after.data(), after.size(), &copy, node.context->handle());
   } else if (node.opcode == Opcode::kEmbed) {
     const cu::Graph captured = static_cast<const Capture*>(node.code)->graph();
-    cuda.cuGraphAddChildGraphNode(&node.handle, graph_, after.data(), after.size(), captured);
+    cuda.cuGraphAddChildGraphNode(&node.handle, graph, after.data(), after.size(), captured);
   } else {
-    cuda.cuGraphAddEmptyNode(&node.handle, graph_, after.data(), after.size());
+    cuda.cuGraphAddEmptyNode(&node.handle, graph, after.data(), after.size());
   }
 }
 

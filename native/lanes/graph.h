@@ -17,10 +17,12 @@ namespace execplace {
 class Graph {
  public:
   enum class State { kBuilding, kBuilt, kFailed };
+  // In a loop, all nodes but the first are the body of a WHILE node. binding.ts has the rules.
+  enum class Shape { kPlain, kLoop };
 
   // Each operation in `commands` follows a kNode, which names its context and its code by their indices in
   // `resources`. The first resource is the context of the lane.
-  Graph(std::vector<uint32_t> commands, std::vector<std::shared_ptr<void>> resources);
+  Graph(std::vector<uint32_t> commands, std::vector<std::shared_ptr<void>> resources, Shape shape);
   // May wait for the device.
   ~Graph();
   Graph(const Graph&) = delete;
@@ -51,9 +53,10 @@ class Graph {
 
   const Context& home() const;
   void parse();
-  void build();
+  void build(Shape shape);
   void awaitBuilder();
-  void add(Node& node);
+  void addLoop();
+  void add(Node& node, cu::Graph graph);
   void patch(Node& node, uint32_t* arguments);
   static cu::KernelNode describeKernel(Node& node, uint32_t* arguments);
 
