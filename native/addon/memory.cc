@@ -64,10 +64,13 @@ Napi::Value copyOutLater(Arguments arguments) {
 }
 
 void fillHost(Arguments arguments) {
-  auto* to = reinterpret_cast<uint64_t*>(sizeOf(arguments[0]));
+  auto* to = reinterpret_cast<std::byte*>(sizeOf(arguments[0]));
+  size_t left = sizeOf(arguments[1]);
   const auto word = [&](size_t index) { return uint64_t{arguments[index].As<Napi::Number>().Uint32Value()}; };
   const uint64_t pattern = word(2) | word(3) << 32;
-  std::fill_n(to, (sizeOf(arguments[1]) + 7) / 8, pattern);
+  for (; left > sizeof pattern; left -= sizeof pattern, to += sizeof pattern)
+    std::memcpy(to, &pattern, sizeof pattern);
+  std::memcpy(to, &pattern, left);
 }
 
 Napi::Value describeAddress(Arguments arguments) {

@@ -189,6 +189,8 @@ EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuMemHostRegister, 6050, (void*, size_t, unsigned))                                                   \
   X(cuMemHostUnregister, 4000, (void*))                                                                   \
   X(cuMemcpyAsync, 4000, (Address, Address, size_t, Stream))                                              \
+  X(cuMemsetD8Async, 3020, (Address, unsigned char, size_t, Stream))                                      \
+  X(cuMemsetD16Async, 3020, (Address, unsigned short, size_t, Stream))                                    \
   X(cuMemsetD32Async, 3020, (Address, unsigned, size_t, Stream))                                          \
   X(cuPointerGetAttributes, 7000, (unsigned, int*, void**, Address))                                      \
   X(cuLibraryLoadData, 12000, (Library*, const void*, int*, void**, unsigned, int*, void**, unsigned))    \

@@ -159,7 +159,7 @@ void Feeder::replay(Command& command) {
   graph->launch(stream_->handle(), command.length() > 3 ? command.rest() : nullptr);
 }
 
-// Repeats an 8-byte pattern. Blocks are padded, so rounding up to a whole word stays inside.
+// Repeats an 8-byte pattern of whole elements. The next byte may be another tile's, so nothing is rounded up.
 void Feeder::fill(Command& command) {
   const cu::Address to = command.wide();
   const size_t bytes = command.wide();
@@ -167,7 +167,13 @@ void Feeder::fill(Command& command) {
   const uint32_t high = command.word();
   const cu::Stream stream = stream_->handle();
   if (low == high) {
-    driver().cuMemsetD32Async(to, low, (bytes + 3) / 4, stream);
+    if ((to | bytes) % 4 == 0) {
+      driver().cuMemsetD32Async(to, low, bytes / 4, stream);
+    } else if ((to | bytes) % 2 == 0) {
+      driver().cuMemsetD16Async(to, static_cast<uint16_t>(low), bytes / 2, stream);
+    } else {
+      driver().cuMemsetD8Async(to, static_cast<uint8_t>(low), bytes, stream);
+    }
     return;
   }
 

@@ -21,6 +21,17 @@ void submitCopy(Machine& machine, Stream& stream, const Range& to, const Range& 
   }
 }
 
+template <class Value>
+void submitMemset(Machine& machine, cu::Stream handle, cu::Address address, Value value, size_t count) {
+  const auto stream = machine.streamForWork(handle);
+  if (count == 0) return;
+  require(address % sizeof value == 0 && count <= SIZE_MAX / sizeof value);
+  const Range to(machine.memory, address, count * sizeof value);
+  require(!to.isPageable());
+  require(to.region->kind != MemoryKind::kDevice || to.region->owner.device == stream->context->device);
+  machine.submit(*stream, {std::make_shared<MemsetWork<Value>>(to, value), stream->context, nullptr});
+}
+
 }  // namespace
 
 EXECPLACE_EXPORT Result cuMemcpyAsync(cu::Address to, cu::Address from, size_t bytes, cu::Stream handle) {
@@ -54,17 +65,22 @@ EXECPLACE_EXPORT Result cuMemcpyDtoH(void* pointer, cu::Address address, size_t 
   });
 }
 
+EXECPLACE_EXPORT Result cuMemsetD8Async(cu::Address address, unsigned char value, size_t count,
+                                        cu::Stream handle) {
+  return driverCall(__func__,
+                    [&](Machine& machine) { submitMemset(machine, handle, address, value, count); });
+}
+
+EXECPLACE_EXPORT Result cuMemsetD16Async(cu::Address address, unsigned short value, size_t count,
+                                         cu::Stream handle) {
+  return driverCall(__func__,
+                    [&](Machine& machine) { submitMemset(machine, handle, address, value, count); });
+}
+
 EXECPLACE_EXPORT Result cuMemsetD32Async(cu::Address address, unsigned value, size_t count,
                                          cu::Stream handle) {
-  return driverCall(__func__, [&](Machine& machine) {
-    const auto stream = machine.streamForWork(handle);
-    if (count == 0) return;
-    require(address % sizeof value == 0 && count <= SIZE_MAX / sizeof value);
-    const Range to(machine.memory, address, count * sizeof value);
-    require(!to.isPageable());
-    require(to.region->kind != MemoryKind::kDevice || to.region->owner.device == stream->context->device);
-    machine.submit(*stream, {std::make_shared<MemsetWork>(to, value), stream->context, nullptr});
-  });
+  return driverCall(__func__,
+                    [&](Machine& machine) { submitMemset(machine, handle, address, value, count); });
 }
 
 }  // namespace execplace::simulator

@@ -1,6 +1,5 @@
 #include "simulator/engine/transfer_work.h"
 
-#include <algorithm>
 #include <cstring>
 
 #include "simulator/violations.h"
@@ -30,14 +29,6 @@ Effects CopyWork::run(const Actor& /*self*/, const Device& /*device*/) const {
   const void* from = from_.open(effects, false);
   void* to = to_.open(effects, true);
   if (from != nullptr && to != nullptr) std::memmove(to, from, to_.bytes);
-  return effects;
-}
-
-Effects MemsetWork::run(const Actor& /*self*/, const Device& /*device*/) const {
-  Effects effects;
-  if (auto* to = static_cast<uint32_t*>(to_.open(effects, true))) {
-    std::fill_n(to, to_.bytes / sizeof value_, value_);
-  }
   return effects;
 }
 

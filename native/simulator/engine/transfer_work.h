@@ -1,6 +1,7 @@
 // Copies and memsets, with their accesses noted.
 #pragma once
 
+#include <algorithm>
 #include <utility>
 
 #include "simulator/engine/work.h"
@@ -41,16 +42,22 @@ class CopyWork final : public Work {
   Range from_;
 };
 
+template <class Value>
 class MemsetWork final : public Work {
  public:
-  MemsetWork(Range to, uint32_t value) : to_(std::move(to)), value_(value) {}
+  MemsetWork(Range to, Value value) : to_(std::move(to)), value_(value) {}
 
   const char* name() const override { return "memset"; }
-  Effects run(const Actor& self, const Device& device) const override;
+  Effects run(const Actor& /*self*/, const Device& /*device*/) const override {
+    Effects effects;
+    if (auto* to = static_cast<Value*>(to_.open(effects, true)))
+      std::fill_n(to, to_.bytes / sizeof value_, value_);
+    return effects;
+  }
 
  private:
   Range to_;
-  uint32_t value_;
+  Value value_;
 };
 
 }  // namespace execplace::simulator
