@@ -1,9 +1,11 @@
 // A loop's shape and named arguments, checked.
 import { types } from 'node:util';
+import { ExecPlaceError } from '../../native/errors.js';
 import { Described, invalid, isIntegerIn, show } from '../../places/validation.js';
 import { checkElement, type Element, elementOfArray } from '../data/element-types.js';
 import { ReductionAccess } from '../data/reduction.js';
 import { DataAccess } from '../data/state.js';
+import { overlap } from '../data/tiling.js';
 
 export type Binding = { readonly name: string } & (
   | { readonly kind: 'data'; readonly element: Element; readonly access: DataAccess }
@@ -38,11 +40,25 @@ export const productOf = (extents: readonly number[]): number => extents.reduce(
 export function checkBindings(args: unknown): Binding[] {
   if (typeof args !== 'object' || args === null || Symbol.iterator in args || args instanceof Described)
     throw invalid("parallelFor's arguments", 'an object such as { x: x.read(), a: 2 }', args);
-  return Object.entries(args).map(([name, value]) => {
+  const bindings = Object.entries(args).map(([name, value]) => {
     if (NAME.test(name)) return bind(name, value);
     const expected = "a C++ identifier that is not i, j or k, and does not start with '__' or 'execplace'";
     throw invalid("The name of each of parallelFor's arguments", expected, name);
   });
+  for (const binding of bindings) {
+    if (binding.kind === 'reduction') checkOnlyWriter(binding, binding.reduction.result, bindings);
+  }
+  return bindings;
+}
+
+/** Which of two writes came last would depend on the loop's size. */
+function checkOnlyWriter(reducing: Binding, { data }: DataAccess, bindings: readonly Binding[]): void {
+  for (const other of bindings) {
+    const access = accessOf(other);
+    if (other === reducing || !access?.writes || !overlap(access.data, data)) continue;
+    const message = `Cannot reduce into ${data}: the loop writes it as ${show(other.name)} too`;
+    throw new ExecPlaceError('INVALID_ARGUMENT', message);
+  }
 }
 
 function bind(name: string, value: unknown): Binding {

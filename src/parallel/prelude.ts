@@ -116,6 +116,7 @@ __device__ inline void forEach(Index count, Visit visit) {
     constexpr int kRun = 4;
     const Index threads = blocks * kThreads;
     Index done = 0;
+#pragma unroll 1
     for (; done + threads * kRun <= count; done += threads * kRun) {
 #pragma unroll
       for (int step = 0; step < kRun; ++step) visit(done + (block * kRun + step) * kThreads + threadIdx.x);

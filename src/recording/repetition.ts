@@ -1,5 +1,6 @@
 // Makes a recording a loop on the device. Two launches of one small kernel steer it: one before the loop, and one in
 // each round.
+import { addon } from '../../native/binding.js';
 import { ExecPlaceError } from '../../native/errors.js';
 import { checkInteger, checkOptions, invalid } from '../../places/validation.js';
 import { checkElement } from '../data/element-types.js';
@@ -53,6 +54,9 @@ export function steeringOf(
 ): [Job, Job] {
   const origin = onlyOrigin(jobs);
   const { runtime } = origin;
+  // Before the kernel is loaded, which such a driver would refuse with no hint of the cause.
+  if ('cuGraphConditionalHandleCreate' in addon.describeDriver().missingCalls)
+    throw new ExecPlaceError('UNSUPPORTED', 'A loop on the device needs CUDA 12.3. Update the NVIDIA driver');
   const { code } = runtime.generatedKernels.find('steer', STEER.text, '', () => STEER);
   const launch = new GpuLaunch(origin, code, checkGeometry({ grid: 1, block: 1 }, HOST_LIMITS));
   const left = hiddenData(runtime, checkElement('int64'), 1);

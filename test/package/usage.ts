@@ -190,6 +190,21 @@ scheduler.pipeline(5, () => x);
 // @ts-expect-error: a skip needs a handler
 scheduler.pipeline([1], () => x, { onError: 'skip' });
 
+const [tile] = x.tiles(2);
+if (tile) is<Promise<Float32Array>>()(tile.get());
+// @ts-expect-error: a tile owns nothing
+tile?.close();
+const loopArguments = { x: x.read(), total: wide.reduce('sum'), a: 2, n: 3n, b: Float32Array.of(1) };
+scheduler.grid([ExecPlace.device(0)], { shares: 'cyclic' }).parallelFor(x.shape, loopArguments, '');
+// @ts-expect-error: data, and not an access to it
+scheduler.on(ExecPlace.host()).parallelFor(4, { x }, '');
+// @ts-expect-error: only a loop reduces
+scheduler.on(ExecPlace.host()).run([x.reduce('min')], () => {});
+// @ts-expect-error: the identity has the data's type
+x.reduce({ combine: 'a * b', identity: 1n });
+// @ts-expect-error: a while needs its cap
+scheduler.record(() => {}, { while: x });
+
 // @ts-expect-error: not a code
 'NO_SUCH_CODE' satisfies ExecPlaceError['code'];
 // @ts-expect-error: internal

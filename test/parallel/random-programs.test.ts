@@ -71,7 +71,9 @@ function runSequentially(steps) {
     if (kind === 'for' || kind === 'grid') write((i) => (keep ? 31 * old[i] : 0) + values[i] + salt + i);
     if (kind === 'copy' || kind === 'throw') write((i) => values[i]);
     if (kind === 'reduce')
-      slots[target][to] = fails ? POISONED : values.reduce((sum, value, i) => (sum + value * (i + 1)) >>> 0, 0);
+      slots[target][to] = fails
+        ? POISONED
+        : values.reduce((sum, value, i) => (sum + value * (i + 1)) >>> 0, 0);
   }
   return [...seen, ...slots.map(contentsOf)];
 }
@@ -110,7 +112,9 @@ function submit(scheduler, slots, { kind, place, target, to, input, from, length
 
 async function borrow(scheduler, tile) {
   const loan = await scheduler.lend(tile.read(DataPlace.host()));
-  const values = new Uint32Array(loan.byteLength > 0 ? koffi.view(loan.pointer, loan.byteLength).slice(0) : 0);
+  const values = new Uint32Array(
+    loan.byteLength > 0 ? koffi.view(loan.pointer, loan.byteLength).slice(0) : 0,
+  );
   loan.close();
   return values;
 }
@@ -122,7 +126,12 @@ async function runScheduled(steps, { adopts, ...options } = { adopts: false }) {
     const owner = new Uint32Array(ROWS);
     return scheduler.adopt({ pointer: koffi.address(owner), dtype: 'uint32', shape: [ROWS], owner });
   };
-  const slots = [adopts ? adopted() : filled(0), scheduler.data(new Uint32Array(ROWS).fill(1)), filled(2), filled(3)];
+  const slots = [
+    adopts ? adopted() : filled(0),
+    scheduler.data(new Uint32Array(ROWS).fill(1)),
+    filled(2),
+    filled(3),
+  ];
   const seen = [];
   let graph: RecordedGraph;
   for (const each of steps) {
@@ -134,7 +143,8 @@ async function runScheduled(steps, { adopts, ...options } = { adopts: false }) {
     else if (kind === 'replay') graph.launch();
     else submit(scheduler, slots, each);
     if (kind === 'get') {
-      const got = salt % 2 ? rows(slots[target], to, length).get() : slots[target].get({ offset: to, length });
+      const got =
+        salt % 2 ? rows(slots[target], to, length).get() : slots[target].get({ offset: to, length });
       seen.push(got.catch(planned));
     }
     if (kind === 'lend') seen.push(await borrow(scheduler, rows(slots[target], to, length)).catch(planned));
@@ -159,11 +169,15 @@ test('programs give their sequential results, with room or without', { timeout }
     debug: fc.constantFrom(false, false, false, false, false, true),
   });
   let evictions = 0;
-  const agrees = fc.asyncProperty(fc.array(anyStep, { maxLength: 30, size: 'max' }), settings, async (steps, chosen) => {
-    const { values, stats } = await runScheduled(steps, chosen);
-    expect(values).toEqual(runSequentially(steps));
-    evictions += stats.evictions;
-  });
+  const agrees = fc.asyncProperty(
+    fc.array(anyStep, { maxLength: 30, size: 'max' }),
+    settings,
+    async (steps, chosen) => {
+      const { values, stats } = await runScheduled(steps, chosen);
+      expect(values).toEqual(runSequentially(steps));
+      evictions += stats.evictions;
+    },
+  );
   await fc.assert(agrees, { seed, numRuns: Math.ceil(120 * scale), endOnFailure: true });
   expect(evictions).toBeGreaterThan(0);
 });
@@ -182,7 +196,9 @@ test('rounds of a program give their sequential results when they are replayed',
   expect(replayedTasks).toBeGreaterThan(0);
 });
 
-test('a recording, or a loop on the device, gives at each launch what its steps would', { timeout }, async () => {
+test('a recording, or a loop on the device, gives at each launch what its steps would', {
+  timeout,
+}, async () => {
   const bodyAt = (kinds, place) => fc.array(stepOf(kinds, place), { minLength: 1, maxLength: 8 });
   const recordings = fc.oneof(
     fc.record({ body: bodyAt(['for', 'grid', 'reduce', 'copy', 'set'], fc.nat(gpus.length - 1)) }),
@@ -195,13 +211,20 @@ test('a recording, or a loop on the device, gives at each launch what its steps 
     anyStep.filter(({ kind }) => kind !== 'throw' && kind !== 'replace'),
     { maxLength: 4 },
   );
-  const agrees = fc.asyncProperty(recordings, fc.tuple(others, others, others), async (recording, between) => {
-    const { body, loop } = recording;
-    fc.pre(body.some(({ kind }) => kind !== 'set'));
-    const withLaunches = (launch) => between.flatMap((steps) => [...steps, ...launch]);
-    const { values } = await runScheduled([{ kind: 'record', body, loop }, ...withLaunches([{ kind: 'replay' }])]);
-    const rounds = Array.from({ length: loop?.times ?? 1 }, () => body).flat();
-    expect(values).toEqual(runSequentially(withLaunches(rounds)));
-  });
+  const agrees = fc.asyncProperty(
+    recordings,
+    fc.tuple(others, others, others),
+    async (recording, between) => {
+      const { body, loop } = recording;
+      fc.pre(body.some(({ kind }) => kind !== 'set'));
+      const withLaunches = (launch) => between.flatMap((steps) => [...steps, ...launch]);
+      const { values } = await runScheduled([
+        { kind: 'record', body, loop },
+        ...withLaunches([{ kind: 'replay' }]),
+      ]);
+      const rounds = Array.from({ length: loop?.times ?? 1 }, () => body).flat();
+      expect(values).toEqual(runSequentially(withLaunches(rounds)));
+    },
+  );
   await fc.assert(agrees, { seed, numRuns: Math.ceil(50 * scale), endOnFailure: true });
 });

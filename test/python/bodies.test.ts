@@ -40,6 +40,17 @@ describe.skipIf(!hasPackages('numpy'))('with Python', async () => {
   }
 
   describe('a body at the host', () => {
+    test('sees a tile as an array of its rows', async () => {
+      const scheduler = newScheduler();
+      const x = scheduler.data(Int32Array.of(1, 2, 3, 4));
+      const [first, second] = x.tiles(2);
+      const axpy = await numpyBody('axpy');
+      scheduler.on(host).run([first.read(), second.readWrite()], axpy.with(10));
+      scheduler.on(host).run([second.read(), first.readWrite()], axpy.with(1));
+      scheduler.on(host).run([x.read(), x.readWrite()], axpy.with(1));
+      expect(await x.get()).toEqual(Int32Array.of(28, 52, 26, 48));
+    });
+
     test("works on the scheduler's memory, in its turn, and its result is the task's", async () => {
       const scheduler = newScheduler();
       const [x, y] = [scheduler.data(Int32Array.of(1, 2)), scheduler.data(Int32Array.of(10, 20))];

@@ -50,6 +50,19 @@ describe('an old driver loses only what it lacks', () => {
     ]);
   });
 
+  test('conditional nodes', async () => {
+    const printed = await runProgram(
+      `const [add, scheduler] = [await compileAdd(), new Scheduler()];
+      const x = counter(scheduler);
+      const submit = () => scheduler.on(ExecPlace.device(0)).launch(add, one, x.readWrite(), 1);
+      print(await failureOf(() => scheduler.record(submit, { times: 2 })));
+      (await scheduler.record(submit)).launch();
+      print((await x.get())[0]);`,
+      { EXECPLACE_SIMULATOR_WITHOUT: 'cuGraphConditionalHandleCreate,cuGraphAddNode' },
+    );
+    expect(printed).toEqual([expect.stringMatching(/^UNSUPPORTED .*needs CUDA 12.3/), 1]);
+  });
+
   test('cuGreenCtxStreamCreate, for which a plain stream stands in', async () => {
     const env = { EXECPLACE_SIMULATOR_WITHOUT: 'cuGreenCtxStreamCreate' };
     expect(await runProgram(USE_PARTITION, env)).toEqual(['split', [132, 17]]);

@@ -24,18 +24,13 @@ const AT_STARTUP = [
   'cuDeviceTotalMem',
   'cuDevicePrimaryCtxRetain',
 ];
-/**
- * The first only describes, three follow another call's failure, one needs a recorded task with no work, and the last
- * two need a loop.
- */
+/** The first only describes, three follow another call's failure, and the last needs a recorded task with no work. */
 const UNREACHED = [
   'cuDeviceGetName',
   'cuGetErrorName',
   'cuGetErrorString',
   'cuEventSynchronize',
   'cuGraphAddEmptyNode',
-  'cuGraphAddNode',
-  'cuGraphConditionalHandleCreate',
 ];
 
 // The first run opens the device's place, whose streams last as long as the process.

@@ -82,6 +82,29 @@ async function recording(stage) {
   }
 }
 
+async function loopOnTheDevice(stage) {
+  const { scheduler, places } = stage;
+  const x = word(stage, 4);
+  const graph = await scheduler.record(() => x.step(scheduler.on(places[0]), 1), { times: 2 });
+  try {
+    graph.launch();
+    await stage.check(read(x.data), stepped(x.value, 0, 1));
+  } finally {
+    await graph.close();
+  }
+}
+
+/** Tiles of 1 and 2 bytes are filled by calls of their own. */
+async function tiles({ scheduler, places, check }) {
+  const bytes = scheduler.data({ dtype: 'uint8', shape: [3], fill: 5 });
+  const total = scheduler.data({ dtype: 'int32', shape: [] });
+  bytes.tiles([2, 1]);
+  scheduler
+    .grid(places.slice(0, 2))
+    .parallelFor(3, { bytes: bytes.read(), total: total.reduce('sum') }, 'total += bytes[i];');
+  await check(read(total), 15);
+}
+
 /** A graph is built in its own time, and never if the failure strikes there. Hence the bound on the rounds. */
 async function replay(stage) {
   const { scheduler, places } = stage;
@@ -200,6 +223,8 @@ export const ACTS = [
   acrossPlaces,
   bodies,
   recording,
+  loopOnTheDevice,
+  tiles,
   replay,
   eviction,
   adoption,
