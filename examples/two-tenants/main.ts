@@ -2,11 +2,12 @@
 // The same job runs twice, first with both on the whole device, then with each in a partition of its own.
 import { join } from 'node:path';
 import { ExecPlace, ExecPlaceError, type GpuPlace } from 'execplace';
+import { isSimulated } from '../gpu-example.js';
 import { makeFrames } from './files/frames.js';
 import { findInputs, makeOutputFolder } from './files/inputs.js';
 import { parseOptions, USAGE } from './options.js';
 import { printChecks, printTimings } from './report.js';
-import { GPU, isSimulated, rerunOnSimulator, SIMULATOR } from './settings.js';
+import { GPU, rerunOnSimulator, SIMULATOR } from './settings.js';
 import { survey } from './survey.js';
 import { compileFilter } from './tenants/bulk.js';
 import { say, sayError, warn } from './terminal.js';

@@ -38,8 +38,6 @@ export const SIMULATOR: Settings = {
   checkedLines: 40,
 };
 
-export const isSimulated = process.env.EXECPLACE_DRIVER === 'simulator';
-
 /** A process opens one driver, so changing to the simulator takes a new process. */
 export async function rerunOnSimulator(): Promise<void> {
   const child = spawn(process.execPath, [...process.execArgv, ...process.argv.slice(1)], {

@@ -1,10 +1,11 @@
 // Reads each input once before the trials, since the reference is heavy JavaScript that would slow them.
 import { join } from 'node:path';
 import { Scheduler } from 'execplace';
+import { isSimulated } from '../gpu-example.js';
 import { type Expectation, expectationOf } from './check/expectation.js';
 import { decode, inspect, type Layout } from './files/codec.js';
 import { OutputNames } from './files/output-names.js';
-import { isSimulated, type Settings } from './settings.js';
+import type { Settings } from './settings.js';
 import { Progress, say, warn } from './terminal.js';
 
 export interface Photo {
