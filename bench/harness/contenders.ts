@@ -20,14 +20,18 @@ export const CONTENDERS = {
   'ours-auto': { program: 'ours', label: 'execplace, automatic' },
   'ours-off': { program: 'ours', label: 'execplace, replay off' },
   'ours-recorded': { program: 'ours', label: 'execplace, recorded' },
+  'ours-looped': { program: 'ours', label: 'execplace, device loop' },
   'ours-c': { program: 'ours-with-c', label: 'execplace, bodies in C' },
   'cudastf-stream': { program: 'cudastf', label: 'CUDASTF, stream backend' },
   'cudastf-graph': { program: 'cudastf', label: 'CUDASTF, graph backend' },
   'cudastf-once': { program: 'cudastf', label: 'CUDASTF, instantiated once' },
+  'cudastf-raw': { program: 'cudastf', label: 'CUDASTF, raw kernels, instantiated once' },
   'driver-loop': { program: 'driver', label: 'driver loop' },
   'driver-graph': { program: 'driver', label: 'hand-built graph' },
   'round-trip': { program: 'round-trip', label: 'empty round trip to a spinning native thread' },
   cupy: { program: 'cupy', label: 'CuPy' },
+  'cupy-raw': { program: 'cupy', label: 'CuPy, raw kernels' },
+  'cupy-graph': { program: 'cupy', label: 'CuPy, raw kernels in a graph' },
   python: { program: 'python', label: 'plain Python' },
   cusolver: { program: 'cusolver', label: 'one cuSOLVER call' },
 } as const satisfies Record<string, { program: ProgramName; label: string }>;
@@ -63,7 +67,7 @@ function script(interpreter: string, path: string): Program {
 
 function cupyProgram(): Program | undefined {
   const obstacle = missingPackage('cupy');
-  if (!obstacle) return script(PYTHON, sourcePath('peers/cupy_heat.py'));
+  if (!obstacle) return script(PYTHON, sourcePath('peers/cupy_peer/main.py'));
   console.error(`CuPy is left out, since ${obstacle}`);
   return undefined;
 }

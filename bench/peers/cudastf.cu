@@ -1,5 +1,6 @@
-// CUDASTF in three ways. `cudastf-stream` and `cudastf-graph` hand the plain loop to either backend, and
+// CUDASTF in four ways. `cudastf-stream` and `cudastf-graph` hand the plain loop to either backend, and
 // `cudastf-once` has the graph backend instantiate the loop's tasks once, and launches that.
+// `cudastf-raw` does the same with hand-written kernels, where the other ways use parallel_for.
 
 // CUDASTF 3.2 names NVTX functions even when its ranges are compiled out, but then omits their header.
 #include <nvtx3/nvToolsExt.h>
@@ -7,19 +8,18 @@
 #include <cuda/experimental/stf.cuh>
 
 #include <array>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "../kernels.cu"
 #include "cholesky/tiled.h"
+#include "cudastf/backend.h"
+#include "cudastf/poisson.h"
+#include "cudastf/vectors.h"
 #include "jobs.h"
 #include "protocol.h"
 
 namespace bench {
-
-namespace stf = cuda::experimental::stf;
-using stf::cuda_safe_call;
 
 // Logical data over device memory of our own, in equal parts. So CUDASTF has nothing to allocate, pin, fetch
 // or write back, and its graphs hold no memory nodes.
@@ -52,49 +52,6 @@ class Buffers {
   Element* memory_ = nullptr;
   std::size_t length_;
   std::vector<stf::logical_data<stf::slice<Element>>> data_;
-};
-
-// One context for all rounds, with each task in the form that is cheapest on its backend.
-template <typename Context>
-struct Backend {
-  // `body` gets a function that takes a kernel, its geometry and its arguments, then a pointer for each
-  // access.
-  template <typename Body, typename... Accesses>
-  void Submit(const Body& body, Accesses... accesses) {
-    if constexpr (std::is_same_v<Context, stf::stream_ctx>) {
-      context.task(device, std::move(accesses)...)->*[&](cudaStream_t stream, auto... data) {
-        const auto launch = [=](auto kernel, dim3 grid, dim3 block, auto... arguments) {
-          kernel<<<grid, block, 0, stream>>>(arguments...);
-        };
-        body(launch, data.data_handle()...);
-      };
-    } else {
-      // This adds a plain kernel node, where task() would capture a child graph for every task.
-      context.cuda_kernel(std::move(accesses)...).set_exec_place(device)->*[&](auto... data) {
-        const auto describe = [](auto kernel, dim3 grid, dim3 block, auto... arguments) {
-          return stf::cuda_kernel_desc(kernel, grid, block, 0, arguments...);
-        };
-        return body(describe, data.data_handle()...);
-      };
-    }
-  }
-
-  // A fence, unlike finalize(), keeps the context. The graph backend launches the tasks since the last fence,
-  // by updating an executable graph of the same shape if it has one.
-  void Wait() { cuda_safe_call(cudaStreamSynchronize(context.fence())); }
-
-  // A launch that failed shows in the results, so the timed loop checks nothing.
-  template <typename SubmitAt>
-  std::vector<double> Time(unsigned rounds, std::size_t round_tasks, std::size_t wait_tasks,
-                           SubmitAt submit) {
-    std::vector<double> seconds = TimeRounds(rounds, round_tasks, wait_tasks, submit, [&] { Wait(); });
-    context.finalize();
-    return seconds;
-  }
-
-  Context context;
-  // Naming the place saves each task a cudaGetDevice.
-  stf::exec_place device = stf::exec_place::device(0);
 };
 
 template <typename Context>
@@ -189,15 +146,22 @@ void TimePlainly(const Job& job) {
 
 void ServeCudastf(const std::vector<Job>& jobs) {
   cuda_safe_call(cudaSetDevice(0));
+  KeepPoolMemory();
   for (const Job& job : jobs) {
     if (job.contender == "cudastf-stream" && job.kind == "cholesky") {
       TimeTiledCholesky(job);
+    } else if (job.contender == "cudastf-stream" && job.kind == "vectors") {
+      TimeVectors(job);
+    } else if (job.contender == "cudastf-stream" && job.kind == "poisson") {
+      TimePoissonEagerly(job);
     } else if (job.contender == "cudastf-stream") {
       TimePlainly<stf::stream_ctx>(job);
     } else if (job.contender == "cudastf-graph") {
       TimePlainly<stf::graph_ctx>(job);
     } else if (job.contender == "cudastf-once" && job.kind == "loop") {
       TimeInstantiatedOnce(job);
+    } else if ((job.contender == "cudastf-once" || job.contender == "cudastf-raw") && job.kind == "poisson") {
+      TimePoissonInGraph(job, job.contender == "cudastf-raw");
     } else {
       Refuse(job);
     }

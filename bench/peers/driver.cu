@@ -12,6 +12,7 @@
 #include "edges.h"
 #include "jobs.h"
 #include "protocol.h"
+#include "sweeps/vector_pair.h"
 
 namespace bench {
 
@@ -167,6 +168,18 @@ void TimeTransfers(const Gpu& gpu, const Job& job) {
   }
 }
 
+void TimeDeviceCopies(const Gpu& gpu, const Job& job) {
+  const Vectors& work = job.vectors;
+  const VectorPair<float> pair(work);
+  const auto from = reinterpret_cast<CUdeviceptr>(pair.x.data());
+  const auto to = reinterpret_cast<CUdeviceptr>(pair.y.data());
+  const auto copy = [&](std::size_t) {
+    CHECK(cuMemcpyDtoDAsync(to, from, work.length * sizeof(float), gpu.stream));
+  };
+  const auto seconds = TimeRounds(job.rounds, work.round_calls, work.round_calls, copy, [&] { gpu.Wait(); });
+  PrintSample(job.contender, job.name, seconds, std::vector{DotOf(pair)});
+}
+
 void ServeDriver(const std::vector<Job>& jobs) {
   const Gpu gpu;
   for (const Job& job : jobs) {
@@ -174,6 +187,8 @@ void ServeDriver(const std::vector<Job>& jobs) {
       TimeLoop(gpu, job);
     } else if (job.kind == "transfers") {
       TimeTransfers(gpu, job);
+    } else if (job.kind == "vectors" && job.vectors.operation == "copy") {
+      TimeDeviceCopies(gpu, job);
     } else {
       Refuse(job);
     }

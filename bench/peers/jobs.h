@@ -59,6 +59,26 @@ struct Cholesky {
   bool prioritized = false;
 };
 
+struct Vectors {
+  std::string operation;
+  unsigned length = 0;
+  unsigned x_period = 0;
+  unsigned y_period = 0;
+  float factor = 0;
+  std::size_t round_calls = 0;
+  unsigned grid = 0;
+  unsigned block = 0;
+};
+
+struct Poisson {
+  unsigned size = 0;
+  unsigned period = 0;
+  unsigned round_iterations = 0;
+  unsigned check_iterations = 0;
+  unsigned grid = 0;
+  unsigned block = 0;
+};
+
 struct Job {
   std::string contender;
   std::string name;
@@ -68,6 +88,8 @@ struct Job {
   Heat heat;
   Transfers transfers;
   Cholesky cholesky;
+  Vectors vectors;
+  Poisson poisson;
 };
 
 inline void RequireWellFormed(bool holds) {
@@ -106,6 +128,16 @@ inline std::vector<Job> ReadJobs(std::istream& input) {
     } else if (job.kind == "cholesky") {
       input >> job.cholesky.size >> job.cholesky.tile >> job.cholesky.prioritized;
       RequireWellFormed(job.cholesky.size > 0 && job.cholesky.tile > 0);
+    } else if (job.kind == "vectors") {
+      Vectors& work = job.vectors;
+      input >> work.operation >> work.length >> work.x_period >> work.y_period >> work.factor >>
+          work.round_calls >> work.grid >> work.block;
+      RequireWellFormed(work.length % 4 == 0 && work.round_calls > 0);
+    } else if (job.kind == "poisson") {
+      Poisson& work = job.poisson;
+      input >> work.size >> work.period >> work.round_iterations >> work.check_iterations >> work.grid >>
+          work.block;
+      RequireWellFormed(work.size % 2 == 0 && work.check_iterations > 0 && work.check_iterations % 2 == 0);
     } else {
       RequireWellFormed(job.kind == "transfers");
       input >> job.transfers.memory >> job.transfers.bytes;

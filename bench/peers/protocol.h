@@ -45,14 +45,14 @@ std::vector<double> TimeGraphLaunches(const Job& job, Launch&& launch, Wait&& wa
   return TimeRounds(job.rounds, launches, launches, [&](std::size_t) { launch(); }, wait);
 }
 
-// Ten digits hold any 32-bit word. JSON has no NaN.
+// Seventeen digits hold any double. JSON has no NaN.
 template <typename Number>
 void PrintList(const char* key, const std::vector<Number>& numbers) {
   std::printf(",\"%s\":[", key);
   for (std::size_t i = 0; i < numbers.size(); ++i) {
     const double number = numbers[i];
     if (i > 0) std::printf(",");
-    std::isfinite(number) ? std::printf("%.10g", number) : std::printf("null");
+    std::isfinite(number) ? std::printf("%.17g", number) : std::printf("null");
   }
   std::printf("]");
 }

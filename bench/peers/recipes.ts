@@ -19,8 +19,10 @@ const optimized = ['-std=c++17', '-O3', '-DNDEBUG'];
 const shared = ['kernels.cu', 'peers/jobs.h', 'peers/protocol.h'];
 const cholesky = [
   '../examples/cholesky/matrix.cu',
-  ...['device_array.h', 'libraries.h', 'problem.h', 'routines.h'].map((name) => `peers/cholesky/${name}`),
+  'peers/device_array.h',
+  ...['libraries.h', 'problem.h', 'routines.h'].map((name) => `peers/cholesky/${name}`),
 ];
+const vectors = ['peers/sweeps/kernels.cu', 'peers/sweeps/vector_pair.h'];
 
 /** For an `arch` such as sm_90, nvcc embeds both its machine code and PTX for later cards. */
 export function recipeOf(peer: Peer, arch: string): Recipe {
@@ -29,7 +31,15 @@ export function recipeOf(peer: Peer, arch: string): Recipe {
     case 'cudastf':
       return {
         output: 'cudastf',
-        sources: ['peers/cudastf.cu', 'peers/cholesky/tiled.h', ...cholesky, ...shared],
+        sources: [
+          'peers/cudastf.cu',
+          ...['backend.h', 'poisson.h', 'vectors.h'].map((name) => `peers/cudastf/${name}`),
+          'peers/sweeps/poisson_state.h',
+          ...vectors,
+          'peers/cholesky/tiled.h',
+          ...cholesky,
+          ...shared,
+        ],
         // CUDASTF would otherwise open a profiler range for every task.
         compileFlags: [
           ...optimized,
@@ -51,7 +61,14 @@ export function recipeOf(peer: Peer, arch: string): Recipe {
     case 'driver':
       return {
         output: 'driver',
-        sources: ['peers/driver.cu', 'peers/check.h', 'peers/edges.h', ...shared],
+        sources: [
+          'peers/driver.cu',
+          'peers/check.h',
+          'peers/edges.h',
+          'peers/device_array.h',
+          ...vectors,
+          ...shared,
+        ],
         compileFlags: [...optimized, target],
         linkFlags: [target],
       };

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "../../../examples/cholesky/matrix.cu"
+#include "../device_array.h"
 #include "../protocol.h"
-#include "device_array.h"
 #include "routines.h"
 
 namespace bench {
