@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { type ProgramName, prepareProgram, systemOf } from './harness/contenders.js';
 import { describeGpu, requireDevice } from './harness/gpu.js';
-import { type Measurement, measure } from './harness/measure.js';
+import { type Findings, type Measurement, measure } from './harness/measure.js';
 import type { Program } from './harness/program.js';
 import type { Batch } from './harness/protocol.js';
 import { type Options, parseOptions, USAGE } from './options.js';
@@ -37,14 +37,17 @@ async function preparePrograms(plan: Plan, arch: string): Promise<Map<ProgramNam
   return programs;
 }
 
-async function measureSections(options: Options): Promise<Measurement[]> {
+async function measureSections(options: Options): Promise<Findings> {
   const plan = planSections(options);
   const programs = await preparePrograms(plan, options.arch);
-  return [...plan].flatMap(([section, batches]) => {
-    const results = measure(section, batches, programs, options.sizes.rounds);
-    failures.push(...results.failures);
-    return results.measurements;
-  });
+  const results = [...plan].map(([section, batches]) =>
+    measure(section, batches, programs, options.sizes.rounds),
+  );
+  failures.push(...results.flatMap((each) => each.failures));
+  return {
+    measurements: results.flatMap((each) => each.measurements),
+    losses: results.flatMap((each) => each.losses),
+  };
 }
 
 /** Says which sections it leaves out. */
@@ -61,9 +64,9 @@ function describeCheck({ section, contender, name, replayedTasks }: Measurement)
   return `ok ${section}: ${contender} on ${name}${replayedTasks.some(Boolean) ? ', replayed' : ''}`;
 }
 
-function report(measurements: readonly Measurement[], { sizes, jsonPath }: Options): void {
+function report(findings: Findings, { sizes, jsonPath }: Options): void {
   const gpu = describeGpu();
-  const { markdown, verdicts: targets } = makeReport(gpu, sizes, measurements);
+  const { markdown, verdicts: targets } = makeReport(gpu, sizes, findings);
   console.log(markdown);
   if (jsonPath === undefined) return;
   const record = {
@@ -71,7 +74,7 @@ function report(measurements: readonly Measurement[], { sizes, jsonPath }: Optio
     gpu,
     node: process.versions.node,
     sizes,
-    measurements,
+    measurements: findings.measurements,
     targets,
     failures,
   };
@@ -89,7 +92,7 @@ async function run(options: Options): Promise<void> {
       break;
     case 'check':
       await requireDevice({ timed: false });
-      for (const measurement of await measureSections(withinReach(options)))
+      for (const measurement of (await measureSections(withinReach(options))).measurements)
         console.log(describeCheck(measurement));
       break;
     case 'time':

@@ -1,12 +1,7 @@
 import { residualLimitOf } from '../../examples/cholesky/arithmetic.js';
 import { evaluate } from '../graphs/evaluate.js';
-import type { Case, Heat } from './protocol.js';
-
-/** What a sample's values must be. */
-export interface Expectation {
-  readonly values: Uint32Array | readonly number[];
-  readonly tolerance: number;
-}
+import type { Case, Expectation, Heat } from './protocol.js';
+import { finalDot, iteratedDiagonal } from './references.js';
 
 export function expectationOf({ work, rounds }: Case): Expectation {
   switch (work.kind) {
@@ -14,6 +9,10 @@ export function expectationOf({ work, rounds }: Case): Expectation {
       return { values: evaluate(work, rounds), tolerance: 0 };
     case 'heat':
       return decayedMode(work, rounds);
+    case 'vectors':
+      return finalDot(work, rounds);
+    case 'poisson':
+      return iteratedDiagonal(work);
     case 'calls':
       return { values: Array(work.buffers).fill((rounds * work.roundTasks) / work.buffers), tolerance: 0 };
     case 'cholesky':

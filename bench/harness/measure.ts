@@ -1,15 +1,15 @@
 import { operationsOf } from '../../examples/cholesky/arithmetic.js';
 import type { Contender, ProgramName } from './contenders.js';
-import { type Expectation, expectationOf } from './expectation.js';
+import { expectationOf } from './expectation.js';
 import { type Program, runProgram } from './program.js';
-import type { Batch, Footprint, Job, Sample, Work } from './protocol.js';
+import type { Batch, Expectation, Footprint, Job, Sample, Work } from './protocol.js';
 
 /** A sample whose results were right, less its warm-up. */
 export interface Measurement {
   readonly section: string;
   readonly contender: Contender;
   readonly name: string;
-  /** The tasks, items, bytes or floating-point operations of one round. */
+  /** The tasks, iterations, items, bytes or floating-point operations of one round. */
   readonly count: number;
   readonly warmUpRounds: number;
   readonly seconds: number[];
@@ -23,8 +23,15 @@ export interface Measurement {
   readonly remark: string | undefined;
 }
 
-export interface Results {
+/** A job that ran, and gave no sample or a wrong one. */
+export type Loss = Pick<Measurement, 'section' | 'contender' | 'name'>;
+
+export interface Findings {
   readonly measurements: Measurement[];
+  readonly losses: Loss[];
+}
+
+export interface Results extends Findings {
   readonly failures: string[];
 }
 
@@ -40,7 +47,7 @@ export function measure(
   timedRounds: number,
 ): Results {
   const timeout = FIXED_ALLOWANCE_SECONDS + timedRounds * ROUND_ALLOWANCE_SECONDS;
-  const results: Results = { measurements: [], failures: [] };
+  const results: Results = { measurements: [], losses: [], failures: [] };
   const expectations = new Map<string, Expectation>();
   const expectationFor = (job: Job) => {
     const expectation = expectations.get(job.name) ?? expectationOf(job);
@@ -61,6 +68,7 @@ export function measure(
       for (const name of sampleNamesOf(job)) {
         const sample = samples.find((found) => found.contender === job.contender && found.name === name);
         const fault = sample ? faultOf(sample, job.rounds, expectationFor(job)) : 'it gave no result';
+        if (fault) results.losses.push({ section, contender: job.contender, name });
         if (sample && !fault) pool(results.measurements, measurementOf(section, job, sample));
         else if (sample || !failure)
           results.failures.push(`${section}: ${job.contender} on ${name}: ${fault}`);
@@ -117,6 +125,8 @@ function measurementOf(section: string, { work, warmUpRounds }: Job, sample: Sam
 function countOf(work: Work): number {
   if (work.kind === 'loop' || work.kind === 'calls' || work.kind === 'choice') return work.roundTasks;
   if (work.kind === 'pipeline') return work.roundItems;
+  if (work.kind === 'vectors') return work.roundCalls * work.callBytes;
+  if (work.kind === 'poisson') return work.roundIterations;
   if (work.kind === 'cholesky') return operationsOf(work.size);
   if (work.kind === 'streaming') return work.roundSweeps * work.chunks * work.chunkBytes;
   return work.kind === 'heat' ? work.roundSteps : work.bytes;

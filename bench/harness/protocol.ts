@@ -91,7 +91,42 @@ export interface Spread {
   readonly pacedLimit: number;
 }
 
-export type Work = Loop | Heat | Transfers | Streaming | Calls | Factorization | Flow | Spread;
+/** Of the peers' hand-written kernels. parallelFor and parallel_for choose their own. */
+export interface SweepGeometry {
+  readonly grid: number;
+  readonly block: number;
+}
+
+/** y += factor x in float32, x · y in float64, or a copy of x to y. Element k of a sawtooth is k % period + 1. */
+export interface Vectors {
+  readonly kind: 'vectors';
+  readonly operation: 'axpy' | 'dot' | 'copy';
+  /** A multiple of 4. */
+  readonly length: number;
+  /** Of the sawtooths that the vectors start as. */
+  readonly periods: readonly [x: number, y: number];
+  readonly factor: number;
+  readonly roundCalls: number;
+  /** Read plus written. */
+  readonly callBytes: number;
+  readonly geometry: SweepGeometry;
+}
+
+/** A round is iterations of examples/conjugate-gradients/ from x = 0, with a tolerance of 0. Its start is not timed. */
+export interface Poisson {
+  readonly kind: 'poisson';
+  /** Points along a side. Even. */
+  readonly size: number;
+  /** Of the sawtooth on the right-hand side. */
+  readonly period: number;
+  readonly roundIterations: number;
+  /** A loop on the host tests the residual after this many. It is even, and divides `roundIterations`. */
+  readonly checkIterations: number;
+  readonly geometry: SweepGeometry;
+}
+
+export type Work =
+  Loop | Heat | Vectors | Poisson | Transfers | Streaming | Calls | Factorization | Flow | Spread;
 
 export interface Case {
   /** One word. Within a section, one name means one case. */
@@ -126,11 +161,17 @@ export interface Sample {
   readonly evictions?: readonly number[];
   /** By the scheduler, in all. */
   readonly bytesCopied?: number;
-  /** After the last round: a loop's buffers, the plate's diagonal, a factor's residual, or tallies of work done. */
+  /** After the last round: a loop's buffers, a grid's diagonal, a dot product, a residual, or tallies of work done. */
   readonly values?: readonly number[];
   readonly footprints?: readonly Footprint[] | undefined;
   /** What the program found out in setting up, for the table. */
   readonly remark?: string | undefined;
+}
+
+/** What a sample's values must be. */
+export interface Expectation {
+  readonly values: Uint32Array | readonly number[];
+  readonly tolerance: number;
 }
 
 export function readBatch(): Promise<Batch> {

@@ -47,6 +47,16 @@ export interface Sizes {
     readonly lengths: readonly number[];
   };
   readonly plates: readonly { readonly size: number; readonly roundSteps: number }[];
+  readonly vectors: { readonly bytes: number; readonly roundCalls: number };
+  readonly poisson: {
+    /** The goal is how many times as fast as the fastest peer the device loop should be. */
+    readonly grids: readonly {
+      readonly size: number;
+      readonly roundIterations: number;
+      readonly goal: number;
+    }[];
+    readonly checkIterations: number;
+  };
   /** Each size runs with each tile. */
   readonly cholesky: { readonly sizes: readonly number[]; readonly tiles: readonly number[] };
 }
@@ -89,6 +99,15 @@ export const FULL_SIZES: Sizes = {
     { size: 256, roundSteps: 1024 },
     { size: 4096, roundSteps: 128 },
   ],
+  vectors: { bytes: 1 << 30, roundCalls: 32 },
+  poisson: {
+    // A round ends well before convergence, while one iteration still changes x by more than rounding does.
+    grids: [
+      { size: 256, roundIterations: 256, goal: 3 },
+      { size: 4096, roundIterations: 32, goal: 1 },
+    ],
+    checkIterations: 32,
+  },
   cholesky: { sizes: [16384, 32768], tiles: [1024, 2048] },
 };
 
@@ -121,5 +140,7 @@ export const CHECK_SIZES: Sizes = {
   paybackRounds: 10,
   metg: { roundTasks: 64, geometry: { grid: 2, block: 64 }, lengths: [2, 4] },
   plates: [{ size: 32, roundSteps: 32 }],
+  vectors: { bytes: 4 << 10, roundCalls: 2 },
+  poisson: { grids: [{ size: 12, roundIterations: 4, goal: 1 }], checkIterations: 2 },
   cholesky: { sizes: [100], tiles: [24] },
 };

@@ -1,5 +1,6 @@
 import { ExecPlace, type Scheduler } from 'execplace';
 import type { Heat } from '../harness/protocol.js';
+import { diagonalOf } from './diagonal.js';
 import { kernels } from './kernels.js';
 import type { Run } from './rounds.js';
 
@@ -23,9 +24,6 @@ export async function openHeat(
       }
       return scheduler.wait();
     },
-    finish: async () => {
-      const cells = await from.get();
-      return Array.from({ length: size }, (_, i) => cells[i * (size + 1)] ?? Number.NaN);
-    },
+    finish: async () => diagonalOf(await from.get(), size),
   };
 }

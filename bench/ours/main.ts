@@ -14,10 +14,12 @@ import { openSpread } from './choice.js';
 import { openCholesky } from './cholesky.js';
 import { openHeat } from './heat.js';
 import { openLoop, openRecordedLoop } from './loop.js';
+import { openPoisson } from './poisson.js';
 import { type Run, timeRounds } from './rounds.js';
 import { openFlow } from './stages.js';
 import { openStreaming } from './streaming.js';
 import { timeTransfers } from './transfers.js';
+import { openVectors } from './vectors.js';
 
 async function timeTogether(jobs: readonly Job[]): Promise<Sample[]> {
   const runs = new Map<Job, Run>();
@@ -41,6 +43,10 @@ function open(scheduler: Scheduler, work: Exclude<Work, Transfers>, contender: C
       return (contender === 'ours-recorded' ? openRecordedLoop : openLoop)(scheduler, work);
     case 'heat':
       return openHeat(scheduler, work);
+    case 'vectors':
+      return openVectors(scheduler, work);
+    case 'poisson':
+      return openPoisson(scheduler, work, contender === 'ours-looped');
     case 'streaming':
       return openStreaming(scheduler, work);
     case 'pipeline':

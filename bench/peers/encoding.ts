@@ -36,6 +36,25 @@ function fieldsOf(work: Work): (string | number)[] {
       return [work.size, work.wavenumber, work.roundSteps, ...work.block];
     case 'cholesky':
       return [work.size, work.tile, Number(work.prioritized)];
+    case 'vectors':
+      return [
+        work.operation,
+        work.length,
+        ...work.periods,
+        work.factor,
+        work.roundCalls,
+        work.geometry.grid,
+        work.geometry.block,
+      ];
+    case 'poisson':
+      return [
+        work.size,
+        work.period,
+        work.roundIterations,
+        work.checkIterations,
+        work.geometry.grid,
+        work.geometry.block,
+      ];
     case 'transfers':
       return [work.memory, work.bytes];
     case 'streaming':

@@ -1,5 +1,5 @@
 import type { Contender } from '../harness/contenders.js';
-import type { Measurement } from '../harness/measure.js';
+import type { Loss, Measurement } from '../harness/measure.js';
 
 /** Over the timed rounds. */
 export interface Figure {
@@ -11,9 +11,15 @@ export interface Figure {
 /** One section's measurements in the units that people read. What failed or was not asked for is undefined. */
 export class Figures {
   readonly #measurements: readonly Measurement[];
+  readonly #losses: readonly Loss[];
 
-  constructor(measurements: readonly Measurement[]) {
+  constructor(measurements: readonly Measurement[], losses: readonly Loss[]) {
     this.#measurements = measurements;
+    this.#losses = losses;
+  }
+
+  hasFailed(contender: Contender, name: string): boolean {
+    return this.#losses.some((loss) => loss.contender === contender && loss.name === name);
   }
 
   find(contender: Contender, name: string): Measurement | undefined {

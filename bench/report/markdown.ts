@@ -20,16 +20,26 @@ export function timeTable(
     [title, labelOf(ours), 'its JavaScript thread', ...(replays ? ['replayed'] : []), ...others.map(labelOf)],
     rows.map(({ name, label }) => [
       label ?? name,
-      cell(figures.taskMicroseconds(ours, name)),
+      cellOf(figures, 'taskMicroseconds', ours, name),
       cell(figures.javaScriptMicroseconds(ours, name)),
       ...(replays ? [percent(figures.replayedShare(name))] : []),
-      ...others.map((other) => cell(figures.taskMicroseconds(other, name))),
+      ...others.map((other) => cellOf(figures, 'taskMicroseconds', other, name)),
     ]),
   );
 }
 
 export function cell(figure: Figure | undefined, format = digits): string {
   return figure ? `${format(figure.median)} (${format(figure.min)}–${format(figure.max)})` : MISSING;
+}
+
+/** Tells a contender that failed from one that was not run. */
+export function cellOf(
+  figures: Figures,
+  unit: 'taskMicroseconds' | 'gigabytesPerSecond',
+  contender: Contender,
+  name: string,
+): string {
+  return figures.hasFailed(contender, name) ? '**failed**' : cell(figures[unit](contender, name));
 }
 
 export function digits(value: number): string {

@@ -1,4 +1,4 @@
-import type { Measurement } from '../harness/measure.js';
+import type { Findings, Measurement } from '../harness/measure.js';
 import type { Sizes } from '../harness/sizes.js';
 import { SECTION_NAMES, SECTIONS } from '../sections/index.js';
 import { Figures } from './figures.js';
@@ -9,13 +9,16 @@ export interface Report {
   readonly verdicts: readonly Verdict[];
 }
 
-export function makeReport(gpu: string, sizes: Sizes, measurements: readonly Measurement[]): Report {
+export function makeReport(gpu: string, sizes: Sizes, { measurements, losses }: Findings): Report {
   const blocks = [`${gpu}; Node.js ${process.versions.node}. A figure is a median (least–greatest).`];
   const verdicts: Verdict[] = [];
   for (const name of SECTION_NAMES) {
     const own = measurements.filter(({ section }) => section === name);
     if (own.length === 0) continue;
-    const figures = new Figures(own);
+    const figures = new Figures(
+      own,
+      losses.filter(({ section }) => section === name),
+    );
     blocks.push(`**${name}**: ${describeRounds(own)}`, SECTIONS[name].render(figures, sizes));
     verdicts.push(...judge(SECTIONS[name].targets?.(figures, sizes) ?? []));
   }

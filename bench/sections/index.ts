@@ -8,10 +8,12 @@ import { latency } from './latency.js';
 import { metg } from './metg.js';
 import { payback } from './payback.js';
 import { pipelines } from './pipelines.js';
+import { poisson } from './poisson.js';
 import { replay } from './replay.js';
 import { scaling } from './scaling.js';
 import { streaming } from './streaming.js';
 import { transfers } from './transfers.js';
+import { vectors } from './vectors.js';
 
 export const SECTIONS = {
   graphs,
@@ -26,6 +28,8 @@ export const SECTIONS = {
   payback,
   metg,
   heat,
+  vectors,
+  poisson,
   frameworks,
   cholesky,
 };

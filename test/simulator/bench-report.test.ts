@@ -1,0 +1,38 @@
+import { expect, test } from 'vitest';
+import { measure } from '../../bench/harness/measure.js';
+import type { Program } from '../../bench/harness/program.js';
+import type { Batch } from '../../bench/harness/protocol.js';
+import { iteratedDiagonal } from '../../bench/harness/references.js';
+import { CHECK_SIZES } from '../../bench/harness/sizes.js';
+import { makeReport } from '../../bench/report/report.js';
+import { poisson } from '../../bench/sections/poisson.js';
+
+/** A system whose contenders take these seconds a round. One that is not listed stops an iteration short. */
+function standIn(secondsOf: Record<string, number>): Program {
+  const encode = ({ jobs }: Batch) =>
+    jobs
+      .map(({ contender, name, rounds, work }) => {
+        if (work.kind !== 'poisson') throw new Error(`A ${work.kind} job was not expected`);
+        const roundIterations = work.roundIterations - (contender in secondsOf ? 0 : 1);
+        const { values } = iteratedDiagonal({ ...work, roundIterations });
+        const seconds = Array(rounds).fill(secondsOf[contender] ?? 1e-9);
+        return `${JSON.stringify({ contender, name, seconds, values })}\n`;
+      })
+      .join('');
+  return { command: ['cat'], encode };
+}
+
+test('a wrong peer shows as failed, and the solver is judged against the fastest of the others', () => {
+  const programs = new Map([
+    ['ours', standIn({ 'ours-looped': 2, 'ours-auto': 3 })],
+    ['cudastf', standIn({ 'cudastf-stream': 10, 'cudastf-raw': 1 })],
+    ['cupy', standIn({ 'cupy-raw': 8, 'cupy-graph': 4 })],
+  ] as const);
+  const results = measure('poisson', poisson.plan(CHECK_SIZES), programs, CHECK_SIZES.rounds);
+  const { markdown, verdicts } = makeReport('No GPU', CHECK_SIZES, results);
+
+  expect(results.failures).toEqual([expect.stringMatching(/cudastf-once.*should be/)]);
+  expect(markdown).toContain('| CUDASTF, instantiated once | **failed** |');
+  expect(markdown).toContain('divided by the device loop | 4.00 |');
+  expect(verdicts).toMatchObject([{ name: expect.stringContaining('only 4 of 5'), value: 0.5, met: false }]);
+});
