@@ -119,7 +119,7 @@ test.skipIf(!isSimulated)('all its rounds take the host one launch, and no copy'
     ['cuGraphLaunch', 'cuLaunchKernel', 'cuMemcpyAsync'],
     () => graph.launch().done,
   );
-  expect(calls).toEqual({ cuGraphLaunch: 1, cuLaunchKernel: 0, cuMemcpyAsync: 0 });
+  expect(calls).toEqual([1, 0, 0]);
   expect(await read(left)).toBe(0);
 });
 

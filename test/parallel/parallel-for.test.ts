@@ -1,6 +1,6 @@
 import { ExecPlace, Scheduler } from 'execplace';
 import { afterAll, describe, expect, test } from 'vitest';
-import { callsDuring, census, isSimulated } from '../support/driver.js';
+import { callsDuring, isSimulated, simulator } from '../support/driver.js';
 import {
   compileAdd,
   counter,
@@ -161,7 +161,7 @@ describe('compiling', () => {
   test.skipIf(!isSimulated)(
     'happens once for a body and its types, whatever the values and sizes',
     async () => {
-      const before = census();
+      const before = simulator.live('libraries');
       const scheduler = new Scheduler();
       const run = (dtype, n, a) => {
         const y = scheduler.data({ dtype, shape: [n], fill: 1 });
@@ -172,12 +172,12 @@ describe('compiling', () => {
         const action = async () => {
           for (const [dtype, n, a] of runs) expect([...(await run(dtype, n, a))]).toEqual([a]);
         };
-        return (await callsDuring(['cuLibraryLoadData'], action)).cuLibraryLoadData;
+        return (await callsDuring(['cuLibraryLoadData'], action))[0];
       };
       expect(await loads(['float32', 1, 2], ['float32', 900, 2.5])).toBe(1);
       expect(await loads(['float64', 3, 7], ['float32', 3, 7])).toBe(1);
       await scheduler.close();
-      expect(census().libraries).toBe(before.libraries);
+      expect(simulator.live('libraries')).toBe(before);
     },
   );
 

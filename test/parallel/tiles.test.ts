@@ -65,11 +65,14 @@ test('a tile that is held up delays neither the tasks nor the gets of another, a
   const [latch, gate] = [newLatch(), newGate()];
   addTo(scheduler.on(device), x, 1);
   await scheduler.wait();
+  await new Promise((started) => {
+    scheduler.on(host).run([onHost.readWrite()], ([values]) => {
+      started(values.fill(5));
+      return gate.opened;
+    });
+  });
   scheduler.on(device).launch(hold, one, latch.address, onGpu.readWrite());
   const held = onGpu.get();
-  scheduler
-    .on(host)
-    .run([onHost.readWrite()], async ([values]) => values.fill(await gate.opened.then(() => 5)));
   addTo(scheduler.on(device), free, 7);
   scheduler.on(host).run([free.readWrite()], ([values]) => values[0]++);
   expect(await contents(free)).toEqual([9]);

@@ -20,9 +20,10 @@ const LOSSES = {
   cuLibraryUnload: { most: { libraries: 1 } },
   cuMemFree: { most: { allocations: 1 } },
   cuMemHostUnregister: { most: { pinnedRanges: 1 } },
-  cuGraphDestroy: { most: { graphs: 1 } },
+  // A loop's body is a graph too, and it has the kernel that steers it.
+  cuGraphDestroy: { most: { graphs: 2 } },
   cuGraphExecDestroy: {
-    most: { graphExecs: 1, libraries: 1, greenContexts: 2 },
+    most: { graphExecs: 1, libraries: 2, greenContexts: 2 },
     refusal: /^live graphs: .* before 1 of|^library in use: .* an executable graph/,
   },
 };
