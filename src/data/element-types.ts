@@ -81,13 +81,14 @@ export class Element {
 
   /** Writes the bits of an accepted value, as one or two words. */
   put(words: Int32Array, at: number, value: number | bigint): void {
-    if (this.isInteger && this.bytes < 8) {
-      words[at] = value as number;
+    if (this.isInteger && typeof value === 'number') {
+      words[at] = value;
+      if (this.bytes === 8) words[at + 1] = Math.floor(value * 2 ** -32);
       return;
     }
     if (this.name === 'float32') asFloat32[0] = value as number;
     else if (this.name === 'float64') asFloat64[0] = value as number;
-    else if (this.isInteger) asInt64[0] = BigInt(value);
+    else if (this.isInteger) asInt64[0] = value as bigint;
     else asWords[0] = narrowFloatBits(value as number, this.name === 'float16' ? 10 : 7);
     words[at] = asWords[0] as number;
     if (this.bytes === 8) words[at + 1] = asWords[1] as number;

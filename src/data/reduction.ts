@@ -4,7 +4,7 @@ import type { Reduction } from './data.js';
 import type { Element, ElementType } from './element-types.js';
 import type { DataAccess } from './state.js';
 
-interface Combiner {
+export interface Combiner {
   /** A C++ expression in `a` and `b`. */
   readonly combine: string;
   readonly identity: number | bigint;

@@ -8,22 +8,22 @@ export interface Generated {
 
 /** The kernels that a scheduler writes for itself. They stay loaded until it closes, since unloading waits for the device. */
 export class GeneratedKernels {
-  readonly #families = new Map<string, Map<string, Kernel>>();
+  readonly #families = new Map<string, { traits: readonly unknown[]; kernel: Kernel }[]>();
 
-  /** There are two keys, so that a long text that is passed again and again is hashed only once. */
-  find(name: string, family: string, variant: string, generate: () => Generated): Kernel {
-    const variants = this.#families.get(family) ?? new Map<string, Kernel>();
-    let kernel = variants.get(variant);
-    if (!kernel) {
-      const { text, params } = generate();
-      kernel = Kernel.deferred({ name, text, options: [], headers: [] }, params);
-      this.#families.set(family, variants.set(variant, kernel));
+  /** The family and the traits decide the source. They are cheaper to compare than it is to write. */
+  find(name: string, family: string, traits: readonly unknown[], generate: () => Generated): Kernel {
+    const variants = this.#families.get(family) ?? [];
+    for (const known of variants) {
+      if (known.traits.length === traits.length && known.traits.every((trait, at) => trait === traits[at]))
+        return known.kernel;
     }
+    const { text, params } = generate();
+    const kernel = Kernel.deferred({ name, text, options: [], headers: [] }, params);
+    this.#families.set(family, [...variants, { traits, kernel }]);
     return kernel;
   }
 
   async close(): Promise<void> {
-    const kernels = [...this.#families.values()].flatMap((variants) => [...variants.values()]);
-    await Promise.all(kernels.map((kernel) => kernel.close()));
+    await Promise.all([...this.#families.values()].flat().map(({ kernel }) => kernel.close()));
   }
 }

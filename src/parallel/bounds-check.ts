@@ -12,7 +12,7 @@ import { forData } from '../plan/transfers.js';
 import type { Runtime } from '../runtime.js';
 import type { ScopeState } from '../scopes/state.js';
 import { Bookkeeping } from '../tasks/data-actions.js';
-import { accessOf, type Binding } from './bindings.js';
+import type { Binding } from './bindings.js';
 
 const host = DataPlace.host();
 
@@ -99,7 +99,7 @@ export class BoundsCheck {
       axis === -1n ? `${binding.name}[${index}]` : `index ${index} on axis ${axis} of ${binding.name}`;
     throw new ExecPlaceError(
       'TASK_FAILED',
-      `${which} is out of bounds: it may use [${first}, ${end}) of ${accessOf(binding)?.data}`,
+      `${which} is out of bounds: it may use [${first}, ${end}) of ${binding.access?.data}`,
     );
   }
 }

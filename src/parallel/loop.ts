@@ -11,10 +11,10 @@ import { Job } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
 import type { Submitter } from '../tasks/submitter.js';
 import { together } from '../tasks/task-group.js';
-import { type Binding, checkBindings, checkLoopShape, productOf } from './bindings.js';
+import { type Binding, checkBindings, checkLoopShape, rowLengthOf } from './bindings.js';
 import { BoundsCheck } from './bounds-check.js';
-import { blocksFor, deal, type Run, threadsAt } from './shares.js';
-import { combinerName, type Form, KERNEL_NAME, keyOf, type Portion, sourceOf, valuesOf } from './source.js';
+import { type Blocks, blocksFor, deal, type Run, threadsAt } from './shares.js';
+import { type Form, finishOf, KERNEL_NAME, type Portion, sourceOf, traitsOf, valuesOf } from './source.js';
 
 /** A job that is yet to be checked and admitted. */
 export interface Offer {
@@ -83,60 +83,69 @@ class Loop {
     const weights = launchers.map(({ smCount }) => smCount ?? 1);
     this.#runs = deal(shape[0] ?? 1, weights, launchers.length > 1 ? rounds : 1);
 
-    const edges = [0];
-    for (const { owner, firstRow, endRow } of this.#runs) {
-      const iterations = (endRow - firstRow) * productOf(shape.slice(1));
-      edges.push((edges.at(-1) as number) + blocksFor(iterations, launchers[owner]?.smCount));
-    }
-    const blocks = edges.at(-1) as number;
     const reductions = bindings.filter((binding) => binding.kind === 'reduction');
-    if (blocks > 1) this.#partials = reductions.map(({ element }) => hiddenData(runtime, element, blocks));
+    const blocksOfRuns = this.#runs.map(({ owner, firstRow, endRow }) =>
+      blocksFor((endRow - firstRow) * rowLengthOf(shape), launchers[owner]?.smCount, reductions.length > 0),
+    );
+    const edges = [0];
+    for (const { count } of blocksOfRuns) edges.push((edges.at(-1) as number) + count);
+    const total = edges.at(-1) as number;
+    if (total > 1) this.#partials = reductions.map(({ element }) => hiddenData(runtime, element, total));
 
     const isShared = this.#runs.length > 1;
     const byRun = this.#partials.map((data) => (isShared ? partsOf(runtime, data, edges, true) : [data]));
-    for (const [index, run] of this.#runs.entries()) {
-      const partials = reductions.map(({ reduction }, which) => {
+    this.#runs.forEach(({ owner, firstRow, endRow }, index) => {
+      const partials = reductions.map(({ access }, which) => {
         const part = byRun[which]?.[index];
-        return part ? new DataAccess(part, 'write', undefined) : reduction.result;
+        return part ? new DataAccess(part, 'write', undefined) : access;
       });
-      const grid = (edges[index + 1] as number) - (edges[index] as number);
-      this.#add(form, run.owner, grid, { ...run, isShared, partials });
-    }
-    if (this.#partials.length > 0) this.#addFinish(reductions, blocks);
+      const blocks = blocksOfRuns[index] as Blocks;
+      this.#add(form, owner, { firstRow, endRow, blocks, isShared, partials });
+    });
+    if (this.#partials.length > 0) this.#addFinish(reductions, total);
   }
 
   /** A loop of one block over the partial results, at the place of the last rows. */
   #addFinish(reductions: readonly Reducing[], count: number): void {
-    const totals = reductions.map((binding, which) => ({ ...binding, name: `total${which}` }));
-    const inputs = this.#partials.map((data, which): Binding => {
+    const { body, names } = finishOf(reductions.length);
+    const bindings = reductions.map(
+      ({ kind, element, access, combiner }, at): Binding => ({
+        name: names[at] as string,
+        kind,
+        element,
+        access,
+        combiner,
+      }),
+    );
+    for (const data of this.#partials) {
       const access = new DataAccess(data, 'read', undefined);
-      return { name: `partials${which}`, kind: 'data', element: data.element as Element, access };
-    });
-    const form = {
-      body: totals
-        .map(({ name }, which) => `${name} = ${combinerName(which)}(${name}, partials${which}[i]);`)
-        .join('\n'),
-      bindings: [...totals, ...inputs],
-      shape: [count],
-      threads: this.#form.threads,
-      checksBounds: false,
-    };
-    const partials = reductions.map(({ reduction }) => reduction.result);
-    this.#add(form, (this.#runs.at(-1) as Run).owner, 1, {
+      bindings.push({
+        name: names[bindings.length] as string,
+        kind: 'data',
+        element: data.element as Element,
+        access,
+      });
+    }
+    const form = { shape: [count], bindings, body, threads: this.#form.threads, checksBounds: false };
+    this.#add(form, (this.#runs.at(-1) as Run).owner, {
       firstRow: 0,
       endRow: count,
+      blocks: { count: 1, each: count },
       isShared: false,
-      partials,
+      partials: reductions.map(({ access }) => access),
     });
   }
 
-  #add(form: Form, owner: number, grid: number, portion: Omit<Portion, 'report'>): void {
+  #add(form: Form, owner: number, portion: Portion): void {
     const { runtime, launchers } = this.#team;
-    const kernel = runtime.generatedKernels.find(KERNEL_NAME, form.body, keyOf(form), () => sourceOf(form));
+    const kernel = runtime.generatedKernels.find(KERNEL_NAME, form.body, traitsOf(form), () =>
+      sourceOf(form),
+    );
     const check = form.checksBounds ? new BoundsCheck(runtime, form.bindings) : undefined;
-    const values = valuesOf(form, { ...portion, report: check?.report });
-    const offer = (launchers[owner] as Launcher).offerLaunch(kernel, { grid, block: form.threads }, values);
-    this.#launches.push({ ...offer, kernel, check });
+    const geometry = { grid: portion.blocks.count, block: form.threads };
+    const values = valuesOf(form, portion, check?.report);
+    const { submitter, job } = (launchers[owner] as Launcher).offerLaunch(kernel, geometry, values);
+    this.#launches.push({ submitter, job, kernel, check });
   }
 
   /** All of the launches, or none. */

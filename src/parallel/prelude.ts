@@ -1,8 +1,16 @@
-/** The CUDA C++ that every loop's source starts with. It needs no header, so NVRTC and the host's compiler both take it. */
-export const PRELUDE = `
+import { RUN } from './shares.js';
+
+/**
+ * The CUDA C++ that every loop's source starts with. It needs no header, so NVRTC and the host's compiler both take it.
+ * Where all sizes allow, offsets are not wide, since a GPU multiplies and divides 32 bits several times as fast as 64.
+ */
+export const preludeFor = (threads: number, isWide: boolean): string => `
 namespace execplace_loop {
 
 using Index = long long;
+using Offset = ${isWide ? 'long long' : 'int'};
+using Natural = unsigned ${isWide ? 'long long' : 'int'};
+constexpr int kThreads = ${threads}, kRun = ${RUN};
 
 // 16-bit floats only store. Arithmetic is in float.
 template <class Self>
@@ -88,47 +96,40 @@ struct Array {
 
   __device__ T& operator()(Indices... indices) const {
     const Index at[] = {indices...};
-    Index flat = 0;
+    Offset flat = 0;
     for (int axis = 0; axis < kRank; ++axis) {
       if (!guard.allows(axis, at[axis], extents[axis], 0)) return *static_cast<T*>(guard.spare());
-      flat = flat * extents[axis] + at[axis];
+      flat = flat * static_cast<Offset>(extents[axis]) + static_cast<Offset>(at[axis]);
     }
     return data[flat];
   }
 };
 
-// Leaves the quotient, and returns the remainder. A GPU divides 32 bits several times as fast as 64.
-__device__ inline Index divide(Index& n, Index by) {
-  const Index whole = n;
-  n = (whole | by) >> 32 ? whole / by : static_cast<unsigned>(whole) / static_cast<unsigned>(by);
-  return whole - n * by;
+// Leaves the quotient, and returns the remainder.
+__device__ inline Index divide(Offset& n, Index by) {
+  const Natural whole = n;
+  n = whole / static_cast<Natural>(by);
+  return whole - n * static_cast<Natural>(by);
 }
 
-// Which thread gets an iteration depends only on the count and the grid, so reductions come out the same each time.
-template <int kThreads, class Visit>
-__device__ inline void forEach(Index count, Visit visit) {
-  const Index block = blockIdx.x, blocks = gridDim.x;
-  if constexpr (kThreads == 1) {
-    const Index each = (count + blocks - 1) / blocks, end = min(count, each * (block + 1));
-    for (Index n = each * block; n < end; ++n) visit(n);
-  } else {
-    // Runs with no test between their iterations keep enough loads in flight to fill the memory bus.
-    constexpr int kRun = 4;
-    const Index threads = blocks * kThreads;
-    Index done = 0;
+// A block has \`each\` iterations in a row. Which thread gets which is fixed, so reductions come out the same each time.
+template <class Visit>
+__device__ inline void forEach(Offset each, Offset count, Visit visit) {
+  Offset n = blockIdx.x * each;
+  const Offset end = min(count, n + each);
+  // With no test between them, a run's loads are in flight together, which it takes to fill the memory bus.
 #pragma unroll 1
-    for (; done + threads * kRun <= count; done += threads * kRun) {
+  for (; n + kRun * kThreads <= end; n += kRun * kThreads) {
 #pragma unroll
-      for (int step = 0; step < kRun; ++step) visit(done + (block * kRun + step) * kThreads + threadIdx.x);
-    }
-#pragma unroll 1
-    for (Index n = done + block * kThreads + threadIdx.x; n < count; n += threads) visit(n);
+    for (int step = 0; step < kRun; ++step) visit(n + static_cast<int>(threadIdx.x) + step * kThreads);
   }
+#pragma unroll 1
+  for (n += threadIdx.x; n < end; n += kThreads) visit(n);
 }
 
 // Combines the block's accumulators in a fixed order.
-template <int kThreads, class T, class Combine>
-__device__ inline void reduce(T value, T* partials, Combine combine) {
+template <class T, class Combine>
+__device__ inline void reduce(T value, T& result, Combine combine) {
   if constexpr (kThreads > 1) {
     __shared__ T ofWarps[kThreads / 32];
     for (int lanes = 16; lanes > 0; lanes /= 2) value = combine(value, __shfl_down_sync(~0u, value, lanes));
@@ -136,7 +137,7 @@ __device__ inline void reduce(T value, T* partials, Combine combine) {
     __syncthreads();
     for (int warp = 1; threadIdx.x == 0 && warp < kThreads / 32; ++warp) value = combine(value, ofWarps[warp]);
   }
-  if (threadIdx.x == 0) partials[blockIdx.x] = value;
+  if (threadIdx.x == 0) result = value;
 }
 
 }  // namespace execplace_loop

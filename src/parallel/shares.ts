@@ -1,8 +1,11 @@
 // How a loop is spread over places, and over each place's blocks. There are no driver calls here.
 import { availableParallelism } from 'node:os';
 
-/** Several waves of blocks even out the SMs' loads, and give urgent work its turns. */
-const BLOCKS_PER_SM = 32;
+/** The iterations that a thread starts together. */
+export const RUN = 4;
+/** As many blocks as an SM can hold at once. */
+const RESIDENT_BLOCKS = 8;
+const MOST_REDUCING_BLOCKS = 4 * RESIDENT_BLOCKS;
 const BLOCKS_PER_CORE = 4;
 
 /** A cyclic grid deals the rows this many times round. Each run is a launch, so finer shares cost more than they even out. */
@@ -36,8 +39,23 @@ export function deal(rows: number, weights: readonly number[], mostRounds: numbe
 /** `smCount` is undefined for the host, where a block is one thread's run of iterations. */
 export const threadsAt = (smCount: number | undefined): number => (smCount ? 256 : 1);
 
-/** At least one, which gives an empty loop's reductions their identities. */
-export function blocksFor(iterations: number, smCount: number | undefined): number {
-  const most = smCount ? smCount * BLOCKS_PER_SM : availableParallelism() * BLOCKS_PER_CORE;
-  return Math.max(1, Math.min(Math.ceil(iterations / threadsAt(smCount)), most));
+export interface Blocks {
+  /** At least one, which gives an empty loop's reductions their identities. */
+  readonly count: number;
+  /** The iterations of each. */
+  readonly each: number;
+}
+
+/**
+ * Threads get more than one iteration only once the SMs are full, and then a run at most: many short blocks even out
+ * the SMs' loads, and give urgent work its turns. Each block of a reduction leaves a result, so those are fewer.
+ */
+export function blocksFor(iterations: number, smCount: number | undefined, reduces: boolean): Blocks {
+  const threads = threadsAt(smCount);
+  const spreadOver = (blocks: number) => Math.max(1, Math.ceil(iterations / (blocks * threads)));
+  let perThread = spreadOver(smCount ? smCount * RESIDENT_BLOCKS : availableParallelism() * BLOCKS_PER_CORE);
+  if (smCount && perThread > RUN)
+    perThread = RUN * spreadOver(RUN * (reduces ? smCount * MOST_REDUCING_BLOCKS : 2 ** 30));
+  const each = perThread * threads;
+  return { count: Math.max(1, Math.ceil(iterations / each)), each };
 }

@@ -2,9 +2,11 @@
 import type { Element, ElementType } from '../data/element-types.js';
 import type { DataAccess } from '../data/state.js';
 import { rowsOf } from '../data/tiling.js';
+import type { Generated } from '../kernels/generated.js';
 import type { Param } from '../kernels/params.js';
-import { accessOf, type Binding, INDICES, productOf } from './bindings.js';
-import { PRELUDE } from './prelude.js';
+import { type Binding, INDICES, productOf, rowLengthOf } from './bindings.js';
+import { preludeFor } from './prelude.js';
+import type { Blocks } from './shares.js';
 
 export const KERNEL_NAME = 'parallelFor';
 
@@ -21,11 +23,11 @@ export interface Form {
 export interface Portion {
   readonly firstRow: number;
   readonly endRow: number;
+  readonly blocks: Blocks;
   /** Whether other launches have the other rows. */
   readonly isShared: boolean;
   /** For each reduction, data with an element for each block. */
   readonly partials: readonly DataAccess[];
-  readonly report: DataAccess | undefined;
 }
 
 const TYPES: Record<ElementType, string> = {
@@ -43,51 +45,77 @@ const TYPES: Record<ElementType, string> = {
   bfloat16: 'execplace_loop::BFloat16',
 };
 
-/** The name under which a body may call the operator of its argument at that position. */
-export const combinerName = (position: number): string => `execplace_combine${position}`;
+const combinerName = (position: number) => `execplace_combine${position}`;
+
+const finishes: { readonly body: string; readonly names: readonly string[] }[] = [];
+
+/** The loop that combines the partial results of that many reductions. Its arguments are the totals, and then those. */
+export function finishOf(count: number): (typeof finishes)[number] {
+  const each = (textOf: (at: number) => string) => Array.from({ length: count }, (_, at) => textOf(at));
+  finishes[count] ??= {
+    body: each((at) => `total${at} = ${combinerName(at)}(total${at}, partials${at}[i]);`).join('\n'),
+    names: [...each((at) => `total${at}`), ...each((at) => `partials${at}`)],
+  };
+  return finishes[count];
+}
 
 /** Whether memory that is written has two names, so that the compiler may not reorder accesses. */
 function hasAliases(bindings: readonly Binding[]): boolean {
-  const accesses = bindings.map(accessOf);
-  return accesses.some(
-    (access, position) =>
-      access?.writes &&
-      accesses.some((other, at) => at !== position && other?.data.whole === access.data.whole),
-  );
+  for (const writer of bindings) {
+    if (!writer.access?.writes) continue;
+    for (const other of bindings) {
+      if (other !== writer && other.access?.data.whole === writer.access.data.whole) return true;
+    }
+  }
+  return false;
 }
 
-/** Equal for forms with the same source, given the same body. */
-export function keyOf({ bindings, shape, threads, checksBounds }: Form): string {
-  let key = `${shape.length} ${threads} ${checksBounds} ${hasAliases(bindings)}`;
+/** With room for the last block to reach beyond the end. */
+const MOST_NARROW = 2 ** 30;
+
+function isWide({ shape, bindings }: Form): boolean {
+  const isLarge = (binding: Binding) =>
+    binding.kind === 'data' && binding.access.data.bytes > MOST_NARROW * binding.element.bytes;
+  return productOf(shape) > MOST_NARROW || bindings.some(isLarge);
+}
+
+/** Equal, one by one, for forms with the same body that have the same source. */
+export function traitsOf(form: Form): unknown[] {
+  const { bindings, shape, threads, checksBounds } = form;
+  const traits: unknown[] = [shape.length, threads, checksBounds, isWide(form), hasAliases(bindings)];
   for (const binding of bindings) {
-    if (binding.kind === 'token') key += ' token';
-    else key += ` ${binding.name}:${binding.kind}:${binding.element?.name}`;
-    if (binding.kind === 'data') key += `:${binding.access.writes}:${binding.access.data.shape.length}`;
-    if (binding.kind === 'reduction') key += JSON.stringify(binding.reduction.combiner.combine);
+    if (binding.kind === 'token') traits.push(binding.kind);
+    else traits.push(binding.kind, binding.name, binding.element);
+    if (binding.kind === 'data') traits.push(binding.access.writes, binding.access.data.shape.length);
+    if (binding.kind === 'reduction') traits.push(binding.combiner.combine);
   }
-  return key;
+  return traits;
 }
 
 /** In the order of `sourceOf`'s parameters, and then the tokens. */
-export function valuesOf({ bindings, shape }: Form, portion: Portion): unknown[] {
-  const { firstRow, endRow, isShared, partials, report } = portion;
-  const inner = shape.slice(1);
-  const values: unknown[] = [firstRow, (endRow - firstRow) * productOf(inner), ...inner];
+export function valuesOf(
+  { bindings, shape }: Form,
+  portion: Portion,
+  report: DataAccess | undefined,
+): unknown[] {
+  const { firstRow, endRow, blocks, isShared, partials } = portion;
+  const values: unknown[] = [firstRow, (endRow - firstRow) * rowLengthOf(shape), blocks.each];
+  for (let axis = 1; axis < shape.length; axis++) values.push(shape[axis]);
   const tokens: DataAccess[] = [];
   let reductions = 0;
   if (report) values.push(report);
   for (const binding of bindings) {
     if (binding.kind === 'token') tokens.push(binding.access);
     else if (binding.kind === 'scalar') values.push(binding.value);
-    else if (binding.kind === 'reduction')
-      values.push(partials[reductions++], binding.reduction.combiner.identity);
+    else if (binding.kind === 'reduction') values.push(partials[reductions++], binding.combiner.identity);
     else {
       const { access } = binding;
-      values.push(access, ...access.data.shape);
+      values.push(access);
+      for (const extent of access.data.shape) values.push(extent);
       if (report) values.push(...(isShared && access.writes ? [firstRow, endRow] : [0, rowsOf(access.data)]));
     }
   }
-  return values.concat(tokens);
+  return tokens.length > 0 ? values.concat(tokens) : values;
 }
 
 /** Collects the kernel's parameters. They are numbered, so that no name of the user's can clash. */
@@ -136,7 +164,6 @@ function passageOf(
   binding: Exclude<Binding, { kind: 'token' }>,
   position: number,
   parameters: Parameters,
-  threads: number,
   report: string | undefined,
 ): Passage {
   if (binding.kind === 'scalar') {
@@ -147,13 +174,13 @@ function passageOf(
   if (binding.kind === 'reduction') {
     const [value, combine] = [`accumulator${position}`, combinerName(position)];
     const partials = parameters.pointer(binding.element, true);
-    const expression = quoted('combine', binding.reduction.combiner.combine);
+    const expression = quoted('combine', binding.combiner.combine);
     return {
       type: `${type}&`,
       value,
       definition: `__device__ inline ${type} ${combine}(const ${type} a, const ${type} b) { return ${expression}; }`,
       before: `${type} ${value} = ${parameters.scalar(binding.element.name)};`,
-      after: `execplace_loop::reduce<${threads}>(${value}, ${partials}, [](${type} a, ${type} b) { return ${combine}(a, b); });`,
+      after: `execplace_loop::reduce(${value}, ${partials}[blockIdx.x], [](${type} a, ${type} b) { return ${combine}(a, b); });`,
     };
   }
 
@@ -170,12 +197,10 @@ function passageOf(
   };
 }
 
-export function sourceOf({ body, bindings, shape, threads, checksBounds }: Form): {
-  text: string;
-  params: Param[];
-} {
+export function sourceOf(form: Form): Generated {
+  const { body, bindings, shape, threads, checksBounds } = form;
   const parameters = new Parameters(hasAliases(bindings));
-  const [firstRow, count] = [parameters.scalar('int64'), parameters.scalar('int64')];
+  const [firstRow, count, each] = Array.from({ length: 3 }, () => parameters.scalar('int64'));
   const indices = INDICES.slice(0, shape.length);
   const inner = indices
     .slice(1)
@@ -184,7 +209,7 @@ export function sourceOf({ body, bindings, shape, threads, checksBounds }: Form)
   const passages = bindings.flatMap((binding, position) =>
     binding.kind === 'token'
       ? []
-      : { name: binding.name, ...passageOf(binding, position, parameters, threads, report) },
+      : { name: binding.name, ...passageOf(binding, position, parameters, report) },
   );
   const all = (part: 'definition' | 'before' | 'after') =>
     passages.flatMap((each) => each[part] ?? []).join('\n  ');
@@ -193,14 +218,14 @@ export function sourceOf({ body, bindings, shape, threads, checksBounds }: Form)
     ...passages.map(({ type, name }) => `${type} ${name}`),
   ];
 
-  const text = `${PRELUDE}
+  const text = `${preludeFor(threads, isWide(form))}
 ${all('definition')}
 __device__ __forceinline__ void execplace_body(${quoted('arguments', declarations.join(',\n'))}) {${quoted('body', body)}}
 
 extern "C" __global__ void __launch_bounds__(${threads}) ${KERNEL_NAME}(${parameters.declarations.join(', ')}) {
   ${all('before')}
-  execplace_loop::forEach<${threads}>(${count}, [&](long long n) {
-    [[maybe_unused]] const long long ${[...inner.reverse(), `i = ${firstRow} + n`].join(', ')};
+  execplace_loop::forEach(${each}, ${count}, [&](execplace_loop::Offset n) {
+    [[maybe_unused]] const long long ${[...inner.reverse(), `i = static_cast<execplace_loop::Offset>(${firstRow}) + n`].join(', ')};
     execplace_body(${[...indices, ...passages.map(({ value }) => value)].join(', ')});
   });
   ${all('after')}

@@ -57,7 +57,7 @@ export function steeringOf(
   // Before the kernel is loaded, which such a driver would refuse with no hint of the cause.
   if ('cuGraphConditionalHandleCreate' in addon.describeDriver().missingCalls)
     throw new ExecPlaceError('UNSUPPORTED', 'A loop on the device needs CUDA 12.3. Update the NVIDIA driver');
-  const { code } = runtime.generatedKernels.find('steer', STEER.text, '', () => STEER);
+  const { code } = runtime.generatedKernels.find('steer', STEER.text, [], () => STEER);
   const launch = new GpuLaunch(origin, code, checkGeometry({ grid: 1, block: 1 }, HOST_LIMITS));
   const left = hiddenData(runtime, checkElement('int64'), 1);
   recording.temporaries.add(left);

@@ -1,6 +1,6 @@
 import { ExecPlace } from 'execplace';
 import { describe, expect, test } from 'vitest';
-import { deal } from '../../src/parallel/shares.js';
+import { blocksFor, deal } from '../../src/parallel/shares.js';
 import {
   compileHold,
   counter,
@@ -29,6 +29,15 @@ test('rows are dealt in proportion, in order and each once', () => {
   expect(sizesOf(1, [16, 116], 8)).toEqual(['b1']);
   expect(sizesOf(0, [16, 116], 8)).toEqual(['a0']);
   expect(deal(2 ** 53 - 1, [3, 7, 11], 8).at(-1).endRow).toBe(2 ** 53 - 1);
+});
+
+test("a loop's blocks fill the SMs before a thread gets more than one iteration, and a reduction's stay few", () => {
+  expect(blocksFor(0, 16, true)).toEqual({ count: 1, each: 256 });
+  expect(blocksFor(2 ** 16, 132, false)).toEqual({ count: 256, each: 256 });
+  expect(blocksFor(2 ** 16, 16, false)).toEqual({ count: 128, each: 512 });
+  expect(blocksFor(2 ** 24, 16, false)).toEqual({ count: 2 ** 14, each: 1024 });
+  expect(blocksFor(2 ** 24, 16, true)).toEqual({ count: 512, each: 2 ** 15 });
+  expect(blocksFor(2 ** 50, 16, false).count).toBe(2 ** 30);
 });
 
 test.each([

@@ -40,10 +40,17 @@ test.each([
 test('so does one with more iterations than the place has threads', async () => {
   const scheduler = newScheduler();
   const place = places['a borrowed green context'];
-  const n = 5 * place.smCount * 32 * 256 + 77;
+  const n = 5 * place.smCount * 8 * 256 + 77;
   const [x, y] = [scheduler.data(ramp(n)), scheduler.data({ dtype: 'float32', shape: [n], fill: 1 })];
   scheduler.on(place).parallelFor(n, { x: x.read(), y: y.readWrite(), a: 2 }, AXPY);
   expect((await y.get()).findIndex((value, i) => value !== 2 * i + 1)).toBe(-1);
+});
+
+test('data of more than 2³¹ elements is indexed to its end', async () => {
+  const scheduler = newScheduler();
+  const x = scheduler.data({ dtype: 'uint8', shape: [2 ** 16 + 1, 2 ** 15] });
+  scheduler.on(device).parallelFor(2, { x: x.write() }, 'x(x.extent(0) - 1, i) = 5 + i;');
+  expect(await x.get({ offset: 2 ** 31, length: 2 })).toEqual(Uint8Array.of(5, 6));
 });
 
 test.skipIf(isSimulated)('indices go beyond 32 bits', async () => {
