@@ -15,7 +15,7 @@ export const ExecPlace = Object.freeze({
   device: (ordinal: number): GpuPlace => ContextPlace.ofDevice(ordinal),
 
   /** 0 without a driver. */
-  deviceCount,
+  deviceCount: (): number => deviceCount(),
 
   /** Borrows a `CUcontext`, until `release()`. It is never destroyed by execplace. */
   fromContext: (handle: bigint, options: BorrowOptions = {}): GpuPlace =>

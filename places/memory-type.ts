@@ -2,6 +2,7 @@ import { addon, type MemoryDescription } from '../native/binding.js';
 import { deviceCount } from './devices.js';
 import { invalid, isHandle } from './validation.js';
 
+/** `'non-cuda'` is any memory that the driver does not know. */
 export type MemoryType = 'device' | 'pinned' | 'managed' | 'non-cuda';
 
 const NOT_CUDA: MemoryDescription = { type: 'non-cuda', device: 0, room: 0 };

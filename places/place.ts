@@ -56,6 +56,7 @@ interface Place {
   release(): Promise<void>;
 }
 
+/** The CPU. It has no streams and cannot be split. */
 export interface HostPlace extends Place {
   readonly kind: 'host';
   readonly context: undefined;
@@ -64,6 +65,7 @@ export interface HostPlace extends Place {
   readonly splitLimits: undefined;
 }
 
+/** One CUDA context. */
 export interface GpuPlace extends Place {
   /** A primary context, a green context (ours or borrowed), or any other borrowed context. */
   readonly kind: 'device' | 'green' | 'context';

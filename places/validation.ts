@@ -10,9 +10,14 @@ export function show(value: unknown): string {
   return inspect(value, { depth: 1, maxArrayLength: 8, maxStringLength: 60, breakLength: Infinity });
 }
 
-/** Shows as its `toString()`, in messages and in `console.log` alike, and so keeps its insides to itself. */
+/** Shows as its `toString()` in messages, in `console.log` and in JSON, and so keeps its insides to itself. */
 export abstract class Described {
   abstract toString(): string;
+
+  /** @internal */
+  toJSON(): string {
+    return this.toString();
+  }
 
   /** @internal */
   [describes](): string {

@@ -35,11 +35,13 @@ export interface DeviceView<Type extends ElementType = ElementType> {
   readonly byteLength: number;
 }
 
+/** The second argument of a body at the host. */
 export interface HostTaskContext {
   /** Aborts with the executor's or the scope's. A body that has started is never stopped, but can pass this on. */
   readonly signal: AbortSignal;
 }
 
+/** The second argument of a body at a GPU place. */
 export interface GpuTaskContext {
   /** The `CUstream` on which the body enqueues its work. */
   readonly stream: bigint;

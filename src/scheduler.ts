@@ -13,7 +13,7 @@ import type {
   PipelineSource,
   ResultOf,
 } from './pipeline/pipeline.js';
-import type { LoopOptions, RecordedGraph } from './recording/graph.js';
+import type { RecordedGraph, RepeatOptions } from './recording/graph.js';
 import { record } from './recording/record.js';
 import { Runtime } from './runtime.js';
 import { Scope, type ScopeOptions } from './scopes/scope.js';
@@ -72,11 +72,11 @@ export class Scheduler extends Workspace implements AsyncDisposable {
 
   /**
    * Makes a graph of the launches, GPU bodies and `set`s that a synchronous function submits. None of them runs
-   * until `graph.launch()`.
+   * until `graph.launch()`. With `repeat`, each launch is a loop on the device.
    */
-  record(submit: () => void, loop?: LoopOptions): Promise<RecordedGraph> {
+  record(submit: () => void, repeat?: RepeatOptions): Promise<RecordedGraph> {
     this.runtime.recording?.refuse('another record()', 'Submit its tasks in this one');
-    return record(this.runtime, submit, loop === undefined ? {} : loop);
+    return record(this.runtime, submit, repeat === undefined ? {} : repeat);
   }
 
   /** Waits for all that is submitted so far. Rejects, once, with a failure outside scopes that reached no `done` or `get`. */
@@ -122,6 +122,7 @@ export class Scheduler extends Workspace implements AsyncDisposable {
     return error ? { ok: false, error } : { ok: true };
   }
 
+  /** A copy of the counters as they are now. */
   stats(): Stats {
     this.runtime.sequencer.closeWindow();
     return { ...this.runtime.stats };

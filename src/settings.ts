@@ -16,7 +16,7 @@ export interface SchedulerOptions {
   queueLimit?: number | undefined;
   /** Whether launches that repeat go out as CUDA graphs. Defaults to `'auto'`. `record` works with either. */
   replay?: 'auto' | 'off' | undefined;
-  /** Runs one GPU task at a time and replays none, so that a fault names its task. */
+  /** Runs one GPU task at a time and replays none, so that a fault names its task. Checks `parallelFor`'s indices. */
   debug?: boolean | undefined;
 }
 

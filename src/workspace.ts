@@ -47,6 +47,7 @@ export abstract class Workspace {
     return createData(this.#runtime, source, options).belongingTo(this.#scope);
   }
 
+  /** Something that tasks can access only to be ordered. */
   token(options: TokenOptions = {}): Token {
     this.#checkOpen();
     return createToken(this.#runtime, options).belongingTo(this.#scope) as Token;

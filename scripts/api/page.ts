@@ -8,7 +8,7 @@ Every signature of the package, with its doc comments. The [guide](guide.md) exp
 \`npm run api\` writes this page from the source, and \`npm run lint\` fails if it is stale.
 
 A *value* exists at run time, and a *type* is for \`import type\` only. What is *not exported* appears in
-signatures, but cannot be imported.`;
+signatures, but cannot be imported. Whatever else an object has at run time is no part of the API, and may change.`;
 
 export function pageOf(sections: readonly Section[], help: string, header: string): string {
   const titles = [...sections.map(titleOf), 'The command', 'The C header'];

@@ -56,8 +56,12 @@ function fromArray(
   const element = options.dtype === undefined ? elementOfArray(values) : checkElement(options.dtype);
   if (!element)
     throw invalid('The array', 'of a known element type, with 16-bit floats as a Uint16Array', values);
-  if (!element.holds(values))
-    throw invalid(`The array for dtype ${element.name}`, element.array.name, values);
+  if (!element.holds(values)) {
+    const { name } = element.array;
+    const error = invalid(`The array for dtype ${element.name}`, name, values);
+    error.message += `. To take bytes for such values, pass new ${name}(new Uint8Array(bytes).buffer)`;
+    throw error;
+  }
 
   const state = newState(runtime, element, options.shape ?? [values.length], options);
   if (state.bytes !== values.byteLength) {

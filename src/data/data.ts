@@ -4,11 +4,15 @@ import type { ArrayOf, ElementType, ScalarOf } from './element-types.js';
 
 export type AccessMode = 'read' | 'write' | 'readWrite';
 
+/** Only data and tokens make accesses. */
+export declare const isAccess: unique symbol;
+
 /** How one task uses one piece of data. A token's has the `dtype` undefined. */
 export interface Access<
   Type extends ElementType | undefined = ElementType | undefined,
   Mode extends AccessMode = AccessMode,
 > {
+  readonly [isAccess]: true;
   readonly dtype: Type;
   readonly mode: Mode;
 }
@@ -35,6 +39,7 @@ export type Operator<Type extends ElementType = ElementType> =
 
 /** An access for `parallelFor`. */
 export interface Reduction<Type extends ElementType = ElementType> {
+  readonly [isAccess]: true;
   readonly dtype: Type;
   readonly mode: 'reduce';
 }
@@ -68,6 +73,6 @@ export interface Data<Type extends ElementType = ElementType> extends Tile<Type>
 }
 
 export interface TokenOptions {
-  /** A task that never started, because an input had failed, leaves this as it was and does not poison it. */
+  /** A task that never started, because it was aborted or an input had failed, leaves this as it was and does not poison it. */
   keepOnSkip?: boolean | undefined;
 }

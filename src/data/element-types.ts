@@ -18,6 +18,7 @@ export interface ArrayOf {
   bfloat16: Uint16Array;
 }
 
+/** What data can hold. */
 export type ElementType = keyof ArrayOf;
 export type ElementArray = ArrayOf[ElementType];
 export type ScalarOf<Type extends ElementType> = Type extends 'int64' | 'uint64' ? bigint | number : number;

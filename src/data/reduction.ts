@@ -1,6 +1,6 @@
 import { ExecPlaceError } from '../../native/errors.js';
 import { checkOptions, checkText, Described, invalid } from '../../places/validation.js';
-import type { Reduction } from './data.js';
+import type { isAccess, Reduction } from './data.js';
 import type { Element, ElementType } from './element-types.js';
 import type { DataAccess } from './state.js';
 
@@ -12,6 +12,7 @@ export interface Combiner {
 
 /** The object behind `Reduction`. */
 export class ReductionAccess extends Described implements Reduction {
+  declare readonly [isAccess]: true;
   readonly mode = 'reduce';
   /** The write of its result. */
   readonly result: DataAccess;

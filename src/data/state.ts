@@ -8,7 +8,7 @@ import type { Block } from '../memory/block.js';
 import type { Failure } from '../order/failure.js';
 import type { Job } from '../order/job.js';
 import type { Queue } from '../queue.js';
-import type { Access, AccessMode } from './data.js';
+import type { Access, AccessMode, isAccess } from './data.js';
 import type { Element, ElementType } from './element-types.js';
 import type { Tiling } from './tiling.js';
 
@@ -158,6 +158,7 @@ export function hiddenData(
 }
 
 export class DataAccess extends Described implements Access {
+  declare readonly [isAccess]: true;
   readonly data: DataState;
   readonly mode: AccessMode;
   readonly reads: boolean;

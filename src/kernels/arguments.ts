@@ -10,7 +10,7 @@ import { addressFor, copyFor } from '../plan/coherence.js';
 import type { Parameter, Signature } from './params.js';
 
 function refusal({ index, text }: Parameter, expected: string, value: unknown): ExecPlaceError {
-  return invalid(`argument ${index} (${text})`, expected, value);
+  return invalid(`the argument for params[${index}] (${text})`, expected, value);
 }
 
 function checkPointer(parameter: Parameter, value: unknown): void {

@@ -4,6 +4,7 @@ import { checkInteger, checkOptions, invalid, isIntegerIn } from '../../places/v
 
 type Extent = number | readonly [x: number, y?: number, z?: number];
 
+/** How many threads a launch has. */
 export interface LaunchGeometry {
   /** In blocks. With a zero extent the kernel does not run. */
   grid: Extent;

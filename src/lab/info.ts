@@ -24,6 +24,7 @@ export interface Problem {
   readonly message: string;
 }
 
+/** What a machine has, and what it lacks. */
 export interface Installation {
   /** If so, the driver, NVRTC and the devices are the simulator's. */
   readonly simulated: boolean;

@@ -146,8 +146,8 @@ export class Job {
     else answer(this, result, failure);
   }
 
-  /** For a task, before its turn. */
-  cancel(failure: Failure): void {
+  /** Cancels a task before its turn. */
+  answerEarly(failure: Failure): void {
     (this.action.tally as Tally).cancelled++;
     answer(this, undefined, failure);
   }
@@ -165,6 +165,10 @@ export class Job {
 
   toString(): string {
     return this.action.describe(this);
+  }
+
+  toJSON(): string {
+    return this.toString();
   }
 
   [inspect.custom](): string {

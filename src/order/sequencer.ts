@@ -99,7 +99,7 @@ export class Sequencer {
   cancel(job: Job, reason: ExecPlaceError): void {
     if (job.hasStarted || job.isAnswered) return;
     job.serial ||= this.serial + 1;
-    job.cancel(this.#failureOf(job, reason));
+    job.answerEarly(this.#failureOf(job, reason));
     this.#ledger.progressed();
     this.retryStarved();
   }

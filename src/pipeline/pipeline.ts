@@ -1,5 +1,5 @@
 // What users see of pipelines.
-import type { Data } from '../data/data.js';
+import type { Tile } from '../data/data.js';
 import type { ArrayOf } from '../data/element-types.js';
 import type { Task } from '../executor.js';
 import type { Scope } from '../scopes/scope.js';
@@ -14,7 +14,8 @@ export interface ItemContext {
   readonly signal: AbortSignal;
 }
 
-/** Submits one item's tasks in its scope, and returns what to read back. The `[]`s have `[a, b]` taken as a tuple. */
+// The `[]`s have `[a, b]` taken as a tuple.
+/** Submits one item's tasks in its scope, and returns what to read back. */
 export type ItemCallback<Item, Output> = (
   item: Item,
   scope: Scope,
@@ -38,11 +39,11 @@ export interface Pipeline<Result> extends AsyncIterableIterator<Result>, AsyncDi
   return(): Promise<IteratorResult<Result, undefined>>;
 }
 
-type Pending = Data | Task<unknown> | PromiseLike<unknown>;
+type Pending = Tile | Task<unknown> | PromiseLike<unknown>;
 
 /** What a callback's output becomes: data gives its contents, and a task or a promise gives its result. */
 export type ResultOf<Output> =
-  Output extends Data<infer Type>
+  Output extends Tile<infer Type>
     ? ArrayOf[Type]
     : Output extends Task<infer Result>
       ? Result

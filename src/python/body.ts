@@ -4,13 +4,13 @@ import type { Task } from '../executor.js';
 import type { Action, Job } from '../order/job.js';
 import { actionFor, checkArgumentBytes, ExternalBody, type Protocol } from '../tasks/external-body.js';
 import type { Origin } from '../tasks/task-action.js';
-import type { BodyOptions, PythonValue } from './object.js';
+import type { PythonBodyOptions, PythonValue } from './object.js';
 import type { Reference } from './reference.js';
 import { PythonThread } from './thread.js';
 import { encode } from './wire.js';
 
 /** A function that Python has made ready, and how handles cross for it. */
-interface Prepared extends BodyOptions {
+interface Prepared extends PythonBodyOptions {
   readonly name: string;
   readonly reference: Reference;
   /** Adds the handle's reference to the list. */

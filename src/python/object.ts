@@ -24,7 +24,7 @@ export type PythonValue =
   | readonly PythonValue[]
   | { readonly [key: string]: PythonValue };
 
-export interface BodyOptions {
+export interface PythonBodyOptions {
   /** Whose arrays the function gets. By default it gets objects that any of them can take in with no copy. */
   tensors?: 'torch' | 'cupy' | 'numpy' | undefined;
 }
@@ -103,7 +103,10 @@ export class PythonObject extends Described implements Disposable {
   }
 
   /** Its attribute as a task body. It is called with a tensor for each access to data, and then the body's values. */
-  async body<Result = PythonValue>(name: string, options: BodyOptions = {}): Promise<PythonBody<Result>> {
+  async body<Result = PythonValue>(
+    name: string,
+    options: PythonBodyOptions = {},
+  ): Promise<PythonBody<Result>> {
     checkOptions('body', options, ['tensors']);
     const { tensors } = options;
     if (tensors !== undefined && !['torch', 'cupy', 'numpy'].includes(tensors))

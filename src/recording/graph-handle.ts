@@ -15,7 +15,7 @@ import type { Runtime } from '../runtime.js';
 import { type GpuBody, GpuLaunch } from '../tasks/gpu-actions.js';
 import { describeTask } from '../tasks/task-action.js';
 import { together } from '../tasks/task-group.js';
-import type { NodeAttributes, RecordedGraph } from './graph.js';
+import type { RecordedGraph, RecordedNode } from './graph.js';
 import type { LaidOutNode } from './layout.js';
 import type { Recording } from './recording.js';
 import { keepingOutputs } from './repetition.js';
@@ -124,8 +124,8 @@ export class GraphHandle extends Described implements RecordedGraph {
     return together([job, ...sequels]) as Task;
   }
 
-  toGraphology(): DirectedGraph<NodeAttributes> {
-    const graph = new DirectedGraph<NodeAttributes>({ allowSelfLoops: false });
+  toGraphology(): DirectedGraph<RecordedNode> {
+    const graph = new DirectedGraph<RecordedNode>({ allowSelfLoops: false });
     const { nodes, edges, recording } = this.#parts;
     // A loop's steering is no part of the program.
     const first = recording.repetition ? 1 : 0;
@@ -153,7 +153,7 @@ export class GraphHandle extends Described implements RecordedGraph {
   }
 }
 
-function attributesOf({ work, place }: LaidOutNode): NodeAttributes {
+function attributesOf({ work, place }: LaidOutNode): RecordedNode {
   if (!(work instanceof Job)) return { kind: 'copy', name: work.to.data.toString(), place };
   const { name } = work.action as GpuLaunch | GpuBody;
   return { kind: work.action instanceof GpuLaunch ? 'kernel' : 'body', name, place };

@@ -5,9 +5,9 @@ import type { Tile } from '../data/data.js';
 import type { Task } from '../executor.js';
 
 /** Makes each launch a loop on the device: of that many rounds, or for as long as one element of data is not zero. */
-export type LoopOptions = { times: number } | { while: Tile; atMost: number };
+export type RepeatOptions = { times: number } | { while: Tile; atMost: number };
 
-export type NodeAttributes = {
+export type RecordedNode = {
   kind: 'kernel' | 'body' | 'copy';
   /** The executor's name, or else the kernel's or the body's. A copy names its data. */
   name: string;
@@ -20,7 +20,7 @@ export interface RecordedGraph extends AsyncDisposable {
   launch(): Task;
 
   /** A new graph with a node for each task and copy, keyed from '0' in program order, and no implied edges. */
-  toGraphology(): DirectedGraph<NodeAttributes>;
+  toGraphology(): DirectedGraph<RecordedNode>;
 
   /** Refuses new launches, waits for the submitted ones, and frees what the graph owns. */
   close(): Promise<void>;

@@ -23,8 +23,8 @@ export interface Entry {
 export interface Collected {
   /** A task comes after those that it depends on. */
   readonly entries: readonly Entry[];
-  readonly duration: number;
-  readonly isCut: boolean;
+  readonly durationMs: number;
+  readonly truncated: boolean;
   readonly untimed: number;
 }
 
@@ -45,7 +45,7 @@ export class Collector implements Tracer {
   readonly #versions = new WeakMap<DataState, object>();
   /** The versions that a cut has made of one. Its uses count as uses of them all. */
   readonly #heirs = new WeakMap<object, object[]>();
-  #isCut = false;
+  #isTruncated = false;
   #untimed = 0;
 
   constructor(firstSerial: number, maxSpans: number, hasRanges: boolean) {
@@ -110,8 +110,8 @@ export class Collector implements Tracer {
       entries: this.#slots
         .splice(0)
         .flatMap((entry) => (entry ? { ...entry, uses: entry.uses.flatMap(inherited) } : [])),
-      duration: performance.now() - this.#began,
-      isCut: this.#isCut,
+      durationMs: performance.now() - this.#began,
+      truncated: this.#isTruncated,
       untimed: this.#untimed,
     };
   }
@@ -121,8 +121,8 @@ export class Collector implements Tracer {
   }
 
   #hasRoom(): boolean {
-    this.#isCut ||= this.#slots.length === this.#maxSpans;
-    return !this.#isCut;
+    this.#isTruncated ||= this.#slots.length === this.#maxSpans;
+    return !this.#isTruncated;
   }
 
   #usesOf({ accesses }: Job): Use[] {
@@ -151,9 +151,9 @@ export class Collector implements Tracer {
         this.#untimed++;
         return;
       }
-      const start = Math.max(interval.start - this.#began, 0);
-      const end = Math.max(interval.end - this.#began, start);
-      const span = Object.freeze({ ...subject, place: places[0] as ExecPlace, stream, start, end });
+      const startMs = Math.max(interval.start - this.#began, 0);
+      const endMs = Math.max(interval.end - this.#began, startMs);
+      const span = Object.freeze({ ...subject, place: places[0] as ExecPlace, stream, startMs, endMs });
       this.#slots[slot] = { span, places, uses };
     };
   }
@@ -161,5 +161,10 @@ export class Collector implements Tracer {
 
 /** A function's `name` can be made anything. */
 function subjectOf(kind: Span['kind'], job: Job, name: unknown): Subject {
-  return { kind, name: typeof name === 'string' && name !== '' ? name : 'anonymous', task: job.number };
+  return {
+    kind,
+    name: typeof name === 'string' && name !== '' ? name : 'anonymous',
+    task: job.number,
+    bytes: undefined,
+  };
 }

@@ -7,14 +7,14 @@ import type { Span, Trace } from './trace.js';
 const COLOURS = 8;
 const CRITICAL = 'color="#d62728", penwidth=2';
 
-export function toDot({ spans, places, isCut }: Trace, tasks: TaskGraph): string {
+export function toDot({ spans, places, truncated }: Trace, tasks: TaskGraph): string {
   const keys = new Map(spans.map((span, index) => [span, index]));
   const colours = new Map(places.map(({ place }, index) => [place, (index % COLOURS) + 1]));
   const path = tasks.longestChain();
   const nextOnPath = new Map(path.map((span, index) => [span, path[index + 1]]));
 
   const lines = ['node [shape=box, style="rounded,filled", colorscheme=pastel28, fontname="sans-serif"]'];
-  if (isCut) lines.push('label="The trace reached maxSpans, and later tasks are left out"');
+  if (truncated) lines.push('label="The trace reached maxSpans, and later tasks are left out"');
   for (const span of tasks.spans) {
     const look = `fillcolor=${colours.get(span.place)}${nextOnPath.has(span) ? `, ${CRITICAL}` : ''}`;
     lines.push(`${keys.get(span)} [label="${textOf(span)}", ${look}]`);
@@ -26,8 +26,10 @@ export function toDot({ spans, places, isCut }: Trace, tasks: TaskGraph): string
   return `digraph tasks {\n${lines.map((line) => `  ${line};\n`).join('')}}\n`;
 }
 
-function textOf({ name, task, place, start, end }: Span): string {
-  return [labelOf(name), `#${task} at ${place}`, `${(end - start).toFixed(3)} ms`].map(escaped).join('\\n');
+function textOf({ name, task, place, startMs, endMs }: Span): string {
+  return [labelOf(name), `#${task} at ${place}`, `${(endMs - startMs).toFixed(3)} ms`]
+    .map(escaped)
+    .join('\\n');
 }
 
 /** In a label, Graphviz expands escapes such as \N, and entities such as &lt;. */

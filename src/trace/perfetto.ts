@@ -8,16 +8,16 @@ interface Row {
   readonly pid: number;
   readonly tid: number;
   readonly stream: number | undefined;
-  end: number;
+  endMs: number;
 }
 
 export function toPerfetto(trace: Trace, tasks: TaskGraph): string {
-  const { isCut, untimed } = trace;
+  const { truncated, untimed } = trace;
   // With no < in it, the text is safe inside an HTML script element too.
   const events = Array.from(eventsOf(trace, tasks), (event) =>
     JSON.stringify(event).replaceAll('<', '\\u003c'),
   );
-  const otherData = JSON.stringify({ isCut, untimed });
+  const otherData = JSON.stringify({ truncated, untimed });
   return `{"displayTimeUnit":"ns","otherData":${otherData},"traceEvents":[\n${events.join(',\n')}\n]}\n`;
 }
 
@@ -30,25 +30,31 @@ function* eventsOf({ spans, places }: Trace, tasks: TaskGraph): Generator<object
   let lastTid = processes.size;
   const rowOf = new Map<Span, Row>();
   for (const span of spans) {
-    const { kind, name, task, bytes, stream, start, end } = span;
+    const { kind, name, task, bytes, stream, startMs, endMs } = span;
     const { pid, rows } = processes.get(span.place) as { pid: number; rows: Row[] };
-    let row = rows.find((each) => each.stream === stream && each.end <= start);
+    let row = rows.find((each) => each.stream === stream && each.endMs <= startMs);
     if (!row) {
-      row = { pid, tid: ++lastTid, stream, end };
+      row = { pid, tid: ++lastTid, stream, endMs };
       rows.push(row);
       const title = stream === undefined ? 'tasks' : `stream ${stream}`;
       yield { ph: 'M', pid, tid: row.tid, name: 'thread_name', args: { name: title } };
     }
-    row.end = end;
+    row.endMs = endMs;
     rowOf.set(span, row);
-    const [ts, dur] = [nanoseconds(start) / 1000, (nanoseconds(end) - nanoseconds(start)) / 1000];
+    const [ts, dur] = [nanoseconds(startMs) / 1000, (nanoseconds(endMs) - nanoseconds(startMs)) / 1000];
     yield { ph: 'X', pid, tid: row.tid, ts, dur, cat: kind, name: wellFormed(name), args: { task, bytes } };
   }
 
   // Each end of a flow binds to the span that encloses it.
   const within = (span: Span) => {
     const { pid, tid } = rowOf.get(span) as Row;
-    return { pid, tid, ts: nanoseconds((span.start + span.end) / 2) / 1000, cat: 'data', name: 'dependency' };
+    return {
+      pid,
+      tid,
+      ts: nanoseconds((span.startMs + span.endMs) / 2) / 1000,
+      cat: 'data',
+      name: 'dependency',
+    };
   };
   let id = 0;
   for (const [earlier, later] of tasks.dependencies()) {

@@ -14,18 +14,18 @@ export function placeTimesOf(entries: readonly Entry[]): PlaceTimes[] {
   }
   return Array.from(spansAt, ([place, spans]) => ({
     place,
-    busy: timeCoveredBy(spans.filter(({ kind }) => kind !== 'copy')),
-    copying: timeCoveredBy(spans.filter(({ kind }) => kind === 'copy')),
+    busyMs: timeCoveredBy(spans.filter(({ kind }) => kind !== 'copy')),
+    copyingMs: timeCoveredBy(spans.filter(({ kind }) => kind === 'copy')),
   }));
 }
 
 function timeCoveredBy(spans: readonly Span[]): number {
   let total = 0;
   let reached = 0;
-  for (const { start, end } of spans) {
-    if (end <= reached) continue;
-    total += end - Math.max(start, reached);
-    reached = end;
+  for (const { startMs, endMs } of spans) {
+    if (endMs <= reached) continue;
+    total += endMs - Math.max(startMs, reached);
+    reached = endMs;
   }
   return total;
 }

@@ -24,7 +24,7 @@ export class TaskGraph {
     const chains: Chain[] = [];
     for (const [node, span] of this.spans.entries()) {
       const before = longest((this.edges[node] as number[]).map((other) => chains[other] as Chain));
-      chains.push({ last: span, before, time: (before?.time ?? 0) + (span.end - span.start) });
+      chains.push({ last: span, before, time: (before?.time ?? 0) + (span.endMs - span.startMs) });
     }
     const spans: Span[] = [];
     for (let chain = longest(chains); chain; chain = chain.before) spans.push(chain.last);

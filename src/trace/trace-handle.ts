@@ -11,19 +11,19 @@ import type { CriticalPath, PlaceTimes, Span, Trace } from './trace.js';
 export class TraceHandle extends Described implements Trace {
   readonly spans: readonly Span[];
   readonly places: readonly PlaceTimes[];
-  readonly duration: number;
-  readonly isCut: boolean;
+  readonly durationMs: number;
+  readonly truncated: boolean;
   readonly untimed: number;
   readonly #entries: readonly Entry[];
   #taskGraph: TaskGraph | undefined;
 
-  constructor({ entries, duration, isCut, untimed }: Collected) {
+  constructor({ entries, durationMs, truncated, untimed }: Collected) {
     super();
-    const byStart = entries.toSorted((a, b) => a.span.start - b.span.start);
+    const byStart = entries.toSorted((a, b) => a.span.startMs - b.span.startMs);
     this.spans = Object.freeze(byStart.map(({ span }) => span));
     this.places = Object.freeze(placeTimesOf(byStart));
-    this.duration = duration;
-    this.isCut = isCut;
+    this.durationMs = durationMs;
+    this.truncated = truncated;
     this.untimed = untimed;
     this.#entries = entries;
   }
@@ -35,10 +35,10 @@ export class TraceHandle extends Described implements Trace {
 
   criticalPath(): CriticalPath {
     const spans = this.#tasks.longestChain();
-    return { spans, duration: spans.reduce((sum, { start, end }) => sum + (end - start), 0) };
+    return { spans, durationMs: spans.reduce((sum, { startMs, endMs }) => sum + (endMs - startMs), 0) };
   }
 
-  toGraph(): DirectedGraph<Span> {
+  toGraphology(): DirectedGraph<Span> {
     const keys = new Map(this.spans.map((span, index) => [span, index]));
     const graph = new DirectedGraph<Span>({ allowSelfLoops: false });
     for (const span of this.#tasks.spans) graph.addNode(keys.get(span), { ...span });
@@ -57,6 +57,6 @@ export class TraceHandle extends Described implements Trace {
 
   override toString(): string {
     const count = this.spans.length;
-    return `a trace of ${count} span${count === 1 ? '' : 's'} in ${this.duration.toFixed(3)} ms`;
+    return `a trace of ${count} span${count === 1 ? '' : 's'} in ${this.durationMs.toFixed(3)} ms`;
   }
 }

@@ -1,4 +1,4 @@
-// What users see of a trace. All times are in milliseconds.
+// What users see of a trace.
 import type { DirectedGraph } from 'graphology';
 import type { ExecPlace } from '../../places/exec-place.js';
 
@@ -9,8 +9,8 @@ export interface TraceOptions {
   maxSpans?: number | undefined;
 }
 
-/** A trace that is running. */
-export interface Tracing {
+/** A trace that is running. Disposing of it stops it. */
+export interface Tracing extends AsyncDisposable {
   /** Waits for the work submitted so far. Its failures are left for `wait()` to report. */
   stop(): Promise<Trace>;
 }
@@ -27,36 +27,38 @@ export type Span = {
   /** Tells a place's streams apart. The host has none. */
   readonly stream: number | undefined;
   /** Since the trace began. */
-  readonly start: number;
-  readonly end: number;
+  readonly startMs: number;
+  readonly endMs: number;
   /** Of a copy. */
-  readonly bytes?: number;
+  readonly bytes: number | undefined;
 };
 
+/** How much of the trace one place was in use. */
 export interface PlaceTimes {
   readonly place: ExecPlace;
   /** For how long at least one task or graph ran there. */
-  readonly busy: number;
+  readonly busyMs: number;
   /** For how long at least one copy did. */
-  readonly copying: number;
+  readonly copyingMs: number;
 }
 
 export interface CriticalPath {
   /** Each depends on the one before it. */
   readonly spans: readonly Span[];
   /** The sum of their times, without the gaps between them. */
-  readonly duration: number;
+  readonly durationMs: number;
 }
 
+/** When each task and copy ran. */
 export interface Trace {
   /** In the order of their starts. */
   readonly spans: readonly Span[];
   /** In the order of their first spans. */
   readonly places: readonly PlaceTimes[];
   /** From the start until the traced work was over. */
-  readonly duration: number;
+  readonly durationMs: number;
   /** Whether it reached `maxSpans`, and left work out. */
-  readonly isCut: boolean;
+  readonly truncated: boolean;
   /** The operations that have no span because of a driver error. */
   readonly untimed: number;
 
@@ -64,7 +66,7 @@ export interface Trace {
   criticalPath(): CriticalPath;
 
   /** A new graph of the tasks and their dependencies. A node's key is its index in `spans`. */
-  toGraph(): DirectedGraph<Span>;
+  toGraphology(): DirectedGraph<Span>;
 
   /** The same for Graphviz, with the critical path in red. */
   toDot(): string;

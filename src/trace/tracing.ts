@@ -48,6 +48,10 @@ class TracingHandle extends Described implements Tracing {
     return this.#trace;
   }
 
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.stop();
+  }
+
   async #finish(): Promise<Trace> {
     const runtime = this.#runtime;
     this.#collector.lastSerial = runtime.sequencer.serial;

@@ -205,6 +205,10 @@ x.reduce({ combine: 'a * b', identity: 1n });
 // @ts-expect-error: a while needs its cap
 scheduler.record(() => {}, { while: x });
 
+if (tile) is<Pipeline<Float32Array>>()(scheduler.pipeline([1], () => tile));
+// @ts-expect-error: only data makes accesses
+scheduler.on(ExecPlace.host()).run([{ dtype: 'float32', mode: 'read' }], () => {});
+
 // @ts-expect-error: not a code
 'NO_SUCH_CODE' satisfies ExecPlaceError['code'];
 // @ts-expect-error: internal

@@ -188,7 +188,7 @@ test("a trace's graph follows the data across a split", async () => {
     for (const [index, tile] of x.tiles(2).entries()) run(`tile${index}`, tile.readWrite());
     run('after', x.read());
   });
-  const edges = trace.toGraph().mapEdges((...[, , , , from, to]) => `${from.name} ${to.name}`);
+  const edges = trace.toGraphology().mapEdges((...[, , , , from, to]) => `${from.name} ${to.name}`);
   expect(edges.sort()).toEqual(['before tile0', 'before tile1', 'tile0 after', 'tile1 after']);
 });
 

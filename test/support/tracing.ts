@@ -19,7 +19,7 @@ export function traceOf(spans) {
     places: [place],
     uses: [...reads, ...writes].map((data) => ({ data, writes: writes.includes(data) })),
   }));
-  return new TraceHandle({ entries, duration: 0, isCut: false, untimed: 0 });
+  return new TraceHandle({ entries, durationMs: 0, truncated: false, untimed: 0 });
 }
 
 export const tasksOf = ({ spans }) => spans.filter(({ kind }) => kind !== 'copy');
@@ -28,8 +28,8 @@ export const namesOf = (spans) => spans.map(({ name }) => name);
 /** Each is over before the next starts. */
 export function expectInOrder(spans) {
   const amiss = spans.flatMap((span, index) => {
-    const earliest = index === 0 ? -Infinity : spans[index - 1].end - SLACK_MS;
-    return span.start >= earliest && span.end >= span.start ? [] : { index, earliest, ...span };
+    const earliest = index === 0 ? -Infinity : spans[index - 1].endMs - SLACK_MS;
+    return span.startMs >= earliest && span.endMs >= span.startMs ? [] : { index, earliest, ...span };
   });
   expect(amiss).toEqual([]);
 }

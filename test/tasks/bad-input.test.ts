@@ -29,10 +29,10 @@ describe.each(Object.entries({ 'the host': host, ...places }))('at %s', (_, plac
       [one, good.slice(1), /takes 4 arguments \(int32, float32, const float32\*, float32\*\), but got 3/],
       [one, [...good, 1], /but got 5/],
       [one, [...good, x.read()], /but got 5/],
-      [one, good.with(0, 1.5), /kernel 'axpy'.*argument 0 \(int32\) must be an integer.*got 1.5/],
+      [one, good.with(0, 1.5), /kernel 'axpy'.*params\[0\] \(int32\) must be an integer.*got 1.5/],
       [one, good.with(0, 2 ** 31), /to 2147483647, but got 2147483648/],
-      [one, good.with(0, 1n), /argument 0/],
-      [one, good.with(1, '1'), /argument 1 \(float32\)/],
+      [one, good.with(0, 1n), /params\[0\]/],
+      [one, good.with(1, '1'), /params\[1\] \(float32\)/],
       [one, good.with(1, 1e39), /range of float32/],
       [one, good.with(2, x), /must be an access.*but got data #1 \(float32\[1\]\)/],
       [one, good.with(2, undefined), /must be an access/],
@@ -146,4 +146,16 @@ test('a closed scheduler refuses everything but another close', async () => {
   x.close();
   await Promise.all([scheduler[Symbol.asyncDispose](), scheduler.wait(), scheduler.trim()]);
   expect(await before).toEqual(Float32Array.of(1));
+});
+
+test('what the program holds goes into JSON as its description', () => {
+  const scheduler = newScheduler();
+  const x = scheduler.data(Int32Array.of(1));
+  const task = scheduler.on(host).run([x.read()], function look() {});
+  expect(JSON.parse(JSON.stringify([x, x.read(), task, ExecPlace.device(0)]))).toEqual([
+    'data #1 (int32[1])',
+    'read() of data #1 (int32[1])',
+    "Task #1 ('look')",
+    'device 0',
+  ]);
 });

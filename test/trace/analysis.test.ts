@@ -24,7 +24,7 @@ test('the graph has a node for each task, and the edges of its data that no othe
     run(device, 'apart');
   });
 
-  const graph = trace.toGraph();
+  const graph = trace.toGraphology();
   expect(edgesIn(graph)).toEqual([
     'join overwrite',
     'left join',
@@ -36,7 +36,7 @@ test('the graph has a node for each task, and the edges of its data that no othe
   graph.forEachNode((key, attributes) => expect(attributes).toEqual(trace.spans[key]));
   const [first] = graph.nodes();
   graph.setNodeAttribute(first, 'name', 'changed');
-  expect(trace.toGraph().getNodeAttribute(first, 'name')).not.toBe('changed');
+  expect(trace.toGraphology().getNodeAttribute(first, 'name')).not.toBe('changed');
 });
 
 test('a set parts the tasks before it from those after it', async () => {
@@ -50,51 +50,53 @@ test('a set parts the tasks before it from those after it', async () => {
     run('c');
     run('d');
   });
-  expect(edgesIn(trace.toGraph())).toEqual(['a b', 'c d']);
+  expect(edgesIn(trace.toGraphology())).toEqual(['a b', 'c d']);
 });
 
 test('the critical path has the most time, though another has more tasks or ends later', () => {
   const [x, y, z] = [{}, {}, {}];
   const trace = traceOf([
-    { name: 'source', start: 0, end: 1, writes: [x] },
-    { name: 'slow', start: 1, end: 6, reads: [x], writes: [y] },
-    { name: 'quick', start: 1, end: 2, reads: [x], writes: [z] },
-    { name: 'quick again', start: 7, end: 8, writes: [z] },
-    { name: 'join', start: 8, end: 10, reads: [y, z] },
-    { name: 'late', start: 20, end: 27 },
-    { name: 'long copy', kind: 'copy', start: 0, end: 30 },
+    { name: 'source', startMs: 0, endMs: 1, writes: [x] },
+    { name: 'slow', startMs: 1, endMs: 6, reads: [x], writes: [y] },
+    { name: 'quick', startMs: 1, endMs: 2, reads: [x], writes: [z] },
+    { name: 'quick again', startMs: 7, endMs: 8, writes: [z] },
+    { name: 'join', startMs: 8, endMs: 10, reads: [y, z] },
+    { name: 'late', startMs: 20, endMs: 27 },
+    { name: 'long copy', kind: 'copy', startMs: 0, endMs: 30 },
   ]);
-  const { spans, duration } = trace.criticalPath();
-  expect([namesOf(spans), duration]).toEqual([['source', 'slow', 'join'], 8]);
+  const { spans, durationMs } = trace.criticalPath();
+  expect([namesOf(spans), durationMs]).toEqual([['source', 'slow', 'join'], 8]);
   expect(trace.spans).toContain(spans[0]);
 });
 
 test('a path of 100,000 tasks is found whole', () => {
   const writes = [{}];
-  const trace = traceOf(Array.from({ length: 100_000 }, (_, start) => ({ start, end: start + 1, writes })));
-  expect(trace.criticalPath().duration).toBe(100_000);
+  const trace = traceOf(
+    Array.from({ length: 100_000 }, (_, startMs) => ({ startMs, endMs: startMs + 1, writes })),
+  );
+  expect(trace.criticalPath().durationMs).toBe(100_000);
 });
 
 test("a place's times count overlapping spans once, and copies apart", () => {
   const trace = traceOf([
-    { place: device, start: 1, end: 5 },
-    { place: device, start: 2, end: 3 },
-    { place: device, start: 4, end: 6 },
-    { place: device, start: 8, end: 9 },
-    { place: device, kind: 'copy', start: 5, end: 8 },
-    { place: host, start: 0, end: 2 },
+    { place: device, startMs: 1, endMs: 5 },
+    { place: device, startMs: 2, endMs: 3 },
+    { place: device, startMs: 4, endMs: 6 },
+    { place: device, startMs: 8, endMs: 9 },
+    { place: device, kind: 'copy', startMs: 5, endMs: 8 },
+    { place: host, startMs: 0, endMs: 2 },
   ]);
   expect(trace.places).toEqual([
-    { place: host, busy: 2, copying: 0 },
-    { place: device, busy: 6, copying: 3 },
+    { place: host, busyMs: 2, copyingMs: 0 },
+    { place: device, busyMs: 6, copyingMs: 3 },
   ]);
 });
 
 test('an empty trace has empty answers', async () => {
   const trace = await traced(newScheduler(), () => {});
-  expect(trace).toMatchObject({ spans: [], places: [], isCut: false, untimed: 0 });
-  expect(trace.criticalPath()).toEqual({ spans: [], duration: 0 });
-  expect(trace.toGraph().order).toBe(0);
+  expect(trace).toMatchObject({ spans: [], places: [], truncated: false, untimed: 0 });
+  expect(trace.criticalPath()).toEqual({ spans: [], durationMs: 0 });
+  expect(trace.toGraphology().order).toBe(0);
   expect(JSON.parse(trace.toPerfetto()).traceEvents).toEqual([]);
   expect(trace.toDot()).not.toContain('label');
 });

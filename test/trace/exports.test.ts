@@ -23,11 +23,20 @@ function textsInSvg(svg) {
 
 const x = {};
 const sample = traceOf([
-  { name: 'upload', kind: 'copy', task: undefined, bytes: 64, place: device, stream: 0, start: 0, end: 1 },
-  { name: 'first', place: device, stream: 1, start: 1, end: 2.0000004, writes: [x] },
-  { name: 'long', start: 3, end: 6, reads: [x] },
-  { name: 'beside', start: 4, end: 5, reads: [x] },
-  { name: 'later', start: 7, end: 8 },
+  {
+    name: 'upload',
+    kind: 'copy',
+    task: undefined,
+    bytes: 64,
+    place: device,
+    stream: 0,
+    startMs: 0,
+    endMs: 1,
+  },
+  { name: 'first', place: device, stream: 1, startMs: 1, endMs: 2.0000004, writes: [x] },
+  { name: 'long', startMs: 3, endMs: 6, reads: [x] },
+  { name: 'beside', startMs: 4, endMs: 5, reads: [x] },
+  { name: 'later', startMs: 7, endMs: 8 },
 ]);
 
 test('for Perfetto, a place is a process and a stream is a thread, and overlapping host tasks get a row each', () => {
@@ -93,7 +102,7 @@ describe.each([
   test('stays text in every export', async () => {
     const trace = await traceIt();
     expect(namesOf(trace.spans)).toEqual([name, name]);
-    expect(trace.toGraph().mapNodes((_, attributes) => attributes.name)).toEqual([name, name]);
+    expect(trace.toGraphology().mapNodes((_, attributes) => attributes.name)).toEqual([name, name]);
     expect(namesOf(eventsOf(trace, 'X'))).toEqual([inJson, inJson]);
     expect(trace.toPerfetto()).not.toContain('<');
     expect(trace.toDot()).toContain(`\n  0 [label="${inDot}\\n#1 at device 0\\n`);

@@ -83,3 +83,9 @@ test.skipIf(!hasPackages('numpy'))('bodies in Python have spans', async () => {
   expect(tasksOf(trace).map(({ place }) => place)).toEqual(places);
   expectInOrder(tasksOf(trace));
 });
+
+test('disposing of a running trace stops it', async () => {
+  const scheduler = newScheduler();
+  await startTrace(scheduler)[Symbol.asyncDispose]();
+  expect((await startTrace(scheduler).stop()).spans).toEqual([]);
+});

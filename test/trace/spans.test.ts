@@ -50,8 +50,12 @@ test.each(Object.keys(places))(
       { ...copy, name: 'download of data #1 (int32[1])' },
       { kind: 'task', name: 'inspect', task: 3, place: host, stream: undefined },
     ]);
-    expectInOrder([{ start: 0, end: 0 }, ...trace.spans, { start: trace.duration, end: trace.duration }]);
-    expect(trace).toMatchObject({ isCut: false, untimed: 0 });
+    expectInOrder([
+      { startMs: 0, endMs: 0 },
+      ...trace.spans,
+      { startMs: trace.durationMs, endMs: trace.durationMs },
+    ]);
+    expect(trace).toMatchObject({ truncated: false, untimed: 0 });
     expect(await read(x)).toBe(7);
   },
 );
@@ -84,7 +88,7 @@ test("a span covers a kernel's run, and not the wait for its input", async () =>
   gate.open();
 
   const [held, waiting, opener] = tasksOf(await stopped).toSorted((a, b) => a.task - b.task);
-  expect(held.end).toBeGreaterThan(opener.start);
+  expect(held.endMs).toBeGreaterThan(opener.startMs);
   expectInOrder([held, waiting]);
 });
 
@@ -161,10 +165,10 @@ test("a recorded graph's launch is one span, which keeps all its places busy", a
     [1, 3].map((task) => ({ kind: 'graph', name: 'recorded graph', task, place: small })),
   );
   expectInOrder(launches);
-  const time = launches.reduce((sum, { start, end }) => sum + end - start, 0);
+  const time = launches.reduce((sum, { startMs, endMs }) => sum + endMs - startMs, 0);
   expect(trace.places.map(({ place }) => place)).toEqual([small, large]);
-  for (const { busy } of trace.places) expect(busy).toBeCloseTo(time, 6);
-  expect(trace.toGraph().size).toBe(1);
+  for (const { busyMs } of trace.places) expect(busyMs).toBeCloseTo(time, 6);
+  expect(trace.toGraphology().size).toBe(1);
 });
 
 test('tasks in scopes and under the debug option are traced too', async () => {
@@ -197,16 +201,16 @@ test('a body that throws has a span, a skipped task has none, and the failure is
 test.each([
   [5, false],
   [4, true],
-])('with maxSpans %i, a trace of five says whether it was cut', async (maxSpans, isCut) => {
+])('with maxSpans %i, a trace of five says whether it was cut', async (maxSpans, truncated) => {
   const scheduler = newScheduler();
   const x = counter(scheduler);
   const submit = () => {
     for (let i = 0; i < 4; i++) scheduler.on(device).launch(add, one, x.readWrite(), 1);
   };
   const trace = await traced(scheduler, submit, { maxSpans });
-  expect([trace.spans.length, trace.isCut]).toEqual([maxSpans, isCut]);
-  expect(JSON.parse(trace.toPerfetto()).otherData.isCut).toBe(isCut);
-  expect(trace.toDot().includes('maxSpans')).toBe(isCut);
+  expect([trace.spans.length, trace.truncated]).toEqual([maxSpans, truncated]);
+  expect(JSON.parse(trace.toPerfetto()).otherData.truncated).toBe(truncated);
+  expect(trace.toDot().includes('maxSpans')).toBe(truncated);
   expect(await read(x)).toBe(4);
 });
 

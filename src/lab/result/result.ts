@@ -13,6 +13,7 @@ export const ARRANGEMENTS = ['shared', 'priority', 'partition'] as const;
 export const TIMELINE_PLACES = [...ROLES, 'device', 'host'] as const;
 export const SPAN_KINDS = ['task', 'copy', 'graph'] as const;
 
+/** What a sweep found, as plain JSON. */
 export interface SweepResult {
   readonly format: typeof FORMAT;
   readonly version: typeof VERSION;
@@ -36,6 +37,7 @@ export interface SweepResult {
   readonly trials: readonly Trial[];
 }
 
+/** One run of both roles, with one way to share the device. */
 export interface Trial {
   readonly arrangement: (typeof ARRANGEMENTS)[number];
   readonly urgent: Latencies & { readonly sms: number };

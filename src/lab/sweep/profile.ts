@@ -15,13 +15,15 @@ import {
 import type { LoadRecord, Tenants } from './load.js';
 import { percentile } from './statistics.js';
 
+export type StartTrace = () => Pick<Tracing, 'stop'>;
+
 const SOLO_CALLS = 5;
 
 /** More than a picture can show. */
 const MOST_SPANS = 1000;
 
 /** One call at a time, since a kernel that shares its SMs with another seems slower than it is. */
-export async function timeTasks(startTrace: () => Tracing, tenants: Tenants): Promise<TaskTime[]> {
+export async function timeTasks(startTrace: StartTrace, tenants: Tenants): Promise<TaskTime[]> {
   const tasks: TaskTime[] = [];
   for (const role of ROLES) {
     const calls: Map<string, number>[] = [];
@@ -35,21 +37,21 @@ export async function timeTasks(startTrace: () => Tracing, tenants: Tenants): Pr
 }
 
 async function gpuTimeByName(
-  startTrace: () => Tracing,
+  startTrace: StartTrace,
   call: () => Promise<void>,
 ): Promise<Map<string, number>> {
   const tracing = startTrace();
   await call();
   const totals = new Map<string, number>();
-  for (const { kind, place, name, start, end } of (await tracing.stop()).spans) {
+  for (const { kind, place, name, startMs, endMs } of (await tracing.stop()).spans) {
     if (kind === 'copy' || place.kind === 'host') continue;
-    totals.set(name, (totals.get(name) ?? 0) + Math.max(end - start, 0));
+    totals.set(name, (totals.get(name) ?? 0) + Math.max(endMs - startMs, 0));
   }
   return totals;
 }
 
 export async function traceLoad(
-  startTrace: () => Tracing,
+  startTrace: StartTrace,
   places: Readonly<Record<Role, GpuPlace>>,
   load: () => Promise<LoadRecord>,
 ): Promise<Timeline> {
@@ -67,13 +69,13 @@ export async function traceLoad(
       startMs: startMs - originMs,
       endMs: endMs - originMs,
     })),
-    spans: spans.map(({ place, stream = null, kind, name, start, end }) => ({
+    spans: spans.map(({ place, stream = null, kind, name, startMs, endMs }) => ({
       place: placeOf(place),
       stream,
       kind,
       name,
-      startMs: start,
-      endMs: end,
+      startMs,
+      endMs,
     })),
   });
 }

@@ -2,12 +2,12 @@
 import { setTimeout } from 'node:timers/promises';
 import type { GpuPlace, Partition } from '../../../places/place.js';
 import { Scheduler } from '../../scheduler.js';
-import { startTrace, type Tracing } from '../../trace/index.js';
+import { startTrace } from '../../trace/index.js';
 import type { Arrivals } from '../arrivals.js';
 import type { Role, Trial } from '../result/result.js';
 import { applyLoad, type Tenants } from './load.js';
 import type { SweepSettings } from './options.js';
-import { timeTasks, traceLoad } from './profile.js';
+import { type StartTrace, timeTasks, traceLoad } from './profile.js';
 import { latenciesOf } from './statistics.js';
 import { Watchdog } from './watchdog.js';
 import type { Workload } from './workload.js';
@@ -88,7 +88,7 @@ async function measure(
   const load = (count: number, seed: number) =>
     applyLoad(tenants, arrivals, { perSecond: settings.rate, count, seed });
   // A trace's end waits for all of the scheduler's work.
-  const trace = (): Tracing => {
+  const trace: StartTrace = () => {
     const tracing = startTrace(scheduler);
     return { stop: watchdog.watch(OUTSIDE_SCOPES, () => tracing.stop()) };
   };

@@ -213,7 +213,7 @@ async function tracing(stage) {
   for (const place of places) x.step(scheduler.on(place), 1);
   const { spans } = await running.stop();
   await check(
-    spans.every(({ start, end }) => start >= 0 && end >= start),
+    spans.every(({ startMs, endMs }) => startMs >= 0 && endMs >= startMs),
     true,
   );
   await verify(stage, x);
