@@ -46,6 +46,7 @@ export interface Home {
 /** All that a scheduler knows of logical data, or of some of its rows. Each stage of a task's way has its own part. */
 export class DataState extends Described {
   readonly owner: object;
+  /** 0 for hidden data. */
   readonly id: number;
   /** Undefined for a token. */
   readonly element: Element | undefined;
@@ -137,9 +138,9 @@ export class DataState extends Described {
   override toString(): string {
     const { whole, firstRow, shape } = this;
     if (whole !== this) return `rows [${firstRow}, ${firstRow + (shape[0] as number)}) of ${whole}`;
-    return this.element
-      ? `data #${this.id} (${this.element.name}[${this.shape.join(', ')}])`
-      : `token #${this.id}`;
+    if (!this.element) return `token #${this.id}`;
+    const name = this.id === 0 ? "a loop's scratch data" : `data #${this.id}`;
+    return `${name} (${this.element.name}[${shape.join(', ')}])`;
   }
 }
 
@@ -147,12 +148,8 @@ export class DataState extends Described {
  * For the scheduler's own use. It leaves the numbers of the program's data as they are. It counts as written from the
  * start, so that its reader can be checked before its writer is submitted.
  */
-export function hiddenData(
-  owner: { readonly dataCount: number },
-  element: Element,
-  length: number,
-): DataState {
-  const data = new DataState(owner, owner.dataCount + 1, element, [length], false);
+export function hiddenData(owner: object, element: Element, length: number): DataState {
+  const data = new DataState(owner, 0, element, [length], false);
   data.markWritten();
   return data;
 }

@@ -2,6 +2,7 @@
 import { ExecPlaceError } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
 import { invalid, isIntegerIn } from '../../places/validation.js';
+import { linkHeirs, startedReadersOf } from '../order/dependencies.js';
 import { type Action, Job } from '../order/job.js';
 import { commitCut } from '../plan/cuts.js';
 import type { Runtime } from '../runtime.js';
@@ -40,9 +41,27 @@ export function partsOf(runtime: Runtime, data: DataState, edges: readonly numbe
   const rows = edges.map((edge) => firstRow + edge);
   for (const cut of tiling.cutAt(rows)) {
     if (isUnused) commitCut(cut);
-    else runtime.sequencer.submit(jobToCut(runtime, cut));
+    else submitCut(runtime, cut);
   }
   return rows.slice(1).map((end, index) => tiling.part(rows[index] as number, end));
+}
+
+/** A cut is ordered like a write, but passes the readers that have started: a loan may last until a tile has been read. */
+function submitCut(runtime: Runtime, cut: Cut): void {
+  const { memory, sequencer } = runtime;
+  const { old, pieces } = cut;
+  const job = jobToCut(runtime, cut);
+  if (memory.isInAllocator || startedReadersOf(old).length === 0) {
+    sequencer.submit(job);
+    return;
+  }
+  // Earlier writers must be linked to the readers first.
+  sequencer.closeWindow();
+  const readers = startedReadersOf(old);
+  for (const reader of readers) old.heldReaders?.delete(reader);
+  sequencer.submit(job);
+  sequencer.closeWindow();
+  for (const reader of readers) linkHeirs(reader, pieces);
 }
 
 function jobToCut({ engine }: Runtime, cut: Cut): Job {

@@ -14,7 +14,7 @@ export const rowsOf = ({ shape }: DataState): number => shape[0] ?? 1;
 const endOf = (data: DataState) => data.firstRow + rowsOf(data);
 
 export function overlap(a: DataState, b: DataState): boolean {
-  return a === b || (a.whole === b.whole && a.firstRow < endOf(b) && b.firstRow < endOf(a));
+  return a === b || (a.whole === b.whole && Math.max(a.firstRow, b.firstRow) < Math.min(endOf(a), endOf(b)));
 }
 
 export class Tiling {
@@ -22,7 +22,7 @@ export class Tiling {
   /** As of the latest planned cut. */
   readonly planned: Set<DataState>;
   /** As of the latest call, in order. Until the first cut, the whole is its own one piece. */
-  #pieces: readonly DataState[];
+  readonly #pieces: DataState[];
 
   constructor(whole: DataState) {
     this.whole = whole;
@@ -50,11 +50,7 @@ export class Tiling {
       const piece = this.#pieces[this.#indexAt(row)];
       if (piece && piece.firstRow < row) edges.set(piece, (edges.get(piece) ?? new Set()).add(row));
     }
-    if (edges.size === 0) return [];
-
-    const heirs = new Map([...edges].map(([old, inner]) => [old, this.#divide(old, [...inner])]));
-    this.#pieces = this.#pieces.flatMap((piece) => heirs.get(piece) ?? piece);
-    return [...heirs].map(([old, pieces]) => ({ old, pieces }));
+    return Array.from(edges, ([old, inner]) => ({ old, pieces: this.#divide(old, [...inner]) }));
   }
 
   #divide(old: DataState, inner: readonly number[]): DataState[] {
@@ -63,6 +59,7 @@ export class Tiling {
     );
     for (const piece of pieces) piece.usableBy = old.usableBy;
     old.usableBy = undefined;
+    this.#pieces.splice(this.#indexAt(old.firstRow), 1, ...pieces);
     return pieces;
   }
 

@@ -26,6 +26,8 @@ export class Pool {
   unusedBytes = 0;
   /** Bodies under way that keep some of its blocks from being evicted. */
   briefPins = 0;
+  /** What `set`s keep outside the pool until they can write in place. */
+  waitingBytes = 0;
   /** Whether jobs are waiting for its memory. */
   hasLine = false;
   /** Each block gets a slab of its own, with no rounding. It is the last resort for a job that barely fits. */
@@ -71,9 +73,9 @@ export class Pool {
     if (this.hasLine) throw this.#shortage(bytes, 0, 'earlier tasks are waiting for it');
   }
 
-  /** Whether the blocks that are released and still in use on the GPU leave ample room for more `set`s. */
+  /** Whether the blocks that are released and still in use on the GPU, and the `set`s that wait, leave ample room for more. */
   get hasRoomToStage(): boolean {
-    return 2 * this.#draining.total <= Math.max(this.#limit.bytes - this.#liveBytes, 0);
+    return 2 * (this.#draining.total + this.waitingBytes) <= Math.max(this.#limit.bytes - this.#liveBytes, 0);
   }
 
   #find(bytes: number, station: Station | undefined): Block {

@@ -43,10 +43,26 @@ export function unlink(job: Job, freed: Queue<Job>): void {
     data.heldReaders?.delete(job);
     while (data.heldUsers?.first?.isDecided) data.heldUsers.shift();
   }
+  for (const piece of (job.hold as Hold).heirs ?? []) piece.heldReaders?.delete(job);
   for (const successor of (job.hold as Hold).successors) {
     if (--(successor.hold as Hold).predecessors === 0) freed.push(successor);
   }
   job.hold = undefined;
+}
+
+export function startedReadersOf({ heldReaders }: DataState): Job[] {
+  return [...(heldReaders ?? [])].filter(({ hasStarted }) => hasStarted);
+}
+
+/** Holds later writers of these pieces behind a job that is reading what they were cut from. */
+export function linkHeirs(reader: Job, pieces: readonly DataState[]): void {
+  const hold = reader.hold as Hold;
+  hold.heirs ??= new Set();
+  for (const piece of pieces) {
+    hold.heirs.add(piece);
+    piece.heldReaders ??= new Set();
+    piece.heldReaders.add(reader);
+  }
 }
 
 /** The serial of the first held job that uses the data, or infinity. */

@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import type { DataAccess } from '../data/state.js';
+import type { DataAccess, DataState } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
 import type { MarkSet } from '../issue/mark-set.js';
 import { checkMayAwait } from './deadlock.js';
@@ -60,6 +60,8 @@ export interface Hold {
   readonly epoch: Epoch;
   /** Replay gathers a job once at most, which may be ahead of its turn. */
   turn: 'to come' | 'gathered' | 'taken';
+  /** The pieces that its inputs have been cut into since it started. It counts as a reader of them. */
+  heirs?: Set<DataState>;
 }
 
 interface Outcome {
@@ -69,6 +71,8 @@ interface Outcome {
   resolve?(value: unknown): void;
   reject?(error: unknown): void;
   onDecided?: (() => void)[];
+  /** The jobs that make up one task with this one. */
+  group?: readonly Job[];
 }
 
 /**
@@ -144,6 +148,17 @@ export class Job {
     this.isDecided = true;
     if (wasCancelled) (this.action.tally as Tally).cancelled--;
     else answer(this, result, failure);
+  }
+
+  /** A job that can be cancelled has an outcome by now, and no other needs to know its group. */
+  joinGroup(group: readonly Job[]): void {
+    if (this.outcome) this.outcome.group = group;
+  }
+
+  /** Not once any part of its task has begun, since that part's writes would stand beside a rejection. */
+  get isCancellable(): boolean {
+    const group = this.outcome?.group ?? [this];
+    return !this.isAnswered && !group.some(({ hasStarted, mark }) => hasStarted || mark);
   }
 
   /** For a task, before its turn. */

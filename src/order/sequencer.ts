@@ -97,7 +97,7 @@ export class Sequencer {
    * when it poisons its outputs.
    */
   cancel(job: Job, reason: ExecPlaceError): void {
-    if (job.hasStarted || job.isAnswered) return;
+    if (!job.isCancellable) return;
     job.serial ||= this.serial + 1;
     job.cancel(this.#failureOf(job, reason));
     this.#ledger.progressed();

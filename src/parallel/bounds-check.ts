@@ -58,7 +58,8 @@ export class BoundsCheck {
   /** The job holds the task's dependents until the report is read, and poisons its outputs if it fails. */
   #submitAfter(task: Job, accesses: readonly DataAccess[], scope: ScopeState | undefined): Job {
     const action: Action = {
-      tally: undefined,
+      // It takes no room at any place, but a job needs a tally to be cancelled.
+      tally: { undecided: 0, cancelled: 0, allowance: 0 },
       account: scope,
       obstacle: () => undefined,
       plan: (job) => this.#plan(job),
@@ -71,6 +72,9 @@ export class BoundsCheck {
     ]);
     scope?.add(job);
     this.#runtime.sequencer.submit(job);
+    task.whenDecided(() => {
+      if (task.cancellation) job.cancel(task.cancellation);
+    });
     return job;
   }
 

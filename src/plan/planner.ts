@@ -10,7 +10,7 @@ import type { Pool } from '../memory/pool.js';
 import { Shortage } from '../memory/shortage.js';
 import type { Job } from '../order/job.js';
 import type { Stats } from '../stats.js';
-import { collectNeeds, commitWrite, copyFor, fenceOff, passOnOrigin } from './coherence.js';
+import { collectNeeds, commitWrite, copyFor, fenceOff, passOnOrigin, wholeCopyFor } from './coherence.js';
 import { plannedPiecesOf, sliceFor } from './cuts.js';
 import { Evictor } from './evictor.js';
 import { chooseTrack, Postponement } from './stream-choice.js';
@@ -159,7 +159,12 @@ export class Planner {
    */
   pin(accesses: readonly DataAccess[], usual: DataPlace, duration: 'brief' | 'open'): () => void {
     const copies = accesses.map((access) => copyFor(access, usual));
+    // It is the whole that is evicted, and a piece may be cut while it is read.
+    const wholes = accesses.flatMap((access) =>
+      access.data === access.data.whole ? [] : (wholeCopyFor(access, usual) ?? []),
+    );
     const count = (change: number) => {
+      for (const copy of wholes) copy.pins += change;
       for (const copy of copies) {
         if (copy === undefined) continue;
         copy.pins += change;

@@ -44,9 +44,8 @@ export function lastUseOf(whole: DataState): number {
 }
 
 /** Whether a body, a loan, a recording or a `get` has the address. */
-export function isHeld({ data, copy }: Victim): boolean {
-  if (copy.pins > 0 || copy.block.borrowers > 0) return true;
-  return plannedPiecesOf(data).some(({ copies }) => copies[copy.place.index]?.pins);
+export function isHeld({ copy }: Victim): boolean {
+  return copy.pins > 0 || copy.block.borrowers > 0;
 }
 
 const isInUse = ({ writer, readers }: DataState) => writer?.isComplete === false || !readers.isComplete;

@@ -66,7 +66,7 @@ export class Recording {
   /** For a `close()`. The graph frees the data when it is closed itself. */
   takeOver(data: DataState): void {
     this.#checkUnsealed(`the close() of ${data}`);
-    if (data.id <= this.#earlierData)
+    if (data.id > 0 && data.id <= this.#earlierData)
       this.refuse(`the close() of ${data}, which was made before the recording`, 'Close it after the graph');
     this.temporaries.add(data);
   }

@@ -112,6 +112,7 @@ export class Lending implements Action {
     });
     if (!this.access.writes) {
       for (const { data } of accesses) data.readers.add(used);
+      for (const piece of job.hold?.heirs ?? []) piece.readers.add(used);
       return;
     }
     // With a stream, the loan began before its input was complete.

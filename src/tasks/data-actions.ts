@@ -52,7 +52,7 @@ export function jobToWrite(action: Action, all: readonly DataState[]): Job {
 }
 
 /** The usual `set` gives the data a new host block. Adopted host memory and tiles keep theirs, so it must be free first. */
-export function jobToSetInPlace({ planner }: Runtime, data: DataState, values: ElementArray): Job {
+export function jobToSetInPlace({ memory, planner }: Runtime, data: DataState, values: ElementArray): Job {
   const contents = new Uint8Array(values.buffer, values.byteOffset, values.byteLength).slice();
   const action: Action = {
     tally: undefined,
@@ -66,7 +66,13 @@ export function jobToSetInPlace({ planner }: Runtime, data: DataState, values: E
     },
     describe: () => `The set() of ${data}`,
   };
-  return jobToWrite(action, [data]);
+  const job = jobToWrite(action, [data]);
+  const pool = memory.poolAt(host);
+  pool.waitingBytes += data.bytes;
+  job.whenDecided(() => {
+    pool.waitingBytes -= data.bytes;
+  });
+  return job;
 }
 
 /** Borrows a host block until it has copied out of it, so later tasks need not wait for the event loop. */

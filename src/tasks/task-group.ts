@@ -1,22 +1,35 @@
 import type { Task } from '../executor.js';
+import { Job } from '../order/job.js';
 
 /** Several jobs that the program sees as one task. */
 export class TaskGroup implements Task {
   readonly #members: readonly Task<unknown>[];
+  /** The members' promises that `#done` was made of. */
+  #promises: readonly Promise<unknown>[] = [];
   #done: Promise<void> | undefined;
 
   constructor(members: readonly Task<unknown>[]) {
     this.#members = members;
+    for (const member of members) {
+      if (member instanceof Job) member.joinGroup(members as readonly Job[]);
+    }
   }
 
   /** Settles after all of them, with the first one's failure. */
   get done(): Promise<void> {
-    this.#done ??= Promise.allSettled(this.#members.map(({ done }) => done)).then((outcomes) => {
-      for (const outcome of outcomes) {
-        if (outcome.status === 'rejected') throw outcome.reason;
-      }
-    });
+    // Asked each time, since that is how a job learns that a body awaits it, and refuses one that must not.
+    const promises = this.#members.map(({ done }) => done);
+    if (!this.#done || promises.some((promise, at) => promise !== this.#promises[at])) {
+      this.#promises = promises;
+      this.#done = afterAll(promises);
+    }
     return this.#done;
+  }
+}
+
+async function afterAll(promises: readonly Promise<unknown>[]): Promise<void> {
+  for (const outcome of await Promise.allSettled(promises)) {
+    if (outcome.status === 'rejected') throw outcome.reason;
   }
 }
 

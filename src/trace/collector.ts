@@ -104,8 +104,8 @@ export class Collector implements Tracer {
 
   /** Leaves out what is still in flight. */
   take(): Collected {
-    const inherited = (use: Use): Use[] =>
-      this.#heirs.get(use.data)?.flatMap((data) => inherited({ data, writes: use.writes })) ?? [use];
+    const inherited = ({ data, writes }: Use): Use[] =>
+      this.#lastHeirsOf(data).map((heir) => ({ data: heir, writes }));
     return {
       entries: this.#slots
         .splice(0)
@@ -127,6 +127,15 @@ export class Collector implements Tracer {
 
   #usesOf({ accesses }: Job): Use[] {
     return accesses.map(({ data, writes }) => ({ data: this.#versionOf(data), writes }));
+  }
+
+  /** With no recursion, since tiles of tiles may go thousands deep. */
+  #lastHeirsOf(version: object): object[] {
+    const all = [version];
+    for (const each of all) {
+      for (const heir of this.#heirs.get(each) ?? []) all.push(heir);
+    }
+    return all.filter((each) => !this.#heirs.has(each));
   }
 
   #versionOf(data: DataState): object {

@@ -5,6 +5,7 @@ import {
   expectRejection,
   expectThrow,
   host,
+  isPending,
   newGate,
   newScheduler,
   read,
@@ -110,6 +111,63 @@ test('one that is aborted or skipped poisons its target, or keeps it, and the ne
   expect(await read(kept)).toBe(7);
   await dot(plain).done;
   expect(await read(plain)).toBe(1000);
+});
+
+const dotOf = (executor, x, total) =>
+  executor.parallelFor(x.shape, { x: x.read(), total: total.reduce('sum') }, DOT);
+
+test('an abort comes too late for one whose loop has started', async () => {
+  const scheduler = newScheduler();
+  const [x, total] = [scheduler.data(new Float32Array(1000).fill(1)), cell(scheduler, 'float32')];
+  await dotOf(scheduler.on(device), x, total).done;
+  const [gate, controller] = [newGate(), new AbortController()];
+  scheduler.on(host).run([total.read()], () => gate.opened);
+  const { done } = dotOf(scheduler.on(device, { signal: controller.signal }), x, total);
+  expect(await isPending(done)).toBe(true);
+  controller.abort();
+  gate.open();
+  await done;
+  expect(await read(total)).toBe(1000);
+});
+
+test('with debug too, an abort rejects at once', async () => {
+  const scheduler = newScheduler({ debug: true });
+  const [x, total] = [scheduler.data(new Float32Array(1000)), cell(scheduler, 'float32')];
+  const [gate, controller] = [newGate(), new AbortController()];
+  scheduler.on(host).run([x.readWrite()], () => gate.opened);
+  const scope = scheduler.scope({ signal: controller.signal });
+  const { done } = dotOf(scope.on(device), x, total);
+  controller.abort();
+  expect(await isPending(Promise.allSettled([done, scope.close()]))).toBe(false);
+  await expectRejection(done, 'ABORTED');
+  gate.open();
+  await expectRejection(total.get(), 'DEPENDENCY_FAILED');
+});
+
+test.each([true, false])(
+  'only the body that would wait for itself is refused its done (asked for before: %s)',
+  async (isAskedBefore) => {
+    const scheduler = newScheduler();
+    const [x, total] = [scheduler.data(new Float32Array(1000)), cell(scheduler, 'float32')];
+    const gate = newGate();
+    const body = scheduler.on(host).run([x.readWrite()], () => Promise.race([task.done, gate.opened]));
+    const task = dotOf(scheduler.on(device), x, total);
+    if (isAskedBefore) task.done.catch(() => {});
+    expect(await isPending(body.done)).toBe(false);
+    await expectRejection(body.done, 'TASK_FAILED', /would wait for it in turn/);
+    await expectRejection(task.done, 'DEPENDENCY_FAILED');
+    expect(task.done).toBe(task.done);
+  },
+);
+
+test('a lack of memory for its partial results calls them scratch data', () => {
+  const scheduler = newScheduler({ memoryLimit: 4096 });
+  const [x, total] = [scheduler.data(new Float32Array(1024)), cell(scheduler, 'float32')];
+  expectThrow(
+    () => dotOf(scheduler.on(device), x, total),
+    'OUT_OF_MEMORY',
+    /for a loop's scratch data \(float32/,
+  );
 });
 
 test("a pipeline awaits a reduction's task as it does any other", async () => {

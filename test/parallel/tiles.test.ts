@@ -1,5 +1,5 @@
 import { DataPlace, ExecPlace } from 'execplace';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { cu } from '../support/driver.js';
 import {
   compileAdd,
@@ -166,6 +166,76 @@ test("a loan of a tile leaves the others free, and adopted memory gets every til
   expect([...result]).toEqual([7, 2]);
 });
 
+test('a loan for reading holds up no split, and still holds up the writers of every tile', async () => {
+  const scheduler = newScheduler();
+  const x = scheduler.data(Int32Array.of(1, 2, 3));
+  const loan = await scheduler.lend(x.read());
+  onTestFinished(() => loan.close());
+  const [, rest] = x.tiles([1, 2]);
+  const [, last] = rest.tiles(2);
+  expect(await isPending(scheduler.wait())).toBe(false);
+  expect(await contents(last)).toEqual([3]);
+  const { done } = addTo(scheduler.on(device), last, 1);
+  expect(await isPending(done)).toBe(true);
+  loan.close();
+  expect(await contents(x)).toEqual([1, 2, 4]);
+});
+
+test("after a split, a tile's writer follows the stream of an earlier loan", async () => {
+  const scheduler = newScheduler();
+  const [x, latch] = [scheduler.data(Int32Array.of(1, 2)), newLatch()];
+  const [other, stream] = [newScheduler(), device.pickStream()];
+  const loan = await scheduler.lend(x.read(), { stream });
+  const [, second] = x.tiles(2);
+  const busy = counter(other);
+  other.on(device).launch(hold, one, latch.address, busy.readWrite());
+  const delay = await other.lend(busy.read(), { stream });
+  loan.close();
+  delay.close();
+  expect(await isPending(addTo(scheduler.on(device), second, 1).done)).toBe(true);
+  latch.open();
+  expect(await contents(x)).toEqual([1, 3]);
+});
+
+test('a tile on loan is not evicted when it is split', async () => {
+  const scheduler = newScheduler({ memoryLimit: 6 * MIB });
+  const [x, y] = [mebibytes(scheduler, 4), mebibytes(scheduler, 4)];
+  const [tile] = x.tiles(2);
+  const loan = await scheduler.lend(tile.read());
+  onTestFinished(() => loan.close());
+  tile.tiles(2);
+  await expectRejection(scheduler.on(device).launch(add, one, y.readWrite(), 1).done, 'OUT_OF_MEMORY');
+});
+
+test('a host body may split what it reads, and get a tile of it', async () => {
+  const scheduler = newScheduler();
+  const x = scheduler.data(Int32Array.of(1, 2));
+  expect(await scheduler.on(host).run([x.read()], () => contents(x.tiles(2)[1])).done).toEqual([2]);
+});
+
+test('ready() waits while the sets of tiles that await their turn crowd host memory', async () => {
+  const scheduler = newScheduler({ hostMemoryLimit: 8 * MIB });
+  const [x, latch] = [mebibytes(scheduler, 2), newLatch()];
+  const [tile] = x.tiles(2);
+  scheduler.on(device).launch(hold, one, latch.address, tile.readWrite());
+  for (let round = 0; round < 8; round++) tile.set(new Int32Array(MIB / 4));
+  const ready = scheduler.ready(device);
+  expect(await isPending(ready)).toBe(true);
+  latch.open();
+  await ready;
+});
+
+test('rows may be peeled off by the thousand, even in a trace', async () => {
+  const scheduler = newScheduler();
+  const x = counter(scheduler, { shape: [20_000] });
+  const trace = await traced(scheduler, () => {
+    scheduler.on(host).run([x.read()], () => {});
+    for (let rest = x; rest.shape[0] > 1; ) [, rest] = rest.tiles([1, rest.shape[0] - 1]);
+    scheduler.on(host).run([x.tiles([19_999, 1])[1].write()], () => {});
+  });
+  expect(trace.toGraph().size).toBe(1);
+});
+
 test('a tile keeps its data from being collected, and goes with it', async () => {
   const scheduler = newScheduler();
   const kept = [counter(scheduler, { shape: [2], fill: 4 }).tiles(2)[1]];
@@ -205,6 +275,7 @@ test('misuse throws', () => {
   const run = (...accesses) => scheduler.on(device).run(accesses, () => {});
   expectThrow(() => run(tile.write(), x.read(DataPlace.host())), 'INVALID_ARGUMENT', /also uses it in/);
   run(tile.write(), other.read(DataPlace.host()));
+  run(x.write(), x.tiles([1, 0, 3])[1].read(DataPlace.host()));
   x.close();
   for (const use of [
     () => run(tile.read()),
