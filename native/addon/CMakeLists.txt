@@ -3,13 +3,13 @@ add_library(execplace MODULE
   ranges.cc
   ../c_api/api.cc ../c_api/body.cc
   ../driver/context.cc ../driver/device_clock.cc ../driver/driver.cc ../driver/foreign_stream.cc ../driver/function.cc
-  ../driver/nvrtc.cc ../driver/partition.cc ../driver/picked_streams.cc ../driver/queues.cc ../driver/slab.cc
-  ../driver/tenancy.cc
+  ../driver/memory_type.cc ../driver/nvrtc.cc ../driver/partition.cc ../driver/picked_streams.cc ../driver/queues.cc
+  ../driver/slab.cc ../driver/tenancy.cc
   ../lanes/copy_pacer.cc ../lanes/feeder.cc ../lanes/graph.cc ../lanes/lane.cc ../lanes/stopwatch.cc
   ../lanes/timeline.cc
   ../nvtx/nvtx.cc
   ../python/channel.cc ../python/dlpack.cc ../python/interpreter.cc
-  ../threads/janitor.cc)
+  ../threads/host_copy.cc ../threads/janitor.cc)
 set_target_properties(execplace PROPERTIES PREFIX "" SUFFIX ".node")
 
 # cmake-js names the Node-API and node-addon-api headers in CMAKE_JS_INC.

@@ -1,9 +1,12 @@
 // Slabs, and JavaScript's views of them.
+#include <cstring>
 #include <span>
 
 #include "addon/bridge.h"
 #include "driver/handle_checks.h"
+#include "driver/memory_type.h"
 #include "driver/slab.h"
+#include "threads/host_copy.h"
 
 namespace execplace {
 namespace {

@@ -44,18 +44,4 @@ class Slab {
   std::mutex pinning_;
 };
 
-struct MemoryDescription {
-  const char* type;  // 'device', 'pinned', 'managed' or 'non-cuda'
-  int device;
-  size_t room;  // from the address to the end of its allocation
-};
-
-MemoryDescription describeMemory(uintptr_t address);
-
-// For memory that is yet to be touched. Small pages take longer to fault in than to fill.
-void preferHugePages(std::byte* start, size_t bytes);
-
-// memmove, on several threads where that pays: one core reaches a fifth of the speed of the bus.
-void copyHostMemory(std::byte* to, const std::byte* from, size_t bytes);
-
 }  // namespace execplace
