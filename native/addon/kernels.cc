@@ -11,9 +11,9 @@
 namespace execplace {
 namespace {
 
-host::Source sourceOf(Napi::Value value) {
+KernelSource sourceOf(Napi::Value value) {
   const auto object = value.As<Napi::Object>();
-  host::Source source{textOf(object["text"]), textOf(object["name"]), {}, {}};
+  KernelSource source{textOf(object["text"]), textOf(object["name"]), {}, {}};
   const auto options = object.Get("options").As<Napi::Array>();
   for (uint32_t i = 0; i < options.Length(); ++i) source.options.push_back(textOf(options[i]));
   const auto headers = object.Get("headers").As<Napi::Array>();

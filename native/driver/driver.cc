@@ -7,7 +7,6 @@
 #include <cstdlib>
 #include <variant>
 
-#include "driver/queues.h"
 #include "threads/exit_gate.h"
 
 namespace execplace {
@@ -34,6 +33,21 @@ std::string simulatorPath() {
   dladdr(reinterpret_cast<void*>(&simulatorPath), &addon);
   const std::string path = addon.dli_fname;
   return path.substr(0, path.rfind('/') + 1) + "libexecplace_simulator.so";
+}
+
+// Must come before cuInit. It asks for the most hardware queues, unless the user has chosen or another
+// library has opened the driver, and returns how many each context will have.
+int settleQueueCount(const cu::Driver& table) {
+  constexpr const char* kVariable = "CUDA_DEVICE_MAX_CONNECTIONS";
+  constexpr int kUsualQueues = 8;
+  constexpr int kMostQueues = 32;
+  if (const char* chosen = std::getenv(kVariable)) {
+    const long count = std::strtol(chosen, nullptr, 10);
+    return count > 0 ? static_cast<int>(std::min<long>(count, kMostQueues)) : kUsualQueues;
+  }
+  int devices = 0;
+  if (table.cuDeviceGetCount.attempt(&devices) != cu::kNotInitialized) return kUsualQueues;
+  return setenv(kVariable, std::to_string(kMostQueues).c_str(), 0) == 0 ? kMostQueues : kUsualQueues;
 }
 
 std::variant<cu::Driver, Error> open() {

@@ -84,7 +84,7 @@ int versionOfNvrtc() {
   return 1000 * major + 10 * minor;
 }
 
-Compiled compileWithNvrtc(const host::Source& source, int capability) {
+Compiled compileWithNvrtc(const KernelSource& source, int capability) {
   const cu::Nvrtc& api = nvrtc();
   std::vector<const char*> headerNames;
   std::vector<const char*> headerTexts;

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "host/host_kernel.h"
+#include "kernel_source.h"
 
 namespace execplace {
 
@@ -16,6 +16,6 @@ struct Compiled {
 int versionOfNvrtc();
 
 // Compiles for a compute capability such as 90. Throws COMPILE_FAILED with the log.
-Compiled compileWithNvrtc(const host::Source& source, int capability);
+Compiled compileWithNvrtc(const KernelSource& source, int capability);
 
 }  // namespace execplace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "threads/weak_registry.h"
+
 namespace execplace {
 namespace {
 
@@ -11,14 +13,8 @@ constexpr int kMostStreams = 4;
 }  // namespace
 
 std::shared_ptr<PickedStreams> PickedStreams::of(const std::shared_ptr<Context>& context) {
-  static auto* const mutex = new std::mutex;
-  static auto* const byContextId = new std::map<uint64_t, std::weak_ptr<PickedStreams>>;
-  const std::lock_guard lock(*mutex);
-  std::erase_if(*byContextId, [](const auto& entry) { return entry.second.expired(); });
-  auto& entry = (*byContextId)[context->id()];
-  auto streams = entry.lock();
-  if (!streams) entry = streams = std::make_shared<PickedStreams>(context);
-  return streams;
+  static auto* const byContextId = new WeakRegistry<uint64_t, PickedStreams>;
+  return byContextId->obtain(context->id(), context);
 }
 
 PickedStreams::PickedStreams(std::shared_ptr<Context> context)

@@ -11,10 +11,6 @@
 
 namespace execplace {
 
-// Call it just before cuInit. It asks for the most queues, unless the user has chosen or another library has
-// opened the driver, and returns how many each context will have.
-int settleQueueCount(const cu::Driver& table);
-
 // An equal share of one set of queues. All claims in the process count, and green contexts use their home's.
 class QueueClaim {
  public:

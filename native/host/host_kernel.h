@@ -9,17 +9,11 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
-namespace execplace::host {
+#include "kernel_source.h"
 
-struct Source {
-  std::string text;
-  std::string name;                  // a name expression, as NVRTC takes: `axpy`, `ns::scale<float>`
-  std::vector<std::string> options;  // as NVRTC takes them
-  std::vector<std::pair<std::string, std::string>> headers;  // include name and text
-};
+namespace execplace::host {
 
 // The source is wrong. what() is the compiler's log.
 struct CompileError : std::runtime_error {
@@ -34,7 +28,7 @@ struct Unsupported : std::runtime_error {
 enum class Tracing { kOff, kOn };
 
 // Builds a shared object with the host's C++ compiler and returns its bytes. Safe on any thread.
-std::string build(const Source& source, Tracing tracing);
+std::string build(const KernelSource& source, Tracing tracing);
 
 // Told of a traced kernel's loads, stores and atomics, on the thread that called Kernel::run. It is not told
 // of the kernel's own stack, shared memory, arguments and globals.

@@ -34,7 +34,7 @@ void checkName(const std::string& name) {
   }
 }
 
-void checkHeaders(const Source& source) {
+void checkHeaders(const KernelSource& source) {
   for (const auto& [name, text] : source.headers) {
     const std::filesystem::path path = std::filesystem::path(name).lexically_normal();
     if (name.find('\0') != name.npos || path.is_absolute() || !path.has_filename() || path == "." ||
@@ -71,7 +71,7 @@ std::string lineFrom(const std::string& text, std::string_view start) {
 
 class Build {
  public:
-  Build(const Source& source, Tracing tracing)
+  Build(const KernelSource& source, Tracing tracing)
       : source_(source), tracing_(tracing), options_(parseOptions(source.options)) {}
 
   std::string run() const {
@@ -167,7 +167,7 @@ class Build {
     return log;
   }
 
-  const Source& source_;
+  const KernelSource& source_;
   Tracing tracing_;
   Options options_;
   BuildFolder folder_;
@@ -175,7 +175,7 @@ class Build {
 
 }  // namespace
 
-std::string build(const Source& source, Tracing tracing) {
+std::string build(const KernelSource& source, Tracing tracing) {
   checkName(source.name);
   checkHeaders(source);
   return Build(source, tracing).run();

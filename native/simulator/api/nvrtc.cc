@@ -16,7 +16,7 @@ constexpr Result kNvrtcNameBeforeCompilation = 9;
 constexpr Result kNvrtcInvalidName = 10;
 
 struct Program {
-  host::Source source;
+  KernelSource source;
   size_t nameCount = 0;
   std::string log;
   std::string image;
