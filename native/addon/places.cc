@@ -106,6 +106,7 @@ Napi::Value reserve(Arguments arguments) {
 // After a fault every call fails. These are among the cheapest, and wait for nothing.
 void checkHealth(Arguments arguments) {
   const Activation active(unwrap<Context>(arguments[0])->home());
+  const CaptureExemption exemption;
   cu::Event event = nullptr;
   driver().cuEventCreate(&event, cu::kEventDisableTiming);
   const cu::Result result = driver().cuEventQuery.attempt(event);

@@ -7,7 +7,7 @@ namespace execplace {
 // What a function enqueued on a stream, as a graph and not as work.
 class Capture {
  public:
-  // Only this thread is barred from the calls that a capture cannot bear, so lanes and other libraries go on.
+  // Only this thread is barred from the calls that a capture cannot bear, so other libraries go on.
   template <class Enqueue>
   Capture(cu::Stream stream, Enqueue enqueue) {
     driver().cuStreamBeginCapture(stream, cu::kCaptureThreadLocal);

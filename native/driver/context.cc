@@ -42,7 +42,9 @@ std::shared_ptr<Context> known(uint64_t id) {
 Context::Context(cu::Context handle, uint64_t id) : handle_(handle), id_(id) {}
 
 Context::~Context() {
-  if (origin_) driver().cuGreenCtxDestroy.attempt(green_);
+  if (!origin_) return;
+  const CaptureExemption exemption;
+  driver().cuGreenCtxDestroy.attempt(green_);
 }
 
 std::shared_ptr<Context> Context::primary(int device) {
@@ -96,6 +98,7 @@ std::shared_ptr<Context> Context::borrow(cu::GreenContext handle) {
 }
 
 std::shared_ptr<Context> Context::createGreen(cu::Resource sms, int device, std::shared_ptr<void> origin) {
+  const CaptureExemption exemption;
   cu::ResourceDescriptor descriptor = nullptr;
   cu::GreenContext green = nullptr;
   driver().cuDevResourceGenerateDesc(&descriptor, &sms, 1);

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <memory>
 
+#include "driver/capture_exemption.h"
 #include "driver/device_clock.h"
 #include "driver/driver.h"
 #include "driver/tenancy.h"
@@ -78,6 +79,7 @@ class Activation {
 template <class Release>
 void releaseIn(const Context& context, Release release) noexcept {
   if (!context.isAlive() || driver().cuCtxPushCurrent.insist(context.home().handle())) return;
+  const CaptureExemption exemption;
   release();
   cu::Context popped = nullptr;
   driver().cuCtxPopCurrent.insist(&popped);

@@ -103,6 +103,7 @@ struct ConditionalNode {
   X(kNotFound, CUDA_ERROR_NOT_FOUND, 500)                                       \
   X(kContextDestroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                    \
   X(kNotSupported, CUDA_ERROR_NOT_SUPPORTED, 801)                               \
+  X(kCaptureImplicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)                  \
   X(kNotInitialized, CUDA_ERROR_NOT_INITIALIZED, 3)                             \
   X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                       \
   X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                              \
@@ -122,6 +123,7 @@ struct ConditionalNode {
   X(kMemoryTypeDevice, CU_MEMORYTYPE_DEVICE, 2)                                 \
   X(kMemoryTypeUnified, CU_MEMORYTYPE_UNIFIED, 4)                               \
   X(kCaptureThreadLocal, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)                \
+  X(kCaptureRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                         \
   X(kNodeTypeConditional, CU_GRAPH_NODE_TYPE_CONDITIONAL, 13)                   \
   X(kConditionTypeWhile, CU_GRAPH_COND_TYPE_WHILE, 1)                           \
   X(kMaxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)          \
@@ -216,6 +218,7 @@ EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuGraphExecKernelNodeSetParams, 12000, (GraphExec, GraphNode, const KernelNode*))                     \
   X(cuGraphExecDestroy, 10000, (GraphExec))                                                               \
   X(cuGraphLaunch, 10000, (GraphExec, Stream))                                                            \
+  X(cuThreadExchangeStreamCaptureMode, 10010, (int*))                                                     \
   X(cuStreamBeginCapture, 10010, (Stream, int))                                                           \
   X(cuStreamEndCapture, 10000, (Stream, Graph*))
 

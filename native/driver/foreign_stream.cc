@@ -8,7 +8,12 @@ namespace {
 // An event would draw the other stream into the capture.
 void requireNotCapturing(cu::Stream stream) {
   int status = 0;
-  driver().cuStreamIsCapturing(stream, &status);
+  const auto& query = driver().cuStreamIsCapturing;
+  const cu::Result result = query.attempt(stream, &status);
+  if (result == cu::kCaptureImplicit) {
+    throw Error("UNSUPPORTED", "The default stream waits for a stream that is being captured into a graph");
+  }
+  if (result != cu::kSuccess) throw driverError(query.name, result);
   if (status != 0) throw Error("UNSUPPORTED", "The stream is being captured into a graph");
 }
 

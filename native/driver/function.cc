@@ -23,6 +23,7 @@ Library::Library(std::string image, const std::string& name) {
   image.append(64, '\0');
   std::array options{cu::kJitErrorLog, cu::kJitErrorLogBytes};
   std::array<void*, 2> values{log_.data(), reinterpret_cast<void*>(log_.size() - 1)};
+  const CaptureExemption exemption;
   try {
     driver().cuLibraryLoadData(&handle_, image.data(), options.data(), values.data(), options.size(), nullptr,
                                nullptr, 0);
@@ -39,11 +40,15 @@ Library::Library(std::string image, const std::string& name) {
   }
 }
 
-Library::~Library() { driver().cuLibraryUnload.attempt(handle_); }
+Library::~Library() {
+  const CaptureExemption exemption;
+  driver().cuLibraryUnload.attempt(handle_);
+}
 
 Function loadFunction(const Library& library, const Context& context) {
   const cu::Driver& cuda = driver();
   const Activation active(context.home());
+  const CaptureExemption exemption;
   Function function;
   cuda.cuKernelGetFunction(&function.handle, library.kernel());
   if (cuda.cuFuncLoad.isPresent()) cuda.cuFuncLoad(function.handle);

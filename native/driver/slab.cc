@@ -15,6 +15,7 @@ Slab::Slab(size_t bytes) : bytes_(bytes) {
 
 Slab::Slab(size_t bytes, int device, bool managed) : bytes_(bytes), allocatedIn_(Context::primary(device)) {
   const Activation active(*allocatedIn_);
+  const CaptureExemption exemption;
   cu::Address address = 0;
   if (managed) {
     driver().cuMemAllocManaged(&address, bytes, cu::kAttachGlobal);

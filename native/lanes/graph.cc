@@ -67,6 +67,7 @@ void Graph::build(Shape shape) {
   const ExitGate gate;
   try {
     const Activation active(home());
+    const CaptureExemption exemption;
     driver().cuGraphCreate(&graph_, 0);
     if (shape == Shape::kLoop) {
       addLoop();

@@ -83,6 +83,7 @@ void Lane::run() {
   const bool isAlive = context_->isAlive();
   for (const auto& feeder : feeders_) feeder->finish(isAlive);
   if (isAlive) shared_.events.destroyAll();
+  exemption_.reset();
   driver().cuCtxSetCurrent.attempt(nullptr);
 }
 
@@ -91,6 +92,7 @@ bool Lane::step() {
   // The stream decides the SMs, so a lane never needs a green context current. If this fails, so do the
   // calls that follow, and they report it.
   if (!isActive_) isActive_ = driver().cuCtxSetCurrent.insist(context_->home().handle()) == cu::kSuccess;
+  if (!exemption_) exemption_.emplace();
 
   const bool mayPoll = isPollDue();
   bool progressed = false;

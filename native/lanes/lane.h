@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -39,6 +40,7 @@ class Lane {
   std::vector<std::unique_ptr<Feeder>> feeders_;       // the most urgent first
   std::map<int, std::shared_ptr<CopyParty>> parties_;  // by urgency, and the JavaScript thread's
   bool isActive_ = false;
+  std::optional<CaptureExemption> exemption_;  // made and ended on the lane's thread
   std::chrono::steady_clock::time_point lastPoll_;
 
   std::mutex inboxMutex_;

@@ -74,9 +74,17 @@ EXECPLACE_EXPORT Result cuStreamEndCapture(cu::Stream stream, cu::Graph* handle)
   });
 }
 
-EXECPLACE_EXPORT Result cuStreamIsCapturing(cu::Stream stream, int* status) {
+EXECPLACE_EXPORT Result cuThreadExchangeStreamCaptureMode(int* mode) {
+  return driverCall(__func__, [&](Machine&) { *mode = Captures::exchangeThreadMode(pointee(mode)); });
+}
+
+// Asking never spoils a capture.
+EXECPLACE_EXPORT Result cuStreamIsCapturing(cu::Stream handle, int* status) {
   return driverCall(__func__, [&](Machine& machine) {
-    const auto capture = machine.stream(stream)->capture;
+    const auto stream = machine.stream(handle);
+    const Context& context = *stream->context;
+    require(stream != context.legacyStream || !machine.captures.hasBlocking(context), kCaptureImplicit);
+    const auto capture = stream->capture;
     pointee(status) = !capture ? 0 : capture->isInvalidated ? 2 : 1;
   });
 }

@@ -1,11 +1,25 @@
 #include "simulator/model/captures.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace execplace::simulator {
+namespace {
+
+thread_local int threadMode = kCaptureGlobal;
+
+void requireMode(int mode) {
+  require(mode == kCaptureGlobal || mode == cu::kCaptureThreadLocal || mode == cu::kCaptureRelaxed);
+}
+
+bool isBlockingIn(const Capture& capture, const Context& context) {
+  return capture.stream.isBlocking && capture.stream.context.get() == &context;
+}
+
+}  // namespace
 
 void Captures::begin(Stream& stream, int mode) {
-  require(mode == kCaptureGlobal || mode == cu::kCaptureThreadLocal || mode == kCaptureRelaxed);
+  requireMode(mode);
   require(&stream != stream.context->legacyStream.get(), kCaptureUnsupported);
   require(stream.capture == nullptr, kIllegalState);
   std::erase_if(begun_, [](const std::weak_ptr<Capture>& capture) { return capture.expired(); });
@@ -15,11 +29,23 @@ void Captures::begin(Stream& stream, int mode) {
 
 std::shared_ptr<Graph> Captures::end(Stream& stream) {
   require(stream.capture != nullptr, kIllegalState);
-  if (stream.capture->mode != kCaptureRelaxed && stream.capture->thread != std::this_thread::get_id()) {
+  if (stream.capture->mode != cu::kCaptureRelaxed && stream.capture->thread != std::this_thread::get_id()) {
     stream.capture->refuse(kCaptureWrongThread);
   }
   const auto capture = std::exchange(stream.capture, nullptr);
   return capture->isInvalidated ? nullptr : std::make_shared<Graph>(std::move(capture->graph));
+}
+
+int Captures::exchangeThreadMode(int mode) {
+  requireMode(mode);
+  return std::exchange(threadMode, mode);
+}
+
+bool Captures::hasBlocking(const Context& context) const {
+  return std::ranges::any_of(begun_, [&](const std::weak_ptr<Capture>& entry) {
+    const auto capture = entry.lock();
+    return capture && isBlockingIn(*capture, context);
+  });
 }
 
 template <class Predicate>
@@ -36,9 +62,10 @@ void Captures::refuseIfAny(Result result, Predicate objects) {
 }
 
 void Captures::requireUnsafeCallAllowed() {
+  if (threadMode == cu::kCaptureRelaxed) return;
   refuseIfAny(kCaptureUnsupported, [](const Capture& capture) {
-    return capture.mode == kCaptureGlobal ||
-           (capture.mode == cu::kCaptureThreadLocal && capture.thread == std::this_thread::get_id());
+    if (capture.thread == std::this_thread::get_id()) return capture.mode != cu::kCaptureRelaxed;
+    return capture.mode == kCaptureGlobal && threadMode == kCaptureGlobal;
   });
 }
 
@@ -48,9 +75,7 @@ void Captures::requireNoneIn(const Context& context) {
 }
 
 void Captures::requireNoneBlocking(const Context& context) {
-  refuseIfAny(kCaptureImplicit, [&](const Capture& capture) {
-    return capture.stream.isBlocking && capture.stream.context.get() == &context;
-  });
+  refuseIfAny(kCaptureImplicit, [&](const Capture& capture) { return isBlockingIn(capture, context); });
 }
 
 }  // namespace execplace::simulator

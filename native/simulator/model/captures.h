@@ -7,9 +7,8 @@
 
 namespace execplace::simulator {
 
-// CUstreamCaptureMode, beside the one in cuda_abi.h
+// CUstreamCaptureMode, beside those in cuda_abi.h
 inline constexpr int kCaptureGlobal = 0;
-inline constexpr int kCaptureRelaxed = 2;
 
 // Its stream owns it.
 struct Capture {
@@ -32,6 +31,12 @@ class Captures {
   void begin(Stream& stream, int mode);
   // Returns the graph, or null if the capture was invalidated.
   std::shared_ptr<Graph> end(Stream& stream);
+
+  // Sets the calling thread's mode, which says whose captures restrict it, and returns the one before.
+  static int exchangeThreadMode(int mode);
+
+  // Whether a blocking stream of the context is being captured, which leaves its legacy stream unusable.
+  bool hasBlocking(const Context& context) const;
 
   // For a call that allocates, frees, waits or polls, which a launch of the graph would not repeat.
   void requireUnsafeCallAllowed();

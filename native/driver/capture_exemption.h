@@ -1,0 +1,26 @@
+#pragma once
+
+#include "driver/driver.h"
+
+namespace execplace {
+
+// Lets this thread allocate, free, poll and wait while another library captures a stream. In CUDA's default
+// mode a capture bars every thread from such calls, and one that is made fails and spoils the capture too.
+// Ours never concern the captured stream.
+class CaptureExemption {
+ public:
+  CaptureExemption() : isExempt_(exchange()) {}
+  ~CaptureExemption() {
+    if (isExempt_) exchange();
+  }
+  CaptureExemption(const CaptureExemption&) = delete;
+  CaptureExemption& operator=(const CaptureExemption&) = delete;
+
+ private:
+  bool exchange() { return driver().cuThreadExchangeStreamCaptureMode.insist(&otherMode_) == cu::kSuccess; }
+
+  int otherMode_ = cu::kCaptureRelaxed;
+  bool isExempt_;
+};
+
+}  // namespace execplace
