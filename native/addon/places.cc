@@ -10,12 +10,6 @@
 namespace execplace {
 namespace {
 
-int attribute(int which, int device) {
-  int value = 0;
-  driver().cuDeviceGetAttribute(&value, which, device);
-  return value;
-}
-
 Napi::Value deviceCount(Arguments arguments) {
   int count = 0;
   driver().cuDeviceGetCount(&count);
@@ -26,15 +20,15 @@ Napi::Value deviceLimits(Arguments arguments) {
   const int device = intOf(arguments[0]);
   auto limits = Napi::Object::New(arguments.Env());
   limits["capability"] =
-      attribute(cu::kCapabilityMajor, device) * 10 + attribute(cu::kCapabilityMinor, device);
-  limits["gridX"] = attribute(cu::kMaxGridX, device);
-  limits["gridY"] = attribute(cu::kMaxGridY, device);
-  limits["gridZ"] = attribute(cu::kMaxGridZ, device);
-  limits["blockX"] = attribute(cu::kMaxBlockX, device);
-  limits["blockY"] = attribute(cu::kMaxBlockY, device);
-  limits["blockZ"] = attribute(cu::kMaxBlockZ, device);
-  limits["threads"] = attribute(cu::kMaxThreadsPerBlock, device);
-  limits["sharedBytes"] = attribute(cu::kMaxSharedBytes, device);
+      deviceAttribute(cu::kCapabilityMajor, device) * 10 + deviceAttribute(cu::kCapabilityMinor, device);
+  limits["gridX"] = deviceAttribute(cu::kMaxGridX, device);
+  limits["gridY"] = deviceAttribute(cu::kMaxGridY, device);
+  limits["gridZ"] = deviceAttribute(cu::kMaxGridZ, device);
+  limits["blockX"] = deviceAttribute(cu::kMaxBlockX, device);
+  limits["blockY"] = deviceAttribute(cu::kMaxBlockY, device);
+  limits["blockZ"] = deviceAttribute(cu::kMaxBlockZ, device);
+  limits["threads"] = deviceAttribute(cu::kMaxThreadsPerBlock, device);
+  limits["sharedBytes"] = deviceAttribute(cu::kMaxSharedBytes, device);
   size_t totalBytes = 0;
   driver().cuDeviceTotalMem(&totalBytes, device);
   limits["totalBytes"] = static_cast<double>(totalBytes);
@@ -49,7 +43,7 @@ struct Described {
 
   explicit Described(std::shared_ptr<Context> described) : context(std::move(described)) {
     const bool canAsk = driver().cuCtxGetDevResource.isPresent();
-    smCount = canAsk ? context->sms().smCount : attribute(cu::kSmCount, context->device());
+    smCount = canAsk ? context->sms().smCount : deviceAttribute(cu::kSmCount, context->device());
     maxUrgency = context->maxUrgency();
   }
 

@@ -91,9 +91,16 @@ const cu::Driver& driver() {
   return std::get<cu::Driver>(*opened);
 }
 
+int deviceAttribute(int which, cu::Device device) {
+  int value = 0;
+  driver().cuDeviceGetAttribute(&value, which, device);
+  return value;
+}
+
 bool isFault(cu::Result result) {
-  // The results of which cuda.h says that the process must be terminated and relaunched.
-  constexpr std::array kSticky{214, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721};
+  // The results after which cuda.h says that the context or the process is lost, and the uncorrectable errors
+  // of memory and NVLink.
+  constexpr std::array kSticky{214, 220, 226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
   return std::ranges::find(kSticky, result) != kSticky.end();
 }
 

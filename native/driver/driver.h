@@ -64,4 +64,6 @@ struct Nvrtc {
 // Opens the driver at the first call, for the whole process. Throws NO_DEVICE, with the reason.
 const cu::Driver& driver();
 
+int deviceAttribute(int which, cu::Device device);
+
 }  // namespace execplace

@@ -21,12 +21,10 @@ std::vector<size_t> parameterSizesOf(cu::Kernel kernel) {
 Library::Library(std::string image, const std::string& name) {
   // The driver is given no length: PTX must end in a NUL, and a stub of a header must not be overrun.
   image.append(64, '\0');
-  std::array options{cu::kJitErrorLog, cu::kJitErrorLogBytes};
-  std::array<void*, 2> values{log_.data(), reinterpret_cast<void*>(log_.size() - 1)};
   const CaptureExemption exemption;
   try {
-    driver().cuLibraryLoadData(&handle_, image.data(), options.data(), values.data(), options.size(), nullptr,
-                               nullptr, 0);
+    driver().cuLibraryLoadData(&handle_, image.data(), options_.data(), values_.data(), options_.size(),
+                               nullptr, nullptr, 0);
     const cu::Result result = driver().cuLibraryGetKernel.attempt(&kernel_, handle_, name.c_str());
     if (result == cu::kNotFound) {
       throw Error("INVALID_ARGUMENT",
@@ -58,8 +56,7 @@ Function loadFunction(const Library& library, const Context& context) {
   // Dynamic shared memory above 48 KiB must be asked for. Asking does not reserve it.
   int staticBytes = 0;
   cuda.cuFuncGetAttribute(&staticBytes, cu::kFunctionStaticSharedBytes, function.handle);
-  cuda.cuDeviceGetAttribute(&function.maxSharedBytes, cu::kMaxSharedBytes, context.device());
-  function.maxSharedBytes -= staticBytes;
+  function.maxSharedBytes = deviceAttribute(cu::kMaxSharedBytes, context.device()) - staticBytes;
   cuda.cuFuncSetAttribute(function.handle, cu::kFunctionMaxDynamicSharedBytes, function.maxSharedBytes);
   return function;
 }

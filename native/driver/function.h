@@ -23,7 +23,10 @@ class Library {
   cu::Kernel kernel() const { return kernel_; }
 
  private:
-  std::array<char, 8192> log_{};  // the driver keeps this pointer, since it compiles PTX lazily
+  // The driver writes to the log and to the options' values, and may put off compiling PTX until it is used.
+  std::array<char, 8192> log_{};
+  std::array<int, 2> options_{cu::kJitErrorLog, cu::kJitErrorLogBytes};
+  std::array<void*, 2> values_{log_.data(), reinterpret_cast<void*>(log_.size() - 1)};
   cu::Library handle_ = nullptr;
   cu::Kernel kernel_ = nullptr;
 };

@@ -14,8 +14,14 @@ std::optional<Cut> cut(const cu::Resource& from, unsigned count) {
   if (count > from.smCount) return std::nullopt;
   Cut result;
   unsigned groups = 1;
-  driver().cuDevSmResourceSplitByCount(&result.taken, &groups, &from, &result.left, 0, count);
-  return groups == 1 ? std::optional(result) : std::nullopt;
+  const auto& split = driver().cuDevSmResourceSplitByCount;
+  const cu::Result outcome = split.attempt(&result.taken, &groups, &from, &result.left, 0, count);
+  if (outcome == cu::kInvalidResources) return std::nullopt;
+  if (outcome != cu::kSuccess) throw driverError(split.name, outcome);
+  if (groups == 0) return std::nullopt;
+  // Only its type may be read of a resource that is empty.
+  if (result.left.type != cu::kResourceTypeSm) result.left = {};
+  return result;
 }
 
 }  // namespace

@@ -18,6 +18,12 @@ Slab::Slab(size_t bytes, int device, bool managed) : bytes_(bytes), allocatedIn_
   const CaptureExemption exemption;
   cu::Address address = 0;
   if (managed) {
+    // Without this, the host crashes if it touches any managed memory while any kernel runs.
+    if (!deviceAttribute(cu::kConcurrentManagedAccess, device)) {
+      throw Error("UNSUPPORTED",
+                  "Device " + std::to_string(device) +
+                      " cannot share managed memory with the host while kernels run. Use another data place");
+    }
     driver().cuMemAllocManaged(&address, bytes, cu::kAttachGlobal);
   } else {
     driver().cuMemAlloc(&address, bytes);

@@ -13,6 +13,9 @@ void execplaceSimulatorIgnoreWaits(int on);
 // While on, the nodes that are added to a graph or captured get no dependencies.
 void execplaceSimulatorIgnoreEdges(int on);
 
+// While off, the devices say that they lack CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS.
+void execplaceSimulatorShareManagedMemory(int on);
+
 // How often `function` has been called, failed calls too.
 long long execplaceSimulatorCalls(const char* function);
 

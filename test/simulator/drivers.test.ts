@@ -69,6 +69,38 @@ describe('an old driver loses only what it lacks', () => {
   });
 });
 
+const SIMULATOR = "(await import('koffi')).default.load('build/Release/libexecplace_simulator.so')";
+
+test.each([
+  ['NVLINK_UNCORRECTABLE', 220],
+  ['MPS_CLIENT_TERMINATED', 810],
+  ['EXTERNAL_DEVICE', 911],
+])('CUDA_ERROR_%s is a fault of the device', async (_, result) => {
+  const printed = await runProgram(`
+    ${SIMULATOR}.func('void execplaceSimulatorFail(str, int, int)')('cuMemsetD32Async', 0, ${result});
+    const scheduler = new Scheduler();
+    print(await failureOf(() => scheduler.on(ExecPlace.device(0)).run([counter(scheduler).read()], () => {}).done));`);
+  expect(printed).toEqual([expect.stringMatching(/^DEVICE_FAULT /)]);
+});
+
+test("a size that the driver cannot cut is the caller's error", async () => {
+  const printed = await runProgram(`
+    const device = ExecPlace.device(0);
+    device.splitLimits;
+    ${SIMULATOR}.func('void execplaceSimulatorFail(str, int, int)')('cuDevSmResourceSplitByCount', 0, 915);
+    print(await failureOf(() => device.split([130])));`);
+  expect(printed).toEqual([expect.stringMatching(/^INVALID_ARGUMENT .*for the request of 130/)]);
+});
+
+test('managed memory is refused where the host may not touch it while kernels run', async () => {
+  const printed = await runProgram(`
+    ${SIMULATOR}.func('void execplaceSimulatorShareManagedMemory(int)')(0);
+    const [add, scheduler] = [await compileAdd(), new Scheduler()];
+    const addAt = (at) => scheduler.on(ExecPlace.device(0)).launch(add, one, counter(scheduler).readWrite(at), 1).done;
+    print([await failureOf(() => addAt(DataPlace.managed())), await failureOf(() => addAt(DataPlace.device(0)))]);`);
+  expect(printed).toEqual([[expect.stringMatching(/^UNSUPPORTED .*cannot share managed memory/), null]]);
+});
+
 test('device 0 gets no context when only device 1 is used: here, in a Worker and in finalizers', async () => {
   const printed = await runProgram(`
     import { once } from 'node:events';

@@ -58,6 +58,12 @@ void execplaceSimulatorIgnoreEdges(int on) {
   machine.ignoresEdges = on != 0;
 }
 
+void execplaceSimulatorShareManagedMemory(int on) {
+  simulator::Machine& machine = simulator::theMachine();
+  const std::lock_guard lock(machine.mutex);
+  machine.sharesManagedMemory = on != 0;
+}
+
 long long execplaceSimulatorCalls(const char* function) {
   return simulator::callsOf(simulator::plainName(simulator::orEmpty(function)));
 }

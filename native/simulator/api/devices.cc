@@ -9,8 +9,10 @@ namespace {
 constexpr int kAttributeDefaultSharedBytes = 8;
 constexpr int kAttributeWarpSize = 10;
 
-unsigned deviceAttribute(int attribute) {
+unsigned deviceAttribute(const Machine& machine, int attribute) {
   switch (attribute) {
+    case cu::kConcurrentManagedAccess:
+      return machine.sharesManagedMemory ? 1 : 0;
     case cu::kMaxThreadsPerBlock:
       return kMaxThreadsPerBlock;
     case cu::kMaxBlockX:
@@ -60,7 +62,7 @@ EXECPLACE_EXPORT Result cuDeviceGetName(char* name, int capacity, cu::Device dev
 EXECPLACE_EXPORT Result cuDeviceGetAttribute(int* value, int attribute, cu::Device device) {
   return driverCall(__func__, [&](Machine& machine) {
     machine.device(device);
-    pointee(value) = static_cast<int>(deviceAttribute(attribute));
+    pointee(value) = static_cast<int>(deviceAttribute(machine, attribute));
   });
 }
 

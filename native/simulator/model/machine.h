@@ -53,6 +53,7 @@ class Machine {
   bool isInitialized = false;
   bool ignoresWaits = false;
   bool ignoresEdges = false;
+  bool sharesManagedMemory = true;
   uint64_t splitsMade = 0;
 
   std::deque<Device> devices;
