@@ -80,6 +80,7 @@ export interface KernelSource {
 }
 
 export interface Compiled {
+  /** A virtual architecture has none, and then this is the PTX too. */
   readonly cubin: Uint8Array;
   readonly ptx: string;
   readonly loweredName: string;

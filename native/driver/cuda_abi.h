@@ -92,7 +92,7 @@ struct ConditionalNode {
   long long unused[26];  // must be zero
 };
 
-// X(our name, the name in cuda.h or nvrtc.h, value)
+// X(our name, the name in cuda.h, value)
 #define EXECPLACE_CUDA_CONSTANTS(X)                                              \
   X(kSuccess, CUDA_SUCCESS, 0)                                                   \
   X(kInvalidValue, CUDA_ERROR_INVALID_VALUE, 1)                                  \
@@ -143,8 +143,12 @@ struct ConditionalNode {
   X(kFunctionStaticSharedBytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)          \
   X(kFunctionMaxDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)
 
+// NVRTC numbers its results differently from the driver.
+#define EXECPLACE_NVRTC_CONSTANTS(X) X(kNvrtcOutOfMemory, NVRTC_ERROR_OUT_OF_MEMORY, 1)
+
 #define EXECPLACE_DEFINE_CONSTANT(name, theirs, value) inline constexpr int name = value;
 EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
+EXECPLACE_NVRTC_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
 #undef EXECPLACE_DEFINE_CONSTANT
 
 // X(name, the CUDA version that introduced this signature, parameters). Enumerations cross as int.
@@ -226,6 +230,8 @@ EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
 
 #define EXECPLACE_NVRTC_CALLS(X)                                                       \
   X(nvrtcVersion, 7000, (int*, int*))                                                  \
+  X(nvrtcGetNumSupportedArchs, 11020, (int*))                                          \
+  X(nvrtcGetSupportedArchs, 11020, (int*))                                             \
   X(nvrtcCreateProgram, 7000,                                                          \
     (Program*, const char*, const char*, int, const char* const*, const char* const*)) \
   X(nvrtcDestroyProgram, 7000, (Program*))                                             \

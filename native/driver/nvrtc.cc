@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <vector>
@@ -52,11 +53,17 @@ const cu::Nvrtc& nvrtc() {
   return table;
 }
 
-// NVRTC numbers its results differently from the driver.
+// COMPILE_FAILED is remembered for the source, so it is not for a cause that may pass. The driver's
+// kNotSupported stands for a missing call, or for source that the simulator cannot run.
+const char* codeOf(cu::Result result) {
+  if (result == cu::kNvrtcOutOfMemory) return "OUT_OF_MEMORY";
+  return result == cu::kNotSupported ? "UNSUPPORTED" : "COMPILE_FAILED";
+}
+
 template <class Signature, class... Arguments>
 void check(const Call<Signature>& call, Arguments... arguments) {
   if (const cu::Result result = call.attempt(arguments...)) {
-    throw Error("COMPILE_FAILED",
+    throw Error(codeOf(result),
                 std::string(call.name) + " failed with nvrtcResult " + std::to_string(result));
   }
 }
@@ -73,6 +80,21 @@ std::string fetch(cu::Program program, const GetSize& getSize, const Get& get) {
 std::string withoutNul(std::string text) {
   std::erase(text, '\0');
   return text;
+}
+
+// For a GPU that NVRTC does not know, the driver can compile the PTX of an earlier one.
+std::string architectureFor(int capability) {
+  int count = 0;
+  check(nvrtc().nvrtcGetNumSupportedArchs, &count);
+  std::vector<int> ascending(count);
+  check(nvrtc().nvrtcGetSupportedArchs, ascending.data());
+  const auto later = std::ranges::upper_bound(ascending, capability);
+  if (later == ascending.begin()) {
+    throw Error("UNSUPPORTED", "this NVRTC no longer compiles for sm_" + std::to_string(capability) +
+                                   ". Set EXECPLACE_NVRTC to the path of an older libnvrtc.so");
+  }
+  const int nearest = *std::prev(later);
+  return (nearest == capability ? "sm_" : "compute_") + std::to_string(nearest);
 }
 
 }  // namespace
@@ -94,7 +116,7 @@ Compiled compileWithNvrtc(const KernelSource& source, int capability) {
   }
 
   // NVRTC takes the last of two architectures, so the user's own wins.
-  const std::string architecture = "--gpu-architecture=sm_" + std::to_string(capability);
+  const std::string architecture = "--gpu-architecture=" + architectureFor(capability);
   std::vector options{architecture.c_str()};
   for (const auto& option : source.options) options.push_back(option.c_str());
 
@@ -107,14 +129,15 @@ Compiled compileWithNvrtc(const KernelSource& source, int capability) {
   check(api.nvrtcAddNameExpression, program, source.name.c_str());
   if (const cu::Result result =
           api.nvrtcCompileProgram.attempt(program, static_cast<int>(options.size()), options.data())) {
-    throw Error(result == cu::kNotSupported ? "UNSUPPORTED" : "COMPILE_FAILED",
+    throw Error(codeOf(result),
                 "\n" + withoutNul(fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog)));
   }
 
   const char* loweredName = nullptr;
   check(api.nvrtcGetLoweredName, program, source.name.c_str(), &loweredName);
-  return {fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN),
-          withoutNul(fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX)), loweredName};
+  const std::string cubin = fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN);
+  const std::string ptx = withoutNul(fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX));
+  return {cubin.empty() ? ptx : cubin, ptx, loweredName};
 }
 
 }  // namespace execplace

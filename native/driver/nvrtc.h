@@ -7,7 +7,7 @@
 namespace execplace {
 
 struct Compiled {
-  std::string cubin;
+  std::string cubin;  // a virtual architecture has none, and then this is the PTX too
   std::string ptx;
   std::string loweredName;
 };

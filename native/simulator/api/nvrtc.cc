@@ -1,4 +1,6 @@
 // NVRTC, played by the host's C++ compiler. A program belongs to its caller, so nothing here takes a lock.
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "simulator/api/entry.h"
@@ -14,6 +16,8 @@ constexpr Result kNvrtcCompilation = 6;
 constexpr Result kNvrtcNameAfterCompilation = 8;
 constexpr Result kNvrtcNameBeforeCompilation = 9;
 constexpr Result kNvrtcInvalidName = 10;
+
+constexpr std::array kArchitectures{75, 80, 86, 89, 90};
 
 struct Program {
   KernelSource source;
@@ -71,6 +75,14 @@ EXECPLACE_EXPORT Result nvrtcVersion(int* major, int* minor) {
     *given(major) = 13;
     *given(minor) = 0;
   });
+}
+
+EXECPLACE_EXPORT Result nvrtcGetNumSupportedArchs(int* count) {
+  return guarded(__func__, [&] { *given(count) = kArchitectures.size(); });
+}
+
+EXECPLACE_EXPORT Result nvrtcGetSupportedArchs(int* architectures) {
+  return guarded(__func__, [&] { std::ranges::copy(kArchitectures, given(architectures)); });
 }
 
 EXECPLACE_EXPORT Result nvrtcCreateProgram(cu::Program* handle, const char* text, const char* /*fileName*/,
