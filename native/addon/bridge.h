@@ -86,20 +86,17 @@ inline void giveUp(std::shared_ptr<void>* held) {
   delete held;
 }
 
-// `make` gives a JavaScript value whose finalizer gives the reference up. In a Worker that is being
-// terminated, any Node-API call may throw, and the reference is given up then too.
-template <class Make>
-auto heldBy(std::shared_ptr<void> object, Make make) {
-  std::unique_ptr<std::shared_ptr<void>, decltype(&giveUp)> owned(new auto(std::move(object)), giveUp);
-  const auto value = make(owned.get());
-  std::ignore = owned.release();
-  return value;
+// A reference on its way to a finalizer. In a Worker that is being terminated, any Node-API call may fail,
+// and the reference is given up then too.
+inline auto hold(std::shared_ptr<void> object) {
+  return std::unique_ptr<std::shared_ptr<void>, decltype(&giveUp)>(new auto(std::move(object)), giveUp);
 }
 
 inline Handle wrap(Napi::Env env, std::shared_ptr<void> object) {
-  return heldBy(std::move(object), [env](auto* held) {
-    return Handle::New(env, held, [](Napi::Env, auto* own) { giveUp(own); });
-  });
+  auto held = hold(std::move(object));
+  const Handle handle = Handle::New(env, held.get(), [](Napi::Env, auto* own) { giveUp(own); });
+  std::ignore = held.release();
+  return handle;
 }
 
 template <class Object>

@@ -61,6 +61,7 @@ Napi::Value openEngine(Arguments arguments) {
   const auto alarm = std::make_shared<Alarm>();
   alarm->mailbox = Instance::of(env).mailbox;
   const Handle handle = wrap(env, std::make_shared<Engine>(alarm));
+  // The hook points into the handle, which the callback keeps alive until closeEngine.
   napi_add_env_cleanup_hook(env, abandon, handle.Data());
   alarm->callback = Napi::Persistent(arguments[0].As<Napi::Function>());
   return handle;

@@ -1,5 +1,8 @@
 #include "addon/mailbox.h"
 
+#include <tuple>
+#include <utility>
+
 namespace execplace {
 namespace {
 
@@ -24,12 +27,12 @@ std::shared_ptr<Mailbox> Mailbox::open(Napi::Env env) {
       nullptr);
   napi_unref_threadsafe_function(env, mailbox->function_);
 
-  // Node.js frees the function when a Worker ends, whoever still holds it. Hooks run in reverse, so this one
-  // comes first.
+  // When a Worker ends, older versions of Node.js free the function whoever still holds it, and later ones
+  // only once it is released. Hooks run in reverse, so this one comes before the function's own.
   env.AddCleanupHook([mailbox] {
     const std::lock_guard lasting(mailbox->lasting_);
     const std::lock_guard lock(mailbox->mutex_);
-    mailbox->function_ = nullptr;
+    napi_release_threadsafe_function(std::exchange(mailbox->function_, nullptr), napi_tsfn_abort);
   });
   return mailbox;
 }

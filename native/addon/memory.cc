@@ -30,11 +30,18 @@ Napi::Value describe(Napi::Env env, std::shared_ptr<Slab> slab) {
 
 // The buffer keeps the slab mapped for as long as JavaScript can reach it.
 Napi::Value view(Arguments arguments) {
-  return heldBy(unwrap<Slab>(arguments[0]), [&](auto* held) {
-    return Napi::ArrayBuffer::New(
-        arguments.Env(), reinterpret_cast<void*>(sizeOf(arguments[1])), sizeOf(arguments[2]),
-        [](Napi::Env, void*, std::shared_ptr<void>* own) { giveUp(own); }, held);
-  });
+  const Napi::Env env = arguments.Env();
+  auto held = hold(unwrap<Slab>(arguments[0]));
+  const auto finalize = [](napi_env, void*, void* own) { giveUp(static_cast<std::shared_ptr<void>*>(own)); };
+  napi_value buffer = nullptr;
+  const napi_status status =
+      napi_create_external_arraybuffer(env, reinterpret_cast<void*>(sizeOf(arguments[1])),
+                                       sizeOf(arguments[2]), finalize, held.get(), &buffer);
+  // Node.js also finalizes a buffer that it refuses with an exception, and Napi::ArrayBuffer::New would then
+  // free the finalizer twice.
+  if (status == napi_ok || env.IsExceptionPending()) std::ignore = held.release();
+  NAPI_THROW_IF_FAILED(env, status, {});
+  return {env, buffer};
 }
 
 // A view may keep a slab mapped for long, but need not keep it pinned.

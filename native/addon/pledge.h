@@ -6,7 +6,8 @@
 
 namespace execplace {
 
-// A promise of a string, which any thread may resolve, once.
+// A promise of a string, which any thread may resolve, once. One that keeps the process alive must be
+// resolved, so make it after all that can throw.
 class Pledge {
  public:
   enum class Process { kStaysAlive, kMayEnd };

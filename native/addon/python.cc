@@ -28,8 +28,9 @@ Napi::Value openChannel(Arguments arguments) {
 }
 
 Napi::Value closeChannel(Arguments arguments) {
+  const auto channel = unwrap<Channel>(arguments[0]);
   const Pledge ended(arguments.Env());
-  unwrap<Channel>(arguments[0])->close(ended);
+  channel->close(ended);
   return ended.promise();
 }
 
