@@ -1,7 +1,6 @@
 // The functions behind include/execplace.h.
 #include "c_api/api.h"
 
-#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <string_view>
@@ -18,13 +17,18 @@ namespace {
 // A fixed buffer, so that reporting a failure cannot fail.
 thread_local std::array<char, 512> lastError{};
 
+execplace_status statusOf(std::string_view code) {
+  if (code == "INVALID_ARGUMENT") return EXECPLACE_INVALID_ARGUMENT;
+  if (code == "NO_DEVICE") return EXECPLACE_NO_DEVICE;
+  if (code == "UNSUPPORTED") return EXECPLACE_UNSUPPORTED;
+  if (code == "CLOSED") return EXECPLACE_CLOSED;
+  if (code == "OUT_OF_MEMORY") return EXECPLACE_OUT_OF_MEMORY;
+  return code == "DEVICE_FAULT" ? EXECPLACE_DEVICE_FAULT : EXECPLACE_CUDA_ERROR;
+}
+
 execplace_status fail(std::string_view code, const char* message) noexcept {
-  // In the order of their statuses, from 1.
-  constexpr std::array<std::string_view, 7> kCodes{"INVALID_ARGUMENT", "NO_DEVICE",  "UNSUPPORTED", "CLOSED",
-                                                   "OUT_OF_MEMORY",    "CUDA_ERROR", "DEVICE_FAULT"};
   std::snprintf(lastError.data(), lastError.size(), "%s", message);
-  const auto* found = std::ranges::find(kCodes, code);
-  return found == kCodes.end() ? EXECPLACE_CUDA_ERROR : static_cast<int>(found - kCodes.begin()) + 1;
+  return statusOf(code);
 }
 
 template <class Body>

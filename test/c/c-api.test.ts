@@ -58,6 +58,10 @@ test('the header is strict C and C++, and includes nothing', () => {
   }
 });
 
+test('the header keeps every number, type and offset that it was released with', () => {
+  expect(() => build('cc', 'released.c', '-std=c11', '-c')).not.toThrow();
+});
+
 test('a C program with no Node.js makes places and takes streams', () => {
   const program = build('cc', 'places.c', '-std=c99', '-ldl');
   const { status, stdout, stderr } = spawnSync(program, [cApi.library, driverPath], { encoding: 'utf8' });
