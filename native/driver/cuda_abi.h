@@ -92,55 +92,63 @@ struct ConditionalNode {
   long long unused[26];  // must be zero
 };
 
-// X(our name, the name in cuda.h or nvrtc.h, value)
-#define EXECPLACE_CUDA_CONSTANTS(X)                                             \
-  X(kSuccess, CUDA_SUCCESS, 0)                                                  \
-  X(kInvalidValue, CUDA_ERROR_INVALID_VALUE, 1)                                 \
-  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                  \
-  X(kJitErrorLog, CU_JIT_ERROR_LOG_BUFFER, 5)                                   \
-  X(kJitErrorLogBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                   \
-  X(kInvalidContext, CUDA_ERROR_INVALID_CONTEXT, 201)                           \
-  X(kNotFound, CUDA_ERROR_NOT_FOUND, 500)                                       \
-  X(kContextDestroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                    \
-  X(kNotSupported, CUDA_ERROR_NOT_SUPPORTED, 801)                               \
-  X(kNotInitialized, CUDA_ERROR_NOT_INITIALIZED, 3)                             \
-  X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                       \
-  X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                              \
-  X(kEventDefault, CU_EVENT_DEFAULT, 0)                                         \
-  X(kEventDisableTiming, CU_EVENT_DISABLE_TIMING, 2)                            \
-  X(kResourceTypeSm, CU_DEV_RESOURCE_TYPE_SM, 1)                                \
-  X(kGreenDefaultStream, CU_GREEN_CTX_DEFAULT_STREAM, 1)                        \
-  X(kRegisterPortable, CU_MEMHOSTREGISTER_PORTABLE, 1)                          \
-  X(kRegisterDeviceMap, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                        \
-  X(kAttachGlobal, CU_MEM_ATTACH_GLOBAL, 1)                                     \
-  X(kPointerMemoryType, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                    \
-  X(kPointerIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                      \
-  X(kPointerDeviceOrdinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)              \
-  X(kPointerRangeStart, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)              \
-  X(kPointerRangeSize, CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                     \
-  X(kMemoryTypeHost, CU_MEMORYTYPE_HOST, 1)                                     \
-  X(kMemoryTypeDevice, CU_MEMORYTYPE_DEVICE, 2)                                 \
-  X(kMemoryTypeUnified, CU_MEMORYTYPE_UNIFIED, 4)                               \
-  X(kCaptureThreadLocal, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)                \
-  X(kNodeTypeConditional, CU_GRAPH_NODE_TYPE_CONDITIONAL, 13)                   \
-  X(kConditionTypeWhile, CU_GRAPH_COND_TYPE_WHILE, 1)                           \
-  X(kMaxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)          \
-  X(kMaxBlockX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                         \
-  X(kMaxBlockY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                         \
-  X(kMaxBlockZ, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4)                         \
-  X(kMaxGridX, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)                           \
-  X(kMaxGridY, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 6)                           \
-  X(kMaxGridZ, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 7)                           \
-  X(kSmCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                     \
-  X(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)         \
-  X(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)         \
-  X(kMaxSharedBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
-  X(kFunctionMaxThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)            \
-  X(kFunctionStaticSharedBytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)         \
+// X(our name, the name in cuda.h, value)
+#define EXECPLACE_CUDA_CONSTANTS(X)                                              \
+  X(kSuccess, CUDA_SUCCESS, 0)                                                   \
+  X(kInvalidValue, CUDA_ERROR_INVALID_VALUE, 1)                                  \
+  X(kOutOfMemory, CUDA_ERROR_OUT_OF_MEMORY, 2)                                   \
+  X(kJitErrorLog, CU_JIT_ERROR_LOG_BUFFER, 5)                                    \
+  X(kJitErrorLogBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                    \
+  X(kInvalidContext, CUDA_ERROR_INVALID_CONTEXT, 201)                            \
+  X(kNotFound, CUDA_ERROR_NOT_FOUND, 500)                                        \
+  X(kContextDestroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                     \
+  X(kNotSupported, CUDA_ERROR_NOT_SUPPORTED, 801)                                \
+  X(kCaptureImplicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)                   \
+  X(kInvalidResources, CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION, 915)           \
+  X(kNotInitialized, CUDA_ERROR_NOT_INITIALIZED, 3)                              \
+  X(kNotReady, CUDA_ERROR_NOT_READY, 600)                                        \
+  X(kStreamNonBlocking, CU_STREAM_NON_BLOCKING, 1)                               \
+  X(kEventDefault, CU_EVENT_DEFAULT, 0)                                          \
+  X(kEventDisableTiming, CU_EVENT_DISABLE_TIMING, 2)                             \
+  X(kResourceTypeSm, CU_DEV_RESOURCE_TYPE_SM, 1)                                 \
+  X(kGreenDefaultStream, CU_GREEN_CTX_DEFAULT_STREAM, 1)                         \
+  X(kRegisterPortable, CU_MEMHOSTREGISTER_PORTABLE, 1)                           \
+  X(kRegisterDeviceMap, CU_MEMHOSTREGISTER_DEVICEMAP, 2)                         \
+  X(kAttachGlobal, CU_MEM_ATTACH_GLOBAL, 1)                                      \
+  X(kPointerMemoryType, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                     \
+  X(kPointerIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                       \
+  X(kPointerDeviceOrdinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)               \
+  X(kPointerRangeStart, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11)               \
+  X(kPointerRangeSize, CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12)                      \
+  X(kMemoryTypeHost, CU_MEMORYTYPE_HOST, 1)                                      \
+  X(kMemoryTypeDevice, CU_MEMORYTYPE_DEVICE, 2)                                  \
+  X(kMemoryTypeUnified, CU_MEMORYTYPE_UNIFIED, 4)                                \
+  X(kCaptureThreadLocal, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)                 \
+  X(kCaptureRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                          \
+  X(kNodeTypeConditional, CU_GRAPH_NODE_TYPE_CONDITIONAL, 13)                    \
+  X(kConditionTypeWhile, CU_GRAPH_COND_TYPE_WHILE, 1)                            \
+  X(kMaxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)           \
+  X(kMaxBlockX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                          \
+  X(kMaxBlockY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                          \
+  X(kMaxBlockZ, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4)                          \
+  X(kMaxGridX, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)                            \
+  X(kMaxGridY, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 6)                            \
+  X(kMaxGridZ, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 7)                            \
+  X(kSmCount, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                      \
+  X(kCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)          \
+  X(kCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)          \
+  X(kConcurrentManagedAccess, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 89) \
+  X(kMaxSharedBytes, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)  \
+  X(kFunctionMaxThreads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0)             \
+  X(kFunctionStaticSharedBytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1)          \
   X(kFunctionMaxDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)
+
+// NVRTC numbers its results differently from the driver.
+#define EXECPLACE_NVRTC_CONSTANTS(X) X(kNvrtcOutOfMemory, NVRTC_ERROR_OUT_OF_MEMORY, 1)
 
 #define EXECPLACE_DEFINE_CONSTANT(name, theirs, value) inline constexpr int name = value;
 EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
+EXECPLACE_NVRTC_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
 #undef EXECPLACE_DEFINE_CONSTANT
 
 // X(name, the CUDA version that introduced this signature, parameters). Enumerations cross as int.
@@ -216,11 +224,14 @@ EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuGraphExecKernelNodeSetParams, 12000, (GraphExec, GraphNode, const KernelNode*))                     \
   X(cuGraphExecDestroy, 10000, (GraphExec))                                                               \
   X(cuGraphLaunch, 10000, (GraphExec, Stream))                                                            \
+  X(cuThreadExchangeStreamCaptureMode, 10010, (int*))                                                     \
   X(cuStreamBeginCapture, 10010, (Stream, int))                                                           \
   X(cuStreamEndCapture, 10000, (Stream, Graph*))
 
 #define EXECPLACE_NVRTC_CALLS(X)                                                       \
   X(nvrtcVersion, 7000, (int*, int*))                                                  \
+  X(nvrtcGetNumSupportedArchs, 11020, (int*))                                          \
+  X(nvrtcGetSupportedArchs, 11020, (int*))                                             \
   X(nvrtcCreateProgram, 7000,                                                          \
     (Program*, const char*, const char*, int, const char* const*, const char* const*)) \
   X(nvrtcDestroyProgram, 7000, (Program*))                                             \

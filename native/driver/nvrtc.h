@@ -2,12 +2,12 @@
 
 #include <string>
 
-#include "host/host_kernel.h"
+#include "kernel_source.h"
 
 namespace execplace {
 
 struct Compiled {
-  std::string cubin;
+  std::string cubin;  // a virtual architecture has none, and then this is the PTX too
   std::string ptx;
   std::string loweredName;
 };
@@ -16,6 +16,6 @@ struct Compiled {
 int versionOfNvrtc();
 
 // Compiles for a compute capability such as 90. Throws COMPILE_FAILED with the log.
-Compiled compileWithNvrtc(const host::Source& source, int capability);
+Compiled compileWithNvrtc(const KernelSource& source, int capability);
 
 }  // namespace execplace
