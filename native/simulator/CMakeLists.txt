@@ -35,6 +35,3 @@ target_link_libraries(execplace_simulator PRIVATE execplace_host Threads::Thread
 # -Bsymbolic keeps cuGetProcAddress from handing out the calls of a real driver in the same process.
 # -z defs turns a call that cuda_abi.h declares and the simulator lacks into a link error.
 target_link_options(execplace_simulator PRIVATE -Wl,-Bsymbolic -Wl,-z,defs)
-
-# The files are small and share their headers, so one translation unit builds several times faster.
-set_target_properties(execplace_simulator PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
