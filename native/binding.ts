@@ -1,9 +1,14 @@
 // The addon's entry points. They trust their arguments: TypeScript validates, C++ owns.
-import { existsSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { fileURLToPath } from 'node:url';
+
+// Every entry point's declarations reach this file, so these spare users any setting of `lib` and `types`.
+/// <reference lib="es2022.error" preserve="true" />
+/// <reference lib="esnext.disposable" preserve="true" />
+/// <reference types="node" preserve="true" />
 import { isMainThread } from 'node:worker_threads';
 import { ExecPlaceError } from './errors.js';
+import { loadAddon } from './loading.js';
+
+export { addonPath, pathOf } from './location.js';
 
 declare const refersTo: unique symbol;
 
@@ -221,27 +226,6 @@ interface Addon {
   claim(slab: Handle<'slab'>): { readonly id: number; readonly ended: Promise<unknown> };
 }
 
-// This file runs from dist/native/, and in the tests from native/.
-const root = ['../../', '../']
-  .map((relative) => new URL(relative, import.meta.url))
-  .find((folder) => existsSync(new URL('native/addon/', folder)));
-
-/** A path in the package. */
-export const pathOf = (relative: string): string => fileURLToPath(new URL(relative, root ?? import.meta.url));
-export const addonPath: string = pathOf('build/Release/execplace.node');
-
-function load(): Addon {
-  try {
-    return createRequire(import.meta.url)(addonPath);
-  } catch (cause) {
-    throw new ExecPlaceError(
-      'UNSUPPORTED',
-      `Cannot load the addon ${addonPath}. Build it with 'npm run build', which needs Linux, CMake and a C++20 compiler`,
-      { cause },
-    );
-  }
-}
-
-export const addon: Addon = load();
+export const addon: Addon = loadAddon<Addon>();
 addon.setErrorClass(ExecPlaceError);
 if (isMainThread) process.once('exit', addon.prepareForExit);
