@@ -15,6 +15,8 @@ const hasGpu =
 const gpuOnly = 'test/gpu/*.test.ts';
 /** These choose their own driver, or need none. */
 const once = 'test/{simulator,package}/*.test.ts';
+/** These need the registry, and have a configuration of their own. */
+const installing = 'test/install/**';
 
 export default defineConfig({
   resolve: {
@@ -38,7 +40,7 @@ export default defineConfig({
         test: {
           name: 'simulator',
           include: ['test/**/*.test.ts'],
-          exclude: [gpuOnly],
+          exclude: [gpuOnly, installing],
           setupFiles: ['test/support/no-violations.ts'],
           env: { EXECPLACE_DRIVER: 'simulator', EXECPLACE_SIMULATOR_DEVICES: '2' },
         },
@@ -48,7 +50,7 @@ export default defineConfig({
         test: {
           name: 'gpu',
           include: [hasGpu ? 'test/**/*.test.ts' : gpuOnly],
-          exclude: [once],
+          exclude: [once, installing],
           env: { EXECPLACE_DRIVER: 'cuda' },
           // Processes take turns on a GPU, so one file's held kernel would stall the others.
           fileParallelism: false,
