@@ -1,4 +1,5 @@
 import { ExecPlace } from 'execplace';
+import { startTrace } from 'execplace/lab';
 import { expect, test } from 'vitest';
 import { counter, host, newScheduler } from '../support/fixtures.js';
 import { runProgram } from '../support/program.js';
