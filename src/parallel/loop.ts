@@ -144,8 +144,17 @@ class Loop {
     const check = form.checksBounds ? new BoundsCheck(runtime, form.bindings) : undefined;
     const geometry = { grid: portion.blocks.count, block: form.threads };
     const values = valuesOf(form, portion, check?.report);
+    for (const binding of this.#form.bindings) {
+      if (binding.kind === 'token') values.push(this.#tokenAccess(binding.access));
+    }
     const { submitter, job } = (launchers[owner] as Launcher).offerLaunch(kernel, geometry, values);
     this.#launches.push({ submitter, job, kernel, check });
+  }
+
+  /** Every launch has the loop's tokens. Only the first may discard what poisons one, or it could be the loop's own failure. */
+  #tokenAccess(access: DataAccess): DataAccess {
+    if (access.reads || this.#launches.length === 0) return access;
+    return new DataAccess(access.data, 'readWrite', access.at, access.handle);
   }
 
   /** All of the launches, or none. */

@@ -92,7 +92,7 @@ export function traitsOf(form: Form): unknown[] {
   return traits;
 }
 
-/** In the order of `sourceOf`'s parameters, and then the tokens. */
+/** In the order of `sourceOf`'s parameters. Tokens are not among them. */
 export function valuesOf(
   { bindings, shape }: Form,
   portion: Portion,
@@ -101,12 +101,11 @@ export function valuesOf(
   const { firstRow, endRow, blocks, isShared, partials } = portion;
   const values: unknown[] = [firstRow, (endRow - firstRow) * rowLengthOf(shape), blocks.each];
   for (let axis = 1; axis < shape.length; axis++) values.push(shape[axis]);
-  const tokens: DataAccess[] = [];
   let reductions = 0;
   if (report) values.push(report);
   for (const binding of bindings) {
-    if (binding.kind === 'token') tokens.push(binding.access);
-    else if (binding.kind === 'scalar') values.push(binding.value);
+    if (binding.kind === 'token') continue;
+    if (binding.kind === 'scalar') values.push(binding.value);
     else if (binding.kind === 'reduction') values.push(partials[reductions++], binding.combiner.identity);
     else {
       const { access } = binding;
@@ -115,7 +114,7 @@ export function valuesOf(
       if (report) values.push(...(isShared && access.writes ? [firstRow, endRow] : [0, rowsOf(access.data)]));
     }
   }
-  return tokens.length > 0 ? values.concat(tokens) : values;
+  return values;
 }
 
 /** Collects the kernel's parameters. They are numbered, so that no name of the user's can clash. */

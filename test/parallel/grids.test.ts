@@ -148,6 +148,21 @@ test("with debug, a write to another share's rows is out of bounds", async () =>
   await expectRejection(task.done, 'TASK_FAILED', /x\[0\] is out of bounds: it may use \[2, 4\)/);
 });
 
+test('a share that fails poisons the token that the loop writes, whatever the later shares do', async () => {
+  const places = await split([64, 64]);
+  const scheduler = newScheduler();
+  const [x, token] = [counter(scheduler, { shape: [2] }), scheduler.token()];
+  const step = (rows) =>
+    scheduler.grid(places).parallelFor(2, { x: rows, token: token.write() }, 'x[i] = 1;');
+  const follow = () => scheduler.on(host).run([token.read()], () => {});
+  scheduler.on(host).run([x.tiles(2)[0].write()], () => Promise.reject(new Error('planned')));
+  await expectRejection(step(x.readWrite()).done, 'DEPENDENCY_FAILED');
+  await expectRejection(follow().done, 'DEPENDENCY_FAILED', /planned/);
+
+  step(x.write());
+  await follow().done;
+});
+
 test('misuse throws, and no share is submitted', async () => {
   const partition = await device.split([16]);
   const [green] = partition.places;

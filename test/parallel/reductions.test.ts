@@ -130,6 +130,23 @@ test('an abort comes too late for one whose loop has started', async () => {
   expect(await read(total)).toBe(1000);
 });
 
+test.each(['read', 'write', 'readWrite'])(
+  "a token's %s() lasts until the result is written",
+  async (mode) => {
+    const scheduler = newScheduler({ hostConcurrency: 2 });
+    const [x, total] = [scheduler.data(new Float32Array(1000)), cell(scheduler, 'float32')];
+    const [gate, token] = [newGate(), scheduler.token()];
+    const args = { x: x.read(), total: total.reduce('sum'), token: token[mode]() };
+    await scheduler.on(device).parallelFor(1000, args, DOT).done;
+    scheduler.on(host).run([total.read()], () => gate.opened);
+    scheduler.on(device).parallelFor(1000, args, DOT);
+    const { done } = scheduler.on(host).run([token.write()], () => {});
+    expect(await isPending(done)).toBe(true);
+    gate.open();
+    await done;
+  },
+);
+
 test('with debug too, an abort rejects at once', async () => {
   const scheduler = newScheduler({ debug: true });
   const [x, total] = [scheduler.data(new Float32Array(1000)), cell(scheduler, 'float32')];
