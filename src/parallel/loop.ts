@@ -67,6 +67,17 @@ function checkShareable({ shape: [rows], bindings }: Form): void {
   }
 }
 
+/** The last task finishes the reductions. If the others ran and failed, it is no task that never started, though it is skipped. */
+function startTogether(tasks: readonly Task<unknown>[]): void {
+  const finish = tasks.at(-1);
+  if (!(finish instanceof Job && finish.accesses.some(({ data }) => data.keepOnSkip))) return;
+  for (const job of tasks as Job[]) {
+    job.whenDecided(() => {
+      if (job.hasStarted || job.mark) finish.hasStarted = true;
+    });
+  }
+}
+
 class Loop {
   readonly #team: Team;
   readonly #form: Form;
@@ -171,6 +182,7 @@ class Loop {
       kernel.code.startPreparing(submitter.site?.station.place);
       if (check) tasks.push(...check.follow(task, submitter.scope));
     }
+    if (this.#partials.length > 0) startTogether(tasks);
     for (const data of this.#partials) runtime.closeData(data);
     return together(tasks);
   }

@@ -147,6 +147,18 @@ test.each(['read', 'write', 'readWrite'])(
   },
 );
 
+test.each([10, 1000])(
+  'one over %d elements that fails once it has started poisons even a kept target',
+  async (n) => {
+    const scheduler = newScheduler({ debug: true });
+    const x = scheduler.data(new Float32Array(n));
+    const total = cell(scheduler, 'float32', { fill: 7, keepOnSkip: true });
+    const task = scheduler.on(device).parallelFor(n + 1, { x: x.read(), total: total.reduce('sum') }, DOT);
+    await expectRejection(task.done, 'TASK_FAILED', /out of bounds/);
+    await expectRejection(total.get(), 'DEPENDENCY_FAILED');
+  },
+);
+
 test('with debug too, an abort rejects at once', async () => {
   const scheduler = newScheduler({ debug: true });
   const [x, total] = [scheduler.data(new Float32Array(1000)), cell(scheduler, 'float32')];
