@@ -10,6 +10,6 @@ const hasHeaders = existsSync(typedefs) && readFileSync(typedefs, 'utf8').includ
 
 test.skipIf(!hasHeaders)("the addon's declarations agree with cuda.h", () => {
   const flags = ['-std=c++20', '-fsyntax-only', '-Inative', '-isystem', include, 'test/package/abi.cc'];
-  const { status, stderr } = spawnSync(process.env.CXX ?? 'c++', flags, { cwd: root, encoding: 'utf8' });
+  const { status, stderr } = spawnSync('c++', flags, { cwd: root, encoding: 'utf8' });
   expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
 });

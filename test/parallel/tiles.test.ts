@@ -233,7 +233,7 @@ test('rows may be peeled off by the thousand, even in a trace', async () => {
     for (let rest = x; rest.shape[0] > 1; ) [, rest] = rest.tiles([1, rest.shape[0] - 1]);
     scheduler.on(host).run([x.tiles([19_999, 1])[1].write()], () => {});
   });
-  expect(trace.toGraph().size).toBe(1);
+  expect(trace.toGraphology().size).toBe(1);
 });
 
 test('a tile keeps its data from being collected, and goes with it', async () => {

@@ -30,7 +30,7 @@ test("tasks allocate, copy and run beside a capture, and leave the thread's mode
     const x = scheduler.data(Int32Array.of(1));
     scheduler.on(device).launch(add, one, x.readWrite(), 2);
     await scheduler.wait();
-    expect(await read(x)).toEqual([3]);
+    expect(await read(x)).toBe(3);
   });
   const mode = Int32Array.of(GLOBAL);
   call('cuThreadExchangeStreamCaptureMode', 'p')(mode);
@@ -44,7 +44,7 @@ test.skipIf(!isSimulated)('loading, splitting and closing are exempt from a capt
     const x = counter(scheduler);
     const submit = () => scheduler.on(partition.places[0]).launch(kernel, one, x.readWrite(), 2);
     (await scheduler.record(submit)).launch();
-    expect(await read(x)).toEqual([2]);
+    expect(await read(x)).toBe(2);
     for (const owner of [scheduler, kernel, partition]) await owner.close();
   });
 });

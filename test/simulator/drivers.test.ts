@@ -141,7 +141,10 @@ test('with waits left out on purpose, the simulator reports the race', async () 
     const scheduler = new Scheduler();
     const x = counter(scheduler);
     simulator.func('void execplaceSimulatorIgnoreWaits(int)')(${ignoreWaits});
-    (await import('node:fs')).closeSync(2);
+    // Silences the simulator's report. With no descriptor 2 at all, koffi hangs at exit on Node.js 26.
+    const { closeSync, openSync } = await import('node:fs');
+    closeSync(2);
+    openSync('/dev/null', 'w');
     for (let i = 0; i < 200; i++) scheduler.on(places[i % 2]).launch(add, one, x.readWrite(), 1);
     print(await x.get().then(([value]) => value, (error) => error.code));
     print(simulator.func('str execplaceSimulatorTakeViolations()')());`;

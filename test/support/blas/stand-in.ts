@@ -12,7 +12,7 @@ const source = (name: string) => join(root, 'test/support/blas', name);
  */
 export function buildStandIn(folder: string) {
   const library = join(folder, 'libcublas.so.13');
-  execFileSync(process.env.CXX ?? 'c++', [
+  execFileSync('c++', [
     ...['-std=c++20', '-shared', '-fPIC', `-DROUTINE_SOURCE=${JSON.stringify(source('routine.cu'))}`],
     ...[source('stand_in.cc'), SIMULATOR, `-Wl,-rpath,${join(SIMULATOR, '..')}`, '-o', library],
   ]);
