@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "driver/driver.h"
@@ -97,6 +98,12 @@ std::string architectureFor(int capability) {
   return (nearest == capability ? "sm_" : "compute_") + std::to_string(nearest);
 }
 
+bool namesArchitecture(std::string_view option) {
+  option.remove_prefix(std::min(option.find_first_not_of(' '), option.size()));
+  const std::string_view name = option.substr(0, option.find_first_of("= "));
+  return name == "--gpu-architecture" || name == "-arch";
+}
+
 }  // namespace
 
 int versionOfNvrtc() {
@@ -115,9 +122,14 @@ Compiled compileWithNvrtc(const KernelSource& source, int capability) {
     headerTexts.push_back(text.c_str());
   }
 
-  // NVRTC takes the last of two architectures, so the user's own wins.
-  const std::string architecture = "--gpu-architecture=" + architectureFor(capability);
-  std::vector options{architecture.c_str()};
+  // Before 12.9 NVRTC refuses a second architecture. Since then, a virtual one after a real one gives a cubin
+  // for the virtual one's GPU.
+  std::string architecture;
+  std::vector<const char*> options;
+  if (std::ranges::none_of(source.options, namesArchitecture)) {
+    architecture = "--gpu-architecture=" + architectureFor(capability);
+    options.push_back(architecture.c_str());
+  }
   for (const auto& option : source.options) options.push_back(option.c_str());
 
   cu::Program program = nullptr;

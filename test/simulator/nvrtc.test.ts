@@ -16,6 +16,14 @@ test('a GPU that NVRTC does not know gets the nearest earlier architecture, if t
   await expectRejection(addon.compile(source, 70), 'UNSUPPORTED', /sm_70.*EXECPLACE_NVRTC/);
 });
 
+test.each([['-arch=sm_80'], ['--gpu-architecture', 'compute_80']])(
+  "the user's %s is the only architecture that NVRTC is given",
+  async (...options) => {
+    const text = `static_assert(__CUDA_ARCH__ == 800); ${source.text}`;
+    await addon.compile({ ...source, text, options }, 90);
+  },
+);
+
 test('a compilation that ran out of memory is tried again', async () => {
   const compile = () => Kernel.compile({ source: source.text, name: 'k', params: [] });
   simulator.fail('nvrtcCompileProgram', 0, 1);
@@ -33,7 +41,10 @@ test.skipIf(!existsSync(nvrtc))('the real NVRTC gives PTX to load where it gives
   symlinkSync(driverPath, join(folder, 'libcuda.so.1'));
   const printed = await runProgram(
     `const { addon } = await import('./dist/native/binding.js');
-    for (const [capability, ...options] of [[90], [90, '-arch=compute_80'], [999]]) {
+    // NVRTC's cache lives in a private part of the driver, and crashes without it.
+    const common = addon.nvrtcVersion() >= 12090 ? ['--no-cache'] : [];
+    for (const [capability, ...own] of [[90], [90, '-arch=compute_80'], [999]]) {
+      const options = [...common, ...own];
       const { cubin } = await addon.compile({ ...${JSON.stringify(source)}, options }, capability);
       print(/^.ELF|\\.target sm_\\d+/.exec(cubin.toString('latin1'))?.[0] ?? null);
     }`,

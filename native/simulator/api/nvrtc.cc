@@ -12,6 +12,7 @@ namespace {
 // nvrtcResult. Source that only a GPU can run has no code there, so it gets the driver's kNotSupported.
 constexpr Result kNvrtcInvalidInput = 3;
 constexpr Result kNvrtcInvalidProgram = 4;
+constexpr Result kNvrtcInvalidOption = 5;
 constexpr Result kNvrtcCompilation = 6;
 constexpr Result kNvrtcNameAfterCompilation = 8;
 constexpr Result kNvrtcNameBeforeCompilation = 9;
@@ -47,12 +48,20 @@ std::string declarationOf(const std::string& name, const host::Kernel& kernel) {
   return ".visible .entry " + name + "(" + parameters + ");\n";
 }
 
+bool isArchitecture(const std::string& option) {
+  return option.starts_with("--gpu-architecture") || option.starts_with("-arch");
+}
+
 Result compile(Program& program) {
   program.log.clear();
   program.image.clear();
   if (program.nameCount != 1) {
     program.log = "The simulator builds one kernel a program: call nvrtcAddNameExpression exactly once.";
     return kNotSupported;
+  }
+  if (std::ranges::count_if(program.source.options, isArchitecture) > 1) {
+    program.log = "nvrtc: error: --gpu-architecture (-arch) defined more than once";
+    return kNvrtcInvalidOption;
   }
   try {
     const std::string object = host::build(program.source, host::Tracing::kOn);
