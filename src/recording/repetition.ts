@@ -18,9 +18,13 @@ export interface Repetition {
   readonly flag: DataAccess | undefined;
 }
 
-const STEER = {
+export const STEER = {
   params: ['uint64', 'bool', 'int64', 'int64*', 'const void*', 'int32', 'uint64'],
-  text: `extern "C" __device__ void cudaGraphSetConditional(unsigned long long handle, unsigned value);
+  text: `#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 3
+#error A loop on the device needs NVRTC 12.3. Set EXECPLACE_NVRTC to the path of a newer libnvrtc.so
+#endif
+
+extern "C" __device__ void cudaGraphSetConditional(unsigned long long handle, unsigned value);
 
 extern "C" __global__ void steer(unsigned long long loop, bool isFirst, long long most, long long* left,
                                  const unsigned char* flag, int bytes, unsigned long long mask) {

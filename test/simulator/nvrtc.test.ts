@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { Kernel } from 'execplace';
 import { expect, onTestFinished, test } from 'vitest';
 import { addon } from '../../native/binding.js';
+import { STEER } from '../../src/recording/repetition.js';
 import { driverPath, simulator } from '../support/driver.js';
 import { expectRejection } from '../support/fixtures.js';
 import { runProgram } from '../support/program.js';
@@ -29,6 +30,15 @@ test('a compilation that ran out of memory is tried again', async () => {
   simulator.fail('nvrtcCompileProgram', 0, 1);
   await expectRejection(compile(), 'OUT_OF_MEMORY');
   await (await compile()).close();
+});
+
+test('an NVRTC that is too old for a loop on the device is named as the cause', async () => {
+  const compileAs = (minor) => {
+    const options = ['-D__CUDACC_VER_MAJOR__=12', `-D__CUDACC_VER_MINOR__=${minor}`];
+    return addon.compile({ ...source, text: STEER.text, name: 'steer', options }, 90);
+  };
+  await expectRejection(compileAs(2), 'COMPILE_FAILED', /needs NVRTC 12\.3.*EXECPLACE_NVRTC/);
+  await compileAs(3);
 });
 
 const nvrtc =
