@@ -2,6 +2,7 @@ import { addon, type ContextInfo } from '../native/binding.js';
 import { ExecPlaceError, explained, hasCode } from '../native/errors.js';
 import { once, throwFirstFailure } from './closing.js';
 import { DataPlace } from './data-place.js';
+import { Described, show } from './describing.js';
 import { checkDevice } from './devices.js';
 import { describeLimits, encodeSizes, OwningPartition, splitContext } from './partition.js';
 import type {
@@ -22,10 +23,8 @@ import {
   checkOptions,
   checkPriority,
   checkSynchronous,
-  Described,
   invalid,
   isHandle,
-  show,
 } from './validation.js';
 
 type Step = () => Promise<unknown>;

@@ -1,5 +1,5 @@
+import { Described } from './describing.js';
 import { checkDevice } from './devices.js';
-import { Described } from './validation.js';
 
 /** Where a copy of logical data lives. There is one object for each, so `===` compares them. */
 export class DataPlace extends Described {

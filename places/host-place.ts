@@ -1,8 +1,9 @@
 import { ExecPlaceError } from '../native/errors.js';
 import { DataPlace } from './data-place.js';
+import { Described } from './describing.js';
 import type { HostPlace, PlaceState } from './place.js';
 import { StateCache } from './place-state.js';
-import { callSynchronously, checkSynchronous, Described } from './validation.js';
+import { callSynchronously, checkSynchronous } from './validation.js';
 
 function lacks(what: string): ExecPlaceError {
   return new ExecPlaceError('INVALID_ARGUMENT', `The host place has no ${what}. Use a GPU place`);

@@ -1,8 +1,9 @@
 import { addon, type ContextInfo, type Handle } from '../native/binding.js';
 import { hasCode } from '../native/errors.js';
 import { throwFirstFailure } from './closing.js';
+import { Described } from './describing.js';
 import type { GpuPlace, Partition, SplitLimits, SplitSize } from './place.js';
-import { Described, invalid, isIntegerIn } from './validation.js';
+import { invalid, isIntegerIn } from './validation.js';
 
 export function describeLimits(smCount: number, { minimum, step }: SplitLimits): string {
   return `It has ${smCount} SMs, and grants at least ${minimum}, in steps of ${step}`;

@@ -1,6 +1,7 @@
 import { ExecPlaceError } from '../native/errors.js';
+import { messageOf } from './describing.js';
 import type { GpuPlace, HostPlace, PlaceState } from './place.js';
-import { checkSynchronous, invalid, messageOf } from './validation.js';
+import { checkSynchronous, invalid } from './validation.js';
 
 type Enter = <Result>(subject: string, body: () => Result) => Result;
 

@@ -1,37 +1,11 @@
-import { inspect } from 'node:util';
-import { isAsyncFunction, isPromise, isTypedArray } from 'node:util/types';
+// Checks of what users pass in. Each refusal is an `INVALID_ARGUMENT`.
+
+import { isAsyncFunction, isPromise } from 'node:util/types';
 import { ExecPlaceError } from '../native/errors.js';
-
-const describes = Symbol.for('nodejs.util.inspect.custom');
-
-/** A short rendering of any value, for a message. */
-export function show(value: unknown): string {
-  if (isTypedArray(value)) return `${value[Symbol.toStringTag]}(${value.length})`;
-  return inspect(value, { depth: 1, maxArrayLength: 8, maxStringLength: 60, breakLength: Infinity });
-}
-
-/** Shows as its `toString()` in messages, in `console.log` and in JSON, and so keeps its insides to itself. */
-export abstract class Described {
-  abstract toString(): string;
-
-  /** @internal */
-  toJSON(): string {
-    return this.toString();
-  }
-
-  /** @internal */
-  [describes](): string {
-    return this.toString();
-  }
-}
+import { show } from './describing.js';
 
 export function invalid(subject: string, expected: string, received: unknown): ExecPlaceError {
   return new ExecPlaceError('INVALID_ARGUMENT', `${subject} must be ${expected}, but got ${show(received)}`);
-}
-
-/** Of whatever the user's code has thrown. */
-export function messageOf(thrown: unknown): string {
-  return thrown instanceof Error ? thrown.message : `it threw ${show(thrown)}`;
 }
 
 export function isIntegerIn(value: unknown, least: number, most: number): value is number {

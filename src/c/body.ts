@@ -1,6 +1,7 @@
 import { addon } from '../../native/binding.js';
 import { DataPlace } from '../../places/data-place.js';
-import { checkHandle, checkOptions, invalid, show } from '../../places/validation.js';
+import { show } from '../../places/describing.js';
+import { checkHandle, checkOptions, invalid } from '../../places/validation.js';
 import { ELEMENTS } from '../data/element-types.js';
 import { viewsOf } from '../data/views.js';
 import type { DeviceView, GpuTaskContext, Task } from '../executor.js';

@@ -1,6 +1,6 @@
 import { ExecPlaceError } from '../../native/errors.js';
 import type { ContextPlace } from '../../places/context-place.js';
-import { Described } from '../../places/validation.js';
+import { Described } from '../../places/describing.js';
 import { inPieces } from '../data/tiling.js';
 import type { ExecutorOptions, Task } from '../executor.js';
 import type { Site } from '../issue/station.js';

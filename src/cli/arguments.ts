@@ -1,6 +1,7 @@
 import { parseArgs } from 'node:util';
 import { ExecPlaceError } from '../../native/errors.js';
-import { invalid, show } from '../../places/validation.js';
+import { show } from '../../places/describing.js';
+import { invalid } from '../../places/validation.js';
 import { LEAST_REQUESTS } from '../lab/result/verdict.js';
 
 const FLAGS = {

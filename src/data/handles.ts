@@ -2,7 +2,8 @@
 import { addon } from '../../native/binding.js';
 import { ExecPlaceError, explained } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
-import { checkInteger, checkOptions, Described, invalid } from '../../places/validation.js';
+import { Described } from '../../places/describing.js';
+import { checkInteger, checkOptions, invalid } from '../../places/validation.js';
 import type { Block } from '../memory/block.js';
 import { checkMayAwait } from '../order/deadlock.js';
 import { Job } from '../order/job.js';

@@ -1,5 +1,6 @@
 import { ExecPlaceError } from '../../native/errors.js';
-import { checkOptions, checkText, Described, invalid } from '../../places/validation.js';
+import { Described } from '../../places/describing.js';
+import { checkOptions, checkText, invalid } from '../../places/validation.js';
 import type { isAccess, Reduction } from './data.js';
 import type { Element, ElementType } from './element-types.js';
 import type { DataAccess } from './state.js';

@@ -1,6 +1,6 @@
 import type { Pattern } from '../../native/commands.js';
 import type { DataPlace } from '../../places/data-place.js';
-import { Described } from '../../places/validation.js';
+import { Described } from '../../places/describing.js';
 import type { Mark } from '../issue/mark.js';
 import { MarkSet } from '../issue/mark-set.js';
 import type { Site } from '../issue/station.js';

@@ -1,4 +1,4 @@
-import { show } from '../../places/validation.js';
+import { show } from '../../places/describing.js';
 import { Queue } from '../queue.js';
 
 export interface Named {

@@ -8,8 +8,8 @@ import {
 import { ExecPlaceError, explained } from '../../native/errors.js';
 import { once } from '../../places/closing.js';
 import { ContextPlace } from '../../places/context-place.js';
+import { show } from '../../places/describing.js';
 import { deviceCount, limitsOf } from '../../places/devices.js';
-import { show } from '../../places/validation.js';
 import { compileForDevice, compileForHost } from './compiler.js';
 import { checkSignature, type Signature } from './params.js';
 import { parameterSizesIn } from './ptx.js';

@@ -1,7 +1,8 @@
 import { types } from 'node:util';
 import type { KernelSource } from '../../native/binding.js';
+import { Described } from '../../places/describing.js';
 import { contextOf, type ExecPlace } from '../../places/exec-place.js';
-import { checkOptions, checkText, Described, invalid } from '../../places/validation.js';
+import { checkOptions, checkText, invalid } from '../../places/validation.js';
 import { KernelCode } from './code.js';
 import { type Param, parseSignature } from './params.js';
 

@@ -1,7 +1,8 @@
 // A kernel's declared parameters.
 import type { Layout } from '../../native/commands.js';
 import { ExecPlaceError } from '../../native/errors.js';
-import { invalid, isIntegerIn, show } from '../../places/validation.js';
+import { show } from '../../places/describing.js';
+import { invalid, isIntegerIn } from '../../places/validation.js';
 import type { Access, AccessMode } from '../data/data.js';
 import { type Element, type ElementType, findElement, type ScalarOf } from '../data/element-types.js';
 

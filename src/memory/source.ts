@@ -3,7 +3,8 @@ import { addon, type SlabInfo } from '../../native/binding.js';
 import { ExecPlaceError } from '../../native/errors.js';
 import { ContextPlace } from '../../places/context-place.js';
 import type { DataPlace } from '../../places/data-place.js';
-import { checkSynchronous, invalid, isHandle, messageOf } from '../../places/validation.js';
+import { messageOf } from '../../places/describing.js';
+import { checkSynchronous, invalid, isHandle } from '../../places/validation.js';
 import type { Slab } from './block.js';
 import { ALIGNMENT } from './sizes.js';
 

@@ -1,7 +1,8 @@
 // A loop's shape and named arguments, checked.
 import { types } from 'node:util';
 import { ExecPlaceError } from '../../native/errors.js';
-import { Described, invalid, isIntegerIn, show } from '../../places/validation.js';
+import { Described, show } from '../../places/describing.js';
+import { invalid, isIntegerIn } from '../../places/validation.js';
 import { checkElement, type Element, elementOfArray } from '../data/element-types.js';
 import { type Combiner, ReductionAccess } from '../data/reduction.js';
 import { DataAccess } from '../data/state.js';

@@ -1,4 +1,5 @@
-import { checkOptions, Described, invalid } from '../../places/validation.js';
+import { Described } from '../../places/describing.js';
+import { checkOptions, invalid } from '../../places/validation.js';
 import { checkPlaces } from '../choice/place-list.js';
 import type { Task } from '../executor.js';
 import type { Runtime } from '../runtime.js';

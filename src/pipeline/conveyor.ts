@@ -1,7 +1,8 @@
 import { addAbortListener, setMaxListeners } from 'node:events';
 import { explained, hasCode } from '../../native/errors.js';
 import { once } from '../../places/closing.js';
-import { checkInteger, checkOptions, checkPriority, Described, invalid } from '../../places/validation.js';
+import { Described } from '../../places/describing.js';
+import { checkInteger, checkOptions, checkPriority, invalid } from '../../places/validation.js';
 import { Queue } from '../queue.js';
 import type { Runtime } from '../runtime.js';
 import { abortion, checkSignal } from '../scopes/abort.js';

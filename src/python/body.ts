@@ -1,5 +1,5 @@
 import { ExecPlaceError } from '../../native/errors.js';
-import { show } from '../../places/validation.js';
+import { show } from '../../places/describing.js';
 import type { Task } from '../executor.js';
 import type { Action, Job } from '../order/job.js';
 import { actionFor, checkArgumentBytes, ExternalBody, type Protocol } from '../tasks/external-body.js';

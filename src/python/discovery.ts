@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { pathOf } from '../../native/binding.js';
 import { ExecPlaceError } from '../../native/errors.js';
-import { messageOf, show } from '../../places/validation.js';
+import { messageOf, show } from '../../places/describing.js';
 
 export interface Installation {
   readonly executable: string;

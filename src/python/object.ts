@@ -1,6 +1,7 @@
 import { addon } from '../../native/binding.js';
 import { ExecPlaceError, explained } from '../../native/errors.js';
-import { checkOptions, Described, invalid, show } from '../../places/validation.js';
+import { Described, show } from '../../places/describing.js';
+import { checkOptions, invalid } from '../../places/validation.js';
 import type { Data } from '../data/data.js';
 import type { ElementType } from '../data/element-types.js';
 import { Scheduler } from '../scheduler.js';

@@ -2,7 +2,8 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { addon, pathOf } from '../../native/binding.js';
 import { ExecPlaceError, explained } from '../../native/errors.js';
-import { checkOptions, Described, invalid, show } from '../../places/validation.js';
+import { Described, show } from '../../places/describing.js';
+import { checkOptions, invalid } from '../../places/validation.js';
 import { findPython, type Installation } from './discovery.js';
 import { PythonObject } from './object.js';
 

@@ -2,7 +2,7 @@ import { DirectedGraph } from 'graphology';
 import { ExecPlaceError, explained } from '../../native/errors.js';
 import { once } from '../../places/closing.js';
 import type { ContextPlace } from '../../places/context-place.js';
-import { Described } from '../../places/validation.js';
+import { Described } from '../../places/describing.js';
 import { checkUsable } from '../data/handles.js';
 import type { DataAccess } from '../data/state.js';
 import { inPieces } from '../data/tiling.js';

@@ -2,8 +2,9 @@
 import { addon } from '../../native/binding.js';
 import { ExecPlaceError } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
+import { show } from '../../places/describing.js';
 import { describeMemory } from '../../places/memory-type.js';
-import { checkHandle, invalid, show } from '../../places/validation.js';
+import { checkHandle, invalid } from '../../places/validation.js';
 import type { Element } from '../data/element-types.js';
 import type { DataState } from '../data/state.js';
 import { stridesOf } from '../data/views.js';

@@ -2,7 +2,8 @@
 import { ExecPlaceError } from '../../native/errors.js';
 import { ContextPlace } from '../../places/context-place.js';
 import { DataPlace } from '../../places/data-place.js';
-import { checkOptions, Described, invalid } from '../../places/validation.js';
+import { Described } from '../../places/describing.js';
+import { checkOptions, invalid } from '../../places/validation.js';
 import type { ElementType } from '../data/element-types.js';
 import { checkAccess } from '../data/handles.js';
 import { DataAccess } from '../data/state.js';

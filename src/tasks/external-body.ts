@@ -1,7 +1,7 @@
 // Bodies that are not JavaScript. At a GPU place the lane calls them, and JavaScript only hears how they ended.
 import { MOST_ARGUMENT_BYTES } from '../../native/commands.js';
 import { ExecPlaceError } from '../../native/errors.js';
-import { Described } from '../../places/validation.js';
+import { Described } from '../../places/describing.js';
 import type { Task } from '../executor.js';
 import type { Account } from '../order/failure.js';
 import type { Action, Job, Tally } from '../order/job.js';

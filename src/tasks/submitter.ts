@@ -2,15 +2,9 @@ import type { LaunchLimits } from '../../native/binding.js';
 import { ExecPlaceError, explained } from '../../native/errors.js';
 import type { ContextPlace } from '../../places/context-place.js';
 import { DataPlace } from '../../places/data-place.js';
+import { Described, show } from '../../places/describing.js';
 import { limitsOf } from '../../places/devices.js';
-import {
-  checkOptions,
-  checkPriority,
-  checkSynchronous,
-  Described,
-  invalid,
-  show,
-} from '../../places/validation.js';
+import { checkOptions, checkPriority, checkSynchronous, invalid } from '../../places/validation.js';
 import { checkAccess } from '../data/handles.js';
 import { DataAccess } from '../data/state.js';
 import { inPieces, overlap } from '../data/tiling.js';

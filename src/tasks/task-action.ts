@@ -1,7 +1,7 @@
 // What the actions of `launch` and `run` have in common.
 import { ExecPlaceError } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
-import { messageOf, show } from '../../places/validation.js';
+import { messageOf, show } from '../../places/describing.js';
 import type { Site } from '../issue/station.js';
 import type { Account } from '../order/failure.js';
 import type { Job, Tally } from '../order/job.js';

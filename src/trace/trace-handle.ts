@@ -1,5 +1,5 @@
 import { DirectedGraph } from 'graphology';
-import { Described } from '../../places/validation.js';
+import { Described } from '../../places/describing.js';
 import type { Collected, Entry } from './collector.js';
 import { toDot } from './dot.js';
 import { toPerfetto } from './perfetto.js';

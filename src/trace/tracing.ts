@@ -1,6 +1,7 @@
 import { addon } from '../../native/binding.js';
 import { ExecPlaceError } from '../../native/errors.js';
-import { checkBoolean, checkInteger, checkOptions, Described, invalid } from '../../places/validation.js';
+import { Described } from '../../places/describing.js';
+import { checkBoolean, checkInteger, checkOptions, invalid } from '../../places/validation.js';
 import { checkMayAwaitAll } from '../order/deadlock.js';
 import type { Runtime } from '../runtime.js';
 import { Scheduler } from '../scheduler.js';

@@ -1,5 +1,5 @@
 import { ExecPlaceError } from '../../../native/errors.js';
-import { messageOf } from '../../../places/validation.js';
+import { messageOf } from '../../../places/describing.js';
 import { report } from '../../lab/report/report.js';
 import { checkResult } from '../../lab/result/check.js';
 import type { SweepResult } from '../../lab/result/result.js';

@@ -3,7 +3,7 @@ import { realpathSync } from 'node:fs';
 import { basename } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { ExecPlaceError, explained } from '../../../native/errors.js';
-import { messageOf } from '../../../places/validation.js';
+import { messageOf } from '../../../places/describing.js';
 import type { SweepProgress } from '../../lab/sweep/options.js';
 import { sweep } from '../../lab/sweep/sweep.js';
 import { Watchdog } from '../../lab/sweep/watchdog.js';

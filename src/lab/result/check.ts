@@ -1,6 +1,7 @@
 // Holds a stored result against its format. Fields that a later release has added are left out.
 import { ExecPlaceError } from '../../../native/errors.js';
-import { checkBoolean, checkInteger, invalid, show } from '../../../places/validation.js';
+import { show } from '../../../places/describing.js';
+import { checkBoolean, checkInteger, invalid } from '../../../places/validation.js';
 import {
   ARRANGEMENTS,
   FORMAT,

@@ -1,6 +1,6 @@
 import { addAbortListener } from 'node:events';
 import { ExecPlaceError } from '../../../native/errors.js';
-import { messageOf } from '../../../places/validation.js';
+import { messageOf } from '../../../places/describing.js';
 import { abortion } from '../../scopes/abort.js';
 import { duration, HANG_REMEDY } from '../result/wording.js';
 

@@ -1,6 +1,7 @@
 import { ExecPlaceError } from '../../../native/errors.js';
+import { show } from '../../../places/describing.js';
 import type { GpuPlace } from '../../../places/place.js';
-import { invalid, show } from '../../../places/validation.js';
+import { invalid } from '../../../places/validation.js';
 import type { Scheduler } from '../../scheduler.js';
 import type { Scope } from '../../scopes/scope.js';
 import { ROLES } from '../result/result.js';

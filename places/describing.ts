@@ -1,0 +1,31 @@
+// How values and the library's own objects show in messages.
+import { inspect } from 'node:util';
+import { isTypedArray } from 'node:util/types';
+
+const describes = Symbol.for('nodejs.util.inspect.custom');
+
+/** A short rendering of any value, for a message. */
+export function show(value: unknown): string {
+  if (isTypedArray(value)) return `${value[Symbol.toStringTag]}(${value.length})`;
+  return inspect(value, { depth: 1, maxArrayLength: 8, maxStringLength: 60, breakLength: Infinity });
+}
+
+/** Shows as its `toString()` in messages, in `console.log` and in JSON, and so keeps its insides to itself. */
+export abstract class Described {
+  abstract toString(): string;
+
+  /** @internal */
+  toJSON(): string {
+    return this.toString();
+  }
+
+  /** @internal */
+  [describes](): string {
+    return this.toString();
+  }
+}
+
+/** Of whatever the user's code has thrown. */
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : `it threw ${show(thrown)}`;
+}
