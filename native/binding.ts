@@ -8,8 +8,6 @@ import { isMainThread } from 'node:worker_threads';
 import { ExecPlaceError } from './errors.js';
 import { loadAddon } from './loading.js';
 
-export { addonPath, pathOf } from './location.js';
-
 declare const refersTo: unique symbol;
 
 /** One reference to a native object. `dispose` gives it up; so, failing that, does the garbage collector. */

@@ -2,7 +2,7 @@ import { ExecPlaceError } from '../native/errors.js';
 import type { ContextPlace } from '../places/context-place.js';
 import { DataPlace } from '../places/data-place.js';
 import { contextOf, type ExecPlace } from '../places/exec-place.js';
-import { checkPlaces } from './choice/place-list.js';
+import { checkPlaces } from '../places/place-list.js';
 import { Gate, type Room } from './gate.js';
 import { isInBodyOf } from './order/deadlock.js';
 import type { Tally } from './order/job.js';

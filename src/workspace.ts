@@ -1,7 +1,7 @@
 import { contextOf, type ExecPlace } from '../places/exec-place.js';
 import type { GpuPlace } from '../places/place.js';
+import { checkPlaces } from '../places/place-list.js';
 import { Chooser } from './choice/chooser.js';
-import { checkPlaces } from './choice/place-list.js';
 import { type ArrayOptions, createData, createToken, type DataDescription } from './data/create.js';
 import type { Data, Token, TokenOptions } from './data/data.js';
 import type { ElementArray, ElementType, ElementTypeOf } from './data/element-types.js';

@@ -1,4 +1,5 @@
-import { addon, addonPath, pathOf } from '../../native/binding.js';
+import { addon } from '../../native/binding.js';
+import { addonPath, pathOf } from '../../native/location.js';
 
 export { CBody } from './body.js';
 

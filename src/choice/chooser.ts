@@ -1,6 +1,7 @@
 import { ExecPlaceError } from '../../native/errors.js';
 import type { ContextPlace } from '../../places/context-place.js';
 import { Described } from '../../places/describing.js';
+import { allClosed } from '../../places/place-list.js';
 import { inPieces } from '../data/tiling.js';
 import type { ExecutorOptions, Task } from '../executor.js';
 import type { Site } from '../issue/station.js';
@@ -16,7 +17,6 @@ import { Submitter, submitBody } from '../tasks/submitter.js';
 import type { Body } from '../tasks/task-action.js';
 import { Choice } from './choice.js';
 import { kindOfBody, kindOfLaunch } from './kinds.js';
-import { allClosed } from './place-list.js';
 import { Post } from './post.js';
 
 /** The `Executor` of several places. Their own submitters check a task, and one of them submits it. */

@@ -65,11 +65,6 @@ export function linkHeirs(reader: Job, pieces: readonly DataState[]): void {
   }
 }
 
-/** The serial of the first held job that uses the data, or infinity. */
-export function nextHeldUseOf({ heldUsers }: DataState): number {
-  return heldUsers?.first?.serial ?? Infinity;
-}
-
 /** These free jobs, and the accepted ones that wait only for them, directly or not. In program order. */
 export function withFollowers(free: readonly Job[], accepts: (job: Job) => boolean): Job[] {
   const jobs = [...free];

@@ -4,7 +4,7 @@ import type { Memory } from '../memory/memory.js';
 import { Shortage } from '../memory/shortage.js';
 import { poisonOf } from '../plan/coherence.js';
 import type { Planner } from '../plan/planner.js';
-import { Postponement } from '../plan/stream-choice.js';
+import { Postponement } from '../plan/postponement.js';
 import { Queue } from '../queue.js';
 import { link, predecessorsOf, unlink, withFollowers } from './dependencies.js';
 import { Failure } from './failure.js';

@@ -3,7 +3,7 @@ import type { Memory } from '../memory/memory.js';
 import type { Pool } from '../memory/pool.js';
 import { Shortage } from '../memory/shortage.js';
 import type { Evictor } from '../plan/evictor.js';
-import { Postponement } from '../plan/stream-choice.js';
+import { Postponement } from '../plan/postponement.js';
 import { Queue } from '../queue.js';
 import { firstAwaitedByBodies, pinsOfWaitingBodies } from './deadlock.js';
 import type { Job } from './job.js';

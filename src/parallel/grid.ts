@@ -1,6 +1,6 @@
 import { Described } from '../../places/describing.js';
+import { checkPlaces } from '../../places/place-list.js';
 import { checkOptions, invalid } from '../../places/validation.js';
-import { checkPlaces } from '../choice/place-list.js';
 import type { Task } from '../executor.js';
 import type { Runtime } from '../runtime.js';
 import type { ScopeState } from '../scopes/state.js';

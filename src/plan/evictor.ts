@@ -7,7 +7,7 @@ import type { Stats } from '../stats.js';
 import { poisonOf } from './coherence.js';
 import { plannedPiecesOf } from './cuts.js';
 import type { Planner } from './planner.js';
-import { Postponement } from './stream-choice.js';
+import { Postponement } from './postponement.js';
 import { forData } from './transfers.js';
 import { isHeld, isOnlyCopy, lastUseOf, rank, type Victim } from './victims.js';
 

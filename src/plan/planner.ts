@@ -13,7 +13,8 @@ import type { Stats } from '../stats.js';
 import { collectNeeds, commitWrite, copyFor, fenceOff, passOnOrigin, wholeCopyFor } from './coherence.js';
 import { plannedPiecesOf, sliceFor } from './cuts.js';
 import { Evictor } from './evictor.js';
-import { chooseTrack, Postponement } from './stream-choice.js';
+import { Postponement } from './postponement.js';
+import { chooseTrack } from './stream-choice.js';
 import { pinFor, type Requester, type Transfers } from './transfers.js';
 
 export interface GpuRequester extends Requester {

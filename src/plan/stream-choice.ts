@@ -2,21 +2,14 @@
 //
 // A stream that waits for another place is *tied* to it. Work goes on a tied stream only if it waits for the
 // same places anyway, and tied work never takes the last stream that is not, so delays do not spread.
+
 import { NO_TIES, type Ties } from '../issue/clock.js';
 import type { Mark } from '../issue/mark.js';
 import type { MarkSet } from '../issue/mark-set.js';
 import type { Station } from '../issue/station.js';
 import type { Track } from '../issue/track.js';
 import type { TrackGroup } from '../issue/track-group.js';
-
-/** Thrown when a job cannot be planned yet, as when no stream will do. It is held until then, and planned anew. */
-export class Postponement {
-  readonly until: Promise<unknown>;
-
-  constructor(until: Promise<unknown>) {
-    this.until = until;
-  }
-}
+import { Postponement } from './postponement.js';
 
 export function chooseTrack(group: TrackGroup, needs: MarkSet): Track {
   let ties = NO_TIES;

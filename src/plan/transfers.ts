@@ -12,7 +12,8 @@ import type { TrackGroup } from '../issue/track-group.js';
 import type { Block } from '../memory/block.js';
 import type { Stats } from '../stats.js';
 import { readinessOf } from './coherence.js';
-import { chooseTrack, Postponement } from './stream-choice.js';
+import { Postponement } from './postponement.js';
+import { chooseTrack } from './stream-choice.js';
 
 /** Up to this size, a copy takes less time than a hop between streams saves. */
 const SMALL_BYTES = 64 * 1024;

@@ -1,7 +1,6 @@
 // Which copies to evict first. There are no driver calls here.
 import type { DataPlace } from '../../places/data-place.js';
 import type { Copy, DataState } from '../data/state.js';
-import { nextHeldUseOf } from '../order/dependencies.js';
 import { plannedPiecesOf } from './cuts.js';
 
 /** The best first. */
@@ -41,6 +40,11 @@ export function lastUseOf(whole: DataState): number {
       .toArray()
       .reduce((most, { stamp }) => Math.max(most, stamp), Math.max(latest, writer?.stamp ?? 0));
   return latest;
+}
+
+/** The serial of the first held job that uses the data, or infinity. */
+function nextHeldUseOf({ heldUsers }: DataState): number {
+  return heldUsers?.first?.serial ?? Infinity;
 }
 
 /** Whether a body, a loan, a recording or a `get` has the address. */

@@ -3,8 +3,8 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { pathOf } from '../../native/binding.js';
 import { ExecPlaceError } from '../../native/errors.js';
+import { pathOf } from '../../native/location.js';
 import { messageOf, show } from '../../places/describing.js';
 
 export interface Installation {

@@ -1,7 +1,8 @@
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { addon, pathOf } from '../../native/binding.js';
+import { addon } from '../../native/binding.js';
 import { ExecPlaceError, explained } from '../../native/errors.js';
+import { pathOf } from '../../native/location.js';
 import { Described, show } from '../../places/describing.js';
 import { checkOptions, invalid } from '../../places/validation.js';
 import { findPython, type Installation } from './discovery.js';

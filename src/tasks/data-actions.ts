@@ -11,7 +11,7 @@ import type { Pool } from '../memory/pool.js';
 import type { Account } from '../order/failure.js';
 import { type Action, Job } from '../order/job.js';
 import { addressFor, commitWrite, copyFor, pendingReadsOf, readinessOf } from '../plan/coherence.js';
-import { Postponement } from '../plan/stream-choice.js';
+import { Postponement } from '../plan/postponement.js';
 import { forData } from '../plan/transfers.js';
 import type { Runtime } from '../runtime.js';
 

@@ -1,6 +1,6 @@
 // The debug option: a GPU task is planned only when the one before it is over.
 import type { Action, Job } from '../order/job.js';
-import { Postponement } from '../plan/stream-choice.js';
+import { Postponement } from '../plan/postponement.js';
 import { Queue } from '../queue.js';
 
 export class SingleFile {

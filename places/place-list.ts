@@ -1,6 +1,6 @@
-import { ExecPlaceError } from '../../native/errors.js';
-import { ContextPlace } from '../../places/context-place.js';
-import { invalid } from '../../places/validation.js';
+import { ExecPlaceError } from '../native/errors.js';
+import { ContextPlace } from './context-place.js';
+import { invalid } from './validation.js';
 
 /** The open ones, of which there must be one. A list may outlive some of its partitions. */
 export function checkPlaces(subject: string, list: readonly unknown[]): ContextPlace[] {
