@@ -5,7 +5,6 @@ import { once } from '../places/closing.js';
 import { ContextPlace } from '../places/context-place.js';
 import { Backpressure } from './backpressure.js';
 import { Lobby } from './choice/lobby.js';
-import { LargeGets } from './data/large-gets.js';
 import { SafetyNet } from './data/safety-net.js';
 import type { DataAccess, DataState, Home } from './data/state.js';
 import { Engine } from './issue/engine.js';
@@ -28,7 +27,8 @@ import { Replayer } from './replay/replayer.js';
 import type { Settings } from './settings.js';
 import { Border } from './sharing/border.js';
 import { emptyStats } from './stats.js';
-import { Bookkeeping } from './tasks/data-actions.js';
+import { Bookkeeping } from './tasks/bookkeeping.js';
+import { LargeGets } from './tasks/large-gets.js';
 import { SingleFile } from './tasks/single-file.js';
 
 /** The parts of one scheduler, wired together. */

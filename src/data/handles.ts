@@ -1,23 +1,20 @@
 // The objects behind `Data`, `Tile` and `Token`. They validate, and turn calls into jobs.
-import { addon } from '../../native/binding.js';
-import { ExecPlaceError, explained } from '../../native/errors.js';
+
+import { ExecPlaceError } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
 import { Described } from '../../places/describing.js';
 import { checkInteger, checkOptions, invalid } from '../../places/validation.js';
-import type { Block } from '../memory/block.js';
 import { checkMayAwait } from '../order/deadlock.js';
 import { Job } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
-import { Bookkeeping, Get, jobToSetInPlace } from '../tasks/data-actions.js';
+import { Get } from '../tasks/get.js';
+import { submitSet } from '../tasks/set.js';
 import { together } from '../tasks/task-group.js';
 import type { AccessMode, GetOptions } from './data.js';
 import type { Element, ElementArray, ElementType } from './element-types.js';
 import { ReductionAccess } from './reduction.js';
 import { DataAccess, type DataState } from './state.js';
 import { edgesFor, partsOf } from './tiles.js';
-
-const LARGE_BYTES = 2 ** 20;
-const LARGE_SHARE = 1024;
 
 export function checkUsable(data: DataState, reads: boolean): void {
   if (data.usableBy) return;
@@ -176,47 +173,7 @@ export class DataHandle extends TokenHandle {
     this.#checkArray("set's argument", values, state.bytes / this.#element.bytes);
     runtime.checkOpen();
     checkUsable(state, false);
-
-    const target = runtime.recording?.constantFor(state, this) ?? state;
-    const keepsBlock = target.tiling !== undefined || target.home?.block.place.kind === 'host';
-    if (keepsBlock) runtime.memory.limits.checkFit(`The set() of ${this}`, [this.write()], DataPlace.host());
-    const job = keepsBlock ? jobToSetInPlace(runtime, target, values) : this.#stage(target, values);
-    target.markWritten();
-    runtime.sequencer.submit(job);
-    // So that backpressure learns of large uploads before a window's worth of them is staged.
-    if (state.bytes >= Math.min(LARGE_BYTES, runtime.memory.limits.onHost / LARGE_SHARE))
-      runtime.sequencer.closeWindow();
-  }
-
-  /** Copies the values to a new host block, and gives the job that makes it the target's contents. */
-  #stage(target: DataState, values: ElementArray): Job {
-    const { engine, planner } = this.runtime;
-    const block = target.bytes > 0 ? this.#takeHostBlock() : undefined;
-    if (block) addon.copyIn(block.address, values);
-    return new Bookkeeping((data) => {
-      planner.replace(data, block);
-      engine.tracer?.replaced(data);
-    }).jobFor(target);
-  }
-
-  /** It cannot wait, so it makes do with what earlier closes and needless host copies give at once. */
-  #takeHostBlock(): Block {
-    const { memory, planner, sequencer } = this.runtime;
-    const pool = memory.poolAt(DataPlace.host());
-    const { bytes } = this.state;
-    for (let attempts = 1; ; attempts++) {
-      try {
-        return pool.take(bytes, undefined);
-      } catch (error) {
-        memory.limits.checkFit(`The set() of ${this}`, [this.write()], pool.place);
-        if (attempts === 1) sequencer.catchUp();
-        else if (
-          memory.isInAllocator ||
-          !planner.evictor.evictUntil(() => pool.unusedBytes >= attempts * bytes, pool, [])
-        )
-          throw explained(`Cannot set ${this}`, error);
-      }
-    }
+    submitSet(runtime, state, runtime.recording?.constantFor(state, this) ?? state, values);
   }
 
   #checkArray(subject: string, array: unknown, length: number): void {

@@ -39,8 +39,8 @@ export interface Action {
   /** Called when `done` is first asked for, if the job is not decided. */
   hurry?(job: Job): void;
 
-  /** Called when `done` settles, and gives its value. */
-  conclude?(hasFailed: boolean): unknown;
+  /** Called as `done` settles. That waits for a promise that this gives, and rejects with what this throws. */
+  conclude?(hasFailed: boolean): Promise<void> | undefined;
 
   /** For the start of a message. */
   describe(job: Job): string;

@@ -11,7 +11,7 @@ import { addressFor, watchInputs } from '../plan/coherence.js';
 import { forData } from '../plan/transfers.js';
 import type { Runtime } from '../runtime.js';
 import type { ScopeState } from '../scopes/state.js';
-import { Bookkeeping } from '../tasks/data-actions.js';
+import { Bookkeeping } from '../tasks/bookkeeping.js';
 import type { Binding } from './bindings.js';
 
 const host = DataPlace.host();

@@ -14,7 +14,7 @@ import type { Action, Job } from '../order/job.js';
 import { collectNeeds, commitWrite, copyFor, poisonOf } from '../plan/coherence.js';
 import { forData } from '../plan/transfers.js';
 import type { Runtime } from '../runtime.js';
-import { jobToWrite } from '../tasks/data-actions.js';
+import { jobToWrite } from '../tasks/bookkeeping.js';
 import { checkStream } from './border.js';
 import { type ForeignMemory, locate } from './foreign-memory.js';
 import type { ForeignArray } from './sharing.js';

@@ -1,17 +1,14 @@
-// `get`, `set` and `close`, which take their turns among the tasks.
 import { addon } from '../../native/binding.js';
 import { ExecPlaceError } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
 import type { ElementArray } from '../data/element-types.js';
-import { type Copy, DataAccess, type DataState } from '../data/state.js';
-import { inPieces } from '../data/tiling.js';
+import type { Copy, DataState } from '../data/state.js';
 import type { Mark } from '../issue/mark.js';
 import type { Block } from '../memory/block.js';
 import type { Pool } from '../memory/pool.js';
 import type { Account } from '../order/failure.js';
-import { type Action, Job } from '../order/job.js';
-import { addressFor, commitWrite, copyFor, pendingReadsOf, readinessOf } from '../plan/coherence.js';
-import { Postponement } from '../plan/postponement.js';
+import type { Action, Job } from '../order/job.js';
+import { readinessOf } from '../plan/coherence.js';
 import { forData } from '../plan/transfers.js';
 import type { Runtime } from '../runtime.js';
 
@@ -19,61 +16,6 @@ const host = DataPlace.host();
 
 /** Filling a new array of this size would block the event loop for a millisecond. */
 const LARGE_BYTES = 4 * 2 ** 20;
-
-/** A change to the scheduler's books alone, which cannot fail. */
-export class Bookkeeping implements Action {
-  readonly tally = undefined;
-  readonly #change: (data: DataState) => void;
-
-  constructor(change: (data: DataState) => void) {
-    this.#change = change;
-  }
-
-  /** Makes the change once all earlier jobs that use the data are planned. */
-  jobFor(data: DataState): Job {
-    return jobToWrite(this, [data]);
-  }
-
-  obstacle(): undefined {}
-
-  plan({ declared }: Job): undefined {
-    this.#change((declared[0] as DataAccess).data);
-  }
-
-  describe({ declared }: Job): string {
-    return `The ${declared[0]}`;
-  }
-}
-
-/** A job that comes after all earlier uses of this data, and before all later ones. */
-export function jobToWrite(action: Action, all: readonly DataState[]): Job {
-  const declared = all.map((data) => new DataAccess(data, 'write', undefined));
-  return new Job(action, inPieces(declared), declared);
-}
-
-/** The usual `set` gives the data a new host block. Adopted host memory and tiles keep theirs, so it must be free first. */
-export function jobToSetInPlace({ memory, planner }: Runtime, data: DataState, values: ElementArray): Job {
-  const contents = new Uint8Array(values.buffer, values.byteOffset, values.byteLength).slice();
-  const action: Action = {
-    tally: undefined,
-    account: data.scope,
-    obstacle: ({ accesses }) => pendingReadsOf(accesses, host),
-    plan({ accesses }) {
-      const needs = planner.acquire(accesses, host, forData);
-      if (needs.size > 0) throw new Postponement(needs.completion());
-      if (data.bytes > 0) addon.copyIn(addressFor(new DataAccess(data, 'write', host), host), contents);
-      for (const access of accesses) commitWrite(access.data, copyFor(access, host), undefined, undefined);
-    },
-    describe: () => `The set() of ${data}`,
-  };
-  const job = jobToWrite(action, [data]);
-  const pool = memory.poolAt(host);
-  pool.waitingBytes += data.bytes;
-  job.whenDecided(() => {
-    pool.waitingBytes -= data.bytes;
-  });
-  return job;
-}
 
 /** Borrows a host block until it has copied out of it, so later tasks need not wait for the event loop. */
 export class Get implements Action {
@@ -165,7 +107,7 @@ export class Get implements Action {
     return this.#isTargetNew && this.#bytes >= LARGE_BYTES && hasRoom;
   }
 
-  async #copyOutLater(block: Block): Promise<ElementArray> {
+  async #copyOutLater(block: Block): Promise<void> {
     await this.#runtime.largeGets.run(async () => {
       try {
         await addon.copyOutLater(block.slab.info.handle, block.address + this.#offset, this.#target);
@@ -173,15 +115,15 @@ export class Get implements Action {
         this.#giveBack(block);
       }
     });
-    return this.#target;
   }
 
-  conclude(hasFailed: boolean): ElementArray | Promise<ElementArray> {
+  conclude(hasFailed: boolean): Promise<void> | undefined {
     if (this.#block && !hasFailed && this.#suitsAnotherThread) return this.#copyOutLater(this.#block);
-    const isWhole = this.#target.byteLength === this.#bytes;
-    if (this.#block && isWhole && !hasFailed) addon.copyOut(this.#block.address + this.#offset, this.#target);
+    const isIntact = this.#target.byteLength === this.#bytes;
+    if (this.#block && isIntact && !hasFailed)
+      addon.copyOut(this.#block.address + this.#offset, this.#target);
     if (this.#block) this.#giveBack(this.#block);
-    if (isWhole || hasFailed) return this.#target;
+    if (isIntact || hasFailed) return undefined;
     throw new ExecPlaceError(
       'INVALID_ARGUMENT',
       `${this.describe()} failed: its array was detached or resized`,
