@@ -1,5 +1,4 @@
 export * from '../places/index.js';
-export type { DataDescription } from './data/create.js';
 export type { Access, AccessMode, Data, Operator, Reduction, Tile, Token } from './data/data.js';
 export type { ArrayOf, ElementType } from './data/element-types.js';
 export type {
@@ -10,6 +9,7 @@ export type {
   HostTaskContext,
   Task,
 } from './executor.js';
+export type { DataDescription } from './handles/create.js';
 export type { LaunchGeometry } from './kernels/geometry.js';
 export { Kernel } from './kernels/kernel.js';
 export type { Param } from './kernels/params.js';

@@ -2,15 +2,15 @@ import { contextOf, type ExecPlace } from '../places/exec-place.js';
 import type { GpuPlace } from '../places/place.js';
 import { checkPlaces } from '../places/place-list.js';
 import { Chooser } from './choice/chooser.js';
-import { type ArrayOptions, createData, createToken, type DataDescription } from './data/create.js';
 import type { Data, Token, TokenOptions } from './data/data.js';
 import type { ElementArray, ElementType, ElementTypeOf } from './data/element-types.js';
 import type { Executor, ExecutorOptions } from './executor.js';
+import { type ArrayOptions, createData, createToken, type DataDescription } from './handles/create.js';
 import { PlaceGrid } from './parallel/grid.js';
 import type { Grid, GridOptions } from './parallel/parallel-for.js';
 import type { Runtime } from './runtime.js';
 import type { ScopeState } from './scopes/state.js';
-import { Submitter } from './tasks/submitter.js';
+import { Submitter } from './submitter.js';
 
 /** What a scheduler and its scopes both offer: making data, and submitting tasks. */
 export abstract class Workspace {

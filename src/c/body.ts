@@ -3,7 +3,6 @@ import { DataPlace } from '../../places/data-place.js';
 import { show } from '../../places/describing.js';
 import { checkHandle, checkOptions, invalid } from '../../places/validation.js';
 import { ELEMENTS } from '../data/element-types.js';
-import { viewsOf } from '../data/views.js';
 import type { DeviceView, GpuTaskContext, Task } from '../executor.js';
 import type { Action, Job } from '../order/job.js';
 import {
@@ -16,6 +15,7 @@ import {
 import { GpuBody, type GpuOrigin } from '../tasks/gpu-actions.js';
 import { slabsOf } from '../tasks/host-actions.js';
 import type { Origin } from '../tasks/task-action.js';
+import { viewsOf } from '../tasks/views.js';
 
 export interface CBodyOptions {
   /** The function finds it in `task->user_data`. */

@@ -4,7 +4,7 @@ import { checkOptions, invalid } from '../../places/validation.js';
 import type { Task } from '../executor.js';
 import type { Runtime } from '../runtime.js';
 import type { ScopeState } from '../scopes/state.js';
-import { Submitter } from '../tasks/submitter.js';
+import { Submitter } from '../submitter.js';
 import { parallelFor, type Team } from './loop.js';
 import type { GridOptions } from './parallel-for.js';
 import { CYCLIC_ROUNDS } from './shares.js';

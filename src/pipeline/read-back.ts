@@ -1,7 +1,7 @@
 // Turns what a callback returns into its item's result.
 import { invalid } from '../../places/validation.js';
-import { DataHandle } from '../data/handles.js';
 import { DataAccess } from '../data/state.js';
+import { DataHandle } from '../handles/handles.js';
 import { Job } from '../order/job.js';
 import { TaskGroup } from '../tasks/task-group.js';
 

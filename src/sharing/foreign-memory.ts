@@ -7,7 +7,7 @@ import { describeMemory } from '../../places/memory-type.js';
 import { checkHandle, invalid } from '../../places/validation.js';
 import type { Element } from '../data/element-types.js';
 import type { DataState } from '../data/state.js';
-import { stridesOf } from '../data/views.js';
+import { stridesOf } from '../tasks/views.js';
 import type { ForeignArray } from './sharing.js';
 
 export interface ForeignMemory {

@@ -3,7 +3,6 @@ import { addon, type FunctionInfo, type Handle, type StreamInfo } from '../../na
 import type { CommandWriter, Geometry } from '../../native/commands.js';
 import { explained } from '../../native/errors.js';
 import { callSynchronously } from '../../places/validation.js';
-import { viewsOf } from '../data/views.js';
 import type { DeviceView } from '../executor.js';
 import { mixIn } from '../hash.js';
 import type { Mark } from '../issue/mark.js';
@@ -15,6 +14,7 @@ import { checkFits, isEmpty, isEqualGeometry } from '../kernels/geometry.js';
 import type { Account } from '../order/failure.js';
 import type { Action, Job, Tally } from '../order/job.js';
 import { type Body, describeTask, type Origin, pendingGets, thrownByBody } from './task-action.js';
+import { viewsOf } from './views.js';
 
 export interface GpuOrigin extends Origin {
   readonly site: Site;

@@ -1,17 +1,17 @@
 // Makes logical data from the arguments of `scheduler.data` and `scheduler.token`.
 import { types } from 'node:util';
 import { checkBoolean, checkOptions, invalid, isIntegerIn } from '../../places/validation.js';
-import type { Runtime } from '../runtime.js';
-import type { TokenOptions } from './data.js';
+import type { TokenOptions } from '../data/data.js';
 import {
   checkElement,
   type Element,
   type ElementType,
   elementOfArray,
   type ScalarOf,
-} from './element-types.js';
+} from '../data/element-types.js';
+import { DataState } from '../data/state.js';
+import type { Runtime } from '../runtime.js';
 import { DataHandle, TokenHandle } from './handles.js';
-import { DataState } from './state.js';
 
 export interface ArrayOptions<Type extends ElementType> extends TokenOptions {
   /** Defaults to one dimension. */

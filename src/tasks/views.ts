@@ -1,8 +1,8 @@
 import type { DataPlace } from '../../places/data-place.js';
+import type { DataAccess } from '../data/state.js';
 import type { DeviceView } from '../executor.js';
 import type { Job } from '../order/job.js';
 import { addressFor } from '../plan/coherence.js';
-import type { DataAccess } from './state.js';
 
 /** Row-major, in elements. */
 export function stridesOf(shape: readonly number[]): number[] {

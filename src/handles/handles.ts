@@ -4,37 +4,18 @@ import { ExecPlaceError } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
 import { Described } from '../../places/describing.js';
 import { checkInteger, checkOptions, invalid } from '../../places/validation.js';
+import type { AccessMode, GetOptions } from '../data/data.js';
+import type { Element, ElementArray, ElementType } from '../data/element-types.js';
+import { ReductionAccess } from '../data/reduction.js';
+import { DataAccess, type DataState } from '../data/state.js';
+import { checkUsable } from '../data/usability.js';
 import { checkMayAwait } from '../order/deadlock.js';
 import { Job } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
 import { Get } from '../tasks/get.js';
 import { submitSet } from '../tasks/set.js';
 import { together } from '../tasks/task-group.js';
-import type { AccessMode, GetOptions } from './data.js';
-import type { Element, ElementArray, ElementType } from './element-types.js';
-import { ReductionAccess } from './reduction.js';
-import { DataAccess, type DataState } from './state.js';
 import { edgesFor, partsOf } from './tiles.js';
-
-export function checkUsable(data: DataState, reads: boolean): void {
-  if (data.usableBy) return;
-  if (data.whole.isClosed) throw new ExecPlaceError('CLOSED', `Cannot use ${data}: it is closed`);
-  const unwritten = reads && data.pieces.find(({ usableBy }) => !usableBy);
-  if (!unwritten) return;
-  const remedy = 'Give it a fill, call set(), or write() it in a task first';
-  throw new ExecPlaceError('UNINITIALIZED_DATA', `Cannot read ${unwritten}: it was never written. ${remedy}`);
-}
-
-export function checkAccess(runtime: Runtime, { data, reads }: DataAccess, needsContents: boolean): void {
-  if (data.owner !== runtime) {
-    const remedy = 'Move its contents over with get() and set(), or lend it and adopt the loan';
-    throw new ExecPlaceError(
-      'INVALID_ARGUMENT',
-      `Cannot use ${data}: it belongs to another scheduler. ${remedy}`,
-    );
-  }
-  checkUsable(data, needsContents && reads);
-}
 
 export class TokenHandle extends Described {
   protected readonly runtime: Runtime;

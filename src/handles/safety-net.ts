@@ -1,4 +1,4 @@
-import type { DataState } from './state.js';
+import type { DataState } from '../data/state.js';
 
 // Until one of these is reached, new, open data is held and not yet watched.
 const MOST_YOUNG = 256;

@@ -2,12 +2,12 @@
 import { ExecPlaceError } from '../../native/errors.js';
 import { DataPlace } from '../../places/data-place.js';
 import { invalid, isIntegerIn } from '../../places/validation.js';
+import { DataAccess, type DataState } from '../data/state.js';
+import { type Cut, rowsOf, Tiling } from '../data/tiling.js';
 import { linkHeirs, startedReadersOf } from '../order/dependencies.js';
 import { type Action, Job } from '../order/job.js';
 import { commitCut } from '../plan/cuts.js';
 import type { Runtime } from '../runtime.js';
-import { DataAccess, type DataState } from './state.js';
-import { type Cut, rowsOf, Tiling } from './tiling.js';
 
 /** A task on the whole has an access for each. */
 const MOST_TILES = 65536;
