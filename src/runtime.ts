@@ -41,7 +41,10 @@ export class Runtime {
     failed: (error) => this.ledger.failures.record(this.#explainLaneError(error)),
   });
   readonly stations = new Stations(this.engine, (condition) => this.ledger.until(condition));
-  /** The foreign work that all tasks, and all uses of adopted memory, wait for from now on. */
+  /**
+   * The foreign work that `startAfter` has named. The planner has every task wait for it. Adopted memory is also used
+   * with no task, so its adoption, its copies and a `get` in place each wait for it themselves.
+   */
   readonly floor = new MarkSet();
   readonly transfers = new Transfers(this.stations, this.floor, this.stats);
   readonly border = new Border(this.engine, this.stations);

@@ -41,17 +41,23 @@ export class Planner {
    * lasts until the next call.
    */
   acquire(accesses: readonly DataAccess[], usual: DataPlace, requester: Requester): MarkSet {
-    if (!this.#collect(accesses, usual)) {
+    if (!this.#collect(this.#needs, accesses, usual)) {
       this.reserve(accesses, usual, requester);
       this.#refresh(accesses, usual, requester);
-      this.#collect(accesses, usual);
+      this.#collect(this.#needs, accesses, usual);
     }
     return this.#needs;
   }
 
-  /** Returns whether every access has a valid copy. */
-  #collect(accesses: readonly DataAccess[], usual: DataPlace): boolean {
-    const needs = this.#needs;
+  /** What accesses that are acquired would wait for by themselves. It leaves the set that `acquire` gave as it is. */
+  needsOf(accesses: readonly DataAccess[], usual: DataPlace): MarkSet {
+    const needs = new MarkSet();
+    this.#collect(needs, accesses, usual);
+    return needs;
+  }
+
+  /** Fills `needs` anew, from the floor up. Returns whether every access has a valid copy. */
+  #collect(needs: MarkSet, accesses: readonly DataAccess[], usual: DataPlace): boolean {
     needs.clear();
     if (this.#floor.size > 0) this.#standOnFloor(needs);
     let isInPlace = true;

@@ -4,10 +4,9 @@ import { CudaGraph, nodeOfLaunch } from '../graphs/cuda-graph.js';
 import { type Edges, edgesOf } from '../graphs/edges.js';
 import type { Ties } from '../issue/clock.js';
 import type { Mark } from '../issue/mark.js';
-import { MarkSet } from '../issue/mark-set.js';
 import type { Site } from '../issue/station.js';
 import type { Job } from '../order/job.js';
-import { collectNeeds, copyFor, poisonOf } from '../plan/coherence.js';
+import { poisonOf } from '../plan/coherence.js';
 import { isSubset, tiesOf } from '../plan/stream-choice.js';
 import type { Runtime } from '../runtime.js';
 import type { GpuLaunch } from '../tasks/gpu-actions.js';
@@ -124,9 +123,7 @@ export class Part {
   #allWaitFor(ties: Ties, members: readonly Job[], site: Site): boolean {
     return members.every(({ accesses }, member) => {
       if (this.#edges[member]?.length) return true;
-      const needs = new MarkSet();
-      needs.addAll(this.#runtime.floor);
-      for (const access of accesses) collectNeeds(needs, access, copyFor(access, site.dataPlace));
+      const needs = this.#runtime.planner.needsOf(accesses, site.dataPlace);
       return isSubset(ties, tiesBeyond(site, needs.toArray()));
     });
   }
