@@ -5,6 +5,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 /// <reference types="node" preserve="true" />
 import { isMainThread } from 'node:worker_threads';
+import type { Geometry } from './commands.js';
 import { ExecPlaceError } from './errors.js';
 import { loadAddon } from './loading.js';
 
@@ -34,15 +35,10 @@ export interface DriverDescription {
   readonly missingCalls: Readonly<Record<string, number>>;
 }
 
-export interface LaunchLimits {
-  readonly gridX: number;
-  readonly gridY: number;
-  readonly gridZ: number;
-  readonly blockX: number;
-  readonly blockY: number;
-  readonly blockZ: number;
+/** The most that each part of a geometry may be. */
+export interface LaunchLimits extends Geometry {
+  /** In one block. */
   readonly threads: number;
-  readonly sharedBytes: number;
 }
 
 export interface DeviceLimits extends LaunchLimits {

@@ -32,11 +32,12 @@ export function explained(lead: string, error: unknown): ExecPlaceError {
   if (!(error instanceof ExecPlaceError)) {
     return new ExecPlaceError('TASK_FAILED', `${lead}: ${String(error)}`, { cause: error });
   }
-  return new ExecPlaceError(
-    error.code,
-    `${lead}: ${error.message}`,
-    'cause' in error ? { cause: error.cause } : {},
-  );
+  return new ExecPlaceError(error.code, `${lead}: ${error.message}`, sameCauseAs(error));
+}
+
+/** For an error that stands in for another. A cause of `undefined` is one too, since a body may throw that. */
+export function sameCauseAs(error: Error): ErrorOptions {
+  return 'cause' in error ? { cause: error.cause } : {};
 }
 
 export function hasCode(error: unknown, code: ErrorCode): error is ExecPlaceError {

@@ -11,7 +11,7 @@ export function once(step: () => Promise<void>): () => Promise<void> {
   };
 }
 
-/** For after a close whose steps had all to run, whichever of them failed. */
+/** For after steps that had all to run, as those of a close do, whichever of them failed. */
 export function throwFirstFailure(outcomes: readonly PromiseSettledResult<unknown>[]): void {
   for (const outcome of outcomes) {
     if (outcome.status === 'rejected') throw outcome.reason;

@@ -1,5 +1,5 @@
 import { addon } from '../../native/binding.js';
-import { hasCode } from '../../native/errors.js';
+import { hasCode, sameCauseAs } from '../../native/errors.js';
 import type { DataPlace } from '../../places/data-place.js';
 import type { DataState } from '../data/state.js';
 import { MarkSet } from '../issue/mark-set.js';
@@ -148,7 +148,7 @@ export class Pool {
       return slab;
     } catch (error) {
       if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
-      throw this.#shortage(bytes, undefined, error.message, 'cause' in error ? { cause: error.cause } : {});
+      throw this.#shortage(bytes, undefined, error.message, sameCauseAs(error));
     }
   }
 

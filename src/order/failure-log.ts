@@ -1,4 +1,4 @@
-import { ExecPlaceError } from '../../native/errors.js';
+import { ExecPlaceError, sameCauseAs } from '../../native/errors.js';
 import { type Account, Failure, SCHEDULER } from './failure.js';
 import type { Job } from './job.js';
 
@@ -78,6 +78,6 @@ export class FailureLog {
     if (others.length === 0) throw first;
     const listed = others.slice(0, MOST_LISTED).map((error) => `\n  ${error.message}`);
     const message = `${first.message}\n${others.length} more failed:${listed.join('')}${others.length > MOST_LISTED ? '\n  …' : ''}`;
-    throw new ExecPlaceError(first.code, message, 'cause' in first ? { cause: first.cause } : {});
+    throw new ExecPlaceError(first.code, message, sameCauseAs(first));
   }
 }

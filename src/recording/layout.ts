@@ -1,11 +1,12 @@
 // Turns recorded steps into nodes, with the copies between them. There are no driver calls here.
+
 import type { ContextPlace } from '../../places/context-place.js';
 import type { DataPlace } from '../../places/data-place.js';
 import { DataAccess, type DataState } from '../data/state.js';
 import { inPieces } from '../data/tiling.js';
 import type { Use } from '../graphs/edges.js';
 import { Job } from '../order/job.js';
-import type { GpuBody, GpuLaunch } from '../tasks/gpu-actions.js';
+import { originOf } from '../tasks/gpu-actions.js';
 import type { Assignment, Step } from './recording.js';
 
 export interface Move {
@@ -73,7 +74,7 @@ export class Layout {
   }
 
   #addTask(job: Job): void {
-    const { place } = (job.action as GpuLaunch | GpuBody).origin.site.station;
+    const { place } = originOf(job).site.station;
     // A later step may have cut its pieces.
     const accesses = inPieces(job.accesses);
     const uses: Use[] = [...accesses];

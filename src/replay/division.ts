@@ -1,10 +1,9 @@
 // Which launches may share a graph. A graph ends as one unit, so it never joins tasks of different priority, nor
 // unconnected tasks of different places.
+
 import { componentsOf, type Edges, edgesOf } from '../graphs/edges.js';
 import type { Job } from '../order/job.js';
-import { GpuLaunch, type GpuOrigin } from '../tasks/gpu-actions.js';
-
-const originOf = (job: Job | undefined) => ((job as Job).action as GpuLaunch).origin;
+import { GpuLaunch, type GpuOrigin, originOf } from '../tasks/gpu-actions.js';
 
 /** Groups of launches, each in program order. The groups may run one after another, in this order. */
 export function divide(launches: readonly Job[]): Job[][] {
@@ -20,8 +19,9 @@ export function divide(launches: readonly Job[]): Job[][] {
     start = end;
   };
   for (const [node, before] of edges.entries()) {
-    const origin = originOf(launches[node]);
-    if (before.some((other) => other >= start && !mayJoin(originOf(launches[other]), origin))) endPhase(node);
+    const origin = originOf(launches[node] as Job);
+    if (before.some((other) => other >= start && !mayJoin(originOf(launches[other] as Job), origin)))
+      endPhase(node);
   }
   endPhase(launches.length);
   return groups;
@@ -52,7 +52,9 @@ function mayJoin(a: GpuOrigin, b: GpuOrigin): boolean {
 function groupsOfPhase(launches: readonly Job[], edges: Edges): Job[][] {
   const components = componentsOf(edges);
   const spanning = new Set(
-    components.filter((root, node) => originOf(launches[node]).site !== originOf(launches[root]).site),
+    components.filter(
+      (root, node) => originOf(launches[node] as Job).site !== originOf(launches[root] as Job).site,
+    ),
   );
   const groups = new Map<number | string, Job[]>();
   for (const [node, job] of launches.entries()) {

@@ -9,7 +9,7 @@ import type { Job } from '../order/job.js';
 import { poisonOf } from '../plan/coherence.js';
 import { isSubset, tiesOf } from '../plan/stream-choice.js';
 import type { Runtime } from '../runtime.js';
-import type { GpuLaunch } from '../tasks/gpu-actions.js';
+import { originOf } from '../tasks/gpu-actions.js';
 import type { Payback } from './payback.js';
 
 /** Eager tasks that last as long as one node takes to build. */
@@ -133,7 +133,7 @@ export class Part {
       return;
     const nodes = members.map(nodeOfLaunch);
     if (!nodes.every(({ place, kernel }) => place.isOpen && kernel?.isOpen)) return;
-    const { priority } = ((members[0] as Job).action as GpuLaunch).origin;
+    const { priority } = originOf(members[0] as Job);
     this.#misses = 0;
     this.#payback.built(members.length);
     try {

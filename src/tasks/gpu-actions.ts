@@ -20,6 +20,11 @@ export interface GpuOrigin extends Origin {
   readonly site: Site;
 }
 
+/** Of a job that is known to be a `GpuLaunch` or a `GpuBody`. */
+export function originOf({ action }: Job): GpuOrigin {
+  return (action as GpuLaunch | GpuBody).origin;
+}
+
 /** Few kernels may have more, and a graph's arguments must fit one command. */
 const MOST_REPLAYED_WORDS = 1024;
 

@@ -1,3 +1,4 @@
+import { throwFirstFailure } from '../../places/closing.js';
 import type { Task } from '../executor.js';
 import { Job } from '../order/job.js';
 
@@ -21,15 +22,9 @@ export class TaskGroup implements Task {
     const promises = this.#members.map(({ done }) => done);
     if (!this.#done || promises.some((promise, at) => promise !== this.#promises[at])) {
       this.#promises = promises;
-      this.#done = afterAll(promises);
+      this.#done = Promise.allSettled(promises).then(throwFirstFailure);
     }
     return this.#done;
-  }
-}
-
-async function afterAll(promises: readonly Promise<unknown>[]): Promise<void> {
-  for (const outcome of await Promise.allSettled(promises)) {
-    if (outcome.status === 'rejected') throw outcome.reason;
   }
 }
 

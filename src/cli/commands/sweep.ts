@@ -2,6 +2,7 @@ import { basename, resolve } from 'node:path';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { report } from '../../lab/report/report.js';
 import type { SweepResult } from '../../lab/result/result.js';
+import { trialCountOf } from '../../lab/result/verdict.js';
 import { SIMULATED } from '../../lab/result/wording.js';
 import { DEFAULTS, type SweepProgress } from '../../lab/sweep/options.js';
 import type { Invocation } from '../arguments.js';
@@ -69,5 +70,5 @@ function announce({ result, next }: SweepProgress): void {
     );
     if (simulated) tell(SIMULATED);
   }
-  tell(`[${trials.length + 1}/${settings.sms.length + 2}] ${next}`);
+  tell(`[${trials.length + 1}/${trialCountOf(result)}] ${next}`);
 }

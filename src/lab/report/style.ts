@@ -1,4 +1,10 @@
+import type { Trial } from '../result/result.js';
 import { html } from './html.js';
+
+/** A class of the style sheet. */
+export function colourOf({ arrangement }: Trial): string {
+  return arrangement === 'partition' ? 'urgent0' : 'unsplit';
+}
 
 /** A mark takes its colour from `--c`, which its own class or its group's sets. */
 export const STYLE = html`<style>

@@ -1,8 +1,10 @@
 // The top of the report: the recommendation, and what it gains over no partition.
+
 import type { SweepResult, Trial } from '../result/result.js';
 import { bulkShareOf, featuredTrial, recommendedTrial, verdictOn } from '../result/verdict.js';
 import { duration, percent, trialTitle } from '../result/wording.js';
 import { html, type Markup } from './html.js';
+import { colourOf } from './style.js';
 
 /** Beyond this many, a cell for each SM would be too thin to see. */
 const MOST_CELLS = 256;
@@ -28,7 +30,7 @@ export function summary(result: SweepResult): Markup {
 function tile(result: SweepResult, trial: Trial): Markup {
   const share = bulkShareOf(result, trial);
   const bulk = share !== undefined && `, at ${percent(share)} bulk`;
-  return html`<div class="${trial.arrangement === 'partition' ? 'urgent0' : 'unsplit'}">
+  return html`<div class="${colourOf(trial)}">
     <span class="note">${trialTitle(trial)}</span>
     <b>${duration(trial.urgent.p99Ms)}</b>
     <span class="note">p99${trial.urgent.overloaded ? ', and growing' : bulk}</span>

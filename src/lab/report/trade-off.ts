@@ -1,4 +1,5 @@
 // Latency against throughput: a plot with a point for each trial, and the same as a table.
+
 import type { SweepResult, Trial } from '../result/result.js';
 import { COLUMNS, cellsOf } from '../result/table.js';
 import { featuredTrial, recommendedTrial } from '../result/verdict.js';
@@ -6,6 +7,7 @@ import { duration, figure, trialTitle } from '../result/wording.js';
 import { html, type Markup } from './html.js';
 import { placeLabels } from './labels.js';
 import { curve, largest, linearScale, logScale, plot, type Scale, xOf, yOf } from './plot.js';
+import { colourOf } from './style.js';
 
 const HEIGHT = 290;
 /** The least width of the plot in each of the style sheet's layouts. */
@@ -42,10 +44,6 @@ function targetMark(y: Scale, p99Ms: number): Markup {
   return html`<rect class="met" y="${at}" width="100%" height="${xOf(y, p99Ms)}"/>
     <line class="target" x2="100%" y1="${at}" y2="${at}"/>
     <text class="label good" y="${at}" dx="6" dy="-6">Target ${duration(p99Ms)}</text>`;
-}
-
-function colourOf({ arrangement }: Trial): string {
-  return arrangement === 'partition' ? 'urgent0' : 'unsplit';
 }
 
 function trialMark(x: Scale, y: Scale, trial: Trial, isRecommended: boolean): Markup {

@@ -19,6 +19,11 @@ function meets(trial: Trial, p99Ms: number | null): boolean {
   return p99Ms !== null && hasP99(trial) && trial.urgent.p99Ms <= p99Ms;
 }
 
+/** How many trials a complete sweep has: one for each size, and two on the whole device. */
+export function trialCountOf({ settings }: SweepResult): number {
+  return settings.sms.length + 2;
+}
+
 export function recommendedTrial({ trials, settings }: SweepResult): Trial | undefined {
   const meeting = trials.filter((trial) => isPartition(trial) && meets(trial, settings.p99Ms));
   return meeting.sort((a, b) => a.urgent.sms - b.urgent.sms)[0];
@@ -83,7 +88,7 @@ function* caveatsOf(result: SweepResult): Generator<string> {
   const featured = featuredTrial(result);
   const titles = (some: readonly Trial[]) => some.map(trialTitle).join('; ');
 
-  if (!result.complete) yield `The sweep ended after ${trials.length} of ${settings.sms.length + 2} trials.`;
+  if (!result.complete) yield `The sweep ended after ${trials.length} of ${trialCountOf(result)} trials.`;
 
   const unsplit = trials.filter((trial) => !isPartition(trial) && meets(trial, p99Ms));
   if (unsplit.length > 0) yield `The target is met on the whole device as well: ${titles(unsplit)}.`;
