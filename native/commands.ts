@@ -34,7 +34,7 @@ export interface Geometry {
 }
 
 /** Where a launch's arguments lie in its command, in words. */
-export interface Layout {
+export interface ArgumentLayout {
   readonly offsets: readonly number[];
   readonly words: number;
 }
@@ -82,13 +82,13 @@ export class CommandWriter {
   }
 
   /** Returns where the caller writes the arguments. */
-  launch(address: number, geometry: Geometry, layout: Layout): number {
+  launch(address: number, geometry: Geometry, layout: ArgumentLayout): number {
     if (geometry !== this.#selectedGeometry || address !== this.#selectedFunction)
       this.#select(address, geometry, layout);
     return this.#begin(LAUNCH, 1 + layout.words);
   }
 
-  #select(address: number, geometry: Geometry, { offsets }: Layout): void {
+  #select(address: number, geometry: Geometry, { offsets }: ArgumentLayout): void {
     this.#selectedFunction = address;
     this.#selectedGeometry = geometry;
     const at = this.#begin(SELECT, 11 + offsets.length);

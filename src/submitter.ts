@@ -11,7 +11,7 @@ import { checkAccess } from './data/usability.js';
 import type { ExecutorOptions, Task } from './executor.js';
 import type { Site } from './issue/station.js';
 import { checkArguments } from './kernels/arguments.js';
-import { checkGeometry, HOST_LIMITS, isSameGeometry, type LaunchGeometry } from './kernels/geometry.js';
+import { checkGeometry, HOST_LIMITS, type LaunchGeometry, wouldCheckAs } from './kernels/geometry.js';
 import { Kernel } from './kernels/kernel.js';
 import { ALIGNMENT } from './memory/sizes.js';
 import { Job, type Tally } from './order/job.js';
@@ -79,7 +79,7 @@ export class Submitter extends Described implements Origin, Launcher {
     const code = kernel.code.checkOpen();
     let accesses: DataAccess[];
     try {
-      if (launch === undefined || !isSameGeometry(geometry, launch.geometry))
+      if (launch === undefined || !wouldCheckAs(geometry, launch.geometry))
         launch = this.#newLaunch(kernel, geometry);
       accesses = checkArguments(code.signature, values);
     } catch (error) {

@@ -103,7 +103,7 @@ class Bodies:
         elif kind == "forget":
             self._repeats.clear()
             del self._known[arguments[0]]
-        else:
+        elif kind == "settle":
             self._place = Task(None, *arguments)
         return None
 

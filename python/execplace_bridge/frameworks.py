@@ -57,6 +57,8 @@ def _torch_setter(stream: int, device: int) -> Callable[[], None]:
 
 
 class _Stream:
+    """A stream as the `__cuda_stream__` protocol has it."""
+
     def __init__(self, handle: int) -> None:
         self._handle = handle
 

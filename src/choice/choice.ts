@@ -35,7 +35,7 @@ export class Choice implements Action, Waiter {
   readonly account: Account | undefined;
   readonly code: object | undefined;
   readonly times: Times;
-  home: DataPlace | undefined = undefined;
+  inputPlace: DataPlace | undefined = undefined;
   serial = 0;
   stagedBytes = 0;
   overtaken = 0;
@@ -72,7 +72,7 @@ export class Choice implements Action, Waiter {
   #joinLine(job: Job): void {
     this.#stage = 'waiting';
     this.serial = job.serial;
-    this.home = homeOf(job.accesses);
+    this.inputPlace = inputPlaceOf(job.accesses);
     this.stagedBytes = this.#bytesToRead((copy) => copy.place.kind !== 'host');
     job.whenDecided(() => {
       if (this.#stage !== 'planned') this.#leave();
@@ -171,7 +171,7 @@ export class Choice implements Action, Waiter {
   }
 }
 
-function homeOf(accesses: readonly DataAccess[]): DataPlace | undefined {
+function inputPlaceOf(accesses: readonly DataAccess[]): DataPlace | undefined {
   let largest: DataState | undefined;
   for (const { data, reads } of accesses) {
     if (reads && data.bytes > (largest?.bytes ?? 0)) largest = data;

@@ -16,8 +16,8 @@ export interface Candidate extends Sized {
 
 export interface Applicant<Place> {
   readonly times: Times;
-  /** Where its largest input is. Tasks with the same `times` and `home` suit the same places. */
-  readonly home: unknown;
+  /** Where its largest input is. Tasks with the same `times` and `inputPlace` suit the same places. */
+  readonly inputPlace: unknown;
   /** How often a later one has gone first. */
   readonly overtaken: number;
   /** How many operations must end there before it can start, wherever it runs. */
@@ -78,7 +78,8 @@ export function nextMatch<Place extends Candidate, Task extends Applicant<Place>
   // One task speaks for all that are like it, unless it is only its chain that keeps it waiting.
   const heard: Task[] = [];
   for (const task of front) {
-    if (heard.some(({ times, home }) => times === task.times && home === task.home)) continue;
+    if (heard.some(({ times, inputPlace }) => times === task.times && inputPlace === task.inputPlace))
+      continue;
     const offers = offersFor(task, length - 1, loads, places);
     if (offers.length > 0 || places.every((place) => task.awaitedAt(place) === 0)) heard.push(task);
     const offer = best ? offers.find(({ place }) => place === best?.offer.place) : earliest(offers);

@@ -10,15 +10,15 @@ export const EXIT = {
   unmet: 3,
 } as const;
 
-export function exitCodeOf({ code }: ExecPlaceError): number {
+export function exitCodeOfError({ code }: ExecPlaceError): number {
   return code === 'INVALID_ARGUMENT' ? EXIT.misused : EXIT.failed;
 }
 
-export function exitCodeFor({ settings, recommendedSms }: SweepResult): number {
+export function exitCodeOfResult({ settings, recommendedSms }: SweepResult): number {
   return settings.p99Ms !== null && recommendedSms === null ? EXIT.unmet : EXIT.done;
 }
 
 /** As a shell gives it. */
-export function exitCodeAfter(signal: NodeJS.Signals): number {
+export function exitCodeOfSignal(signal: NodeJS.Signals): number {
   return 128 + constants.signals[signal];
 }

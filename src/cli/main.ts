@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { ExecPlaceError } from '../../native/errors.js';
 import { type Invocation, parseInvocation } from './arguments.js';
-import { EXIT, exitCodeOf } from './exit-codes.js';
+import { EXIT, exitCodeOfError } from './exit-codes.js';
 import { HELP } from './help.js';
 import { complain, print } from './terminal.js';
 
@@ -27,5 +27,5 @@ try {
   // Any other is a bug of ours, and its stack is wanted.
   if (!(error instanceof ExecPlaceError)) throw error;
   complain(error, args.includes('--json'));
-  process.exitCode = exitCodeOf(error);
+  process.exitCode = exitCodeOfError(error);
 }

@@ -150,9 +150,14 @@ export class CudaGraph implements Resident, GpuRequester {
   });
 }
 
-function build(home: ContextPlace, nodes: readonly GraphNode[], edges: Edges, isLoop: boolean): GraphInfo {
-  const resources = new Map<Handle, number>([[home.info.handle, 0]]);
-  const indexOf = (handle: Handle = home.info.handle): number => {
+function build(
+  lanePlace: ContextPlace,
+  nodes: readonly GraphNode[],
+  edges: Edges,
+  isLoop: boolean,
+): GraphInfo {
+  const resources = new Map<Handle, number>([[lanePlace.info.handle, 0]]);
+  const indexOf = (handle: Handle = lanePlace.info.handle): number => {
     if (!resources.has(handle)) resources.set(handle, resources.size);
     return resources.get(handle) as number;
   };

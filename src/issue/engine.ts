@@ -59,7 +59,7 @@ export class Engine {
     }
 
     const track = this.tracks.find((each) => !each.station) ?? new Track(this, this.tracks.length);
-    track.address = addon.bindTrack(this.#handle, track.id, lane, stream.handle);
+    track.nativeId = addon.bindTrack(this.#handle, track.id, lane, stream.handle);
     track.station = station;
     track.group = group;
     track.stream = stream.address;

@@ -81,7 +81,7 @@ export class TrackGroup {
     let room = this.mostBranches - branches;
     for (const { mark, sideBranches } of this.#wideBesides(graph).reverse()) {
       room -= sideBranches;
-      if (room < 0 && mark.clock.ties === NO_TIES) commands.wait(mark.track.address, mark.position, 'lane');
+      if (room < 0 && mark.clock.ties === NO_TIES) commands.wait(mark.track.nativeId, mark.position, 'lane');
     }
   }
 

@@ -13,6 +13,7 @@ import type { TrackGroup } from './track-group.js';
 /** A batch this short has time to spare, so each operation gets an event and no later wait covers too much. */
 const SHORT_BATCH = 8;
 
+/** With a backlog this short, an awaited operation is worth watching for. */
 const FEW_OPERATIONS = 8;
 
 export interface Listener {
@@ -34,7 +35,7 @@ export class Track {
   rank = 0;
   stream = 0n;
   /** What wait commands call it. */
-  address = 0;
+  nativeId = 0;
 
   clock = new Clock();
   tail: Mark | undefined = undefined;
@@ -88,7 +89,7 @@ export class Track {
 
   #wait(mark: Mark, shared: Clock): void {
     mark.track.#recordAt(mark.position, false);
-    this.commands.wait(mark.track.address, mark.position);
+    this.commands.wait(mark.track.nativeId, mark.position);
     if (this.clock === shared) this.clock = new Clock(shared);
     this.clock.absorb(mark, this, this.#engine.tracks);
     this.#engine.stats.streamWaits++;

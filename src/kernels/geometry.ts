@@ -55,7 +55,7 @@ export function checkGeometry(geometry: LaunchGeometry, limits: LaunchLimits): G
 }
 
 /** Whether checking `geometry` would give `checked` again. */
-export function isSameGeometry(geometry: LaunchGeometry, checked: Geometry): boolean {
+export function wouldCheckAs(geometry: LaunchGeometry, checked: Geometry): boolean {
   for (const key in geometry) {
     if (key !== 'grid' && key !== 'block' && key !== 'sharedBytes') return false;
   }

@@ -1,5 +1,5 @@
 // A kernel's declared parameters.
-import type { Layout } from '../../native/commands.js';
+import type { ArgumentLayout } from '../../native/commands.js';
 import { ExecPlaceError } from '../../native/errors.js';
 import { show } from '../../places/describing.js';
 import { invalid, isIntegerIn } from '../../places/validation.js';
@@ -44,7 +44,7 @@ export interface Parameter {
   readonly text: string;
 }
 
-export interface Signature extends Layout {
+export interface Signature extends ArgumentLayout {
   readonly parameters: readonly Parameter[];
   // The same in three groups.
   readonly pointers: readonly Parameter[];

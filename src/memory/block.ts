@@ -40,7 +40,8 @@ export class Block {
   readonly #pool: Pool;
   #slicedFrom: Block | undefined;
   #buffer: ArrayBuffer | undefined;
-  #isReleased = false;
+  /** It was released while a `get` or Python still had it, and is released again at the end of each. */
+  #isReleaseDue = false;
   /** Python's holds on it, each with what asks for its end. Undefined for one that has been asked. */
   #keepers: Map<object, (() => void) | undefined> | undefined;
   #onRead: (() => void)[] | undefined;
@@ -90,7 +91,7 @@ export class Block {
     this.#slicedFrom?.giveBack();
     if (--this.borrowers > 0) return;
     for (const resolve of this.#onRead?.splice(0) ?? []) resolve();
-    if (this.#isReleased) this.release();
+    if (this.#isReleaseDue) this.release();
   }
 
   /** Keeps the block from being used again until `ended`. A release calls `onRelease` to bring that about. */
@@ -101,7 +102,7 @@ export class Block {
     ended.then(() => {
       this.slab.keepers.delete(ended);
       this.#keepers?.delete(ended);
-      if (this.#isReleased) this.release();
+      if (this.#isReleaseDue) this.release();
     });
   }
 
@@ -110,8 +111,8 @@ export class Block {
       this.#keepers?.set(keeper, undefined);
       onRelease?.();
     }
-    this.#isReleased = this.borrowers > 0 || Boolean(this.#keepers?.size);
-    if (this.#isReleased) return;
+    this.#isReleaseDue = this.borrowers > 0 || Boolean(this.#keepers?.size);
+    if (this.#isReleaseDue) return;
     this.#noticeEscape();
     const buffer = this.#buffer;
     this.#buffer = undefined;

@@ -7,7 +7,7 @@ export const SCHEDULER: Account = {};
 /** One thing that went wrong. The task itself and all that depend on it share it. */
 export class Failure {
   readonly error: ExecPlaceError;
-  /** The serial of the failed job, or 0 for a lane's failure. */
+  /** The serial of the failed job, or 0 for a lane's or the allocator's failure. */
   readonly serial: number;
   readonly account: Account;
   /** Those that have it in the log, and those that need not be told of it any more. */

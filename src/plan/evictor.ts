@@ -9,7 +9,7 @@ import { plannedPiecesOf } from './cuts.js';
 import type { Planner } from './planner.js';
 import { Postponement } from './postponement.js';
 import { forData } from './transfers.js';
-import { isHeld, isOnlyCopy, lastUseOf, rank, type Victim } from './victims.js';
+import { isOnlyCopy, lastUseOf, mustStay, rank, type Victim } from './victims.js';
 
 /** Ranking takes a look at every resident, so one ranking serves until this share of them has gone. */
 const SHARE_PER_RANKING = 1 / 8;
@@ -93,7 +93,7 @@ export class Evictor {
       const { data, copy } = victim;
       const isGone = data.copies[pool.place.index] !== copy;
       if (isGone && index === ranking.first) ranking.first++;
-      if (isGone || kept.has(data) || isHeld(victim)) continue;
+      if (isGone || kept.has(data) || mustStay(victim)) continue;
       if (lastUseOf(data) === victim.lastUse) yield victim;
     }
   }

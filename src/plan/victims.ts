@@ -48,7 +48,7 @@ function nextHeldUseOf({ heldUsers }: DataState): number {
 }
 
 /** Whether a body, a loan, a recording or a `get` has the address. */
-export function isHeld({ copy }: Victim): boolean {
+export function mustStay({ copy }: Victim): boolean {
   return copy.pins > 0 || copy.block.borrowers > 0;
 }
 

@@ -1,15 +1,12 @@
 import { DirectedGraph } from 'graphology';
 import { ExecPlaceError, explained } from '../../native/errors.js';
 import { once } from '../../places/closing.js';
-import type { ContextPlace } from '../../places/context-place.js';
 import { Described } from '../../places/describing.js';
 import type { DataAccess } from '../data/state.js';
 import { inPieces } from '../data/tiling.js';
-import { checkUsable } from '../data/usability.js';
 import type { Task } from '../executor.js';
 import type { CudaGraph } from '../graphs/cuda-graph.js';
 import { type Edges, reduced } from '../graphs/edges.js';
-import type { KernelCode } from '../kernels/code.js';
 import { type Action, Job, type Tally } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
 import { type GpuBody, GpuLaunch } from '../tasks/gpu-actions.js';
@@ -19,23 +16,7 @@ import type { RecordedGraph, RecordedNode } from './graph.js';
 import type { LaidOutNode } from './layout.js';
 import type { Recording } from './recording.js';
 import { keepingOutputs } from './repetition.js';
-
-/** All that a graph uses and the program can close. */
-export interface Needs {
-  readonly runtime: Runtime;
-  readonly places: readonly ContextPlace[];
-  readonly kernels: readonly KernelCode[];
-  readonly accesses: readonly DataAccess[];
-}
-
-export function checkNeeds({ runtime, places, kernels, accesses }: Needs, needsContents: boolean): void {
-  runtime.checkOpen();
-  for (const place of places) place.checkOpen();
-  for (const kernel of kernels) kernel.checkOpen();
-  for (const { data, reads } of accesses) {
-    if (data.usableBy === undefined) checkUsable(data, needsContents && reads);
-  }
-}
+import { checkRequirements, type Requirements } from './requirements.js';
 
 class GraphLaunch implements Action {
   readonly tally: Tally;
@@ -44,7 +25,7 @@ class GraphLaunch implements Action {
   readonly #runtime: Runtime;
   readonly #copies: readonly number[];
 
-  constructor(runtime: Runtime, { graph, nodes, recording }: Parts) {
+  constructor(runtime: Runtime, { graph, nodes, recording }: Built) {
     this.tally = graph.site.station;
     this.code = graph;
     this.#runtime = runtime;
@@ -73,11 +54,12 @@ class GraphLaunch implements Action {
   }
 }
 
-interface Parts {
+/** All that `record` has made. */
+interface Built {
   readonly graph: CudaGraph;
   readonly recording: Recording;
-  readonly needs: Needs;
-  /** Those of `needs`, and the temporaries'. */
+  readonly requirements: Requirements;
+  /** Those of `requirements`, and the temporaries'. */
   readonly accesses: readonly DataAccess[];
   readonly nodes: readonly LaidOutNode[];
   readonly edges: Edges;
@@ -85,23 +67,23 @@ interface Parts {
 
 /** The object behind `RecordedGraph`. */
 export class GraphHandle extends Described implements RecordedGraph {
-  readonly #parts: Parts;
+  readonly #built: Built;
   readonly #action: GraphLaunch;
   #hasLaunched = false;
 
-  constructor(parts: Parts) {
+  constructor(built: Built) {
     super();
-    this.#parts = parts;
-    this.#action = new GraphLaunch(parts.needs.runtime, parts);
+    this.#built = built;
+    this.#action = new GraphLaunch(built.requirements.runtime, built);
   }
 
   launch(): Task {
-    const { graph, needs, accesses, recording } = this.#parts;
-    const { runtime } = needs;
+    const { graph, requirements, accesses, recording } = this.#built;
+    const { runtime } = requirements;
     const { station } = graph.site;
     runtime.recording?.refuse(`a launch of ${this}`, 'Submit its tasks in this recording');
     try {
-      checkNeeds(needs, true);
+      checkRequirements(requirements, true);
       if (!graph.isOpen) throw new ExecPlaceError('CLOSED', 'it is closed');
       if (station.allowance <= 0) runtime.backpressure.checkRoom(station, station.place);
     } catch (error) {
@@ -111,7 +93,7 @@ export class GraphHandle extends Described implements RecordedGraph {
     const { repetition } = recording;
     const mayNotRun = repetition && (repetition.flag || repetition.most === 0);
     const pieces = mayNotRun ? keepingOutputs(inPieces(accesses)) : inPieces(accesses);
-    if (!this.#hasLaunched) for (const { data } of needs.accesses) data.markWritten();
+    if (!this.#hasLaunched) for (const { data } of requirements.accesses) data.markWritten();
     this.#hasLaunched = true;
     station.allowance -= this.#action.tasks;
     const job = new Job(runtime.singleFile?.wrap(this.#action) ?? this.#action, pieces);
@@ -126,7 +108,7 @@ export class GraphHandle extends Described implements RecordedGraph {
 
   toGraphology(): DirectedGraph<RecordedNode> {
     const graph = new DirectedGraph<RecordedNode>({ allowSelfLoops: false });
-    const { nodes, edges, recording } = this.#parts;
+    const { nodes, edges, recording } = this.#built;
     // A loop's steering is no part of the program.
     const first = recording.repetition ? 1 : 0;
     for (const [index, before] of reduced(edges)
@@ -139,8 +121,8 @@ export class GraphHandle extends Described implements RecordedGraph {
   }
 
   readonly close = once(async () => {
-    this.#parts.recording.free();
-    await this.#parts.graph.close();
+    this.#built.recording.free();
+    await this.#built.graph.close();
   });
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -42,15 +42,15 @@ export class Layout {
   readonly nodes: LaidOutNode[] = [];
   readonly #data = new Map<DataState, Whereabouts>();
 
-  /** `home` is where assignments are made that no task reads. A loop's steering becomes its first and last node. */
-  constructor(steps: readonly Step[], home: ContextPlace, steering: readonly [Job, Job] | undefined) {
+  /** `firstPlace` is where assignments are made that no task reads. A loop's steering becomes its first and last node. */
+  constructor(steps: readonly Step[], firstPlace: ContextPlace, steering: readonly [Job, Job] | undefined) {
     if (steering) this.#addTask(steering[0]);
     for (const step of steps) {
       if (step instanceof Job) this.#addTask(step);
       else for (const piece of step.target.pieces) this.#of(piece).assigned = step;
     }
     for (const [data, { assigned }] of [...this.#data]) {
-      if (assigned) this.#assign(data, home.dataPlace, home);
+      if (assigned) this.#assign(data, firstPlace.dataPlace, firstPlace);
     }
     if (steering) this.#addTask(steering[1]);
   }

@@ -11,10 +11,11 @@ import { addressFor } from '../plan/coherence.js';
 import type { Runtime } from '../runtime.js';
 import { GpuBody, GpuLaunch, type GpuOrigin } from '../tasks/gpu-actions.js';
 import type { RecordedGraph } from './graph.js';
-import { checkNeeds, GraphHandle, type Needs } from './graph-handle.js';
+import { GraphHandle } from './graph-handle.js';
 import { type LaidOutNode, Layout, type Move } from './layout.js';
 import { Recording } from './recording.js';
 import { checkRepetition, steeringOf } from './repetition.js';
+import { checkRequirements, type Requirements } from './requirements.js';
 
 export async function record(runtime: Runtime, submit: () => void, options: unknown): Promise<RecordedGraph> {
   checkSynchronous("record's argument", submit);
@@ -49,7 +50,7 @@ async function build(runtime: Runtime, recording: Recording): Promise<RecordedGr
   const layout = new Layout(recording.steps, origin.site.station.place, steering);
   const { nodes } = layout;
   const accesses = layout.accesses.map((access) => withoutInput(access, recording));
-  const needs: Needs = {
+  const requirements: Requirements = {
     runtime,
     places: [...new Set(nodes.map(({ place }) => place))],
     kernels: [...new Set([...launches].map(({ code }) => code))],
@@ -63,27 +64,27 @@ async function build(runtime: Runtime, recording: Recording): Promise<RecordedGr
   let graph: CudaGraph | undefined;
   let unpin: (() => void) | undefined;
   try {
-    checkNeeds(needs, false);
+    checkRequirements(requirements, false);
     runtime.memory.limits.checkFit('It', accesses, origin.site.dataPlace);
     for (const launch of launches) {
       for (let loading = launch.loading(); loading; loading = launch.loading()) {
         await loading;
-        checkNeeds(needs, false);
+        checkRequirements(requirements, false);
       }
     }
-    unpin = await reserve(needs, accesses, origin);
+    unpin = await reserve(requirements, accesses, origin);
     graph = await whenAllVacant([...new Set(bodies.map(({ origin }) => origin.site.station.place))], () => {
-      checkNeeds(needs, false);
+      checkRequirements(requirements, false);
       recording.seal();
       const graphNodes = during(runtime, recording, () => nodes.map((node) => toGraphNode(node, captures)));
-      checkNeeds(needs, false);
+      checkRequirements(requirements, false);
       return new CudaGraph(runtime, graphNodes, edges, priority, {
         onClosed: unpin,
         isLoop: steering !== undefined,
       });
     });
     if (graph.isOpen) await graph.built();
-    return new GraphHandle({ graph, recording, needs, accesses, nodes, edges });
+    return new GraphHandle({ graph, recording, requirements, accesses, nodes, edges });
   } catch (error) {
     if (graph) await graph.close();
     else unpin?.();
@@ -94,11 +95,15 @@ async function build(runtime: Runtime, recording: Recording): Promise<RecordedGr
 }
 
 /** The graph holds its data's addresses, so their blocks are pinned. As a job, it can wait for room to be made. */
-function reserve(needs: Needs, accesses: readonly DataAccess[], origin: GpuOrigin): Promise<() => void> {
-  const { planner, sequencer } = needs.runtime;
+function reserve(
+  requirements: Requirements,
+  accesses: readonly DataAccess[],
+  origin: GpuOrigin,
+): Promise<() => void> {
+  const { planner, sequencer } = requirements.runtime;
   const wholes = accesses.map(({ data, mode, at }) => new DataAccess(data.whole, mode, at));
   const plan = () => {
-    checkNeeds(needs, false);
+    checkRequirements(requirements, false);
     planner.reserve(wholes, origin.site.dataPlace, origin);
     return Promise.resolve(planner.pin(wholes, origin.site.dataPlace, 'open'));
   };

@@ -150,8 +150,8 @@ export class Part {
     for (let i = 0; i < uses.length; i++) {
       const { member, access, reads, writes } = uses[i] as FirstUse;
       const first = (members[member] as Job).accesses[access] as DataAccess;
-      const isWhole = first.reads === reads && first.writes === writes;
-      accesses[i] = isWhole ? first : new DataAccess(first.data, 'readWrite', undefined);
+      const standsForAll = first.reads === reads && first.writes === writes;
+      accesses[i] = standsForAll ? first : new DataAccess(first.data, 'readWrite', undefined);
     }
     return accesses;
   }

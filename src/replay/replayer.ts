@@ -55,7 +55,7 @@ export class Replayer implements Gatherer {
         this.#strands.get(site) ?? new Strand(this.#runtime, this.#dispatcher, site, this.#mostClosedBytes);
       this.#strands.set(site, this.#latest);
     }
-    return this.#latest.host ?? this.#latest;
+    return this.#latest.takenInBy ?? this.#latest;
   }
 
   #strandUsing(close: Job): Strand | undefined {

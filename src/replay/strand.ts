@@ -21,7 +21,7 @@ export class Strand {
   readonly stretch = new Stretch();
   readonly site: Site;
   /** The strand that has taken this one's site in, until it is flushed. */
-  host: Strand | undefined = undefined;
+  takenInBy: Strand | undefined = undefined;
   closedBytes = 0;
   isAwaited = false;
 
@@ -75,7 +75,7 @@ export class Strand {
 
   flush(): boolean {
     this.closedBytes = 0;
-    for (const guest of this.#guests) guest.host = undefined;
+    for (const guest of this.#guests) guest.takenInBy = undefined;
     this.#guests = [];
     this.#addedSinceYield = 0;
     this.#fillingSince = undefined;
@@ -93,7 +93,7 @@ export class Strand {
   /** From now on the other's sites are this one's. */
   takeIn(other: Strand): void {
     const guests = [other, ...other.#guests.splice(0)];
-    for (const guest of guests) guest.host = this;
+    for (const guest of guests) guest.takenInBy = this;
     this.#guests.push(...guests);
     this.isAwaited ||= other.isAwaited;
   }

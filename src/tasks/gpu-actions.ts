@@ -25,7 +25,7 @@ export function originOf({ action }: Job): GpuOrigin {
   return (action as GpuLaunch | GpuBody).origin;
 }
 
-/** Few kernels may have more, and a graph's arguments must fit one command. */
+/** Of one launch's arguments. Few kernels have more, and all of a graph's must fit one command. */
 const MOST_REPLAYED_WORDS = 1024;
 
 export class GpuLaunch implements Action {

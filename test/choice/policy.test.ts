@@ -112,8 +112,8 @@ test('a large place takes the task that gains from it first, but not for ever', 
 test('a place with room takes a task whose data it has, before one whose data is elsewhere', () => {
   const places = newPlaces([76, 76]);
   const times = measured(places, [4, 4]);
-  const [away, near] = places.map((home) =>
-    taskOf(times, { home, bytesMissingAt: (place) => (place === home ? 0 : 1e8) }),
+  const [away, near] = places.map((inputPlace) =>
+    taskOf(times, { inputPlace, bytesMissingAt: (place) => (place === inputPlace ? 0 : 1e8) }),
   );
   places[0].booked.set(times, 2 * STREAMS);
   expect(nextMatch([away], 100, places)?.task).toBe(away);

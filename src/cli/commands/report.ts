@@ -6,7 +6,7 @@ import type { SweepResult } from '../../lab/result/result.js';
 import { judged } from '../../lab/result/verdict.js';
 import { inert } from '../../lab/result/wording.js';
 import type { Invocation } from '../arguments.js';
-import { exitCodeFor } from '../exit-codes.js';
+import { exitCodeOfResult } from '../exit-codes.js';
 import { Output, readText, stemOf } from '../files.js';
 import { summaryOf } from '../summary.js';
 import { print, printJson, tell } from '../terminal.js';
@@ -19,7 +19,7 @@ export async function runReport({ file, out = file, p99Ms, json }: Invocation): 
   if (json) printJson(result);
   else print(summaryOf(result));
   tell(`Wrote ${page.path}`);
-  return exitCodeFor(result);
+  return exitCodeOfResult(result);
 }
 
 function parse(file: string, text: string): SweepResult {

@@ -6,7 +6,7 @@ import { trialCountOf } from '../../lab/result/verdict.js';
 import { SIMULATED } from '../../lab/result/wording.js';
 import { DEFAULTS, type SweepProgress } from '../../lab/sweep/options.js';
 import type { Invocation } from '../arguments.js';
-import { EXIT, exitCodeAfter, exitCodeFor, exitCodeOf } from '../exit-codes.js';
+import { EXIT, exitCodeOfError, exitCodeOfResult, exitCodeOfSignal } from '../exit-codes.js';
 import { Output, readText, stemOf } from '../files.js';
 import { supervise } from '../runner/supervisor.js';
 import { summaryOf } from '../summary.js';
@@ -54,12 +54,12 @@ export async function runSweep(invocation: Invocation): Promise<number> {
   if (unsaved) complain(unsaved, false);
   else if (latest) tell(`Wrote ${data.path} and ${page.path}`);
 
-  if ('result' in ending) return unsaved ? EXIT.failed : exitCodeFor(ending.result);
+  if ('result' in ending) return unsaved ? EXIT.failed : exitCodeOfResult(ending.result);
   const error =
     'error' in ending ? ending.error : new ExecPlaceError('ABORTED', `Stopped by ${ending.signal}`);
   complain(error, json && !latest);
-  if ('signal' in ending) return exitCodeAfter(ending.signal);
-  return ending.hasBegun ? EXIT.failed : exitCodeOf(error);
+  if ('signal' in ending) return exitCodeOfSignal(ending.signal);
+  return ending.hasBegun ? EXIT.failed : exitCodeOfError(error);
 }
 
 function announce({ result, next }: SweepProgress): void {
