@@ -5,9 +5,8 @@ import { once } from '../places/closing.js';
 import { ContextPlace } from '../places/context-place.js';
 import { Backpressure } from './backpressure.js';
 import { Lobby } from './choice/lobby.js';
-import { LargeGets } from './data/large-gets.js';
-import { SafetyNet } from './data/safety-net.js';
 import type { DataAccess, DataState, Home } from './data/state.js';
+import { SafetyNet } from './handles/safety-net.js';
 import { Engine } from './issue/engine.js';
 import { MarkSet } from './issue/mark-set.js';
 import type { Resident } from './issue/station.js';
@@ -28,7 +27,8 @@ import { Replayer } from './replay/replayer.js';
 import type { Settings } from './settings.js';
 import { Border } from './sharing/border.js';
 import { emptyStats } from './stats.js';
-import { Bookkeeping } from './tasks/data-actions.js';
+import { Bookkeeping } from './tasks/bookkeeping.js';
+import { LargeGets } from './tasks/large-gets.js';
 import { SingleFile } from './tasks/single-file.js';
 
 /** The parts of one scheduler, wired together. */
@@ -41,7 +41,10 @@ export class Runtime {
     failed: (error) => this.ledger.failures.record(this.#explainLaneError(error)),
   });
   readonly stations = new Stations(this.engine, (condition) => this.ledger.until(condition));
-  /** The foreign work that all tasks, and all uses of adopted memory, wait for from now on. */
+  /**
+   * The foreign work that `startAfter` has named. The planner has every task wait for it. Adopted memory is also used
+   * with no task, so its adoption, its copies and a `get` in place each wait for it themselves.
+   */
   readonly floor = new MarkSet();
   readonly transfers = new Transfers(this.stations, this.floor, this.stats);
   readonly border = new Border(this.engine, this.stations);

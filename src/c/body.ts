@@ -1,8 +1,8 @@
 import { addon } from '../../native/binding.js';
 import { DataPlace } from '../../places/data-place.js';
-import { checkHandle, checkOptions, invalid, show } from '../../places/validation.js';
+import { show } from '../../places/describing.js';
+import { checkHandle, checkOptions, invalid } from '../../places/validation.js';
 import { ELEMENTS } from '../data/element-types.js';
-import { viewsOf } from '../data/views.js';
 import type { DeviceView, GpuTaskContext, Task } from '../executor.js';
 import type { Action, Job } from '../order/job.js';
 import {
@@ -15,6 +15,7 @@ import {
 import { GpuBody, type GpuOrigin } from '../tasks/gpu-actions.js';
 import { slabsOf } from '../tasks/host-actions.js';
 import type { Origin } from '../tasks/task-action.js';
+import { viewsOf } from '../tasks/views.js';
 
 export interface CBodyOptions {
   /** The function finds it in `task->user_data`. */

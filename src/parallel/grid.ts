@@ -1,9 +1,10 @@
-import { checkOptions, Described, invalid } from '../../places/validation.js';
-import { checkPlaces } from '../choice/place-list.js';
+import { Described } from '../../places/describing.js';
+import { checkPlaces } from '../../places/place-list.js';
+import { checkOptions, invalid } from '../../places/validation.js';
 import type { Task } from '../executor.js';
 import type { Runtime } from '../runtime.js';
 import type { ScopeState } from '../scopes/state.js';
-import { Submitter } from '../tasks/submitter.js';
+import { Submitter } from '../submitter.js';
 import { parallelFor, type Team } from './loop.js';
 import type { GridOptions } from './parallel-for.js';
 import { CYCLIC_ROUNDS } from './shares.js';

@@ -1,7 +1,6 @@
 // Which copies to evict first. There are no driver calls here.
 import type { DataPlace } from '../../places/data-place.js';
 import type { Copy, DataState } from '../data/state.js';
-import { nextHeldUseOf } from '../order/dependencies.js';
 import { plannedPiecesOf } from './cuts.js';
 
 /** The best first. */
@@ -43,8 +42,13 @@ export function lastUseOf(whole: DataState): number {
   return latest;
 }
 
+/** The serial of the first held job that uses the data, or infinity. */
+function nextHeldUseOf({ heldUsers }: DataState): number {
+  return heldUsers?.first?.serial ?? Infinity;
+}
+
 /** Whether a body, a loan, a recording or a `get` has the address. */
-export function isHeld({ copy }: Victim): boolean {
+export function mustStay({ copy }: Victim): boolean {
   return copy.pins > 0 || copy.block.borrowers > 0;
 }
 

@@ -1,11 +1,12 @@
 // Turns recorded steps into nodes, with the copies between them. There are no driver calls here.
+
 import type { ContextPlace } from '../../places/context-place.js';
 import type { DataPlace } from '../../places/data-place.js';
 import { DataAccess, type DataState } from '../data/state.js';
 import { inPieces } from '../data/tiling.js';
 import type { Use } from '../graphs/edges.js';
 import { Job } from '../order/job.js';
-import type { GpuBody, GpuLaunch } from '../tasks/gpu-actions.js';
+import { originOf } from '../tasks/gpu-actions.js';
 import type { Assignment, Step } from './recording.js';
 
 export interface Move {
@@ -41,15 +42,15 @@ export class Layout {
   readonly nodes: LaidOutNode[] = [];
   readonly #data = new Map<DataState, Whereabouts>();
 
-  /** `home` is where assignments are made that no task reads. A loop's steering becomes its first and last node. */
-  constructor(steps: readonly Step[], home: ContextPlace, steering: readonly [Job, Job] | undefined) {
+  /** `firstPlace` is where assignments are made that no task reads. A loop's steering becomes its first and last node. */
+  constructor(steps: readonly Step[], firstPlace: ContextPlace, steering: readonly [Job, Job] | undefined) {
     if (steering) this.#addTask(steering[0]);
     for (const step of steps) {
       if (step instanceof Job) this.#addTask(step);
       else for (const piece of step.target.pieces) this.#of(piece).assigned = step;
     }
     for (const [data, { assigned }] of [...this.#data]) {
-      if (assigned) this.#assign(data, home.dataPlace, home);
+      if (assigned) this.#assign(data, firstPlace.dataPlace, firstPlace);
     }
     if (steering) this.#addTask(steering[1]);
   }
@@ -73,7 +74,7 @@ export class Layout {
   }
 
   #addTask(job: Job): void {
-    const { place } = (job.action as GpuLaunch | GpuBody).origin.site.station;
+    const { place } = originOf(job).site.station;
     // A later step may have cut its pieces.
     const accesses = inPieces(job.accesses);
     const uses: Use[] = [...accesses];

@@ -4,13 +4,12 @@ import { CudaGraph, nodeOfLaunch } from '../graphs/cuda-graph.js';
 import { type Edges, edgesOf } from '../graphs/edges.js';
 import type { Ties } from '../issue/clock.js';
 import type { Mark } from '../issue/mark.js';
-import { MarkSet } from '../issue/mark-set.js';
 import type { Site } from '../issue/station.js';
 import type { Job } from '../order/job.js';
-import { collectNeeds, copyFor, poisonOf } from '../plan/coherence.js';
+import { poisonOf } from '../plan/coherence.js';
 import { isSubset, tiesOf } from '../plan/stream-choice.js';
 import type { Runtime } from '../runtime.js';
-import type { GpuLaunch } from '../tasks/gpu-actions.js';
+import { originOf } from '../tasks/gpu-actions.js';
 import type { Payback } from './payback.js';
 
 /** Eager tasks that last as long as one node takes to build. */
@@ -124,9 +123,7 @@ export class Part {
   #allWaitFor(ties: Ties, members: readonly Job[], site: Site): boolean {
     return members.every(({ accesses }, member) => {
       if (this.#edges[member]?.length) return true;
-      const needs = new MarkSet();
-      needs.addAll(this.#runtime.floor);
-      for (const access of accesses) collectNeeds(needs, access, copyFor(access, site.dataPlace));
+      const needs = this.#runtime.planner.needsOf(accesses, site.dataPlace);
       return isSubset(ties, tiesBeyond(site, needs.toArray()));
     });
   }
@@ -136,7 +133,7 @@ export class Part {
       return;
     const nodes = members.map(nodeOfLaunch);
     if (!nodes.every(({ place, kernel }) => place.isOpen && kernel?.isOpen)) return;
-    const { priority } = ((members[0] as Job).action as GpuLaunch).origin;
+    const { priority } = originOf(members[0] as Job);
     this.#misses = 0;
     this.#payback.built(members.length);
     try {
@@ -153,8 +150,8 @@ export class Part {
     for (let i = 0; i < uses.length; i++) {
       const { member, access, reads, writes } = uses[i] as FirstUse;
       const first = (members[member] as Job).accesses[access] as DataAccess;
-      const isWhole = first.reads === reads && first.writes === writes;
-      accesses[i] = isWhole ? first : new DataAccess(first.data, 'readWrite', undefined);
+      const standsForAll = first.reads === reads && first.writes === writes;
+      accesses[i] = standsForAll ? first : new DataAccess(first.data, 'readWrite', undefined);
     }
     return accesses;
   }

@@ -2,12 +2,12 @@
 import { ExecPlaceError } from '../../native/errors.js';
 import { ContextPlace } from '../../places/context-place.js';
 import { DataPlace } from '../../places/data-place.js';
-import { checkOptions, Described, invalid } from '../../places/validation.js';
+import { Described } from '../../places/describing.js';
+import { checkOptions, invalid } from '../../places/validation.js';
 import type { ElementType } from '../data/element-types.js';
-import { checkAccess } from '../data/handles.js';
 import { DataAccess } from '../data/state.js';
 import { inPieces } from '../data/tiling.js';
-import { viewOf } from '../data/views.js';
+import { checkAccess } from '../data/usability.js';
 import type { DeviceView } from '../executor.js';
 import type { Mark } from '../issue/mark.js';
 import { checkMayAwait } from '../order/deadlock.js';
@@ -16,6 +16,7 @@ import { type Action, Job } from '../order/job.js';
 import { commitLateWrite, copyFor, pendingReadsOf, watchInputs, wholeCopyFor } from '../plan/coherence.js';
 import { forData, type Requester } from '../plan/transfers.js';
 import type { Runtime } from '../runtime.js';
+import { viewOf } from '../tasks/views.js';
 import { checkStream, type ForeignStream } from './border.js';
 import type { LendOptions, Loan } from './sharing.js';
 

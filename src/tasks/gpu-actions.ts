@@ -3,7 +3,6 @@ import { addon, type FunctionInfo, type Handle, type StreamInfo } from '../../na
 import type { CommandWriter, Geometry } from '../../native/commands.js';
 import { explained } from '../../native/errors.js';
 import { callSynchronously } from '../../places/validation.js';
-import { viewsOf } from '../data/views.js';
 import type { DeviceView } from '../executor.js';
 import { mixIn } from '../hash.js';
 import type { Mark } from '../issue/mark.js';
@@ -15,12 +14,18 @@ import { checkFits, isEmpty, isEqualGeometry } from '../kernels/geometry.js';
 import type { Account } from '../order/failure.js';
 import type { Action, Job, Tally } from '../order/job.js';
 import { type Body, describeTask, type Origin, pendingGets, thrownByBody } from './task-action.js';
+import { viewsOf } from './views.js';
 
 export interface GpuOrigin extends Origin {
   readonly site: Site;
 }
 
-/** Few kernels may have more, and a graph's arguments must fit one command. */
+/** Of a job that is known to be a `GpuLaunch` or a `GpuBody`. */
+export function originOf({ action }: Job): GpuOrigin {
+  return (action as GpuLaunch | GpuBody).origin;
+}
+
+/** Of one launch's arguments. Few kernels have more, and all of a graph's must fit one command. */
 const MOST_REPLAYED_WORDS = 1024;
 
 export class GpuLaunch implements Action {

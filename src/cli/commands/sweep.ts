@@ -2,10 +2,11 @@ import { basename, resolve } from 'node:path';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { report } from '../../lab/report/report.js';
 import type { SweepResult } from '../../lab/result/result.js';
+import { trialCountOf } from '../../lab/result/verdict.js';
 import { SIMULATED } from '../../lab/result/wording.js';
 import { DEFAULTS, type SweepProgress } from '../../lab/sweep/options.js';
 import type { Invocation } from '../arguments.js';
-import { EXIT, exitCodeAfter, exitCodeFor, exitCodeOf } from '../exit-codes.js';
+import { EXIT, exitCodeOfError, exitCodeOfResult, exitCodeOfSignal } from '../exit-codes.js';
 import { Output, readText, stemOf } from '../files.js';
 import { supervise } from '../runner/supervisor.js';
 import { summaryOf } from '../summary.js';
@@ -53,12 +54,12 @@ export async function runSweep(invocation: Invocation): Promise<number> {
   if (unsaved) complain(unsaved, false);
   else if (latest) tell(`Wrote ${data.path} and ${page.path}`);
 
-  if ('result' in ending) return unsaved ? EXIT.failed : exitCodeFor(ending.result);
+  if ('result' in ending) return unsaved ? EXIT.failed : exitCodeOfResult(ending.result);
   const error =
     'error' in ending ? ending.error : new ExecPlaceError('ABORTED', `Stopped by ${ending.signal}`);
   complain(error, json && !latest);
-  if ('signal' in ending) return exitCodeAfter(ending.signal);
-  return ending.hasBegun ? EXIT.failed : exitCodeOf(error);
+  if ('signal' in ending) return exitCodeOfSignal(ending.signal);
+  return ending.hasBegun ? EXIT.failed : exitCodeOfError(error);
 }
 
 function announce({ result, next }: SweepProgress): void {
@@ -69,5 +70,5 @@ function announce({ result, next }: SweepProgress): void {
     );
     if (simulated) tell(SIMULATED);
   }
-  tell(`[${trials.length + 1}/${settings.sms.length + 2}] ${next}`);
+  tell(`[${trials.length + 1}/${trialCountOf(result)}] ${next}`);
 }

@@ -1,34 +1,28 @@
-import type { LaunchLimits } from '../../native/binding.js';
-import { ExecPlaceError, explained } from '../../native/errors.js';
-import type { ContextPlace } from '../../places/context-place.js';
-import { DataPlace } from '../../places/data-place.js';
-import { limitsOf } from '../../places/devices.js';
-import {
-  checkOptions,
-  checkPriority,
-  checkSynchronous,
-  Described,
-  invalid,
-  show,
-} from '../../places/validation.js';
-import { checkAccess } from '../data/handles.js';
-import { DataAccess } from '../data/state.js';
-import { inPieces, overlap } from '../data/tiling.js';
-import type { ExecutorOptions, Task } from '../executor.js';
-import type { Site } from '../issue/station.js';
-import { checkArguments } from '../kernels/arguments.js';
-import { checkGeometry, HOST_LIMITS, isSameGeometry, type LaunchGeometry } from '../kernels/geometry.js';
-import { Kernel } from '../kernels/kernel.js';
-import { ALIGNMENT } from '../memory/sizes.js';
-import { Job, type Tally } from '../order/job.js';
-import { type Launcher, type Offer, parallelFor } from '../parallel/loop.js';
-import type { Runtime } from '../runtime.js';
-import { cancelOnAbort, checkSignal } from '../scopes/abort.js';
-import type { ScopeState } from '../scopes/state.js';
-import { ExternalBody } from './external-body.js';
-import { GpuBody, GpuLaunch, type GpuOrigin } from './gpu-actions.js';
-import { checkViewable, HostBody, HostLaunch } from './host-actions.js';
-import type { Body, Origin } from './task-action.js';
+import type { LaunchLimits } from '../native/binding.js';
+import { ExecPlaceError, explained } from '../native/errors.js';
+import type { ContextPlace } from '../places/context-place.js';
+import { DataPlace } from '../places/data-place.js';
+import { Described, show } from '../places/describing.js';
+import { limitsOf } from '../places/devices.js';
+import { checkOptions, checkPriority, checkSynchronous, invalid } from '../places/validation.js';
+import { DataAccess } from './data/state.js';
+import { inPieces, overlap } from './data/tiling.js';
+import { checkAccess } from './data/usability.js';
+import type { ExecutorOptions, Task } from './executor.js';
+import type { Site } from './issue/station.js';
+import { checkArguments } from './kernels/arguments.js';
+import { checkGeometry, HOST_LIMITS, type LaunchGeometry, wouldCheckAs } from './kernels/geometry.js';
+import { Kernel } from './kernels/kernel.js';
+import { ALIGNMENT } from './memory/sizes.js';
+import { Job, type Tally } from './order/job.js';
+import { type Launcher, type Offer, parallelFor } from './parallel/loop.js';
+import type { Runtime } from './runtime.js';
+import { cancelOnAbort, checkSignal } from './scopes/abort.js';
+import type { ScopeState } from './scopes/state.js';
+import { ExternalBody } from './tasks/external-body.js';
+import { GpuBody, GpuLaunch, type GpuOrigin } from './tasks/gpu-actions.js';
+import { checkViewable, HostBody, HostLaunch } from './tasks/host-actions.js';
+import type { Body, Origin } from './tasks/task-action.js';
 
 /** The object behind `Executor`. It refuses bad input before anything changes, and turns the rest into jobs. */
 export class Submitter extends Described implements Origin, Launcher {
@@ -85,7 +79,7 @@ export class Submitter extends Described implements Origin, Launcher {
     const code = kernel.code.checkOpen();
     let accesses: DataAccess[];
     try {
-      if (launch === undefined || !isSameGeometry(geometry, launch.geometry))
+      if (launch === undefined || !wouldCheckAs(geometry, launch.geometry))
         launch = this.#newLaunch(kernel, geometry);
       accesses = checkArguments(code.signature, values);
     } catch (error) {
