@@ -44,6 +44,8 @@ export interface LaunchLimits extends Geometry {
 export interface DeviceLimits extends LaunchLimits {
   readonly capability: number;
   readonly totalBytes: number;
+  /** Whether its kernels can use memory that was pinned after its allocation, at the host's own addresses. */
+  readonly reachesHost: boolean;
 }
 
 export interface StreamInfo {

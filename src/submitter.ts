@@ -185,6 +185,12 @@ export class Submitter extends Described implements Origin, Launcher {
     }
     if (this.#place && at.kind === 'host' && access.data.home?.isPageable)
       throw refuse('it was adopted from memory that is not pinned. Leave the data place out');
+    const isOwnHostBlock =
+      at.kind === 'host' && access.data.bytes > 0 && access.data.home?.block.place !== at;
+    if (this.#place && isOwnHostBlock && !limitsOf(this.#place.device).reachesHost) {
+      const why = `device ${this.#place.device} cannot use the host's addresses. Leave the data place out`;
+      throw new ExecPlaceError('UNSUPPORTED', `Cannot use ${access.data} in ${at}: ${why}`);
+    }
     for (const other of all) {
       const otherAt = other.at ?? this.#dataPlace;
       if (!overlap(other.data, access.data) || otherAt === at || !(access.writes || other.writes)) continue;

@@ -29,6 +29,7 @@ Napi::Value deviceLimits(Arguments arguments) {
   limits["blockZ"] = deviceAttribute(cu::kMaxBlockZ, device);
   limits["threads"] = deviceAttribute(cu::kMaxThreadsPerBlock, device);
   limits["sharedBytes"] = deviceAttribute(cu::kMaxSharedBytes, device);
+  limits["reachesHost"] = deviceAttribute(cu::kReachesRegisteredMemory, device) != 0;
   size_t totalBytes = 0;
   driver().cuDeviceTotalMem(&totalBytes, device);
   limits["totalBytes"] = static_cast<double>(totalBytes);

@@ -16,6 +16,9 @@ void execplaceSimulatorIgnoreEdges(int on);
 // While off, the devices say that they lack CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS.
 void execplaceSimulatorShareManagedMemory(int on);
 
+// While off, the devices say that they lack CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM.
+void execplaceSimulatorReachRegisteredMemory(int on);
+
 // How often `function` has been called, failed calls too.
 long long execplaceSimulatorCalls(const char* function);
 

@@ -101,6 +101,15 @@ test('managed memory is refused where the host may not touch it while kernels ru
   expect(printed).toEqual([[expect.stringMatching(/^UNSUPPORTED .*cannot share managed memory/), null]]);
 });
 
+test("host memory is refused to a kernel whose device cannot use the host's addresses", async () => {
+  const printed = await runProgram(`
+    ${SIMULATOR}.func('void execplaceSimulatorReachRegisteredMemory(int)')(0);
+    const [add, scheduler] = [await compileAdd(), new Scheduler()];
+    const addAt = (at) => scheduler.on(ExecPlace.device(0)).launch(add, one, scheduler.data(Int32Array.of(1)).readWrite(at), 1).done;
+    print([await failureOf(() => addAt(DataPlace.host())), await failureOf(() => addAt(DataPlace.device(0)))]);`);
+  expect(printed).toEqual([[expect.stringMatching(/^UNSUPPORTED .*Leave the data place out/), null]]);
+});
+
 test('device 0 gets no context when only device 1 is used: here, in a Worker and in finalizers', async () => {
   const printed = await runProgram(`
     import { once } from 'node:events';

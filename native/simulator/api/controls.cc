@@ -64,6 +64,12 @@ void execplaceSimulatorShareManagedMemory(int on) {
   machine.sharesManagedMemory = on != 0;
 }
 
+void execplaceSimulatorReachRegisteredMemory(int on) {
+  simulator::Machine& machine = simulator::theMachine();
+  const std::lock_guard lock(machine.mutex);
+  machine.reachesRegisteredMemory = on != 0;
+}
+
 long long execplaceSimulatorCalls(const char* function) {
   return simulator::callsOf(simulator::plainName(simulator::orEmpty(function)));
 }

@@ -13,6 +13,8 @@ unsigned deviceAttribute(const Machine& machine, int attribute) {
   switch (attribute) {
     case cu::kConcurrentManagedAccess:
       return machine.sharesManagedMemory ? 1 : 0;
+    case cu::kReachesRegisteredMemory:
+      return machine.reachesRegisteredMemory ? 1 : 0;
     case cu::kMaxThreadsPerBlock:
       return kMaxThreadsPerBlock;
     case cu::kMaxBlockX:

@@ -54,6 +54,7 @@ class Machine {
   bool ignoresWaits = false;
   bool ignoresEdges = false;
   bool sharesManagedMemory = true;
+  bool reachesRegisteredMemory = true;
   uint64_t splitsMade = 0;
 
   std::deque<Device> devices;
