@@ -67,7 +67,10 @@ function checkShareable({ shape: [rows], bindings }: Form): void {
   }
 }
 
-/** The last task finishes the reductions. If the others ran and failed, it is no task that never started, though it is skipped. */
+/**
+ * The last task finishes the reductions, and is skipped if another fails. Once any has run it counts as started too, so
+ * that `keepOnSkip` does not keep an old total.
+ */
 function startTogether(tasks: readonly Task<unknown>[]): void {
   const finish = tasks.at(-1);
   if (!(finish instanceof Job && finish.accesses.some(({ data }) => data.keepOnSkip))) return;

@@ -11,7 +11,7 @@ import { checkArguments } from '../kernels/arguments.js';
 import { checkGeometry, HOST_LIMITS } from '../kernels/geometry.js';
 import { Job } from '../order/job.js';
 import type { Runtime } from '../runtime.js';
-import { type GpuBody, GpuLaunch, type GpuOrigin } from '../tasks/gpu-actions.js';
+import { GpuLaunch, type GpuOrigin, originOf } from '../tasks/gpu-actions.js';
 import type { Recording } from './recording.js';
 
 export interface Repetition {
@@ -81,7 +81,6 @@ export function steeringOf(
 
 /** CUDA keeps a loop to one context. With data in two places, a round could also find a stale copy. */
 function onlyOrigin(jobs: readonly Job[]): GpuOrigin {
-  const originOf = ({ action }: Job) => (action as GpuLaunch | GpuBody).origin;
   const origin = originOf(jobs[0] as Job);
   const { place } = origin.site.station;
   for (const job of jobs) {

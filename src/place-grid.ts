@@ -1,13 +1,13 @@
-import { Described } from '../../places/describing.js';
-import { checkPlaces } from '../../places/place-list.js';
-import { checkOptions, invalid } from '../../places/validation.js';
-import type { Task } from '../executor.js';
-import type { Runtime } from '../runtime.js';
-import type { ScopeState } from '../scopes/state.js';
-import { Submitter } from '../submitter.js';
-import { parallelFor, type Team } from './loop.js';
-import type { GridOptions } from './parallel-for.js';
-import { CYCLIC_ROUNDS } from './shares.js';
+import { Described } from '../places/describing.js';
+import { checkPlaces } from '../places/place-list.js';
+import { checkOptions, invalid } from '../places/validation.js';
+import type { Task } from './executor.js';
+import { parallelFor, type Team } from './parallel/loop.js';
+import type { GridOptions } from './parallel/parallel-for.js';
+import { CYCLIC_ROUNDS } from './parallel/shares.js';
+import type { Runtime } from './runtime.js';
+import type { ScopeState } from './scopes/state.js';
+import { Submitter } from './submitter.js';
 
 /** The object behind `Grid`. */
 export class PlaceGrid extends Described implements Team {
