@@ -1,4 +1,4 @@
-// Comes before every source, so that what GCC 12 builds also loads beside the libstdc++ of GCC 11, as on RHEL 9.
+// Comes before every source, so that what GCC 12 builds loads beside GCC 11's libstdc++, as on RHEL 9.
 #pragma once
 
 #include <version>
