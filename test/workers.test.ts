@@ -1,7 +1,7 @@
 // Workers load the addon beside the main thread, and may end at any moment.
 import { expect, test } from 'vitest';
 import { runProgram } from './support/program.js';
-import { scale } from './support/trials.js';
+import { scaled } from './support/trials.js';
 
 test('Workers share a partition, find it BUSY, and may be terminated with work pending', async () => {
   const printed = await runProgram(`
@@ -52,7 +52,7 @@ test('Workers share a partition, find it BUSY, and may be terminated with work p
 });
 
 test('four Workers at a time are terminated with tasks pending, 100 times, and the main thread is unharmed', async () => {
-  const rounds = Math.ceil(25 * scale);
+  const rounds = scaled(25);
   const printed = await runProgram(`
     import { once } from 'node:events';
     import { setTimeout as pause } from 'node:timers/promises';

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { cu } from '../support/driver.js';
 import { host, stepped } from '../support/fixtures.js';
-import { POISONED, planned, scale, seed } from '../support/trials.js';
+import { POISONED, planned, scale, scaled, seed } from '../support/trials.js';
 
 const SLOTS = 7;
 /** In words. They cover blocks that share slabs, and ones that fit only without rounding. */
@@ -186,7 +186,8 @@ test.each([
       totals.aborts += aborted.size;
       totals.replayedTasks += stats.replayedTasks;
     });
-    await fc.assert(agrees, { seed, numRuns: Math.ceil(runs * scale), endOnFailure: true });
+    // Fewer than ten may meet no abort, or no replay.
+    await fc.assert(agrees, { seed, numRuns: Math.max(scaled(runs), 10), endOnFailure: true });
     expect(
       Math.min(totals.evictions, name === 'loops' ? totals.replayedTasks : totals.aborts),
     ).toBeGreaterThan(0);

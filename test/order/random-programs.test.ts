@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { cu } from '../support/driver.js';
 import { host, openGpuPlaces } from '../support/fixtures.js';
-import { POISONED, planned, scale, seed } from '../support/trials.js';
+import { POISONED, planned, scale, scaled, seed } from '../support/trials.js';
 
 const SLOTS = 5;
 const LENGTH = 8;
@@ -179,7 +179,7 @@ test.each([
   const agrees = fc.asyncProperty(fc.array(step, { ...lengths, size: 'max' }), async (program) => {
     expect(await runScheduled(program)).toEqual(runSequentially(program));
   });
-  await fc.assert(agrees, { seed, numRuns: runs * scale });
+  await fc.assert(agrees, { seed, numRuns: scaled(runs) });
 });
 
 test('loops with deviations give their sequential results, replayed or not', {
@@ -193,8 +193,8 @@ test('loops with deviations give their sequential results, replayed or not', {
     expect(await runScheduled(program, new Scheduler({ replay: 'off' }))).toEqual(expected);
     if (scheduler.stats().replayedTasks > 0) replayedRuns++;
   });
-  await fc.assert(agrees, { seed, numRuns: 30 * scale, endOnFailure: true });
-  expect(replayedRuns).toBeGreaterThanOrEqual(10 * scale);
+  await fc.assert(agrees, { seed, numRuns: scaled(30), endOnFailure: true });
+  expect(replayedRuns).toBeGreaterThanOrEqual(scaled(10));
 });
 
 test('a recorded program gives at each launch what its steps would', {
@@ -223,5 +223,5 @@ test('a recorded program gives at each launch what its steps would', {
       expect(await runScheduled(program)).toEqual(runSequentially(withLaunches(body)));
     },
   );
-  await fc.assert(agrees, { seed, numRuns: 60 * scale });
+  await fc.assert(agrees, { seed, numRuns: scaled(60) });
 });

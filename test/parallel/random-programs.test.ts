@@ -5,7 +5,7 @@ import koffi from 'koffi';
 import { afterAll, expect, test } from 'vitest';
 import { cu } from '../support/driver.js';
 import { host } from '../support/fixtures.js';
-import { POISONED, planned, scale, seed } from '../support/trials.js';
+import { POISONED, planned, scale, scaled, seed } from '../support/trials.js';
 
 const SLOTS = 4;
 /** More than two blocks of threads. */
@@ -178,7 +178,7 @@ test('programs give their sequential results, with room or without', { timeout }
       evictions += stats.evictions;
     },
   );
-  await fc.assert(agrees, { seed, numRuns: Math.ceil(120 * scale), endOnFailure: true });
+  await fc.assert(agrees, { seed, numRuns: scaled(120), endOnFailure: true });
   expect(evictions).toBeGreaterThan(0);
 });
 
@@ -192,7 +192,7 @@ test('rounds of a program give their sequential results when they are replayed',
     expect(values).toEqual(runSequentially(program));
     replayedTasks += stats.replayedTasks;
   });
-  await fc.assert(agrees, { seed, numRuns: Math.ceil(3 * scale), endOnFailure: true });
+  await fc.assert(agrees, { seed, numRuns: scaled(3), endOnFailure: true });
   expect(replayedTasks).toBeGreaterThan(0);
 });
 
@@ -226,5 +226,5 @@ test('a recording, or a loop on the device, gives at each launch what its steps 
       expect(values).toEqual(runSequentially(withLaunches(rounds)));
     },
   );
-  await fc.assert(agrees, { seed, numRuns: Math.ceil(50 * scale), endOnFailure: true });
+  await fc.assert(agrees, { seed, numRuns: scaled(50), endOnFailure: true });
 });

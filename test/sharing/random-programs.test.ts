@@ -6,7 +6,7 @@ import { cu, driverPath } from '../support/driver.js';
 import { host, one, openGpuPlaces, stepped } from '../support/fixtures.js';
 import { foreignStream, foreignWords, MEMORY_TYPES, neighbour, step } from '../support/neighbour.js';
 import { hasPackages, importFile } from '../support/python.js';
-import { POISONED, planned, scale, seed } from '../support/trials.js';
+import { POISONED, planned, scale, scaled, seed } from '../support/trials.js';
 
 /** The first slots are adopted, one from each type of memory. */
 const SLOTS = MEMORY_TYPES.length + 2;
@@ -188,6 +188,6 @@ test.each([
       const { steps, expected } = runSequentially(program);
       expect(await runScheduled(steps, theirs)).toEqual(expected);
     });
-    await fc.assert(agrees, { seed, numRuns: runs * scale, endOnFailure: true });
+    await fc.assert(agrees, { seed, numRuns: scaled(runs), endOnFailure: true });
   },
 );

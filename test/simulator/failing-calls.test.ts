@@ -4,9 +4,9 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { trial } from '../support/failing-calls/trial.js';
 import { runProgram } from '../support/program.js';
-import { scale } from '../support/trials.js';
+import { scale, scaled } from '../support/trials.js';
 
-const SAMPLE = Math.ceil(6 * scale);
+const SAMPLE = scaled(6);
 /** A lane polls thousands of times, and how often depends on the clock. */
 const MOST_POLLS = 100;
 
