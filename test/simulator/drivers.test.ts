@@ -160,6 +160,7 @@ test('with waits left out on purpose, the simulator reports the race', async () 
   expect(await runProgram(program(0))).toEqual([200, '']);
   expect(await runProgram(program(1))).toEqual([
     'DEVICE_FAULT',
-    expect.stringMatching(/^race: .*kernel add .*nothing to order them/),
+    // The fill and the get race too, and any pair may be the first to run.
+    expect.stringMatching(/^race: .*writes .*nothing to order them/),
   ]);
 });
