@@ -37,6 +37,12 @@ long long countLive(const Machine& machine, std::string_view kind) {
 
 std::string_view orEmpty(const char* text) { return text != nullptr ? text : ""; }
 
+void setSwitch(bool Machine::* which, int on) {
+  Machine& machine = theMachine();
+  const std::lock_guard lock(machine.mutex);
+  machine.*which = on != 0;
+}
+
 }  // namespace
 }  // namespace execplace::simulator
 
@@ -46,28 +52,16 @@ void execplaceSimulatorFail(const char* function, int skip, int result) {
   simulator::planFailure(simulator::plainName(simulator::orEmpty(function)), skip, result);
 }
 
-void execplaceSimulatorIgnoreWaits(int on) {
-  simulator::Machine& machine = simulator::theMachine();
-  const std::lock_guard lock(machine.mutex);
-  machine.ignoresWaits = on != 0;
-}
+void execplaceSimulatorIgnoreWaits(int on) { simulator::setSwitch(&simulator::Machine::ignoresWaits, on); }
 
-void execplaceSimulatorIgnoreEdges(int on) {
-  simulator::Machine& machine = simulator::theMachine();
-  const std::lock_guard lock(machine.mutex);
-  machine.ignoresEdges = on != 0;
-}
+void execplaceSimulatorIgnoreEdges(int on) { simulator::setSwitch(&simulator::Machine::ignoresEdges, on); }
 
 void execplaceSimulatorShareManagedMemory(int on) {
-  simulator::Machine& machine = simulator::theMachine();
-  const std::lock_guard lock(machine.mutex);
-  machine.sharesManagedMemory = on != 0;
+  simulator::setSwitch(&simulator::Machine::sharesManagedMemory, on);
 }
 
 void execplaceSimulatorReachRegisteredMemory(int on) {
-  simulator::Machine& machine = simulator::theMachine();
-  const std::lock_guard lock(machine.mutex);
-  machine.reachesRegisteredMemory = on != 0;
+  simulator::setSwitch(&simulator::Machine::reachesRegisteredMemory, on);
 }
 
 long long execplaceSimulatorCalls(const char* function) {

@@ -27,8 +27,7 @@ void submitMemset(Machine& machine, cu::Stream handle, cu::Address address, Valu
   if (count == 0) return;
   require(address % sizeof value == 0 && count <= SIZE_MAX / sizeof value);
   const Range to(machine.memory, address, count * sizeof value);
-  require(!to.isPageable());
-  require(to.region->kind != MemoryKind::kDevice || to.region->owner.device == stream->context->device);
+  require(to.isMappedOn(*stream->context->device));
   machine.submit(*stream, {std::make_shared<MemsetWork<Value>>(to, value), stream->context, nullptr});
 }
 
