@@ -22,9 +22,9 @@ export default defineConfig({
   resolve: {
     alias: {
       'execplace/places': path('places/index.ts'),
-      'execplace/python': path('src/python/index.ts'),
-      'execplace/c': path('src/c/index.ts'),
-      'execplace/lab': path('src/lab/index.ts'),
+      'execplace/python': path('src/bindings/python/index.ts'),
+      'execplace/c': path('src/bindings/c/index.ts'),
+      'execplace/lab': path('src/tools/lab/index.ts'),
       execplace: path('src/index.ts'),
     },
   },

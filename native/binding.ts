@@ -99,7 +99,7 @@ export interface HostKernelInfo {
   readonly parameterSizes: readonly number[];
 }
 
-type Engine = Handle<'engine'>;
+type Lanes = Handle<'lanes'>;
 
 interface Addon {
   setErrorClass(errorClass: typeof ExecPlaceError): void;
@@ -126,8 +126,8 @@ interface Addon {
   activate<Result>(context: Handle<'context'>, body: () => Result): Result;
   /** Throws `DEVICE_FAULT` if a kernel has faulted. */
   checkHealth(context: Handle<'context'>): void;
-  /** Keeps lanes and Python out of a green context, from `vacancy` until the handle is dropped. */
-  reserve(context: Handle<'context'>): { handle: Handle<'reservation'>; vacancy: Promise<unknown> };
+  /** Keeps lanes and Python out of a green context, from `acquired` until the handle is dropped. */
+  reserve(context: Handle<'context'>): { handle: Handle<'reservation'>; acquired: Promise<unknown> };
   createStream(context: Handle<'context'>, urgency: number): StreamInfo;
   claimQueues(context: Handle<'context'>, forCopies: boolean): Handle<'queue claim'>;
   queueShare(claim: Handle<'queue claim'>): number;
@@ -174,26 +174,26 @@ interface Addon {
   awaitGraph(graph: Handle<'graph'>): Promise<void>;
   capture(stream: Handle<'stream'>, enqueue: () => void): Handle<'capture'>;
 
-  openEngine(onProgress: () => void): Engine;
-  closeEngine(engine: Engine): void;
-  openLane(engine: Engine, lane: number, context: Handle<'context'>): void;
-  closeLane(engine: Engine, lane: number): Promise<void>;
-  rouse(engine: Engine, lane: number): void;
-  /** Returns what wait commands call the track. */
-  bindTrack(engine: Engine, track: number, lane: number, stream: Handle<'stream'>): number;
-  enqueue(engine: Engine, track: number, words: Int32Array, length: number): void;
-  handBack(engine: Engine, track: number): void;
-  /** That of the track's oldest call whose reply is not taken, once it shows as handed over. */
-  takeReply(engine: Engine, track: number): string;
-  /** Has `onProgress` called once the track has completed this position. Errors and hand-overs always call it. */
-  wakeAt(engine: Engine, track: number, position: number): void;
+  openLanes(onProgress: () => void): Lanes;
+  closeLanes(lanes: Lanes): void;
+  openLane(lanes: Lanes, lane: number, context: Handle<'context'>): void;
+  closeLane(lanes: Lanes, lane: number): Promise<void>;
+  wakeLane(lanes: Lanes, lane: number): void;
+  /** Returns what wait commands call the timeline. */
+  bindTimeline(lanes: Lanes, timeline: number, lane: number, stream: Handle<'stream'>): number;
+  enqueue(lanes: Lanes, timeline: number, words: Int32Array, length: number): void;
+  handBack(lanes: Lanes, timeline: number): void;
+  /** That of the timeline's oldest call whose reply is not taken, once it shows as handed over. */
+  takeReply(lanes: Lanes, timeline: number): string;
+  /** Has `onProgress` called once the timeline has completed this position. Errors and hand-overs always call it. */
+  wakeAt(lanes: Lanes, timeline: number, position: number): void;
   /** While it is muted nothing calls `onProgress`, so read the progress once more afterwards. */
-  mute(engine: Engine, isMuted: boolean): void;
-  /** Writes each track's completed and handed-over positions. False if there is an error to take first. */
-  readProgress(engine: Engine, progress: Float64Array): boolean;
+  mute(lanes: Lanes, isMuted: boolean): void;
+  /** Writes each timeline's completed and handed-over positions. False if there is an error to take first. */
+  readProgress(lanes: Lanes, progress: Float64Array): boolean;
   /** A position, a start and an end for each timed operation that is newly over. Times are ms of the steady clock. */
-  takeIntervals(engine: Engine, track: number): Float64Array;
-  takeError(engine: Engine): ExecPlaceError;
+  takeIntervals(lanes: Lanes, timeline: number): Float64Array;
+  takeError(lanes: Lanes): ExecPlaceError;
   /** Calls nest. */
   keepAlive(on: boolean): void;
 

@@ -40,7 +40,7 @@ export interface ArgumentLayout {
 }
 
 /** Eight bytes that repeat, as two words. */
-export type Pattern = readonly [low: number, high: number];
+export type FillPattern = readonly [low: number, high: number];
 
 /** Writes a safe integer that is not negative as two words. Storing a word drops the fraction and the overflow. */
 export function putWide(words: Int32Array, at: number, value: number): void {
@@ -68,10 +68,10 @@ export class CommandWriter {
   }
 
   /** The stream waits, or else the lane does before it goes on. That is only for a watched operation of its own. */
-  wait(track: number, position: number, waiter: 'stream' | 'lane' = 'stream'): void {
+  wait(timeline: number, position: number, waiter: 'stream' | 'lane' = 'stream'): void {
     const at = this.#begin(WAIT, 6);
     this.words[at + 4] = waiter === 'lane' ? 1 : 0;
-    putWide(this.words, at, track);
+    putWide(this.words, at, timeline);
     putWide(this.words, at + 2, position);
   }
 
@@ -114,7 +114,7 @@ export class CommandWriter {
     putWide(this.words, at + 4, bytes);
   }
 
-  fill(to: number, bytes: number, pattern: Pattern): void {
+  fill(to: number, bytes: number, pattern: FillPattern): void {
     const at = this.#begin(FILL, 7);
     putWide(this.words, at, to);
     putWide(this.words, at + 2, bytes);

@@ -43,7 +43,7 @@ export class ContextPlace extends Described implements GpuPlace {
   readonly info: ContextInfo;
   readonly streams: StreamPool;
   /** The place whose loaded kernels this one uses: the device's for a green context, else itself. */
-  readonly home: ContextPlace;
+  readonly primary: ContextPlace;
   /** Run when the place shuts down: first those that finish its work, then those that drop what they made. */
   readonly drains = new Set<Step>();
   readonly cleanups = new Set<Step>();
@@ -65,7 +65,7 @@ export class ContextPlace extends Described implements GpuPlace {
     this.dataPlace = DataPlace.device(info.device);
     this.info = info;
     this.streams = new StreamPool(info);
-    this.home = info.kind === 'green' ? ContextPlace.ofDevice(info.device) : this;
+    this.primary = info.kind === 'green' ? ContextPlace.ofDevice(info.device) : this;
     this.#isForeign = isForeign;
     ContextPlace.#byContextId.set(info.id, this);
     if (info.kind === 'device') ContextPlace.#byDevice.set(info.device, this);
@@ -123,11 +123,11 @@ export class ContextPlace extends Described implements GpuPlace {
   }
 
   /** Calls `step` when no body in C or Python has the place active, and keeps them out until it has settled. */
-  async whenVacant<Result>(step: () => Result): Promise<Awaited<Result>> {
+  async withLock<Result>(step: () => Result): Promise<Awaited<Result>> {
     if (this.kind !== 'green') return await step();
-    const { handle, vacancy } = addon.reserve(this.info.handle);
+    const { handle, acquired } = addon.reserve(this.info.handle);
     try {
-      await vacancy;
+      await acquired;
       return await step();
     } finally {
       addon.drop([handle]);
@@ -193,7 +193,7 @@ export class ContextPlace extends Described implements GpuPlace {
     this.isOpen = false;
     const drained = await Promise.allSettled([...this.drains].map((step) => step()));
     await this.streams.awaitPicked();
-    const failure = await this.whenVacant(() => this.#states.drop());
+    const failure = await this.withLock(() => this.#states.drop());
     await Promise.all([...this.cleanups].map((step) => step()));
     // Not earlier, since a library's handle may refer to one of them.
     await this.streams.close();

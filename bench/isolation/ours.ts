@@ -1,5 +1,5 @@
 import { ExecPlace, type GpuPlace, Scheduler } from 'execplace';
-import { Arrivals } from '../../src/lab/arrivals.js';
+import { Arrivals } from '../../src/tools/lab/arrivals.js';
 import { Bulk } from './bulk.js';
 import { compileKernels, type Kernels } from './kernels.js';
 import { type Neighbour, type Outcome, type Trial, URGENT_SMS } from './trials.js';

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { createRequire } from 'node:module';
 import { promisify } from 'node:util';
-import type { Arrivals } from '../../src/lab/arrivals.js';
+import type { Arrivals } from '../../src/tools/lab/arrivals.js';
 import { PEER_ENVIRONMENT } from '../harness/program.js';
 import { MEAN_GAP_MICROSECONDS, type Outcome, type Trial } from './trials.js';
 import { planOf } from './urgent.js';

@@ -1,5 +1,5 @@
 import type { Data, GpuPlace, Scheduler } from 'execplace';
-import { type Arrivals, clockMs } from '../../src/lab/arrivals.js';
+import { type Arrivals, clockMs } from '../../src/tools/lab/arrivals.js';
 import type { Kernels } from './kernels.js';
 import { Tenant } from './tenant.js';
 import { MEAN_GAP_MICROSECONDS, type Request } from './trials.js';

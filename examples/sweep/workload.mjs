@@ -1,6 +1,6 @@
 // A vector search that must answer quickly, beside key stretching that fills the GPU. Both check their results.
 //
-//   node dist/src/cli/main.js sweep examples/sweep/workload.mjs --p99 1.5ms
+//   node dist/src/tools/cli/main.js sweep examples/sweep/workload.mjs --p99 1.5ms
 import { deepStrictEqual, strictEqual } from 'node:assert';
 import { randomFillSync, randomInt } from 'node:crypto';
 import { readFile } from 'node:fs/promises';

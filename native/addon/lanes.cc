@@ -56,18 +56,18 @@ void abandon(void* data) {
 
 Engine& engineOf(Arguments arguments) { return *unwrap<Engine>(arguments[0]); }
 
-Napi::Value openEngine(Arguments arguments) {
+Napi::Value openLanes(Arguments arguments) {
   const Napi::Env env = arguments.Env();
   const auto alarm = std::make_shared<Alarm>();
   alarm->mailbox = Instance::of(env).mailbox;
   const Handle handle = wrap(env, std::make_shared<Engine>(alarm));
-  // The hook points into the handle, which the callback keeps alive until closeEngine.
+  // The hook points into the handle, which the callback keeps alive until closeLanes.
   napi_add_env_cleanup_hook(env, abandon, handle.Data());
   alarm->callback = Napi::Persistent(arguments[0].As<Napi::Function>());
   return handle;
 }
 
-void closeEngine(Arguments arguments) {
+void closeLanes(Arguments arguments) {
   std::shared_ptr<void>* held = arguments[0].As<Handle>().Data();
   engineOf(arguments).alarm->callback.Reset();
   napi_remove_env_cleanup_hook(arguments.Env(), abandon, held);
@@ -87,7 +87,7 @@ Napi::Value closeLane(Arguments arguments) {
                       [engine = std::move(engine), lane = std::move(lane)]() mutable { lane.reset(); });
 }
 
-Napi::Value bindTrack(Arguments arguments) {
+Napi::Value bindTimeline(Arguments arguments) {
   Engine& engine = engineOf(arguments);
   const size_t id = sizeOf(arguments[1]);
   while (engine.tracks.size() <= id) engine.tracks.emplace_back();
@@ -154,13 +154,13 @@ void keepAlive(Arguments arguments) {
 }  // namespace
 
 void defineLanes(Napi::Object exports) {
-  define(exports, "openEngine", openEngine);
-  define(exports, "closeEngine", closeEngine);
+  define(exports, "openLanes", openLanes);
+  define(exports, "closeLanes", closeLanes);
   define(exports, "openLane", openLane);
   define(exports, "closeLane", closeLane);
-  define(exports, "rouse",
+  define(exports, "wakeLane",
          [](Arguments arguments) { engineOf(arguments).lanes.at(intOf(arguments[1]))->ring(); });
-  define(exports, "bindTrack", bindTrack);
+  define(exports, "bindTimeline", bindTimeline);
   define(exports, "enqueue", enqueue);
   define(exports, "handBack", handBack);
   define(exports, "takeReply", [](Arguments arguments) {

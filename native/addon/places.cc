@@ -94,7 +94,7 @@ Napi::Value reserve(Arguments arguments) {
 
   auto reservation = Napi::Object::New(env);
   reservation["handle"] = wrap(env, {context.get(), [context](void*) { context->tenancy.unreserve(); }});
-  reservation["vacancy"] = vacancy.promise();
+  reservation["acquired"] = vacancy.promise();
   return reservation;
 }
 

@@ -5,7 +5,7 @@
 
 namespace execplace {
 
-// Runs the request that src/c/body.ts wrote, on this thread, and gives the reply. The context is null at the
+// Runs the request that src/bindings/c/body.ts wrote, on this thread, and gives the reply. The context is null at the
 // host, and otherwise current.
 std::string callBody(const std::string& request, const Context* context, cu::Stream stream);
 

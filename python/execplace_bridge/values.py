@@ -1,4 +1,4 @@
-"""Values as they cross to and from src/python/wire.ts, which describes the format."""
+"""Values as they cross to and from src/bindings/python/wire.ts, which describes the format."""
 
 from __future__ import annotations
 

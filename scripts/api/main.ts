@@ -2,7 +2,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { parseArgs } from 'node:util';
-import { HELP } from '../../src/cli/help.js';
+import { HELP } from '../../src/tools/cli/help.js';
 import { readEntries } from './entries.js';
 import { extract } from './extraction.js';
 import { pageOf } from './page.js';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { Kernel } from 'execplace';
 import { expect, onTestFinished, test } from 'vitest';
 import { addon } from '../../native/binding.js';
-import { STEER } from '../../src/recording/repetition.js';
+import { STEER } from '../../src/api/recording/repetition.js';
 import { driverPath, simulator } from '../support/driver.js';
 import { expectRejection } from '../support/fixtures.js';
 import { runProgram } from '../support/program.js';

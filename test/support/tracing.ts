@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { startTrace } from '../../src/trace/index.js';
-import { TraceHandle } from '../../src/trace/trace-handle.js';
+import { startTrace } from '../../src/tools/trace/index.js';
+import { TraceHandle } from '../../src/tools/trace/trace-handle.js';
 import { host } from './fixtures.js';
 
 /** A GPU's stamps are good to about half a microsecond, and its clock meets the host's to within a few. */

@@ -1,7 +1,7 @@
 // The parts of the workload. Each has data of its own and ends at its first error, so those after a failure still run.
 // `check` takes a value or a promise of one, and notes an error or a wrong value without throwing.
 import { DataPlace } from 'execplace';
-import { startTrace } from '../../../src/trace/index.js';
+import { startTrace } from '../../../src/tools/trace/index.js';
 import { cu } from '../driver.js';
 import { counter, host, one, read, stepped } from '../fixtures.js';
 

@@ -1,0 +1,94 @@
+// What users see of submitting tasks.
+import type { ExecPlace } from '../../../places/exec-place.js';
+import type { GpuPlace, HostPlace } from '../../../places/place.js';
+import type { Access } from '../../core/data/data.js';
+import type { ArrayOf, ElementType } from '../../core/data/element-types.js';
+import type { LaunchGeometry } from '../../work/kernels/geometry.js';
+import type { Kernel } from '../../work/kernels/kernel.js';
+import type { ArgumentsOf, Param } from '../../work/kernels/params.js';
+import type { ExternalBody } from '../../work/tasks/external-body.js';
+import type { LoopArguments, LoopShape } from '../parallel/parallel-for.js';
+
+export interface ExecutorOptions {
+  /** Names the tasks in errors. */
+  name?: string | undefined;
+  /** A higher one wins, for the tasks and for their copies. Defaults to 0. */
+  priority?: number | undefined;
+  /** Cancels the tasks that have not started. They reject with `ABORTED`, and poison what they would have written. */
+  signal?: AbortSignal | undefined;
+}
+
+/** A submitted task. It is not thenable, so that returning it from an async function does not wait for it. */
+export interface Task<Result = void> {
+  /** Settles when the task's work is over. Asking for it makes its failure yours to handle. */
+  readonly done: Promise<Result>;
+}
+
+/** Data as a body at a GPU place sees it. The pointer is for work on the task's stream only. */
+export interface DeviceView<Type extends ElementType = ElementType> {
+  /** 0 for empty data. */
+  readonly pointer: bigint;
+  readonly dtype: Type;
+  readonly shape: readonly number[];
+  /** In elements. */
+  readonly strides: readonly number[];
+  readonly byteLength: number;
+}
+
+/** The second argument of a body at the host. */
+export interface HostTaskContext {
+  /** Aborts with the executor's or the scope's. A body that has started is never stopped, but can pass this on. */
+  readonly signal: AbortSignal;
+}
+
+/** The second argument of a body at a GPU place. */
+export interface GpuTaskContext {
+  /** The `CUstream` on which the body enqueues its work. */
+  readonly stream: bigint;
+  readonly place: GpuPlace;
+}
+
+type ViewOf<Place, Type> = Type extends ElementType
+  ? Place extends HostPlace
+    ? ArrayOf[Type]
+    : DeviceView<Type>
+  : undefined;
+
+type ViewsOf<Place, Accesses extends readonly Access[]> = {
+  -readonly [Index in keyof Accesses]: ViewOf<Place, Accesses[Index]['dtype']>;
+};
+
+type ContextOf<Place> = Place extends HostPlace ? HostTaskContext : GpuTaskContext;
+
+/** At a GPU place a body's result must not be a promise. */
+type ReturnOf<Place, Result> = [Place] extends [GpuPlace]
+  ? Result & (Result extends PromiseLike<unknown> ? never : unknown)
+  : Result;
+
+/** Submits tasks to one place, or to a choice of GPU places. */
+export interface Executor<Place extends ExecPlace = ExecPlace> {
+  /** Launches a kernel. Accesses to tokens may follow its arguments. */
+  launch<const Params extends readonly Param[]>(
+    kernel: Kernel<Params>,
+    geometry: LaunchGeometry,
+    ...args: [...ArgumentsOf<Params>, ...Access<undefined>[]]
+  ): Task;
+
+  /**
+   * Runs `body`, which is CUDA C++, once for each index of the shape and in any order. An access is an array there, with
+   * `x[i]` and `x(i, j)`. It is compiled when first met, and an error in it fails the task.
+   */
+  parallelFor(shape: LoopShape, args: LoopArguments, body: string): Task;
+
+  /**
+   * Calls `body` later, in its turn, with a view for each access. At the host it may be async. At a GPU place
+   * it is synchronous, runs with the place active, and enqueues work on `task.stream`.
+   */
+  run<const Accesses extends readonly Access[], Result>(
+    accesses: Accesses,
+    body: (views: ViewsOf<Place, Accesses>, task: ContextOf<Place>) => ReturnOf<Place, Result>,
+  ): Task<Awaited<Result>>;
+
+  /** The same for a body from `execplace/c` or `execplace/python`, which runs on another thread. */
+  run<Result>(accesses: readonly Access[], body: ExternalBody<Result>): Task<Result>;
+}

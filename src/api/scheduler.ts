@@ -1,0 +1,142 @@
+import type { ExecPlaceError } from '../../native/errors.js';
+import type { ExecPlace } from '../../places/exec-place.js';
+import type { GpuPlace } from '../../places/place.js';
+import type { Access, Data } from '../core/data/data.js';
+import type { ElementType } from '../core/data/element-types.js';
+import { checkMayAwaitAll } from '../core/order/deadlock.js';
+import { SCHEDULER } from '../support/failure.js';
+import type { Stats } from '../support/stats.js';
+import { adopt } from './interop/adoption.js';
+import type { ForeignArray, LendOptions, Loan, StreamOptions } from './interop/interop.js';
+import { lend } from './interop/loan.js';
+import { finishInto, startAfter } from './interop/streams.js';
+import type {
+  ItemCallback,
+  Pipeline,
+  PipelineOptions,
+  PipelineSource,
+  ResultOf,
+} from './pipeline/pipeline.js';
+import { Conveyor } from './pipeline/pipeline-runner.js';
+import type { RecordedGraph, RepeatOptions } from './recording/graph.js';
+import { record } from './recording/record.js';
+import { Runtime } from './runtime.js';
+import { Scope, type ScopeOptions } from './scope.js';
+import { checkSettings, type SchedulerOptions } from './settings.js';
+import { Workspace } from './workspace.js';
+
+export type Health = { readonly ok: true } | { readonly ok: false; readonly error: ExecPlaceError };
+
+/** Runs tasks so that they give what they would give one by one, in the order of submission. */
+export class Scheduler extends Workspace implements AsyncDisposable {
+  constructor(options: SchedulerOptions = {}) {
+    super(new Runtime(checkSettings(options)), undefined);
+  }
+
+  /** A boundary for one request or item: its data, its failures and its `wait()`. */
+  scope(options: ScopeOptions = {}): Scope {
+    this.runtime.checkOpen();
+    return new Scope(this.runtime, options);
+  }
+
+  /**
+   * Calls back for each item of the source with a scope of its own, up to `depth` items ahead of the consumer, and
+   * gives the results in order. The callback submits the item's tasks, and returns the data to read back.
+   */
+  pipeline<Item, Output>(
+    source: PipelineSource<Item>,
+    callback: ItemCallback<Item, Output>,
+    options: PipelineOptions<Item> = {},
+  ): Pipeline<ResultOf<Output>> {
+    this.runtime.checkOpen();
+    return new Conveyor(this.runtime, source, callback, options) as Pipeline<unknown> as Pipeline<
+      ResultOf<Output>
+    >;
+  }
+
+  /**
+   * Logical data in another library's memory, with no copy. The memory is the scheduler's to use until the data is
+   * closed, which leaves the final contents there.
+   */
+  adopt<Type extends ElementType>(array: ForeignArray<Type>): Data<Type> {
+    return adopt(this.runtime, array) as Data as Data<Type>;
+  }
+
+  /**
+   * Lets another library use data as the access says, at this point of the program. With a stream, it resolves once
+   * the stream has been told to wait for the contents; without one, once they are there.
+   */
+  lend<Type extends ElementType>(access: Access<Type>, options: LendOptions = {}): Promise<Loan<Type>> {
+    return lend(this.runtime, access, options) as Promise<Loan> as Promise<Loan<Type>>;
+  }
+
+  /**
+   * Makes a graph of the launches, GPU bodies and `set`s that a synchronous function submits. None of them runs
+   * until `graph.launch()`. With `repeat`, each launch is a loop on the device.
+   */
+  record(submit: () => void, repeat?: RepeatOptions): Promise<RecordedGraph> {
+    this.runtime.recording?.refuse('another record()', 'Submit its tasks in this one');
+    return record(this.runtime, submit, repeat === undefined ? {} : repeat);
+  }
+
+  /** Waits for all that is submitted so far. Rejects, once, with a failure outside scopes that reached no `done` or `get`. */
+  async wait(): Promise<void> {
+    checkMayAwaitAll("the scheduler's wait()", this.runtime);
+    const { serial } = this.runtime.sequencer;
+    await this.runtime.drain();
+    this.runtime.ledger.failures.report(SCHEDULER, serial);
+  }
+
+  /** Has all tasks that have yet to start wait for the work that this `CUstream` has now. */
+  startAfter(stream: bigint, options: StreamOptions = {}): void {
+    startAfter(this.runtime, stream, options);
+  }
+
+  /** `wait()`, but it is this `CUstream` that waits for the GPU. Resolves once it has been told to. */
+  finishInto(stream: bigint, options: StreamOptions = {}): Promise<void> {
+    return finishInto(this.runtime, stream, options);
+  }
+
+  /**
+   * Resolves when the place, one of the places, or else every place, has room for more tasks. Await it in a loop that
+   * submits.
+   */
+  ready(where?: ExecPlace | readonly GpuPlace[]): Promise<void> {
+    try {
+      this.runtime.checkOpen();
+      return this.runtime.backpressure.ready(where);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  /** Gives cached memory back to the driver, which waits for the device's running kernels to take it. */
+  async trim(): Promise<void> {
+    this.runtime.sequencer.closeWindow();
+    await this.runtime.memory.trim();
+  }
+
+  /** Whether the GPU can still be used. It waits for nothing, so it suits a liveness probe. */
+  health(): Health {
+    const error = this.runtime.findFault();
+    return error ? { ok: false, error } : { ok: true };
+  }
+
+  /** A copy of the counters as they are now. */
+  stats(): Stats {
+    this.runtime.sequencer.closeWindow();
+    return { ...this.runtime.stats };
+  }
+
+  /** Refuses new work, waits as `wait()` does, and frees all data. It is `BUSY` while a loan is open. */
+  async close(): Promise<void> {
+    checkMayAwaitAll("the scheduler's close()", this.runtime);
+    this.runtime.checkNoLoans();
+    await this.runtime.close();
+    this.runtime.ledger.failures.report(undefined, Infinity);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+}

@@ -1,0 +1,168 @@
+import { addon } from '../../../native/binding.js';
+import { ExecPlaceError, explained } from '../../../native/errors.js';
+import { Described, show } from '../../../places/describing.js';
+import { checkOptions, invalid } from '../../../places/validation.js';
+import { adopt } from '../../api/interop/adoption.js';
+import type { Loan } from '../../api/interop/interop.js';
+import { LoanHandle } from '../../api/interop/loan.js';
+import { Scheduler } from '../../api/scheduler.js';
+import type { Data } from '../../core/data/data.js';
+import type { ElementType } from '../../core/data/element-types.js';
+import { PythonBody } from './body.js';
+import { tagOfLoan } from './memory.js';
+import { Reference } from './reference.js';
+import { decode, encode } from './wire.js';
+
+/** What crosses. Whatever else Python gives stays there, behind a `PythonObject`. */
+export type PythonValue =
+  | null
+  | boolean
+  | number
+  | bigint
+  | string
+  | Uint8Array
+  | PythonObject
+  | readonly PythonValue[]
+  | { readonly [key: string]: PythonValue };
+
+export interface PythonBodyOptions {
+  /** Whose arrays the function gets. By default it gets objects that any of them can take in with no copy. */
+  tensors?: 'torch' | 'cupy' | 'numpy' | undefined;
+}
+
+type Exported = [
+  capsule: PythonObject,
+  pointer: number,
+  dtype: ElementType,
+  number[],
+  number[] | null,
+  isOnGpu: boolean,
+];
+
+/** The stream that a tensor's framework is asked to order its work before. */
+const LEGACY_STREAM = 1n;
+
+/** A handle to an object in Python. Its calls run on Python's main thread, in order, with no place active. */
+export class PythonObject extends Described implements Disposable {
+  readonly #reference: Reference;
+  readonly #description: string;
+
+  private constructor(id: number, description: string) {
+    super();
+    this.#reference = new Reference(id);
+    this.#description = description;
+  }
+
+  static readonly #wrap = (id: number, description: string) => new PythonObject(id, description);
+
+  /** @internal Has Python's main thread carry out one of the requests in execplace_bridge/calls.py. */
+  static async ask(lead: string, request: string, ...values: unknown[]): Promise<unknown> {
+    try {
+      // A loan's claim is made as the text is, once nothing can be refused any more.
+      const tagOf = (value: object) => {
+        if (!(value instanceof LoanHandle)) return PythonObject.#tagOf(value);
+        const lending = value.checkOut();
+        if (lending.stream && lending.at.kind === 'host')
+          throw invalid(
+            'A loan of host memory to Python',
+            'made without a stream, which NumPy cannot wait for',
+            value,
+          );
+        return { toJSON: () => tagOfLoan(lending) };
+      };
+      const reply = await addon.ask(JSON.stringify(encode([request, ...values], tagOf)));
+      return decode(reply, PythonObject.#wrap, 'UNSUPPORTED');
+    } catch (error) {
+      throw explained(lead, error);
+    }
+  }
+
+  static #tagOf(value: object, references?: Reference[]): object | undefined {
+    if (!(#reference in value)) return undefined;
+    if (value.#reference.isClosed) throw new ExecPlaceError('CLOSED', `${value} is closed`);
+    references?.push(value.#reference);
+    return { object: value.#reference.id };
+  }
+
+  /** Its attribute. */
+  async get<Result = PythonValue>(name: string): Promise<Result> {
+    return (await PythonObject.ask(`Cannot get ${this.#member(name)}`, 'get', this, name)) as Result;
+  }
+
+  /** Calls its attribute. A loan arrives as a tensor. */
+  async call<Result = PythonValue>(
+    name: string,
+    ...values: (PythonValue | Loan | undefined)[]
+  ): Promise<Result> {
+    return (await PythonObject.ask(
+      `The call of ${this.#member(name)} failed`,
+      'call',
+      this,
+      name,
+      values,
+    )) as Result;
+  }
+
+  /** Its attribute as a task body. It is called with a tensor for each access to data, and then the body's values. */
+  async body<Result = PythonValue>(
+    name: string,
+    options: PythonBodyOptions = {},
+  ): Promise<PythonBody<Result>> {
+    checkOptions('body', options, ['tensors']);
+    const { tensors } = options;
+    if (tensors !== undefined && !['torch', 'cupy', 'numpy'].includes(tensors))
+      throw invalid('tensors', "'torch', 'cupy' or 'numpy'", tensors);
+    const lead = `Cannot make a body of ${this.#member(name)}`;
+    const prepared = (await PythonObject.ask(lead, 'prepare', this, name, tensors)) as PythonObject;
+    return new PythonBody({
+      name,
+      tensors,
+      reference: prepared.#reference,
+      tagOf: PythonObject.#tagOf,
+      resultOf: (reply) => decode(reply, PythonObject.#wrap, 'TASK_FAILED'),
+    });
+  }
+
+  /** Adopts a contiguous tensor of any framework that speaks DLPack, after the work on its current stream. */
+  async toData<Type extends ElementType = ElementType>(scheduler: Scheduler): Promise<Data<Type>> {
+    if (!(scheduler instanceof Scheduler)) throw invalid("toData's argument", 'a Scheduler', scheduler);
+    const lead = `Cannot adopt ${this}`;
+    const [capsule, pointer, dtype, shape, strides, isOnGpu] = (await PythonObject.ask(
+      lead,
+      'export',
+      this,
+    )) as Exported;
+    const array = {
+      pointer: BigInt(pointer),
+      dtype,
+      shape,
+      strides: strides ?? undefined,
+      stream: isOnGpu ? LEGACY_STREAM : undefined,
+    };
+    try {
+      return adopt(scheduler.runtime, array, capsule.#reference.handle) as Data as Data<Type>;
+    } catch (error) {
+      throw explained(lead, error);
+    } finally {
+      capsule.close();
+    }
+  }
+
+  /** Lets Python drop it, once the calls and tasks submitted so far have used it. */
+  close(): void {
+    this.#reference.close();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  #member(name: unknown): string {
+    if (typeof name !== 'string') throw invalid("An attribute's name", 'a string', name);
+    return `${show(name)} of ${this}`;
+  }
+
+  override toString(): string {
+    return `the Python ${this.#description}`;
+  }
+}

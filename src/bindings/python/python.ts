@@ -1,0 +1,64 @@
+import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { addon } from '../../../native/binding.js';
+import { ExecPlaceError, explained } from '../../../native/errors.js';
+import { pathOf } from '../../../native/location.js';
+import { Described, show } from '../../../places/describing.js';
+import { checkOptions, invalid } from '../../../places/validation.js';
+import { findPython, type Installation } from './discovery.js';
+import { PythonObject } from './object.js';
+
+export interface PythonOptions {
+  /** An interpreter, or the folder of a virtual environment. Defaults to what `python3` is in a shell. */
+  path?: string | undefined;
+}
+
+/** CPython, in this process. There is one, which all Workers share, and it lasts until the process ends. */
+export class Python extends Described {
+  readonly executable: string;
+  readonly version: string;
+
+  private constructor({ executable, version }: Installation) {
+    super();
+    this.executable = executable;
+    this.version = version;
+  }
+
+  /** Starts it, unless it runs already. It is `BUSY` if another one does. */
+  static async open(options: PythonOptions = {}): Promise<Python> {
+    checkOptions('Python.open', options, ['path']);
+    const { path } = options;
+    if (path !== undefined && (typeof path !== 'string' || path === ''))
+      throw invalid('path', 'a path', path);
+
+    const installation = await findPython(path);
+    const { executable, library } = installation;
+    const lead = `Cannot embed ${executable}`;
+    const running = await addon.startPython(executable, library, pathOf('python')).catch((error) => {
+      throw explained(lead, error);
+    });
+    if (running !== executable)
+      throw new ExecPlaceError('BUSY', `${lead}: a process has one interpreter, and this one has ${running}`);
+    await PythonObject.ask(lead, 'greet');
+    return new Python(installation);
+  }
+
+  /** Imports a module by its name, or a file by its URL or a path that ends in `.py`. */
+  async import(module: string | URL): Promise<PythonObject> {
+    const isUrl = module instanceof URL && module.protocol === 'file:';
+    if (!isUrl && typeof module !== 'string')
+      throw invalid("import's argument", "a module's name, a path or a file: URL", module);
+    const name = isUrl ? fileURLToPath(module) : (module as string);
+    const lead = `Cannot import ${show(name)}`;
+    const isFile = isUrl || name.endsWith('.py');
+    return (await PythonObject.ask(
+      lead,
+      isFile ? 'load' : 'import',
+      isFile ? resolve(name) : name,
+    )) as PythonObject;
+  }
+
+  override toString(): string {
+    return `Python ${this.version} (${this.executable})`;
+  }
+}

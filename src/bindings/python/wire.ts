@@ -1,0 +1,80 @@
+// Values as they cross to and from execplace_bridge/values.py. They are JSON, in which every object is a tag: it
+// has one key, which says what its value stands for.
+import { types } from 'node:util';
+import { ExecPlaceError } from '../../../native/errors.js';
+import { invalid } from '../../../places/validation.js';
+import { checkReply } from '../../work/tasks/external-body.js';
+
+/** Far beyond plain values, and well within Python's limit on recursion. */
+const MOST_DEPTH = 100;
+
+const PLAIN =
+  'null, a boolean, number, bigint, string, Uint8Array or Python object, or an array or object of these';
+
+/** `tagOf` deals with whatever is not a plain value, and gives undefined to refuse it. */
+export function encode(value: unknown, tagOf: (value: object) => object | undefined, depth = 0): unknown {
+  if (value === undefined || value === null) return null;
+  if (typeof value === 'boolean' || typeof value === 'string') return value;
+  if (typeof value === 'bigint') return { int: value.toString(16) };
+  if (typeof value === 'number') {
+    if (Object.is(value, -0)) return { float: '-0' };
+    return Number.isFinite(value) ? value : { float: String(value) };
+  }
+  if (types.isUint8Array(value))
+    return { bytes: Buffer.from(value.buffer, value.byteOffset, value.length).toString('base64') };
+
+  if (depth > MOST_DEPTH)
+    throw invalid('A value for Python', `nested at most ${MOST_DEPTH} deep, with no cycle`, value);
+  const inner = (item: unknown) => encode(item, tagOf, depth + 1);
+  if (Array.isArray(value)) return Array.from(value, inner);
+  if (isPlainObject(value)) return { dict: Object.entries(value).map(([key, item]) => [key, inner(item)]) };
+  const tag = typeof value === 'object' ? tagOf(value) : undefined;
+  if (!tag) throw invalid('A value for Python', PLAIN, value);
+  return tag;
+}
+
+function isPlainObject(value: unknown): value is object {
+  const prototype = Object.getPrototypeOf(value);
+  return typeof value === 'object' && (prototype === null || Object.getPrototypeOf(prototype) === null);
+}
+
+interface Raised {
+  readonly type: string;
+  readonly message: string;
+  readonly traceback: string;
+  /** Set if a module is missing. */
+  readonly remedy: string | null;
+}
+
+/** Gives the value that a reply holds, or throws what Python raised. A missing module has the code `ifMissing`. */
+export function decode(
+  reply: string,
+  wrap: (id: number, description: string) => unknown,
+  ifMissing: 'UNSUPPORTED' | 'TASK_FAILED',
+): unknown {
+  if (checkReply(reply) === '') return null;
+  if (reply.startsWith('=')) return JSON.parse(reply.slice(1), (_, value) => untag(value, wrap));
+
+  const { type, message, traceback, remedy }: Raised = JSON.parse(reply.slice(1));
+  const cause = Object.assign(new Error(message), { name: type, stack: traceback });
+  const summary = [message ? `${type}: ${message}` : type, remedy ?? []].flat().join('. ');
+  throw new ExecPlaceError(remedy ? ifMissing : 'TASK_FAILED', `${summary}\n${traceback}`.trimEnd(), {
+    cause,
+  });
+}
+
+type Tag =
+  | { int: string }
+  | { float: string }
+  | { bytes: string }
+  | { dict: [string, unknown][] }
+  | { object: [id: number, description: string] };
+
+function untag(value: unknown, wrap: (id: number, description: string) => unknown): unknown {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) return value;
+  const tag = value as Tag;
+  if ('int' in tag) return tag.int.startsWith('-') ? -BigInt(tag.int.slice(1)) : BigInt(tag.int);
+  if ('float' in tag) return Number(tag.float);
+  if ('bytes' in tag) return Buffer.from(tag.bytes, 'base64');
+  return 'dict' in tag ? Object.fromEntries(tag.dict) : wrap(...tag.object);
+}

@@ -1,0 +1,78 @@
+// What users see of logical data.
+import type { DataPlace } from '../../../places/data-place.js';
+import type { ArrayOf, ElementType, ScalarOf } from './element-types.js';
+
+export type AccessMode = 'read' | 'write' | 'readWrite';
+
+/** Only data and tokens make accesses. */
+export declare const isAccess: unique symbol;
+
+/** How one task uses one piece of data. A token's has the `dtype` undefined. */
+export interface Access<
+  Type extends ElementType | undefined = ElementType | undefined,
+  Mode extends AccessMode = AccessMode,
+> {
+  readonly [isAccess]: true;
+  readonly dtype: Type;
+  readonly mode: Mode;
+}
+
+/** Orders the tasks that access it, and holds no data. */
+export interface Token extends Disposable {
+  read(): Access<undefined, 'read'>;
+  write(): Access<undefined, 'write'>;
+  readWrite(): Access<undefined, 'readWrite'>;
+  close(): void;
+}
+
+export interface GetOptions<Type extends ElementType> {
+  /** Receives the elements, and must have exactly their number. */
+  into?: ArrayOf[Type] | undefined;
+  /** In elements, in row-major order. */
+  offset?: number | undefined;
+  length?: number | undefined;
+}
+
+/** How a reduction combines two values. A custom `combine` is a C++ expression in `a` and `b`. */
+export type Operator<Type extends ElementType = ElementType> =
+  'sum' | 'min' | 'max' | { readonly combine: string; readonly identity: ScalarOf<Type> };
+
+/** An access for `parallelFor`. */
+export interface Reduction<Type extends ElementType = ElementType> {
+  readonly [isAccess]: true;
+  readonly dtype: Type;
+  readonly mode: 'reduce';
+}
+
+/** Some rows of logical data, or all of them. Tasks are ordered only where their rows overlap. */
+export interface Tile<Type extends ElementType = ElementType> {
+  readonly dtype: Type;
+  readonly shape: readonly number[];
+
+  /** `at` defaults to the data place of the task's execution place. */
+  read(at?: DataPlace): Access<Type, 'read'>;
+  /** Discards the old contents: the task starts from arbitrary bytes. */
+  write(at?: DataPlace): Access<Type, 'write'>;
+  readWrite(at?: DataPlace): Access<Type, 'readWrite'>;
+  /** For one element. In a loop's body its name is an accumulator, and the result replaces the contents. */
+  reduce(operator: Operator<Type>): Reduction<Type>;
+
+  /** Splits the first axis into that many nearly equal parts, or into parts with these numbers of rows. */
+  tiles(parts: number | readonly number[]): Tile<Type>[];
+
+  /** The contents at this point of the program. */
+  get(options?: GetOptions<Type>): Promise<ArrayOf[Type]>;
+  /** Replaces the contents at this point of the program. The array is copied before this returns. */
+  set(values: ArrayOf[Type]): void;
+}
+
+/** A row-major array, of which the scheduler keeps copies wherever tasks need them. */
+export interface Data<Type extends ElementType = ElementType> extends Tile<Type>, Disposable {
+  /** Frees the memory, its tiles' too, once the tasks submitted so far have used it. */
+  close(): void;
+}
+
+export interface TokenOptions {
+  /** A task that never started, because it was aborted or an input had failed, leaves this as it was and does not poison it. */
+  keepOnSkip?: boolean | undefined;
+}

@@ -1,0 +1,69 @@
+// Which free block to use again.
+
+import { Queue } from '../../support/queue.js';
+import type { Station } from '../streams/place-runtime.js';
+import type { Block } from './block.js';
+
+/** With this many blocks of a size in flight, copies and kernels overlap already, and more would only grow. */
+const ENOUGH_IN_FLIGHT = 4;
+
+/**
+ * The free blocks of one size. Those still in use on the GPU queue by the place that uses them, since each place
+ * finishes with its blocks in about the order of their release, and at its own pace.
+ */
+export class BlockCache {
+  /** The key is undefined for a block that no place uses, and null for one that several do. */
+  readonly #queues = new Map<Station | undefined | null, Queue<Block>>();
+
+  put(block: Block): void {
+    const key = userOf(block);
+    const queue = this.#queues.get(key) ?? new Queue();
+    queue.push(block);
+    this.#queues.set(key, queue);
+  }
+
+  takeIdle(): Block | undefined {
+    return this.#take((queue) => queue.first?.isIdle === true);
+  }
+
+  /** A busy block for which the station would wait only for itself, if it has enough of those. */
+  takeOwn(station: Station): Block | undefined {
+    return this.#take((queue) => queue === this.#queues.get(station) && queue.size >= ENOUGH_IN_FLIGHT);
+  }
+
+  takeAny(): Block | undefined {
+    return this.#take(() => true);
+  }
+
+  toArray(): Block[] {
+    return [...this.#queues.values()].flatMap((queue) => queue.toArray());
+  }
+
+  /** Returns how many are left. */
+  keepOnly(stays: (block: Block) => boolean): number {
+    const blocks = this.toArray().filter(stays);
+    this.#queues.clear();
+    for (const block of blocks) this.put(block);
+    return blocks.length;
+  }
+
+  #take(suits: (queue: Queue<Block>) => boolean): Block | undefined {
+    for (const [key, queue] of this.#queues) {
+      if (!suits(queue)) continue;
+      if (queue.size === 1) this.#queues.delete(key);
+      return queue.shift();
+    }
+    return undefined;
+  }
+}
+
+function userOf({ fence }: Block): Station | undefined | null {
+  let user: Station | undefined;
+  for (let i = 0; i < fence.size; i++) {
+    const { isComplete, track } = fence.at(i);
+    if (isComplete) continue;
+    if (user && user !== track.station) return null;
+    user = track.station;
+  }
+  return user;
+}

@@ -1,0 +1,97 @@
+// Where slabs come from: the driver and the system, or the user's allocator.
+import { addon, type SlabInfo } from '../../../native/binding.js';
+import { ExecPlaceError } from '../../../native/errors.js';
+import { ContextPlace } from '../../../places/context-place.js';
+import type { DataPlace } from '../../../places/data-place.js';
+import { messageOf } from '../../../places/describing.js';
+import { checkSynchronous, invalid, isHandle } from '../../../places/validation.js';
+import type { Slab } from './block.js';
+import { ALIGNMENT } from './sizes.js';
+
+/** Supplies device memory in the driver's stead. Both are called with the device's primary context current. */
+export interface Allocator {
+  /** A multiple of 256, where no work is pending. Null or an exception says that there is no such memory. */
+  allocate(bytes: number, place: DataPlace): bigint | null;
+  /** Gets what `allocate` gave and was told, once no work uses the memory. */
+  free(address: bigint, bytes: number, place: DataPlace): void;
+}
+
+export interface Source {
+  /** `device` is the one that uses the memory first. A lack of memory throws `OUT_OF_MEMORY`. */
+  allocate(place: DataPlace, bytes: number, device: number): SlabInfo;
+  free(place: DataPlace, slabs: readonly Slab[]): Promise<void>;
+}
+
+export const driverSource: Source = {
+  allocate: (place, bytes, device) =>
+    place.kind === 'host'
+      ? addon.allocateHost(bytes)
+      : addon.allocateDevice(bytes, device, place.kind === 'managed'),
+  free: (_, slabs) => addon.freeSlabs(slabs.map(({ info }) => info.handle)),
+};
+
+export function checkAllocator(allocator: Allocator): Allocator {
+  if (typeof allocator !== 'object' || allocator === null)
+    throw invalid('allocator', 'an object with allocate() and free()', allocator);
+  checkSynchronous('allocator.allocate', allocator.allocate);
+  checkSynchronous('allocator.free', allocator.free);
+  return allocator;
+}
+
+export class AllocatorSource implements Source {
+  /** The user's code runs in the midst of planning, where the scheduler cannot take calls. */
+  isAllocating = false;
+  readonly #allocator: Allocator;
+  readonly #onFailure: (error: ExecPlaceError) => void;
+
+  constructor(allocator: Allocator, onFailure: (error: ExecPlaceError) => void) {
+    this.#allocator = allocator;
+    this.#onFailure = onFailure;
+  }
+
+  allocate(place: DataPlace, bytes: number): SlabInfo {
+    const address = this.#ask(place, bytes);
+    if (address === null) throw new ExecPlaceError('OUT_OF_MEMORY', 'the allocator has none');
+    if (isHandle(address)) {
+      const { type, device, room } = addon.describeMemory(address);
+      const fits = type === 'device' && device === place.device && room >= bytes;
+      if (fits && Number(address) % ALIGNMENT === 0) return addon.borrowMemory(Number(address), undefined);
+      if (address !== 0n) this.#giveBack(place, address, bytes);
+    }
+    const expected = `null, or the address of ${bytes} bytes of ${place} as a bigint that is a multiple of ${ALIGNMENT}`;
+    throw invalid("The allocator's result", expected, address);
+  }
+
+  #ask(place: DataPlace, bytes: number): unknown {
+    this.isAllocating = true;
+    try {
+      return enter(place, () => this.#allocator.allocate(bytes, place));
+    } catch (cause) {
+      throw new ExecPlaceError('OUT_OF_MEMORY', `the allocator failed: ${messageOf(cause)}`, { cause });
+    } finally {
+      this.isAllocating = false;
+    }
+  }
+
+  /** A tensor that Python has kept holds its slab back, even from a scheduler that closes. */
+  async free(place: DataPlace, slabs: readonly Slab[]): Promise<void> {
+    for (const { info, bytes, keepers } of slabs) {
+      const giveBack = () => this.#giveBack(place, BigInt(info.address), bytes);
+      if (keepers.size === 0) giveBack();
+      else Promise.all(keepers).then(giveBack);
+    }
+  }
+
+  #giveBack(place: DataPlace, address: bigint, bytes: number): void {
+    try {
+      enter(place, () => this.#allocator.free(address, bytes, place));
+    } catch (cause) {
+      const message = `The allocator failed to free ${bytes} bytes of ${place}: ${messageOf(cause)}`;
+      this.#onFailure(new ExecPlaceError('TASK_FAILED', message, { cause }));
+    }
+  }
+}
+
+function enter<Result>({ device }: DataPlace, call: () => Result): Result {
+  return ContextPlace.ofDevice(device as number).enter('The allocator', call);
+}

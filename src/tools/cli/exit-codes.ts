@@ -1,0 +1,24 @@
+import { constants } from 'node:os';
+import type { ExecPlaceError } from '../../../native/errors.js';
+import type { SweepResult } from '../lab/result/result.js';
+
+export const EXIT = {
+  done: 0,
+  failed: 1,
+  misused: 2,
+  /** The command worked, and the answer is no. */
+  unmet: 3,
+} as const;
+
+export function exitCodeOfError({ code }: ExecPlaceError): number {
+  return code === 'INVALID_ARGUMENT' ? EXIT.misused : EXIT.failed;
+}
+
+export function exitCodeOfResult({ settings, recommendedSms }: SweepResult): number {
+  return settings.p99Ms !== null && recommendedSms === null ? EXIT.unmet : EXIT.done;
+}
+
+/** As a shell gives it. */
+export function exitCodeOfSignal(signal: NodeJS.Signals): number {
+  return 128 + constants.signals[signal];
+}

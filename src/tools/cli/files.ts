@@ -1,0 +1,85 @@
+// The files that a command reads and writes. Each failure names the path and its cause.
+import { constants } from 'node:fs';
+import { access, mkdir, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { getSystemErrorMap } from 'node:util';
+import { type ErrorCode, ExecPlaceError } from '../../../native/errors.js';
+import { invalid } from '../../../places/validation.js';
+import { FORMAT } from '../lab/result/result.js';
+
+/** Each kind of output has its mark within this many characters. */
+const HEAD_LENGTH = 200;
+const JSON_MARK = new RegExp(`"format"\\s*:\\s*"${FORMAT}"`);
+const PAGE_MARK = new RegExp(`<meta name="generator" content="${FORMAT}"`);
+
+function failure(code: ErrorCode, lead: string, cause: unknown): ExecPlaceError {
+  const { errno = 0, message } = cause as NodeJS.ErrnoException;
+  return new ExecPlaceError(code, `${lead}: ${getSystemErrorMap().get(errno)?.[1] ?? message}`, { cause });
+}
+
+/** UTF-8, with or without a byte order mark. */
+export async function readText(path: string): Promise<string> {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path));
+  } catch (cause) {
+    throw failure('INVALID_ARGUMENT', `Cannot read ${path}`, cause);
+  }
+}
+
+/** The path without the ending of either output. */
+export function stemOf(path: string): string {
+  const stem = path.replace(/\.(json|html)$/i, '');
+  if (/(^|\/)\.{0,2}$/.test(stem)) throw invalid('--out', "a path that ends in a file's name", path);
+  return stem;
+}
+
+/** A file that is known to be writable before there is anything to write. */
+export class Output {
+  readonly path: string;
+  /** Where a link leads. */
+  readonly #target: string;
+  readonly #draft: string;
+
+  private constructor(path: string, target: string) {
+    this.path = path;
+    this.#target = target;
+    this.#draft = join(dirname(target), `.${basename(target)}.${process.pid}`);
+  }
+
+  /** Makes the folder. An earlier sweep's file of the same kind may be replaced, but no other. */
+  static async prepare(path: string): Promise<Output> {
+    try {
+      await mkdir(dirname(path), { recursive: true }).catch((error) => {
+        // A file is in the way, which the probe below reports more clearly.
+        if (error.code !== 'EEXIST') throw error;
+      });
+      const existing = await realpath(path).catch(() => undefined);
+      if (existing) await checkReplaceable(existing, path.endsWith('.json') ? JSON_MARK : PAGE_MARK);
+      const output = new Output(path, existing ?? path);
+      await writeFile(output.#draft, '');
+      await rm(output.#draft);
+      return output;
+    } catch (cause) {
+      throw failure('INVALID_ARGUMENT', `Cannot write ${path}`, cause);
+    }
+  }
+
+  /** All or nothing, so that a failure leaves the last contents whole. */
+  async write(text: string): Promise<void> {
+    try {
+      await writeFile(this.#draft, text);
+      await rename(this.#draft, this.#target);
+    } catch (cause) {
+      await rm(this.#draft, { force: true }).catch(() => {});
+      throw failure('TASK_FAILED', `Cannot write ${this.path}`, cause);
+    }
+  }
+}
+
+async function checkReplaceable(path: string, mark: RegExp): Promise<void> {
+  const head = (await stat(path)).isFile() && (await readFile(path, 'utf8')).slice(0, HEAD_LENGTH);
+  if (head === false || (head !== '' && !mark.test(head))) {
+    throw new Error('it exists, and no sweep made it as this output. Move it, or choose another --out');
+  }
+  await access(path, constants.W_OK);
+}

@@ -1,0 +1,93 @@
+import { checkOptions } from '../../../../places/validation.js';
+import { checkPositive, checkResult } from '../result/check.js';
+import { FORMAT, type SweepResult, type Trial } from '../result/result.js';
+import { featuredTrial, judged, standingOf } from '../result/verdict.js';
+import { duration, figure, SIMULATED, trialTitle } from '../result/wording.js';
+import { type Content, html, type Markup } from './html.js';
+import { scalingPlots } from './scaling.js';
+import { STYLE } from './style.js';
+import { summary } from './summary.js';
+import { seriesOf, type TaskSeries } from './tasks.js';
+import { timeline, timelineLegend } from './timeline.js';
+import { tradeOffPlot, tradeOffTable } from './trade-off.js';
+
+export interface ReportOptions {
+  /** Judges the trials by this target, in place of the sweep's own. */
+  p99Ms?: number | undefined;
+}
+
+/** One HTML page that runs no script and loads nothing. The result is validated, so it may come from `JSON.parse`. */
+export function report(result: SweepResult, options: ReportOptions = {}): string {
+  checkOptions('report', options, ['p99Ms']);
+  const p99Ms = options.p99Ms === undefined ? undefined : checkPositive('p99Ms', options.p99Ms);
+  return `${page(judged(checkResult(result), p99Ms)).source}\n`;
+}
+
+function page(result: SweepResult): Markup {
+  const { name, device, settings, simulated } = result;
+  const series = seriesOf(result.trials);
+  const section = (title: string, note: string, content: Content) =>
+    html`<section><h2>${title}${simulated && ' (simulated)'}</h2><p class="note">${note}</p>${content}</section>`;
+  const hollow = result.trials.some(({ urgent }) => urgent.overloaded)
+    ? ' A hollow point is overloaded.'
+    : '';
+
+  return html`<!doctype html>
+    <html lang="en">
+    <head>
+      <meta charset="utf-8">
+      <meta name="generator" content="${FORMAT}">
+      <meta name="viewport" content="width=device-width, initial-scale=1">
+      <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+      <title>${name}: ${simulated && 'simulated '}execplace sweep</title>
+      ${STYLE}
+    </head>
+    <body>
+      <header>
+        <span>execplace sweep of <b>${name}</b></span>
+        <span><b>${device.name}</b> · ${device.sms} SMs · CUDA ${device.driver}</span>
+      </header>
+      ${simulated && html`<p class="warning">${SIMULATED}</p>`}
+      ${summary(result)}
+      ${section(
+        'Latency against throughput',
+        `Each point is the p99 of the urgent requests in one trial, and its stem ends at their p50.${hollow}`,
+        html`<div class="halves">
+          <div>${tradeOffPlot(result)}<p class="note">Bulk items a second</p></div>
+          ${tradeOffTable(result)}
+        </div>`,
+      )}
+      ${section(
+        'How each task scales with SMs',
+        'Its time in one call, with nothing else running, against the SMs of its place. The dashed line is perfect scaling.',
+        scalingPlots(series),
+      )}
+      ${section(
+        'A timeline for each place',
+        "A task's bar begins when its stream gets to it, so it includes any wait for SMs.",
+        [timelineLegend(series), timelines(result, series)],
+      )}
+      <footer>
+        Started ${result.startedAt}. In each trial ${settings.requests.toLocaleString('en-US')} requests were to arrive at
+        random, ${figure(settings.rate)} a second, and were timed from their arrival with tracing off. Task times and
+        timelines come from short traced passes.
+      </footer>
+    </body>
+    </html>`;
+}
+
+/** The featured trial comes first. It is open, and so are the two that it is held against. */
+function timelines(result: SweepResult, series: readonly TaskSeries[]): Markup[] {
+  const featured = featuredTrial(result);
+  const others = result.trials.filter((trial) => trial !== featured);
+  const isOpen = (trial: Trial) => trial === featured || trial.arrangement !== 'partition';
+  return (featured ? [featured, ...others] : others).map((trial) => {
+    const note = [`p99 ${duration(trial.urgent.p99Ms)}`, standingOf(result, trial)]
+      .filter(Boolean)
+      .join(', ');
+    return html`<details${isOpen(trial) && ' open'}>
+      <summary><b>${trialTitle(trial)}</b> <span class="note">${note}</span></summary>
+      ${timeline(trial, series)}
+    </details>`;
+  });
+}

@@ -1,0 +1,96 @@
+// The traced passes of a trial. They come after the timed one, which tracing would slow.
+import type { ExecPlace } from '../../../../places/exec-place.js';
+import type { GpuPlace } from '../../../../places/place.js';
+import type { Tracing } from '../../trace/index.js';
+import { clockMs } from '../arrivals.js';
+import {
+  type Interval,
+  ROLES,
+  type Role,
+  rounded,
+  type TaskTime,
+  type Timeline,
+  type TimelineSpan,
+} from '../result/result.js';
+import type { LoadRecord, Tenants } from './load.js';
+import { percentile } from './statistics.js';
+
+export type StartTrace = () => Pick<Tracing, 'stop'>;
+
+const SOLO_CALLS = 5;
+
+/** More than a picture can show. */
+const MOST_SPANS = 1000;
+
+/** One call at a time, since a kernel that shares its SMs with another seems slower than it is. */
+export async function timeTasks(startTrace: StartTrace, tenants: Tenants): Promise<TaskTime[]> {
+  const tasks: TaskTime[] = [];
+  for (const role of ROLES) {
+    const calls: Map<string, number>[] = [];
+    while (calls.length < SOLO_CALLS) calls.push(await gpuTimeByName(startTrace, tenants[role]));
+    for (const name of new Set(calls.flatMap((call) => [...call.keys()]))) {
+      const times = calls.flatMap((call) => call.get(name) ?? []);
+      tasks.push({ role, name, ms: rounded(percentile(times, 50)) });
+    }
+  }
+  return tasks;
+}
+
+async function gpuTimeByName(
+  startTrace: StartTrace,
+  call: () => Promise<void>,
+): Promise<Map<string, number>> {
+  const tracing = startTrace();
+  await call();
+  const totals = new Map<string, number>();
+  for (const { kind, place, name, startMs, endMs } of (await tracing.stop()).spans) {
+    if (kind === 'copy' || place.kind === 'host') continue;
+    totals.set(name, (totals.get(name) ?? 0) + Math.max(endMs - startMs, 0));
+  }
+  return totals;
+}
+
+export async function traceLoad(
+  startTrace: StartTrace,
+  places: Readonly<Record<Role, GpuPlace>>,
+  load: () => Promise<LoadRecord>,
+): Promise<Timeline> {
+  const tracing = startTrace();
+  const originMs = clockMs();
+  const { requests } = await load();
+  const { spans } = await tracing.stop();
+
+  const placeOf = (place: ExecPlace): TimelineSpan['place'] => {
+    if (place.kind === 'host') return 'host';
+    return (place.kind === 'green' && ROLES.find((role) => places[role] === place)) || 'device';
+  };
+  return crop({
+    requests: requests.map(({ startMs, endMs }) => ({
+      startMs: startMs - originMs,
+      endMs: endMs - originMs,
+    })),
+    spans: spans.map(({ place, stream = null, kind, name, startMs, endMs }) => ({
+      place: placeOf(place),
+      stream,
+      kind,
+      name,
+      startMs,
+      endMs,
+    })),
+  });
+}
+
+/** Keeps what lies between the first arrival, which becomes time 0, and the last answer or the last span with room. */
+function crop({ requests, spans }: Timeline): Timeline {
+  const from = requests[0]?.startMs ?? 0;
+  const later = spans.filter(({ endMs }) => endMs > from).sort((a, b) => a.startMs - b.startMs);
+  const lastAnswer = Math.max(...requests.map(({ endMs }) => endMs));
+  const to = Math.min(lastAnswer, later[MOST_SPANS]?.startMs ?? Infinity);
+
+  const clamp = (ms: number) => rounded(Math.max(Math.min(ms, to) - from, 0));
+  const clip = <Bar extends Interval>(bars: readonly Bar[]) =>
+    bars
+      .filter(({ startMs }) => startMs < to)
+      .map((bar) => ({ ...bar, startMs: clamp(bar.startMs), endMs: clamp(bar.endMs) }));
+  return { requests: clip(requests), spans: clip(later) };
+}

@@ -1,0 +1,75 @@
+import { addon } from '../../../../native/binding.js';
+import { ExecPlaceError, explained } from '../../../../native/errors.js';
+import { ExecPlace } from '../../../../places/exec-place.js';
+import { describeLimits } from '../../../../places/partition.js';
+import type { GpuPlace } from '../../../../places/place.js';
+import { Arrivals } from '../arrivals.js';
+import { partitionSizesOf } from '../partition-sizes.js';
+import { FORMAT, type SweepResult, VERSION } from '../result/result.js';
+import { judged } from '../result/verdict.js';
+import { titleOf, versionName } from '../result/wording.js';
+import { checkSweepOptions, type SweepOptions } from './options.js';
+import { runTrial, type TrialPlan } from './trial.js';
+import { checkWorkload, type Workload } from './workload.js';
+
+const DEFAULT_SHARES = [1 / 16, 1 / 8, 3 / 16, 1 / 4, 3 / 8, 1 / 2];
+
+/** Measures a workload on device 0: with no partition, with priority only, and in each split from the smallest up. */
+export async function sweep<State = undefined>(
+  workload: Workload<State>,
+  options: SweepOptions = {},
+): Promise<SweepResult> {
+  const checked = checkWorkload(workload);
+  const settings = checkSweepOptions(options);
+  const { name, rate, requests, p99Ms } = settings;
+  const device = ExecPlace.device(0);
+  const driver = addon.describeDriver();
+  const sms = sizesToTry(device, settings.sms);
+  const plans: TrialPlan[] = [
+    { arrangement: 'shared', sms: device.smCount, isFirst: true },
+    { arrangement: 'priority', sms: device.smCount },
+    ...sms.map((size) => ({ arrangement: 'partition' as const, sms: size })),
+  ];
+
+  let result: SweepResult = {
+    format: FORMAT,
+    version: VERSION,
+    name,
+    startedAt: new Date().toISOString(),
+    simulated: driver.isSimulator,
+    device: { name: addon.deviceName(0), sms: device.smCount, driver: versionName(driver.version) },
+    settings: { sms, rate, requests, p99Ms },
+    complete: false,
+    recommendedSms: null,
+    trials: [],
+  };
+
+  await using arrivals = await Arrivals.start();
+  for (const plan of plans) {
+    const next = titleOf(plan.arrangement, plan.sms, device.smCount - plan.sms);
+    await settings.onProgress({ result, next });
+    const trial = await runTrial(plan, { workload: checked, device, arrivals, settings }).catch((error) => {
+      throw explained(`The trial '${next}' did not finish`, error);
+    });
+    result = judged({ ...result, trials: [...result.trials, trial] });
+  }
+  return { ...result, complete: true };
+}
+
+function sizesToTry(device: GpuPlace, asked: readonly number[] | undefined): number[] {
+  const possible = partitionSizesOf(device.device);
+  if (possible.length === 0) throw new ExecPlaceError('UNSUPPORTED', `${device} has too few SMs to split`);
+
+  const nearestTo = (wish: number) =>
+    possible.reduce((best, size) => (Math.abs(size - wish) < Math.abs(best - wish) ? size : best));
+  const grantedFor = (wish: number) => {
+    const granted = possible.find((size) => size >= wish);
+    if (granted) return granted;
+    throw new ExecPlaceError(
+      'INVALID_ARGUMENT',
+      `A partition of ${wish} SMs leaves none of ${device} for the bulk work. ${describeLimits(device.smCount, device.splitLimits)}`,
+    );
+  };
+  const sizes = asked?.map(grantedFor) ?? DEFAULT_SHARES.map((share) => nearestTo(share * device.smCount));
+  return [...new Set(sizes)].sort((a, b) => a - b);
+}

@@ -1,0 +1,109 @@
+// One arrangement of the two roles, from making its places to closing them.
+import { setTimeout } from 'node:timers/promises';
+import type { GpuPlace, Partition } from '../../../../places/place.js';
+import { Scheduler } from '../../../api/scheduler.js';
+import { startTrace } from '../../trace/index.js';
+import type { Arrivals } from '../arrivals.js';
+import type { Role, Trial } from '../result/result.js';
+import { applyLoad, type Tenants } from './load.js';
+import type { SweepSettings } from './options.js';
+import { type StartTrace, timeTasks, traceLoad } from './profile.js';
+import { latenciesOf } from './statistics.js';
+import { Watchdog } from './watchdog.js';
+import type { Workload } from './workload.js';
+
+export interface TrialPlan {
+  readonly arrangement: Trial['arrangement'];
+  /** Those of the urgent role. */
+  readonly sms: number;
+  /** The first trial also has to warm up V8 and the GPU's clocks. */
+  readonly isFirst?: boolean;
+}
+
+interface Bench {
+  readonly workload: Workload<unknown>;
+  readonly device: GpuPlace;
+  readonly arrivals: Arrivals;
+  readonly settings: SweepSettings;
+}
+
+/** Every trial gets the same arrivals, so that none is luckier than another. */
+const SEEDS = { warmUp: 1, timed: 2, traced: 3 };
+const WARM_UP_REQUESTS = 100;
+const TRACED_REQUESTS = 12;
+
+/** How long a failed trial waits for its work. A kernel that hangs would keep it for ever. */
+const GRACE_MS = 2000;
+
+const OUTSIDE_SCOPES = 'The work outside scopes';
+
+export async function runTrial(plan: TrialPlan, bench: Bench): Promise<Trial> {
+  const { device, settings } = bench;
+  const partition = plan.arrangement === 'partition' ? await device.split([plan.sms, 'rest']) : undefined;
+  const [urgent, bulk] = partition?.places ?? [device, device];
+  const scheduler = new Scheduler();
+  try {
+    using watchdog = new Watchdog(settings.timeoutMs, settings.signal);
+    const trial = await watchdog.race(measure(plan, bench, scheduler, { urgent, bulk }, watchdog));
+    await watchdog.race(watchdog.watch(OUTSIDE_SCOPES, () => close(scheduler, partition))());
+    return trial;
+  } catch (error) {
+    bench.arrivals.stop();
+    const closing = close(scheduler, partition).catch(() => {});
+    await Promise.race([closing, setTimeout(GRACE_MS, undefined, { ref: false })]);
+    throw error;
+  }
+}
+
+async function close(scheduler: Scheduler, partition: Partition | undefined): Promise<void> {
+  try {
+    await scheduler.close();
+  } finally {
+    await partition?.close();
+  }
+}
+
+async function measure(
+  { arrangement, isFirst }: TrialPlan,
+  { workload, arrivals, settings }: Bench,
+  scheduler: Scheduler,
+  places: Readonly<Record<Role, GpuPlace>>,
+  watchdog: Watchdog,
+): Promise<Trial> {
+  const state = await watchdog.watch('setup()', async () => {
+    const made = await workload.setup?.(scheduler);
+    await scheduler.wait();
+    return made;
+  })();
+  const tenantOf = (role: Role, priority: number) =>
+    watchdog.watch(`${role}()`, async () => {
+      const scope = scheduler.scope({ priority });
+      await workload[role](scope, places[role], state);
+      await scope.close();
+    });
+  const tenants: Tenants = {
+    urgent: tenantOf('urgent', arrangement === 'shared' ? 0 : 1),
+    bulk: tenantOf('bulk', 0),
+  };
+  const load = (count: number, seed: number) =>
+    applyLoad(tenants, arrivals, { perSecond: settings.rate, count, seed });
+  // A trace's end waits for all of the scheduler's work.
+  const trace: StartTrace = () => {
+    const tracing = startTrace(scheduler);
+    return { stop: watchdog.watch(OUTSIDE_SCOPES, () => tracing.stop()) };
+  };
+
+  // Kernels are loaded first, since that waits for the device. Then a load makes the streams and fills the caches.
+  await tenants.urgent();
+  await tenants.bulk();
+  await load(isFirst ? settings.requests : WARM_UP_REQUESTS, SEEDS.warmUp);
+
+  const timed = await load(settings.requests, SEEDS.timed);
+  return {
+    arrangement,
+    urgent: { sms: places.urgent.smCount, ...latenciesOf(timed) },
+    bulk: { sms: places.bulk.smCount, perSecond: Number(timed.itemsPerSecond.toPrecision(6)) },
+    timeline: await traceLoad(trace, places, () => load(TRACED_REQUESTS, SEEDS.traced)),
+    tasks: await timeTasks(trace, tenants),
+  };
+}

@@ -1,0 +1,67 @@
+import { addAbortListener } from 'node:events';
+import { ExecPlaceError } from '../../../../native/errors.js';
+import { messageOf } from '../../../../places/describing.js';
+import { abortion } from '../../../core/order/abort.js';
+import { duration, HANG_REMEDY } from '../result/wording.js';
+
+/** Ends a trial at the first call of the workload's that throws or hangs, or at an abort. */
+export class Watchdog implements Disposable {
+  readonly #halt = new AbortController();
+  readonly #timeoutMs: number;
+  readonly #timers: NodeJS.Timeout[] = [];
+  readonly #abortListener: Disposable | undefined;
+
+  constructor(timeoutMs: number, signal: AbortSignal | undefined) {
+    this.#timeoutMs = timeoutMs;
+    if (signal?.aborted) throw abortion(signal);
+    this.#abortListener = signal && addAbortListener(signal, () => this.#halt.abort(abortion(signal)));
+  }
+
+  /** Settles as `work` does, unless the trial ends first. */
+  race<Result>(work: Promise<Result>): Promise<Result> {
+    const { signal } = this.#halt;
+    return new Promise((resolve, reject) => {
+      addAbortListener(signal, () => reject(signal.reason));
+      work.then(resolve, reject);
+    });
+  }
+
+  /**
+   * Gives `action` under watch. Once the trial has ended it throws, which unwinds whatever loop calls it. Calls may
+   * queue behind each other, so it is a hang only if none of them ends.
+   */
+  watch<Result>(subject: string, action: () => Result | Promise<Result>): () => Promise<Result> {
+    const { signal } = this.#halt;
+    let pending = 0;
+    const timer = setTimeout(() => pending > 0 && this.#halt.abort(this.#hang(subject)), this.#timeoutMs);
+    this.#timers.push(timer);
+
+    return async () => {
+      signal.throwIfAborted();
+      if (pending++ === 0) timer.refresh();
+      try {
+        return await action();
+      } catch (cause) {
+        const code = cause instanceof ExecPlaceError ? cause.code : 'TASK_FAILED';
+        this.#halt.abort(new ExecPlaceError(code, `${subject} failed: ${messageOf(cause)}`, { cause }));
+        throw signal.reason;
+      } finally {
+        pending--;
+        if (!signal.aborted) timer.refresh();
+      }
+    };
+  }
+
+  #hang(subject: string): ExecPlaceError {
+    return new ExecPlaceError(
+      'TASK_FAILED',
+      `${subject} has not finished in ${duration(this.#timeoutMs)}. ${HANG_REMEDY}`,
+    );
+  }
+
+  [Symbol.dispose](): void {
+    this.#halt.abort();
+    this.#abortListener?.[Symbol.dispose]();
+    for (const timer of this.#timers) clearTimeout(timer);
+  }
+}

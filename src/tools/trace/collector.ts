@@ -1,0 +1,179 @@
+import { addon } from '../../../native/binding.js';
+import type { ExecPlace } from '../../../places/exec-place.js';
+import { host } from '../../../places/host-place.js';
+import type { DataState } from '../../core/data/logical-data.js';
+import type { Cut } from '../../core/data/tiling.js';
+import type { Job } from '../../core/job.js';
+import type { Move, Tracer } from '../../core/tracer.js';
+import type { Station } from '../../device/streams/place-runtime.js';
+import type { Track } from '../../device/streams/timeline.js';
+import type { Interval } from '../../device/streams/timers.js';
+import type { Use } from '../../work/graphs/edges.js';
+import { labelOf } from './label.js';
+import type { Span } from './trace.js';
+
+/** A span, with what only the trace's own analyses need. */
+export interface Entry {
+  readonly span: Span;
+  /** All that it kept busy. */
+  readonly places: readonly ExecPlace[];
+  readonly uses: readonly Use[];
+}
+
+export interface Collected {
+  /** A task comes after those that it depends on. */
+  readonly entries: readonly Entry[];
+  readonly durationMs: number;
+  readonly truncated: boolean;
+  readonly untimed: number;
+}
+
+type Subject = Pick<Span, 'kind' | 'name' | 'task' | 'bytes'>;
+
+const AT_HOST = [host];
+
+/** Notes what a scheduler does. It keeps no job or data alive. */
+export class Collector implements Tracer {
+  lastSerial = Infinity;
+  readonly #firstSerial: number;
+  readonly #maxSpans: number;
+  readonly #hasRanges: boolean;
+  readonly #began = performance.now();
+  /** Each operation takes its slot when it is planned, and fills it when it is over. */
+  readonly #slots: (Entry | undefined)[] = [];
+  /** What stands for each piece of data in `uses`, until its next `set`. */
+  readonly #versions = new WeakMap<DataState, object>();
+  /** The versions that a cut has made of one. Its uses count as uses of them all. */
+  readonly #heirs = new WeakMap<object, object[]>();
+  #isTruncated = false;
+  #untimed = 0;
+
+  constructor(firstSerial: number, maxSpans: number, hasRanges: boolean) {
+    this.#firstSerial = firstSerial;
+    this.#maxSpans = maxSpans;
+    this.#hasRanges = hasRanges;
+  }
+
+  planned(what: Parameters<Tracer['planned']>[0], job: Job, name: string, track: Track): void {
+    if (!this.#covers(job)) return;
+    const subject = subjectOf(what === 'graph' ? 'graph' : 'task', job, name);
+    if (this.#hasRanges && what !== 'JavaScript body') track.labelLatest(labelOf(subject.name));
+    if (this.#hasRoom()) this.#timeOn(track, subject, this.#usesOf(job));
+  }
+
+  moved(move: Move, data: DataState, bytes: number, track: Track): void {
+    const name = `${move} of ${data}`;
+    if (this.#hasRanges) track.labelLatest(labelOf(name));
+    if (this.#hasRoom()) this.#timeOn(track, { kind: 'copy', name, task: undefined, bytes }, []);
+  }
+
+  replaced(data: DataState): void {
+    this.#versions.delete(data);
+  }
+
+  cut({ old, pieces }: Cut): void {
+    this.#heirs.set(
+      this.#versionOf(old),
+      pieces.map((piece) => this.#versionOf(piece)),
+    );
+  }
+
+  callGpuBody<Result>(job: Job, name: string, call: () => Result): Result {
+    if (!this.#hasRanges || !this.#covers(job)) return call();
+    addon.pushRange(labelOf(subjectOf('task', job, name).name));
+    try {
+      return call();
+    } finally {
+      addon.popRange();
+    }
+  }
+
+  async runOnHost(job: Job, name: string, run: () => Promise<unknown>): Promise<unknown> {
+    if (!this.#covers(job)) return run();
+    const subject = subjectOf('task', job, name);
+    const fill = this.#hasRoom() ? this.#takeSlot(subject, AT_HOST, undefined, this.#usesOf(job)) : undefined;
+    const range = this.#hasRanges ? addon.startRange(labelOf(subject.name)) : undefined;
+    const start = performance.now();
+    try {
+      return await run();
+    } finally {
+      fill?.({ start, end: performance.now() });
+      if (range !== undefined) addon.endRange(range);
+    }
+  }
+
+  /** Leaves out what is still in flight. */
+  take(): Collected {
+    const inherited = ({ data, writes }: Use): Use[] =>
+      this.#lastHeirsOf(data).map((heir) => ({ data: heir, writes }));
+    return {
+      entries: this.#slots
+        .splice(0)
+        .flatMap((entry) => (entry ? { ...entry, uses: entry.uses.flatMap(inherited) } : [])),
+      durationMs: performance.now() - this.#began,
+      truncated: this.#isTruncated,
+      untimed: this.#untimed,
+    };
+  }
+
+  #covers({ serial }: Job): boolean {
+    return serial >= this.#firstSerial && serial <= this.lastSerial;
+  }
+
+  #hasRoom(): boolean {
+    this.#isTruncated ||= this.#slots.length === this.#maxSpans;
+    return !this.#isTruncated;
+  }
+
+  #usesOf({ accesses }: Job): Use[] {
+    return accesses.map(({ data, writes }) => ({ data: this.#versionOf(data), writes }));
+  }
+
+  /** With no recursion, since tiles of tiles may go thousands deep. */
+  #lastHeirsOf(version: object): object[] {
+    const all = [version];
+    for (const each of all) {
+      for (const heir of this.#heirs.get(each) ?? []) all.push(heir);
+    }
+    return all.filter((each) => !this.#heirs.has(each));
+  }
+
+  #versionOf(data: DataState): object {
+    const version = this.#versions.get(data) ?? {};
+    this.#versions.set(data, version);
+    return version;
+  }
+
+  #timeOn(track: Track, subject: Subject, uses: readonly Use[]): void {
+    track.timeLatest(this.#takeSlot(subject, (track.station as Station).places, track.id, uses));
+  }
+
+  #takeSlot(
+    subject: Subject,
+    places: readonly ExecPlace[],
+    stream: number | undefined,
+    uses: readonly Use[],
+  ) {
+    const slot = this.#slots.push(undefined) - 1;
+    return (interval: Interval | undefined): void => {
+      if (interval === undefined) {
+        this.#untimed++;
+        return;
+      }
+      const startMs = Math.max(interval.start - this.#began, 0);
+      const endMs = Math.max(interval.end - this.#began, startMs);
+      const span = Object.freeze({ ...subject, place: places[0] as ExecPlace, stream, startMs, endMs });
+      this.#slots[slot] = { span, places, uses };
+    };
+  }
+}
+
+/** A function's `name` can be made anything. */
+function subjectOf(kind: Span['kind'], job: Job, name: unknown): Subject {
+  return {
+    kind,
+    name: typeof name === 'string' && name !== '' ? name : 'anonymous',
+    task: job.number,
+    bytes: undefined,
+  };
+}

@@ -1,0 +1,114 @@
+// A launch's arguments: checked at submission, and written into its command when it is planned.
+// Pointers and small integers have loops of their own, which halves the cost of both steps.
+import { putWide } from '../../../native/commands.js';
+import { ExecPlaceError } from '../../../native/errors.js';
+import type { DataPlace } from '../../../places/data-place.js';
+import { invalid } from '../../../places/validation.js';
+import { addressFor, copyFor } from '../../core/data/coherence.js';
+import type { Element } from '../../core/data/element-types.js';
+import { DataAccess } from '../../core/data/logical-data.js';
+import type { Parameter, Signature } from './params.js';
+
+function refusal({ index, text }: Parameter, expected: string, value: unknown): ExecPlaceError {
+  return invalid(`the argument for params[${index}] (${text})`, expected, value);
+}
+
+function checkPointer(parameter: Parameter, value: unknown): void {
+  if (!(value instanceof DataAccess))
+    throw refusal(parameter, 'an access, such as x.readWrite(), or null', value);
+  if (parameter.element !== value.data.element && parameter.element !== undefined) {
+    throw refusal(parameter, `an access to ${parameter.element.name} data`, value);
+  }
+  if (!(parameter.isConst || value.writes)) {
+    throw refusal(parameter, 'a write() or readWrite(), unless params declares the pointer const', value);
+  }
+}
+
+/** Returns the value to keep: of a struct a copy, since the caller may change it before the launch is planned. */
+function checkValue(parameter: Parameter, value: unknown): unknown {
+  const { kind, element, bytes } = parameter;
+  if (kind === 'struct') {
+    if (!ArrayBuffer.isView(value) || value.byteLength !== bytes) {
+      throw refusal(parameter, `a typed array or DataView of ${bytes} bytes`, value);
+    }
+    const words = new Int32Array(parameter.words);
+    new Uint8Array(words.buffer).set(new Uint8Array(value.buffer, value.byteOffset, bytes));
+    return words;
+  }
+  if (element ? element.accepts(value) : typeof value === 'boolean') return value;
+  throw refusal(parameter, element?.expectation ?? 'true or false', value);
+}
+
+/** Only accesses to tokens may follow the kernel's own arguments. */
+function trailingTokens({ parameters }: Signature, values: readonly unknown[]): DataAccess[] {
+  const extras = values.slice(parameters.length);
+  const isToken = (value: unknown): value is DataAccess => value instanceof DataAccess && !value.data.element;
+  if (extras.length > 0 && extras.every(isToken)) return extras;
+  const list = parameters.map(({ text }) => text).join(', ');
+  const message = `it takes ${parameters.length} arguments (${list}), but got ${values.length}`;
+  throw new ExecPlaceError('INVALID_ARGUMENT', message);
+}
+
+/** Returns the accesses among `values`, and replaces each struct in it by a copy. */
+export function checkArguments(signature: Signature, values: unknown[]): DataAccess[] {
+  const tokens =
+    values.length === signature.parameters.length ? undefined : trailingTokens(signature, values);
+  const { pointers, smallIntegers, others } = signature;
+  for (let i = 0; i < smallIntegers.length; i++) {
+    const parameter = smallIntegers[i] as Parameter;
+    const value = values[parameter.index];
+    if (!(parameter.element as Element).acceptsInteger(value)) checkValue(parameter, value);
+  }
+  for (let i = 0; i < others.length; i++) {
+    const parameter = others[i] as Parameter;
+    values[parameter.index] = checkValue(parameter, values[parameter.index]);
+  }
+
+  let count = 0;
+  for (let i = 0; i < pointers.length; i++) {
+    const parameter = pointers[i] as Parameter;
+    const value = values[parameter.index];
+    if (value === null) continue;
+    checkPointer(parameter, value);
+    count++;
+  }
+  // Made at its final length: growing or shrinking an array costs more than this second loop.
+  const accesses = new Array<DataAccess>(count);
+  for (let i = 0, at = 0; at < count; i++) {
+    const value = values[(pointers[i] as Parameter).index];
+    if (value !== null) accesses[at++] = value as DataAccess;
+  }
+  return tokens === undefined ? accesses : accesses.concat(tokens);
+}
+
+/** Writes checked values into `words`, from `start` on. */
+export function writeArguments(
+  { pointers, smallIntegers, others }: Signature,
+  values: readonly unknown[],
+  usual: DataPlace,
+  words: Int32Array,
+  start: number,
+): void {
+  for (let i = 0; i < pointers.length; i++) {
+    const { index, offset } = pointers[i] as Parameter;
+    const value = values[index];
+    const copy = value === null ? undefined : copyFor(value as DataAccess, usual);
+    if (copy === undefined) {
+      putWide(words, start + offset, value === null ? 0 : addressFor(value as DataAccess, usual));
+    } else {
+      words[start + offset] = copy.lowWord;
+      words[start + offset + 1] = copy.highWord;
+    }
+  }
+  for (let i = 0; i < smallIntegers.length; i++) {
+    const { index, offset } = smallIntegers[i] as Parameter;
+    words[start + offset] = values[index] as number;
+  }
+  for (let i = 0; i < others.length; i++) {
+    const { index, offset, kind, element } = others[i] as Parameter;
+    const value = values[index];
+    if (element) element.put(words, start + offset, value as number | bigint);
+    else if (kind === 'bool') words[start + offset] = value ? 1 : 0;
+    else words.set(value as Int32Array, start + offset);
+  }
+}

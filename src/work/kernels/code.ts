@@ -1,0 +1,192 @@
+import {
+  addon,
+  type FunctionInfo,
+  type Handle,
+  type HostKernelInfo,
+  type KernelSource,
+} from '../../../native/binding.js';
+import { ExecPlaceError, explained } from '../../../native/errors.js';
+import { once } from '../../../places/closing.js';
+import { ContextPlace } from '../../../places/context-place.js';
+import { show } from '../../../places/describing.js';
+import { deviceCount, limitsOf } from '../../../places/devices.js';
+import { compileForDevice, compileForHost } from './compiler.js';
+import { checkSignature, type Signature } from './params.js';
+import { parameterSizesIn } from './ptx.js';
+
+interface User {
+  /** Resolves once its launches of the kernel are over. */
+  stopUsing(kernel: KernelCode): Promise<void>;
+}
+
+export interface LoadedKernel extends FunctionInfo {
+  readonly library: Handle<'library'>;
+}
+
+interface Load {
+  readonly finished: Promise<unknown>;
+  readonly unload: () => Promise<void>;
+}
+
+/** One kernel, compiled and loaded wherever it is needed. */
+export class KernelCode {
+  static readonly #open = new Set<KernelCode>();
+  static #count = 0;
+
+  readonly id = ++KernelCode.#count;
+  readonly name: string;
+  readonly signature: Signature;
+  readonly users = new Set<User>();
+  isOpen = true;
+  onHost: HostKernelInfo | undefined = undefined;
+
+  readonly #origin: KernelSource | Uint8Array;
+  /** By primary place. */
+  readonly #loads = new Map<ContextPlace, Load>();
+  readonly #functions = new Map<ContextPlace, LoadedKernel>();
+
+  constructor(name: string, signature: Signature, origin: KernelSource | Uint8Array) {
+    this.name = name;
+    this.signature = signature;
+    this.#origin = origin;
+  }
+
+  /** Resolves once the kernel is loaded on the open devices. If there are none, it is only checked. */
+  static async create(
+    name: string,
+    signature: Signature,
+    origin: KernelSource | Uint8Array,
+  ): Promise<KernelCode> {
+    const code = new KernelCode(name, signature, origin);
+    try {
+      if (ContextPlace.openDevices().length === 0) await code.#explaining(code.#checkUnloaded());
+      await Promise.all(ContextPlace.openDevices().map((device) => code.loadAt(device)));
+    } catch (error) {
+      await code.close();
+      throw error;
+    }
+    KernelCode.#open.add(code);
+    return code;
+  }
+
+  /**
+   * Loads a kernel that a task needs now, and every other open kernel with it. Loading waits for the device's
+   * running kernels and stalls all launches meanwhile, so the time for it is before a place's first task.
+   */
+  async loadAllAt(place: ContextPlace): Promise<void> {
+    const own = this.loadAt(place);
+    await Promise.allSettled([own, ...[...KernelCode.#open].map((code) => code.loadAt(place))]);
+    await own;
+  }
+
+  /** `place` is undefined for the host. */
+  prepare(place: ContextPlace | undefined): Promise<unknown> {
+    return place ? this.loadAt(place) : this.buildForHost();
+  }
+
+  /** If that fails, it is for a task to try again and report it. */
+  startPreparing(place: ContextPlace | undefined): void {
+    if (!(place ? this.functionAt(place) : this.onHost)) this.prepare(place).catch(() => {});
+  }
+
+  functionAt(place: ContextPlace): LoadedKernel | undefined {
+    return this.#functions.get(place.primary);
+  }
+
+  loadAt({ primary }: ContextPlace): Promise<unknown> {
+    const known = this.#loads.get(primary);
+    if (known) return known.finished;
+
+    const finished = this.#explaining(this.#load(primary));
+    const forget = () => {
+      this.#functions.delete(primary);
+      this.#loads.delete(primary);
+      primary.cleanups.delete(unload);
+    };
+    const unload = once(() => finished.then((library) => addon.dispose([library]).then(forget), forget));
+    primary.cleanups.add(unload);
+    this.#loads.set(primary, { finished, unload });
+    // The cause may pass, as a lack of memory does, so the next use tries again.
+    finished.catch(forget);
+    return finished;
+  }
+
+  async #load(primary: ContextPlace): Promise<Handle<'library'>> {
+    const library = await this.#openLibrary(primary.device);
+    try {
+      const loaded = await addon.loadFunction(library, primary.info.handle);
+      if (loaded.parameterSizes) checkSignature(this.signature, loaded.parameterSizes);
+      this.#functions.set(primary, { ...loaded, library });
+      return library;
+    } catch (error) {
+      await addon.dispose([library]);
+      throw error;
+    }
+  }
+
+  async #openLibrary(device: number): Promise<Handle<'library'>> {
+    const origin = this.#origin;
+    if (origin instanceof Uint8Array) {
+      this.#checkAgainst(Buffer.from(origin).toString('latin1'), this.name);
+      return addon.openLibrary(origin, this.name);
+    }
+    const { cubin, ptx, loweredName } = await compileForDevice(origin, limitsOf(device).capability);
+    this.#checkAgainst(ptx, loweredName);
+    return addon.openLibrary(cubin, loweredName);
+  }
+
+  #checkAgainst(ptx: string, name: string): void {
+    const sizes = parameterSizesIn(ptx, name);
+    if (sizes) checkSignature(this.signature, sizes);
+  }
+
+  /** Finds the errors that need no context, so that no device gets one that the program did not ask for. */
+  async #checkUnloaded(): Promise<void> {
+    if (deviceCount() === 0 && !(this.#origin instanceof Uint8Array)) await this.#build();
+    else await addon.dispose([await this.#openLibrary(0)]);
+  }
+
+  sourceForHost(): KernelSource {
+    if (!(this.#origin instanceof Uint8Array)) return this.#origin;
+    throw new ExecPlaceError(
+      'UNSUPPORTED',
+      'the host place needs its source. Use Kernel.compile in place of Kernel.load',
+    );
+  }
+
+  buildForHost(): Promise<void> {
+    return this.#explaining(this.#build());
+  }
+
+  async #build(): Promise<void> {
+    const built = await compileForHost(this.sourceForHost());
+    checkSignature(this.signature, built.parameterSizes);
+    this.onHost = built;
+  }
+
+  async #explaining<Result>(step: Promise<Result>): Promise<Result> {
+    try {
+      return await step;
+    } catch (error) {
+      throw explained(`Cannot prepare ${this}`, error);
+    }
+  }
+
+  readonly close = once(async () => {
+    this.isOpen = false;
+    KernelCode.#open.delete(this);
+    await Promise.all([...this.users].map((user) => user.stopUsing(this)));
+    await Promise.all([...this.#loads.values()].map(({ unload }) => unload()));
+    this.users.clear();
+    this.onHost = undefined;
+  });
+
+  checkOpen(): this {
+    if (!this.isOpen) throw new ExecPlaceError('CLOSED', `Cannot use ${this}: it is closed`);
+    return this;
+  }
+
+  toString(): string {
+    return `kernel ${show(this.name)}`;
+  }
+}

@@ -1,0 +1,100 @@
+import type { FunctionInfo, LaunchLimits } from '../../../native/binding.js';
+import type { Geometry } from '../../../native/commands.js';
+import { checkInteger, checkOptions, invalid, isIntegerIn } from '../../../places/validation.js';
+
+type Extent = number | readonly [x: number, y?: number, z?: number];
+
+/** How many threads a launch has. */
+export interface LaunchGeometry {
+  /** In blocks. With a zero extent the kernel does not run. */
+  grid: Extent;
+  /** In threads. */
+  block: Extent;
+  /** Dynamic shared memory for each block. */
+  sharedBytes?: number | undefined;
+}
+
+/** Those of a recent GPU, so that a launch which runs at the host runs there too. */
+export const HOST_LIMITS: LaunchLimits = {
+  gridX: 2 ** 31 - 1,
+  gridY: 65535,
+  gridZ: 65535,
+  blockX: 1024,
+  blockY: 1024,
+  blockZ: 64,
+  threads: 1024,
+  sharedBytes: 227 * 1024,
+};
+
+function axisOf(name: string, extent: unknown, axis: 0 | 1 | 2, least: number, most: number): number {
+  let value = axis === 0 ? extent : 1;
+  if (typeof extent !== 'number') {
+    if (!Array.isArray(extent) || extent.length > 3) throw invalid(name, 'a number or [x, y?, z?]', extent);
+    value = axis === 0 ? extent[0] : (extent[axis] ?? 1);
+  }
+  return isIntegerIn(value, least, most) ? value : checkInteger(`${name}.${'xyz'[axis]}`, value, least, most);
+}
+
+/** Checks a launch's geometry, and copies it, since the caller may change the object. */
+export function checkGeometry(geometry: LaunchGeometry, limits: LaunchLimits): Geometry {
+  if (typeof geometry !== 'object' || geometry === null)
+    throw invalid('the geometry', '{ grid, block }', geometry);
+  checkOptions('the geometry', geometry, ['grid', 'block', 'sharedBytes']);
+  const { grid, block, sharedBytes } = geometry;
+  const checked = {
+    gridX: axisOf('grid', grid, 0, 0, limits.gridX),
+    gridY: axisOf('grid', grid, 1, 0, limits.gridY),
+    gridZ: axisOf('grid', grid, 2, 0, limits.gridZ),
+    blockX: axisOf('block', block, 0, 1, limits.blockX),
+    blockY: axisOf('block', block, 1, 1, limits.blockY),
+    blockZ: axisOf('block', block, 2, 1, limits.blockZ),
+    sharedBytes: checkInteger('sharedBytes', sharedBytes ?? 0, 0, limits.sharedBytes),
+  };
+  checkThreads(checked, limits.threads);
+  return checked;
+}
+
+/** Whether checking `geometry` would give `checked` again. */
+export function wouldCheckAs(geometry: LaunchGeometry, checked: Geometry): boolean {
+  for (const key in geometry) {
+    if (key !== 'grid' && key !== 'block' && key !== 'sharedBytes') return false;
+  }
+  return (
+    isSameExtent(geometry?.grid, checked.gridX, checked.gridY, checked.gridZ) &&
+    isSameExtent(geometry.block, checked.blockX, checked.blockY, checked.blockZ) &&
+    (geometry.sharedBytes ?? 0) === checked.sharedBytes
+  );
+}
+
+function isSameExtent(extent: unknown, x: number, y: number, z: number): boolean {
+  if (!Array.isArray(extent)) return extent === x && y === 1 && z === 1;
+  return extent.length <= 3 && extent[0] === x && (extent[1] ?? 1) === y && (extent[2] ?? 1) === z;
+}
+
+/** A kernel's registers, launch bounds and static shared memory may allow less than the device does. */
+export function checkFits(geometry: Geometry, { maxThreads, maxSharedBytes }: FunctionInfo): void {
+  checkThreads(geometry, maxThreads);
+  if (geometry.sharedBytes > maxSharedBytes)
+    throw invalid('sharedBytes', `at most ${maxSharedBytes}`, geometry.sharedBytes);
+}
+
+function checkThreads({ blockX, blockY, blockZ }: Geometry, most: number): void {
+  if (blockX * blockY * blockZ > most)
+    throw invalid('the block', `at most ${most} threads`, [blockX, blockY, blockZ]);
+}
+
+export function isEmpty({ gridX, gridY, gridZ }: Geometry): boolean {
+  return gridX === 0 || gridY === 0 || gridZ === 0;
+}
+
+export function isEqualGeometry(a: Geometry, b: Geometry): boolean {
+  return (
+    a.gridX === b.gridX &&
+    a.gridY === b.gridY &&
+    a.gridZ === b.gridZ &&
+    a.blockX === b.blockX &&
+    a.blockY === b.blockY &&
+    a.blockZ === b.blockZ &&
+    a.sharedBytes === b.sharedBytes
+  );
+}

@@ -1,0 +1,113 @@
+import { types } from 'node:util';
+import type { KernelSource } from '../../../native/binding.js';
+import { Described } from '../../../places/describing.js';
+import { contextOf, type ExecPlace } from '../../../places/exec-place.js';
+import { checkOptions, checkText, invalid } from '../../../places/validation.js';
+import { KernelCode } from './code.js';
+import { type Param, parseSignature } from './params.js';
+
+interface KernelDescription<Params> {
+  /** For source, as C++ spells it: `axpy`, `ops::scale<float>`. For an image, the symbol. */
+  name: string;
+  params: Params;
+}
+
+export interface CompileOptions<Params> extends KernelDescription<Params> {
+  /** CUDA C++. */
+  source: string;
+  /** For NVRTC, one to a string: `-DTILE=16`. */
+  options?: readonly string[] | undefined;
+  /** The text of each file that the source includes, by its name. */
+  headers?: Readonly<Record<string, string>> | undefined;
+}
+
+export interface LoadOptions<Params> extends KernelDescription<Params> {
+  /** PTX, a cubin or a fatbin. */
+  image: string | ArrayBufferView | ArrayBuffer;
+}
+
+function copyImage(image: unknown): Uint8Array {
+  if (typeof image === 'string') return Buffer.from(checkText('image', image.replace(/\0+$/, '')));
+  const view = types.isAnyArrayBuffer(image) ? new Uint8Array(image) : image;
+  if (!ArrayBuffer.isView(view) || view.byteLength === 0)
+    throw invalid('image', 'PTX text, or the bytes of an image', image);
+  const bytes = Buffer.copyBytesFrom(new Uint8Array(view.buffer, view.byteOffset, view.byteLength));
+  return bytes.toString('utf8', 0, 3) === '\uFEFF' ? bytes.subarray(3) : bytes;
+}
+
+/** A GPU function, for use with any scheduler and place. It stays loaded until `close()`. */
+export class Kernel<Params extends readonly Param[] = readonly Param[]>
+  extends Described
+  implements AsyncDisposable
+{
+  readonly name: string;
+  readonly params: Params;
+  /** @internal */
+  readonly code: KernelCode;
+
+  private constructor(code: KernelCode, params: Params) {
+    super();
+    this.name = code.name;
+    this.params = params;
+    this.code = code;
+  }
+
+  /** Compiles CUDA C++, and resolves once it is loaded on the open devices. `COMPILE_FAILED` carries the log. */
+  static async compile<const Params extends readonly Param[]>(
+    description: CompileOptions<Params>,
+  ): Promise<Kernel<Params>> {
+    checkOptions('Kernel.compile', description, ['source', 'name', 'params', 'options', 'headers']);
+    const { params, options = [], headers = {} } = description;
+    if (!Array.isArray(options)) throw invalid('options', 'an array of strings', options);
+    if (typeof headers !== 'object' || headers === null || Symbol.iterator in headers) {
+      throw invalid('headers', 'an object of texts by their names', headers);
+    }
+    const source = {
+      text: checkText('source', description.source),
+      name: checkText('name', description.name),
+      options: Array.from(options, (option) => checkText('Each option', option)),
+      headers: Object.entries(headers).map(
+        ([name, text]) =>
+          [checkText("A header's name", name), checkText(`The header ${name}`, text, true)] as const,
+      ),
+    };
+    return new Kernel(await KernelCode.create(source.name, parseSignature(params), source), params);
+  }
+
+  /** Loads compiled code. It runs at GPU places only. */
+  static async load<const Params extends readonly Param[]>(
+    description: LoadOptions<Params>,
+  ): Promise<Kernel<Params>> {
+    checkOptions('Kernel.load', description, ['image', 'name', 'params']);
+    const { image, name, params } = description;
+    return new Kernel(
+      await KernelCode.create(checkText('name', name), parseSignature(params), copyImage(image)),
+      params,
+    );
+  }
+
+  /** @internal One that is compiled where it is first needed, so that errors are its tasks'. */
+  static deferred(source: KernelSource, params: readonly Param[]): Kernel {
+    return new Kernel(new KernelCode(source.name, parseSignature(params), source), params);
+  }
+
+  /** Loads the kernel at a place now. Otherwise its first task there waits for that. */
+  async prepare(place: ExecPlace): Promise<void> {
+    const context = contextOf("prepare's argument", place);
+    this.code.checkOpen();
+    await this.code.prepare(context);
+  }
+
+  /** Refuses new launches, waits for the submitted ones, and unloads it. */
+  close(): Promise<void> {
+    return this.code.close();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  override toString(): string {
+    return this.code.toString();
+  }
+}

@@ -1,0 +1,111 @@
+// A kernel's declared parameters.
+import type { ArgumentLayout } from '../../../native/commands.js';
+import { ExecPlaceError } from '../../../native/errors.js';
+import { show } from '../../../places/describing.js';
+import { invalid, isIntegerIn } from '../../../places/validation.js';
+import type { Access, AccessMode } from '../../core/data/data.js';
+import { type Element, type ElementType, findElement, type ScalarOf } from '../../core/data/element-types.js';
+
+type Pointee = ElementType | 'void';
+
+/** A scalar, a pointer, or a struct of that many bytes passed by value. */
+export type Param = ElementType | 'bool' | `${Pointee}*` | `const ${Pointee}*` | { readonly bytes: number };
+
+type AccessTo<Target, Mode extends AccessMode> = Access<
+  Target extends ElementType ? Target : ElementType | undefined,
+  Mode
+> | null;
+
+type ArgumentOf<Declared> = Declared extends ElementType
+  ? ScalarOf<Declared>
+  : Declared extends 'bool'
+    ? boolean
+    : Declared extends `const ${infer Target}*`
+      ? AccessTo<Target, AccessMode>
+      : Declared extends `${infer Target}*`
+        ? AccessTo<Target, 'write' | 'readWrite'>
+        : ArrayBufferView;
+
+export type ArgumentsOf<Params extends readonly Param[]> = {
+  -readonly [Index in keyof Params]: ArgumentOf<Params[Index]>;
+};
+
+export interface Parameter {
+  readonly index: number;
+  /** In a launch command, in words. */
+  readonly offset: number;
+  readonly kind: 'scalar' | 'bool' | 'pointer' | 'struct';
+  /** Of a scalar or a pointer; undefined for `void*`. */
+  readonly element: Element | undefined;
+  readonly isConst: boolean;
+  readonly bytes: number;
+  readonly words: number;
+  /** As it was declared. */
+  readonly text: string;
+}
+
+export interface Signature extends ArgumentLayout {
+  readonly parameters: readonly Parameter[];
+  // The same in three groups.
+  readonly pointers: readonly Parameter[];
+  readonly smallIntegers: readonly Parameter[];
+  readonly others: readonly Parameter[];
+}
+
+/** The most that a kernel's arguments can take on any GPU. */
+const MOST_BYTES = 32764;
+
+function parse(param: unknown, index: number, offset: number): Parameter {
+  const make = (kind: Parameter['kind'], bytes: number, element?: Element, isConst = false): Parameter => {
+    const text = typeof param === 'string' ? param : show(param);
+    return { index, offset, kind, element, isConst, bytes, words: Math.ceil(bytes / 4), text };
+  };
+  if (param === 'bool') return make('bool', 1);
+  if (typeof param === 'string') {
+    const [, qualifier, name, star] = /^(const )?(\w+)(\*)?$/.exec(param) ?? [];
+    const element = findElement(name);
+    if (star && (element || name === 'void')) return make('pointer', 8, element, qualifier !== undefined);
+    if (element && !qualifier) return make('scalar', element.bytes, element);
+  } else if (typeof param === 'object' && param !== null && 'bytes' in param) {
+    if (isIntegerIn(param.bytes, 1, MOST_BYTES)) return make('struct', param.bytes);
+  }
+  const expected =
+    "an element type such as 'float32', 'bool', a pointer such as 'const float32*', or { bytes }";
+  throw invalid(`params[${index}]`, expected, param);
+}
+
+export function parseSignature(params: unknown): Signature {
+  if (!Array.isArray(params)) throw invalid('params', "an array such as ['int32', 'float32*']", params);
+  const parameters: Parameter[] = [];
+  let words = 0;
+  for (const [index, param] of params.entries()) {
+    const parameter = parse(param, index, words);
+    parameters.push(parameter);
+    words += parameter.words;
+  }
+  const isSmallInteger = ({ kind, element, words }: Parameter) =>
+    kind === 'scalar' && element?.isInteger && words === 1;
+  return {
+    parameters,
+    pointers: parameters.filter(({ kind }) => kind === 'pointer'),
+    smallIntegers: parameters.filter(isSmallInteger),
+    others: parameters.filter((parameter) => parameter.kind !== 'pointer' && !isSmallInteger(parameter)),
+    offsets: parameters.map(({ offset }) => offset),
+    words,
+  };
+}
+
+/** Holds the declaration against the sizes that the compiled kernel really has. */
+export function checkSignature({ parameters }: Signature, sizes: readonly number[]): void {
+  if (sizes.length !== parameters.length) {
+    throw new ExecPlaceError(
+      'INVALID_ARGUMENT',
+      `it has ${sizes.length} parameters, but params lists ${parameters.length}`,
+    );
+  }
+  for (const [index, { bytes, text }] of parameters.entries()) {
+    if (bytes === sizes[index]) continue;
+    const message = `its parameter ${index} has ${sizes[index]} bytes, but params[${index}], ${text}, has ${bytes}`;
+    throw new ExecPlaceError('INVALID_ARGUMENT', message);
+  }
+}

@@ -1,0 +1,91 @@
+import { report } from 'execplace/lab';
+import { expect, test } from 'vitest';
+import { expectThrow } from '../../support/fixtures.js';
+import { resultOf, split } from './results.js';
+
+const textOf = (page) =>
+  page
+    .replace(/<style>.*<\/style>/s, '')
+    .replace(/<[^>]*>/g, ' ')
+    .replace(/\s+/g, ' ');
+const countIn = (page, part) => page.split(part).length - 1;
+
+test('it has the recommendation first, and then the three views', () => {
+  const page = report(resultOf());
+  expect(textOf(page)).toMatch(
+    /Give the urgent work 16 SMs.*Latency against throughput.*16 \+ 116 SMs 400 µs 800 µs 800 µs 116 88% recommended.*How each task scales.*search urgent · 16.5× as fast.*A timeline for each place.*Urgent, 16 SMs.*Bulk, 116 SMs.*Whole device/,
+  );
+  expect([countIn(page, '<figure>'), countIn(page, '<details')]).toEqual([2, 5]);
+  expect(page).not.toMatch(/simulat/i);
+});
+
+test('it loads nothing and runs nothing', () => {
+  const page = report(resultOf());
+  expect(page).not.toMatch(/<script|<link|<img|\b(src|href)=|url\(|@import|https?:/);
+  expect(page).toContain("default-src 'none'");
+});
+
+test('names stay text', () => {
+  const hostile = `"'></title></svg><script>alert(1)</script>&amp;\u202e\x1b`;
+  const names = /"(search|stretch|invented.mjs|Invented GPU|13.0|2020[^"]*)"/g;
+  const page = report(JSON.parse(JSON.stringify(resultOf()).replace(names, () => JSON.stringify(hostile))));
+  const tagsOf = (source) => source.match(/<\/?\w+/g);
+  expect(tagsOf(page)).toEqual(tagsOf(report(resultOf())));
+  expect(page).toContain('&#34;&#39;&#62;&#60;/title&#62;');
+  expect(page).toContain('&#38;amp;\\u202e\\u001b');
+});
+
+test('a simulated result says so in its title, at its top and over each view', () => {
+  const text = textOf(report({ ...resultOf(), simulated: true }));
+  expect(text).toMatch(/simulated execplace sweep.*Its times are not a GPU.*Simulated: Give/);
+  expect(countIn(text, '(simulated)')).toBe(3);
+});
+
+test('another target gives another recommendation, whatever is stored', () => {
+  expect(report({ ...resultOf(), recommendedSms: 8 }, { p99Ms: 0.5 })).toContain(
+    'Give the urgent work 32 SMs',
+  );
+});
+
+const idle = {
+  ...split(8, 0),
+  bulk: { sms: 124, perSecond: 0 },
+  tasks: [],
+  timeline: { requests: [], spans: [] },
+};
+test.each([
+  ['one split', resultOf(1, [split(16, 1)])],
+  [
+    'fifteen splits',
+    resultOf(
+      1,
+      Array.from({ length: 15 }, (_, at) => split(8 * at + 8, 9 / (at + 1))),
+    ),
+  ],
+  ['no split yet', { ...resultOf(), complete: false, trials: resultOf().trials.slice(0, 1) }],
+  ['no target', resultOf(null)],
+  ['a far target', resultOf(1e300)],
+  ['nothing but zeros', { ...resultOf(), trials: [idle] }],
+])('with %s, every trial is drawn within the plot', (_, result) => {
+  const page = report(result);
+  expect(page).not.toMatch(/NaN|Infinity|undefined|null|="-[\d.]+%"/);
+  const points = [...page.matchAll(/class="point" cx="([\d.]+)%" cy="([\d.]+)%"/g)];
+  expect(points).toHaveLength(result.trials.length);
+  expect(Math.max(...points.flatMap(([, x, y]) => [x, y]))).toBeLessThanOrEqual(100);
+});
+
+test('fields of a later release are ignored, and a later version is refused', () => {
+  expect(report({ ...resultOf(), power: [1] })).toBe(report(resultOf()));
+  expectThrow(() => report({ ...resultOf(), version: 2 }), 'UNSUPPORTED', /version 2.*Update execplace/);
+});
+
+test.each([
+  [null, /format 'execplace-sweep', but got null/],
+  [{ name: 'a package' }, /format 'execplace-sweep'/],
+  [{ ...resultOf(), simulated: undefined }, /result.simulated must be true or false/],
+  [{ ...resultOf(), trials: [] }, /at least one trial/],
+  [resultOf(1, [split(8, 1, { p99Ms: '1' })]), /result.trials\[2\].urgent.p99Ms must be a number.* '1'/],
+  [resultOf(1, [{ ...split(8, 1), arrangement: 'x' }]), /trials\[2\].arrangement must be 'shared' or/],
+])('a damaged result is refused, with the field: %#', (stored, message) => {
+  expectThrow(() => report(stored), 'INVALID_ARGUMENT', message);
+});
