@@ -23,6 +23,11 @@ export function checkInteger(
   throw invalid(subject, `an integer ${range}`, value);
 }
 
+export function checkPositive(subject: string, value: unknown): number {
+  if (typeof value === 'number' && Number.isFinite(value) && value > 0) return value;
+  throw invalid(subject, 'a number above 0', value);
+}
+
 /** A raw handle or address. */
 export function isHandle(value: unknown): value is bigint {
   return typeof value === 'bigint' && BigInt.asUintN(64, value) === value;

@@ -32,6 +32,22 @@ test('execplace/lab exports its API and nothing else', async () => {
   expect(printed).toEqual([['info', 'report', 'startTrace', 'sweep']]);
 });
 
+test('only execplace/lab loads valibot', async () => {
+  const hook = `export function resolve(specifier, context, next) {
+    if (specifier === 'valibot') throw new Error('loads valibot');
+    return next(specifier, context);
+  }`;
+  const program = `
+    import { register } from 'node:module';
+    register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)});
+    for (const entry of ['', '/places', '/python', '/c', '/lab'])
+      await import('execplace' + entry).catch(({ message }) => console.log('execplace' + entry, message));`;
+  expect(await runNode(['--input-type=module', '-e', program])).toMatchObject({
+    status: 0,
+    stdout: 'execplace/lab loads valibot\n',
+  });
+});
+
 test('--help needs no driver, and gives the exit codes', async () => {
   const outcome = await execplace(['sweep', '--help'], { EXECPLACE_DRIVER: 'none' });
   expect(outcome).toMatchObject({
@@ -187,6 +203,14 @@ test('a sweep of a later version is a mistake in a file, and no failure', async 
   await writeFile(at('out.json'), JSON.stringify({ ...resultOf(), version: 2 }));
   const { status, stderr } = await execplace(['report', at('out.json')]);
   expect({ status, stderr }).toEqual({ status: 2, stderr: expect.stringContaining('Update execplace') });
+});
+
+test('report --json gives every field of the format, and no other', async () => {
+  const result = resultOf(null);
+  const extended = { ...result, power: 1, trials: result.trials.map((trial) => ({ ...trial, power: 1 })) };
+  await writeFile(at('out.json'), JSON.stringify(extended));
+  const { stdout } = await execplace(['report', at('out.json'), '--json']);
+  expect(JSON.parse(stdout)).toEqual(result);
 });
 
 test('report judges a stored sweep by another target, and leaves the JSON as it is', async () => {

@@ -86,6 +86,13 @@ test.each([
   [{ ...resultOf(), trials: [] }, /at least one trial/],
   [resultOf(1, [split(8, 1, { p99Ms: '1' })]), /result.trials\[2\].urgent.p99Ms must be a number.* '1'/],
   [resultOf(1, [{ ...split(8, 1), arrangement: 'x' }]), /trials\[2\].arrangement must be 'shared' or/],
+  [{ ...resultOf(), version: 0 }, /result.version must be 1, but got 0/],
+  [{ ...resultOf(), device: null }, /result.device must be an object, but got null/],
+  [{ ...resultOf(), device: { name: '' } }, /result.device.sms must be an integer .* got undefined/],
+  [{ ...resultOf(), recommendedSms: 2 ** 53 }, /result.recommendedSms must be an integer of at least 1/],
+  [resultOf(0), /result.settings.p99Ms must be a number above 0, but got 0/],
+  [resultOf(Infinity), /result.settings.p99Ms must be a number above 0, but got Infinity/],
+  [resultOf(1, [split(8, 1, { latenciesMs: [1, -1] })]), /urgent.latenciesMs\[1\] must be a number .* -1/],
 ])('a damaged result is refused, with the field: %#', (stored, message) => {
   expectThrow(() => report(stored), 'INVALID_ARGUMENT', message);
 });

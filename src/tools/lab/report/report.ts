@@ -1,5 +1,5 @@
-import { checkOptions } from '../../../../places/validation.js';
-import { checkPositive, checkResult } from '../result/check.js';
+import { checkOptions, checkPositive } from '../../../../places/validation.js';
+import { checkResult } from '../result/check.js';
 import { FORMAT, type SweepResult, type Trial } from '../result/result.js';
 import { featuredTrial, judged, standingOf } from '../result/verdict.js';
 import { duration, figure, SIMULATED, trialTitle } from '../result/wording.js';

@@ -1,120 +1,103 @@
-// Holds a stored result against its format. Fields that a later release has added are left out.
+// Validates a stored sweep result. Unknown fields, which a later release may have added, are dropped.
+// Each schema's message says what a value must be, and `checkResult` makes a sentence of it.
+import * as v from 'valibot';
 import { ExecPlaceError } from '../../../../native/errors.js';
 import { show } from '../../../../places/describing.js';
-import { checkBoolean, checkInteger, invalid } from '../../../../places/validation.js';
+import { invalid } from '../../../../places/validation.js';
 import {
   ARRANGEMENTS,
   FORMAT,
-  type Interval,
   ROLES,
   SPAN_KINDS,
   type SweepResult,
   TIMELINE_PLACES,
-  type TimelineSpan,
-  type Trial,
   VERSION,
 } from './result.js';
 
-type Check<Value> = (path: string, value: unknown) => Value;
+const text = v.string('a string');
+const flag = v.boolean('true or false');
+const count = v.message(v.pipe(v.number(), v.safeInteger(), v.minValue(1)), 'an integer of at least 1');
+const positive = v.message(v.pipe(v.number(), v.finite(), v.gtValue(0)), 'a number above 0');
+const amount = v.message(
+  v.pipe(v.number(), v.minValue(0), v.maxValue(Number.MAX_SAFE_INTEGER)),
+  'a number from 0 to 2⁵³',
+);
 
-export function checkPositive(subject: string, value: unknown): number {
-  if (typeof value === 'number' && Number.isFinite(value) && value > 0) return value;
-  throw invalid(subject, 'a number above 0', value);
+function oneOf<const Options extends v.PicklistOptions>(options: Options) {
+  return v.picklist(options, options.map(show).join(' or '));
 }
 
-const amount: Check<number> = (path, value) => {
-  if (typeof value === 'number' && value >= 0 && value <= Number.MAX_SAFE_INTEGER) return value;
-  throw invalid(path, 'a number from 0 to 2⁵³', value);
-};
-
-const count: Check<number> = (path, value) => checkInteger(path, value, 1);
-
-const text: Check<string> = (path, value) => {
-  if (typeof value === 'string') return value;
-  throw invalid(path, 'a string', value);
-};
-
-function oneOf<const Value>(values: readonly Value[]): Check<Value> {
-  return (path, value) => {
-    if (values.includes(value as Value)) return value as Value;
-    throw invalid(path, values.map(show).join(' or '), value);
-  };
+function arrayOf<Item extends v.GenericSchema>(item: Item) {
+  return v.array(item, 'an array');
 }
 
-function orNull<Value>(check: Check<Value>): Check<Value | null> {
-  return (path, value) => (value === null ? null : check(path, value));
-}
-
-function listOf<Value>(check: Check<Value>): Check<Value[]> {
-  return (path, value) => {
-    if (!Array.isArray(value)) throw invalid(path, 'an array', value);
-    return Array.from(value, (element, index) => check(`${path}[${index}]`, element));
-  };
-}
-
-function record<Shape>(fields: { readonly [Key in keyof Shape]: Check<Shape[Key]> }): Check<Shape> {
-  return (path, value) => {
-    if (typeof value !== 'object' || value === null) throw invalid(path, 'an object', value);
-    const checked = Object.entries<Check<unknown>>(fields).map(([key, check]) => [
-      key,
-      check(`${path}.${key}`, Reflect.get(value, key)),
-    ]);
-    return Object.fromEntries(checked);
-  };
+/** Valibot gives a missing field the message of its object, so this takes the message from the field's own schema. */
+function objectOf<Fields extends Record<string, v.GenericSchema>>(fields: Fields) {
+  return v.object(fields, ({ path }) => {
+    const missing = path && fields[path[0].key as string];
+    return (missing && v.safeParse(missing, undefined).issues?.[0].message) ?? 'an object';
+  });
 }
 
 const interval = { startMs: amount, endMs: amount };
 
-const span = record<TimelineSpan>({
+const span = objectOf({
   place: oneOf(TIMELINE_PLACES),
-  stream: orNull(amount),
+  stream: v.nullable(amount),
   kind: oneOf(SPAN_KINDS),
   name: text,
   ...interval,
 });
 
-const trial = record<Trial>({
+const trial = objectOf({
   arrangement: oneOf(ARRANGEMENTS),
-  urgent: record({
+  urgent: objectOf({
     sms: count,
-    overloaded: checkBoolean,
+    overloaded: flag,
     p50Ms: amount,
     p99Ms: amount,
     maxMs: amount,
     eventLoopP99Ms: amount,
-    latenciesMs: listOf(amount),
+    latenciesMs: arrayOf(amount),
   }),
-  bulk: record({ sms: count, perSecond: amount }),
-  tasks: listOf(record({ role: oneOf(ROLES), name: text, ms: amount })),
-  timeline: record({ requests: listOf(record<Interval>(interval)), spans: listOf(span) }),
+  bulk: objectOf({ sms: count, perSecond: amount }),
+  tasks: arrayOf(objectOf({ role: oneOf(ROLES), name: text, ms: amount })),
+  timeline: objectOf({ requests: arrayOf(objectOf(interval)), spans: arrayOf(span) }),
 });
 
-const result = record<SweepResult>({
+const result = objectOf({
   format: oneOf([FORMAT]),
   version: oneOf([VERSION]),
   name: text,
   startedAt: text,
-  simulated: checkBoolean,
-  device: record({ name: text, sms: count, driver: text }),
-  settings: record({
-    sms: listOf(count),
-    rate: checkPositive,
-    requests: count,
-    p99Ms: orNull(checkPositive),
-  }),
-  complete: checkBoolean,
-  recommendedSms: orNull(count),
-  trials: listOf(trial),
+  simulated: flag,
+  device: objectOf({ name: text, sms: count, driver: text }),
+  settings: objectOf({ sms: arrayOf(count), rate: positive, requests: count, p99Ms: v.nullable(positive) }),
+  complete: flag,
+  recommendedSms: v.nullable(count),
+  trials: v.pipe(arrayOf(trial), v.nonEmpty('at least one trial')),
 });
 
+type Mutable<Value> = Value extends object ? { -readonly [Key in keyof Value]: Mutable<Value[Key]> } : Value;
+
+/** Stricter than assignability both ways, which overlooks an optional field that only one side has. */
+type IsSame<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
+
+// `SweepResult` is public, so it is declared without valibot. This line compiles only while the schema matches it.
+true satisfies IsSame<Mutable<v.InferOutput<typeof result>>, Mutable<SweepResult>>;
+
 export function checkResult(stored: unknown): SweepResult {
+  // Format and version come first, so that a foreign or newer file is not reported as a damaged one.
   const { format, version } = Object(stored);
   if (format !== FORMAT) throw invalid('The result', `a sweep's, with the format '${FORMAT}'`, stored);
   if (Number.isInteger(version) && version > VERSION) {
     const message = `The result has version ${version}, and this execplace reads ${VERSION}. Update execplace`;
     throw new ExecPlaceError('UNSUPPORTED', message);
   }
-  const checked = result('result', stored);
-  if (checked.trials.length === 0) throw invalid('result.trials', 'at least one trial', []);
-  return checked;
+
+  const parsed = v.safeParse(result, stored, { abortEarly: true });
+  if (parsed.success) return parsed.output;
+  const [{ path = [], message, input }] = parsed.issues;
+  const steps = path.map(({ type, key }) => (type === 'array' ? `[${key}]` : `.${key}`));
+  throw invalid(`result${steps.join('')}`, message, input);
 }

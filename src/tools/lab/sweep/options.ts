@@ -1,6 +1,5 @@
-import { checkInteger, checkOptions, invalid } from '../../../../places/validation.js';
+import { checkInteger, checkOptions, checkPositive, invalid } from '../../../../places/validation.js';
 import { checkSignal } from '../../../core/order/abort.js';
-import { checkPositive } from '../result/check.js';
 import type { SweepResult } from '../result/result.js';
 import { LEAST_REQUESTS } from '../result/verdict.js';
 
