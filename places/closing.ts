@@ -1,6 +1,6 @@
 /**
- * Starts `step` at the first call. Later callers wait for it too, but only the first hears of a failure. It is what
- * makes a second close harmless.
+ * Returns a function that starts `step` at its first call. Later calls wait for the same run, but only the first
+ * rejects if it fails, so that a second `close()` is harmless.
  */
 export function once(step: () => Promise<void>): () => Promise<void> {
   let promise: Promise<void> | undefined;
@@ -11,7 +11,7 @@ export function once(step: () => Promise<void>): () => Promise<void> {
   };
 }
 
-/** For after steps that had all to run, as those of a close do, whichever of them failed. */
+/** Throws the first rejection. It is for steps that must all run even if one fails, such as those of a close. */
 export function throwFirstFailure(outcomes: readonly PromiseSettledResult<unknown>[]): void {
   for (const outcome of outcomes) {
     if (outcome.status === 'rejected') throw outcome.reason;

@@ -27,7 +27,7 @@ import {
   isHandle,
 } from './validation.js';
 
-type Step = () => Promise<unknown>;
+type ShutdownStep = () => Promise<unknown>;
 
 /** Every GPU place: a device's primary context, a green context, or a context that another library owns. */
 export class ContextPlace extends Described implements GpuPlace {
@@ -44,14 +44,16 @@ export class ContextPlace extends Described implements GpuPlace {
   readonly streams: StreamPool;
   /** The place whose loaded kernels this one uses: the device's for a green context, else itself. */
   readonly primary: ContextPlace;
-  /** Run when the place shuts down: first those that finish its work, then those that drop what they made. */
-  readonly drains = new Set<Step>();
-  readonly cleanups = new Set<Step>();
+  /** Run first at shutdown, to finish this place's work and close its partitions. */
+  readonly drains = new Set<ShutdownStep>();
+  /** Run after the drains, to free what was created in this context, such as loaded kernels. */
+  readonly cleanups = new Set<ShutdownStep>();
   isOpen = true;
 
+  /** Whether another library owns the context. */
   readonly #isForeign: boolean;
   #borrows = 0;
-  /** A release does not say whose borrow it returns, so every owner is kept until the last. */
+  /** `release()` does not say which borrow it returns, so every borrow's `owner` is kept alive until the last one. */
   readonly #owners = new Set<unknown>();
   readonly #states = new StateCache<this>(this, (subject, body) => this.enter(subject, body));
   #splitLimits: SplitLimits | undefined;
@@ -92,9 +94,9 @@ export class ContextPlace extends Described implements GpuPlace {
 
     const info = type === 'CUcontext' ? addon.borrowContext(handle) : addon.borrowGreenContext(handle);
     const known = ContextPlace.#byContextId.get(info.id);
-    const isMisplaced = device !== undefined && device !== info.device;
-    if (known || isMisplaced) addon.drop([info.handle]);
-    if (isMisplaced) throw invalid('device', `${info.device}, where the ${type} is`, device);
+    const isOnWrongDevice = device !== undefined && device !== info.device;
+    if (known || isOnWrongDevice) addon.drop([info.handle]);
+    if (isOnWrongDevice) throw invalid('device', `${info.device}, where the ${type} is`, device);
 
     const place = known?.checkOpen() ?? new ContextPlace(info, info.kind !== 'device');
     place.#borrows++;
@@ -104,9 +106,9 @@ export class ContextPlace extends Described implements GpuPlace {
 
   get splitLimits(): SplitLimits {
     if (!this.#splitLimits) {
-      const whole = ContextPlace.#byDevice.get(this.device) ?? this.checkOpen();
-      const minimum = addon.grantedSms(whole.info.handle, 1);
-      const step = Math.max(addon.grantedSms(whole.info.handle, minimum + 1) - minimum, 1);
+      const queried = ContextPlace.#byDevice.get(this.device) ?? this.checkOpen();
+      const minimum = addon.grantedSms(queried.info.handle, 1);
+      const step = Math.max(addon.grantedSms(queried.info.handle, minimum + 1) - minimum, 1);
       this.#splitLimits = Object.freeze({ minimum, step });
     }
     return this.#splitLimits;
@@ -117,12 +119,12 @@ export class ContextPlace extends Described implements GpuPlace {
     return this.checkOpen().enter("activate's argument", body);
   }
 
-  /** `activate`, also while the place drains. */
+  /** Like `activate`, but allowed while the place shuts down. `subject` names `body` in errors. */
   enter<Result>(subject: string, body: () => Result): Result {
     return callSynchronously(subject, () => addon.activate(this.info.handle, body));
   }
 
-  /** Calls `step` when no body in C or Python has the place active, and keeps them out until it has settled. */
+  /** Calls `step` once no C or Python task body has this green context current, and keeps them out until it settles. */
   async withLock<Result>(step: () => Result): Promise<Awaited<Result>> {
     if (this.kind !== 'green') return await step();
     const { handle, acquired } = addon.reserve(this.info.handle);
@@ -135,7 +137,8 @@ export class ContextPlace extends Described implements GpuPlace {
   }
 
   state<Value>(kind: PlaceState<Value, this>): Value {
-    // Bodies still run while the place drains, and a destroy() may need what is older than its own value.
+    // A closing place still serves state: task bodies run while it drains, and one value's destroy() may need an
+    // older value.
     if (!this.#states.isOpen && !this.#states.has(kind)) this.checkOpen();
     return this.#states.get(kind);
   }
@@ -153,20 +156,20 @@ export class ContextPlace extends Described implements GpuPlace {
     const overlap = checkBoolean('overlap', options.overlap ?? false);
     this.checkOpen();
 
-    // Registered before the contexts exist, so that a shutdown in between waits for them.
+    // The drain is registered before the green contexts exist, so that a shutdown during the split waits for them.
     let partition: OwningPartition | undefined;
-    const drain = (): Promise<unknown> => partition?.close() ?? carving.then(drain, forget);
-    const forget = () => this.drains.delete(drain);
-    const carving = this.#carve(sizes, overlap).then((places) => {
-      partition = new OwningPartition(places, forget);
+    const drain = (): Promise<unknown> => partition?.close() ?? splitting.then(drain, unregister);
+    const unregister = () => this.drains.delete(drain);
+    const splitting = this.#createGreenPlaces(sizes, overlap).then((places) => {
+      partition = new OwningPartition(places, unregister);
       return partition as Partition as Partition<Sizes>;
     });
     this.drains.add(drain);
-    carving.catch(forget);
-    return carving;
+    splitting.catch(unregister);
+    return splitting;
   }
 
-  async #carve(sizes: readonly SplitSize[], overlap: boolean): Promise<ContextPlace[]> {
+  async #createGreenPlaces(sizes: readonly SplitSize[], overlap: boolean): Promise<ContextPlace[]> {
     try {
       const contexts = await splitContext(this.info.handle, encodeSizes(sizes, this.smCount), overlap);
       return contexts.map((info) => new ContextPlace(info, false));
@@ -193,9 +196,9 @@ export class ContextPlace extends Described implements GpuPlace {
     this.isOpen = false;
     const drained = await Promise.allSettled([...this.drains].map((step) => step()));
     await this.streams.awaitPicked();
-    const failure = await this.withLock(() => this.#states.drop());
+    const failure = await this.withLock(() => this.#states.destroyAll());
     await Promise.all([...this.cleanups].map((step) => step()));
-    // Not earlier, since a library's handle may refer to one of them.
+    // The streams outlive the user's state, since a library's handle in it may refer to one of them.
     await this.streams.close();
     // A Worker that has ended may still have streams in this context.
     await addon.finishCleanups();

@@ -9,7 +9,7 @@ export class DataPlace extends Described {
 
   readonly kind: 'host' | 'device' | 'managed';
   readonly device: number | undefined;
-  /** @internal A small dense number, for tables. */
+  /** @internal A small dense number, to index arrays by data place. */
   readonly index: number;
 
   private constructor(kind: DataPlace['kind'], device: number | undefined, index: number) {

@@ -10,7 +10,7 @@ export function show(value: unknown): string {
   return inspect(value, { depth: 1, maxArrayLength: 8, maxStringLength: 60, breakLength: Infinity });
 }
 
-/** Shows as its `toString()` in messages, in `console.log` and in JSON, and so keeps its insides to itself. */
+/** Shows as its `toString()` in messages, in `console.log` and in JSON, so that its internal fields stay hidden. */
 export abstract class Described {
   abstract toString(): string;
 
@@ -25,7 +25,7 @@ export abstract class Described {
   }
 }
 
-/** Of whatever the user's code has thrown. */
+/** The message of whatever the user's code has thrown, which need not be an `Error`. */
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : `it threw ${show(thrown)}`;
 }

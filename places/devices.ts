@@ -11,7 +11,7 @@ export function deviceCount(): number {
   }
 }
 
-/** It never changes, and a place must not fail for want of it once its context has been made. */
+/** Cached: the count never changes, and once a context exists, creating its place must not fail on this query. */
 let knownCount: number | undefined;
 
 export function checkDevice(ordinal: unknown): number {
@@ -29,7 +29,7 @@ export function checkDevice(ordinal: unknown): number {
 
 const limitsByDevice: DeviceLimits[] = [];
 
-/** Asking creates no context. */
+/** A device's limits. Querying them creates no context. */
 export function limitsOf(device: number): DeviceLimits {
   limitsByDevice[device] ??= addon.deviceLimits(device);
   return limitsByDevice[device];

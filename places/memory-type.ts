@@ -7,7 +7,7 @@ export type MemoryType = 'device' | 'pinned' | 'managed' | 'non-cuda';
 
 const NOT_CUDA: MemoryDescription = { type: 'non-cuda', device: 0, room: 0 };
 
-/** It needs no GPU. */
+/** What the driver knows of this memory. On a machine with no GPU, all memory is non-CUDA. */
 export function describeMemory(what: bigint | Uint8Array): MemoryDescription {
   return deviceCount() === 0 ? NOT_CUDA : addon.describeMemory(what);
 }

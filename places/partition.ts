@@ -9,7 +9,7 @@ export function describeLimits(smCount: number, { minimum, step }: SplitLimits):
   return `It has ${smCount} SMs, and grants at least ${minimum}, in steps of ${step}`;
 }
 
-/** The sizes as the addon takes them. Whether they fit after rounding is for the driver to say. */
+/** The sizes as the addon takes them, with 0 for `'rest'`. The driver decides whether they fit after rounding. */
 export function encodeSizes(sizes: unknown, smCount: number): Uint32Array {
   if (!Array.isArray(sizes) || sizes.length === 0) throw invalid('the sizes', 'an array of SM counts', sizes);
   if (sizes.indexOf('rest') !== sizes.lastIndexOf('rest'))
@@ -30,7 +30,7 @@ export async function splitContext(
     return await addon.split(context, sizes, overlap);
   } catch (error) {
     if (!hasCode(error, 'BUSY')) throw error;
-    // The open partition may be one that an ended Worker left behind.
+    // The partition that is in the way may be one that an ended Worker left behind, so retry once it is destroyed.
     await addon.finishCleanups();
     return addon.split(context, sizes, overlap);
   }

@@ -2,7 +2,7 @@ import { ExecPlaceError } from '../native/errors.js';
 import { ContextPlace } from './context-place.js';
 import { invalid } from './validation.js';
 
-/** The open ones, of which there must be one. A list may outlive some of its partitions. */
+/** Checks a list of GPU places and returns the open ones, at least one. A list may outlive some of its partitions. */
 export function checkPlaces(subject: string, list: readonly unknown[]): ContextPlace[] {
   if (list.length === 0) throw invalid(subject, 'at least one place', list);
   const places = Array.from(list, (place, index) => {

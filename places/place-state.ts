@@ -5,21 +5,21 @@ import { checkSynchronous, invalid } from './validation.js';
 
 type Enter = <Result>(subject: string, body: () => Result) => Result;
 
-/** What users keep at one place. Each value is made when it is first asked for. */
+/** The values behind one place's `state()`. Each is created when it is first asked for. */
 export class StateCache<Place extends HostPlace | GpuPlace> {
   readonly #place: Place;
   readonly #enter: Enter;
   readonly #values = new Map<PlaceState<unknown, Place>, unknown>();
-  #isDropped = false;
+  #isDestroyed = false;
 
   constructor(place: Place, enter: Enter) {
     this.#place = place;
     this.#enter = enter;
   }
 
-  /** False once nothing more may be made. */
+  /** False from the start of `destroyAll`, after which no value may be created. */
   get isOpen(): boolean {
-    return !this.#isDropped;
+    return !this.#isDestroyed;
   }
 
   has(kind: PlaceState<unknown, Place>): boolean {
@@ -40,9 +40,9 @@ export class StateCache<Place extends HostPlace | GpuPlace> {
     return this.#values.get(kind) as Value;
   }
 
-  /** Destroys all, the newest first, since it may be built on the older ones. Returns the first failure. */
-  drop(): ExecPlaceError | undefined {
-    this.#isDropped = true;
+  /** Destroys the values, newest first, since a value may be built on older ones. Returns the first failure. */
+  destroyAll(): ExecPlaceError | undefined {
+    this.#isDestroyed = true;
     let failure: ExecPlaceError | undefined;
     for (const [kind, value] of [...this.#values].reverse()) {
       try {

@@ -22,7 +22,7 @@ export interface BorrowOptions {
   owner?: unknown;
 }
 
-/** A kind of thing that each place has its own one of, such as a cuBLAS handle. The object itself is the key. */
+/** How to create and destroy a per-place value, such as a cuBLAS handle. This object is the value's key. */
 export interface PlaceState<Value, Where = GpuPlace> {
   /** Called with the place active, at most once unless it throws. */
   create(place: Where): Value;

@@ -18,12 +18,12 @@ export class StreamPool {
     this.#context = context;
   }
 
-  /** The driver has only a few priorities, and none below the default. */
+  /** Clamps a priority to an urgency: one of the driver's few stream priorities, of which none is below the default. */
   urgencyOf(priority: number): number {
     return Math.min(Math.max(priority, 0), this.#context.maxUrgency);
   }
 
-  /** A stream for the holder alone, so that all that is queued on it is the holder's doing. */
+  /** Gives `holder` a stream of its own until `endLeases`, so that nobody else queues work on it. */
   lease(role: StreamRole, urgency: number, holder: object): StreamInfo {
     let entry = this.#entries.find((each) => !each.holder && each.role === role && each.urgency === urgency);
     if (!entry) {
@@ -40,6 +40,7 @@ export class StreamPool {
     }
   }
 
+  /** A `CUstream` for `pickStream()`. These streams are for users, and are never leased. */
   pick(priority: number): bigint {
     this.#picked ??= addon.pickedStreams(this.#context.handle);
     return addon.pickStream(this.#picked, priority);

@@ -47,7 +47,7 @@ export function checkPriority(value: unknown): number {
   return checkInteger('priority', value, -(2 ** 31), 2 ** 31 - 1);
 }
 
-/** Refuses unknown keys, since a misspelt option would otherwise do nothing in silence. */
+/** Refuses unknown keys, since a misspelt option would otherwise be silently ignored. */
 export function checkOptions(subject: string, options: unknown, known: readonly string[]): void {
   if (
     typeof options !== 'object' ||
@@ -79,7 +79,7 @@ export function checkSynchronous(subject: string, body: unknown): void {
     throw invalid(subject, 'a synchronous function', body);
 }
 
-/** C would end a text at its first NUL. An editor's byte order mark is no part of the code. */
+/** Refuses a NUL, at which C would end the string, and strips the byte order mark that an editor may have added. */
 export function checkText(subject: string, text: unknown, mayBeEmpty = false): string {
   if (typeof text === 'string' && !text.includes('\0') && (mayBeEmpty || text.trim()))
     return text.replace(/^\uFEFF/, '');
