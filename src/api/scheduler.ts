@@ -17,7 +17,7 @@ import type {
   PipelineSource,
   ResultOf,
 } from './pipeline/pipeline.js';
-import { Conveyor } from './pipeline/pipeline-runner.js';
+import { PipelineRunner } from './pipeline/pipeline-runner.js';
 import type { RecordedGraph, RepeatOptions } from './recording/graph.js';
 import { record } from './recording/record.js';
 import { Runtime } from './runtime.js';
@@ -49,7 +49,7 @@ export class Scheduler extends Workspace implements AsyncDisposable {
     options: PipelineOptions<Item> = {},
   ): Pipeline<ResultOf<Output>> {
     this.runtime.checkOpen();
-    return new Conveyor(this.runtime, source, callback, options) as Pipeline<unknown> as Pipeline<
+    return new PipelineRunner(this.runtime, source, callback, options) as Pipeline<unknown> as Pipeline<
       ResultOf<Output>
     >;
   }

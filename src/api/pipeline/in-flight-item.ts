@@ -3,8 +3,8 @@ import { readBack } from './read-back.js';
 
 export type Outcome = { readonly result: unknown } | { readonly error: unknown };
 
-/** One item's way through a pipeline. */
-export class Passage<Item> {
+/** An item that a pipeline has read from its source and not yet yielded, with the scope of its tasks. */
+export class InFlightItem<Item> {
   readonly item: Item;
   readonly index: number;
   readonly scope: Scope;
@@ -17,7 +17,10 @@ export class Passage<Item> {
     this.scope = scope;
   }
 
-  /** Never rejects. The scope stays open until the result is read, so that no later item waits for its blocks. */
+  /**
+   * Calls `submit`, reads back what it returns and closes the scope. It never rejects. The scope stays open until the
+   * result is read, so that no later item gets its memory blocks while they are in use and has to wait for them.
+   */
   async run(submit: () => unknown): Promise<Outcome> {
     let outcome: Outcome;
     try {

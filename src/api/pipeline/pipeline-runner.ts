@@ -8,33 +8,33 @@ import { Queue } from '../../support/queue.js';
 import { endOfLongTurn } from '../../support/turn.js';
 import type { Runtime } from '../runtime.js';
 import { Scope } from '../scope.js';
-import { type Outcome, Passage } from './in-flight-item.js';
+import { InFlightItem, type Outcome } from './in-flight-item.js';
 import type { ItemCallback, Pipeline, PipelineOptions, PipelineSource } from './pipeline.js';
-import { Intake } from './source-reader.js';
+import { SourceReader } from './source-reader.js';
 
-/** An item each for the upload, the kernels and the download, and one for the JavaScript thread. */
-const USUAL_DEPTH = 4;
+/** Enough for one item in each stage: upload, kernels, download and the JavaScript thread. */
+const DEFAULT_DEPTH = 4;
 
 /**
- * The object behind `Pipeline`. One loop feeds items in and another hands results out, so that neither end waits for
- * the other, beyond `depth`.
+ * The object behind `Pipeline`. One loop reads the source and starts items, and another yields their results, so that
+ * neither the source nor the consumer waits for the other until `depth` items are in flight.
  */
-export class Conveyor<Item> extends Described implements Pipeline<unknown> {
+export class PipelineRunner<Item> extends Described implements Pipeline<unknown> {
   readonly #runtime: Runtime;
   readonly #callback: ItemCallback<Item, unknown>;
   readonly #depth: number;
   readonly #signal: AbortSignal | undefined;
   readonly #priority: number;
   readonly #onError: PipelineOptions<Item>['onError'];
-  readonly #intake: Intake<Item>;
-  readonly #results = this.#handOut();
-  readonly #passages = new Queue<Passage<Item>>();
+  readonly #reader: SourceReader<Item>;
+  readonly #results = this.#yieldResults();
+  readonly #inFlight = new Queue<InFlightItem<Item>>();
   readonly #stopping = new AbortController();
   #isFeeding = true;
-  /** What comes after the last passage: the source's failure, or a closed scheduler. */
-  #lastWord: { readonly error: unknown } | undefined;
-  #listener: Disposable | undefined;
-  readonly #sleepers: (() => void)[] = [];
+  /** Thrown after the last item's result: the source failed, or the scheduler was closed. */
+  #finalError: { readonly error: unknown } | undefined;
+  #abortListener: Disposable | undefined;
+  readonly #waiters: (() => void)[] = [];
 
   constructor(
     runtime: Runtime,
@@ -45,7 +45,7 @@ export class Conveyor<Item> extends Described implements Pipeline<unknown> {
     super();
     if (typeof callback !== 'function') throw invalid("A pipeline's callback", 'a function', callback);
     checkOptions('scheduler.pipeline', options, ['depth', 'signal', 'priority', 'onError']);
-    const { depth = USUAL_DEPTH, signal, priority = 0, onError } = options;
+    const { depth = DEFAULT_DEPTH, signal, priority = 0, onError } = options;
     if (onError !== undefined && typeof onError !== 'function')
       throw invalid('onError', 'a function', onError);
     this.#runtime = runtime;
@@ -54,9 +54,9 @@ export class Conveyor<Item> extends Described implements Pipeline<unknown> {
     this.#signal = checkSignal(signal);
     this.#priority = checkPriority(priority);
     this.#onError = onError;
-    // Last, so that a refusal leaves the source as it was.
-    this.#intake = new Intake(source);
-    // Every item in flight may listen.
+    // The source is opened last, so that an invalid argument leaves it untouched.
+    this.#reader = new SourceReader(source);
+    // Every item in flight may add an abort listener.
     setMaxListeners(0, this.#stopping.signal);
   }
 
@@ -64,7 +64,7 @@ export class Conveyor<Item> extends Described implements Pipeline<unknown> {
     return this.#results.next();
   }
 
-  /** It stops first, since a generator's own `return` waits for a pending `next`. */
+  /** Stops the pipeline first, since a generator's own `return` would wait for a pending `next`. */
   async return(): Promise<IteratorResult<unknown, undefined>> {
     await Promise.all([this.#stop(), this.#results.return(undefined)]);
     return { done: true, value: undefined };
@@ -80,10 +80,10 @@ export class Conveyor<Item> extends Described implements Pipeline<unknown> {
 
   async #feed(): Promise<void> {
     for (let index = 0; ; index++) {
-      while (this.#isFeeding && this.#passages.size >= this.#depth) await this.#change();
+      while (this.#isFeeding && this.#inFlight.size >= this.#depth) await this.#stateChange();
       await endOfLongTurn();
       if (!this.#isFeeding) return;
-      const { done, value } = await this.#intake.draw();
+      const { done, value } = await this.#reader.read();
       if (done || !this.#isFeeding) return;
       this.#start(value, index);
     }
@@ -94,10 +94,10 @@ export class Conveyor<Item> extends Described implements Pipeline<unknown> {
     const callback = this.#callback;
     this.#runtime.checkOpen();
     const scope = new Scope(this.#runtime, { signal, priority: this.#priority });
-    const passage = new Passage(item, index, scope);
-    this.#passages.push(passage);
-    passage.run(() => callback(item, scope, { index, signal })).then(this.#noteOutcome);
-    // The GPU starts on this item before the next one's copy takes the thread.
+    const entry = new InFlightItem(item, index, scope);
+    this.#inFlight.push(entry);
+    entry.run(() => callback(item, scope, { index, signal })).then(this.#noteOutcome);
+    // Flush now, so that the GPU starts on this item before copying the next item's input occupies this thread.
     this.#runtime.sequencer.closeWindow();
     this.#wake();
   }
@@ -107,47 +107,48 @@ export class Conveyor<Item> extends Described implements Pipeline<unknown> {
     this.#wake();
   };
 
-  /** After a fault or a close, every item would be a bad one. */
+  /** Whether `onError` may skip a failed item. After a device fault or the scheduler's close, every item would fail. */
   #maySkip(error: unknown): boolean {
     return this.#onError !== undefined && this.#runtime.isOpen && !hasCode(error, 'DEVICE_FAULT');
   }
 
-  async *#handOut(): AsyncGenerator<unknown, undefined> {
+  async *#yieldResults(): AsyncGenerator<unknown, undefined> {
     const signal = this.#signal;
     try {
       this.#begin();
-      for (let passage = await this.#nextOver(); passage; passage = await this.#nextOver()) {
-        const outcome = passage.outcome as Outcome;
+      for (let entry = await this.#nextFinished(); entry; entry = await this.#nextFinished()) {
+        const outcome = entry.outcome as Outcome;
         if ('result' in outcome) yield outcome.result;
-        else if (this.#maySkip(outcome.error)) await this.#skip(outcome.error, passage);
+        else if (this.#maySkip(outcome.error)) await this.#skip(outcome.error, entry);
         else throw outcome.error;
       }
       if (signal?.aborted) throw explained('The pipeline was aborted', abortion(signal));
-      if (this.#lastWord && !this.#stopping.signal.aborted) throw this.#lastWord.error;
+      if (this.#finalError && !this.#stopping.signal.aborted) throw this.#finalError.error;
     } finally {
       await this.#stopQuietly();
     }
   }
 
-  /** A stop waits for `onError` no more than for any other callback. */
-  async #skip(error: unknown, { item, index }: Passage<Item>): Promise<void> {
-    let isOver = false;
-    const heard = (async () => this.#onError?.(error, item, index))();
-    const end = () => {
-      isOver = true;
+  /** Passes a failed item to `onError`, and waits for that unless the pipeline stops: a stop waits for no callback. */
+  async #skip(error: unknown, { item, index }: InFlightItem<Item>): Promise<void> {
+    let isSettled = false;
+    const handling = (async () => this.#onError?.(error, item, index))();
+    const settle = () => {
+      isSettled = true;
       this.#wake();
     };
-    heard.then(end, end);
-    while (!isOver && !this.#stopping.signal.aborted) await this.#change();
-    if (isOver) await heard;
+    handling.then(settle, settle);
+    while (!isSettled && !this.#stopping.signal.aborted) await this.#stateChange();
+    if (isSettled) await handling;
   }
 
   #begin(): void {
     if (this.#signal?.aborted) this.#stopQuietly();
-    else if (this.#signal) this.#listener = addAbortListener(this.#signal, () => void this.#stopQuietly());
+    else if (this.#signal)
+      this.#abortListener = addAbortListener(this.#signal, () => void this.#stopQuietly());
     this.#feed()
       .catch((error: unknown) => {
-        this.#lastWord = { error };
+        this.#finalError = { error };
       })
       .then(() => {
         this.#isFeeding = false;
@@ -155,49 +156,50 @@ export class Conveyor<Item> extends Described implements Pipeline<unknown> {
       });
   }
 
-  /** The oldest passage, once it is over. Undefined at the end, and after a stop. */
-  async #nextOver(): Promise<Passage<Item> | undefined> {
+  /** Waits for the oldest item in flight to finish, and dequeues it. Undefined after the last item, or a stop. */
+  async #nextFinished(): Promise<InFlightItem<Item> | undefined> {
     await endOfLongTurn();
     while (!this.#stopping.signal.aborted) {
-      const oldest = this.#passages.first;
+      const oldest = this.#inFlight.first;
       if (oldest?.outcome) {
         this.#wake();
-        return this.#passages.shift();
+        return this.#inFlight.shift();
       }
       if (!oldest && !this.#isFeeding) break;
-      await this.#change();
+      await this.#stateChange();
     }
     return undefined;
   }
 
-  /** Only the source's own clean-up can make it reject. */
+  /** Stops reading and aborts the items in flight. It rejects only if closing the source fails. */
   #stop(): Promise<void> {
     this.#isFeeding = false;
-    this.#listener?.[Symbol.dispose]();
+    this.#abortListener?.[Symbol.dispose]();
     this.#stopping.abort(this.#signal?.reason);
     this.#wake();
     return this.#cleanUp();
   }
 
-  /** For when there is other news, which a failure of the source's clean-up must not replace. */
+  /** Like `#stop`, for when a failure to close the source must not hide the pipeline's own error or abort. */
   #stopQuietly(): Promise<void> {
     return this.#stop().catch(() => {});
   }
 
-  /** It waits for the tasks that have started, which may still use the source, but for no callback. */
+  /** Closes the source after the tasks that have started, which may still use it. It waits for no callback. */
   readonly #cleanUp = once(async () => {
     const closes: Promise<void>[] = [];
-    while (this.#passages.first) closes.push((this.#passages.shift() as Passage<Item>).scope.close());
+    while (this.#inFlight.first) closes.push((this.#inFlight.shift() as InFlightItem<Item>).scope.close());
     await Promise.allSettled(closes);
-    await this.#intake.release();
+    await this.#reader.close();
   });
 
-  #change(): Promise<void> {
-    return new Promise((resolve) => this.#sleepers.push(resolve));
+  /** Resolves at the next `#wake()`. */
+  #stateChange(): Promise<void> {
+    return new Promise((resolve) => this.#waiters.push(resolve));
   }
 
   #wake(): void {
-    for (const resolve of this.#sleepers.splice(0)) resolve();
+    for (const resolve of this.#waiters.splice(0)) resolve();
   }
 
   override toString(): string {

@@ -14,7 +14,7 @@ export interface ItemContext {
   readonly signal: AbortSignal;
 }
 
-// The `[]`s have `[a, b]` taken as a tuple.
+// The `[]`s in the return type make TypeScript infer `[a, b]` as a tuple, and not as an array.
 /** Submits one item's tasks in its scope, and returns what to read back. */
 export type ItemCallback<Item, Output> = (
   item: Item,
@@ -53,7 +53,7 @@ export type ResultOf<Output> =
           ? { [Key in keyof Output]: ResultOf<Output[Key]> }
           : Output;
 
-/** Types cannot tell an interface from a class, so either counts as plain if it has something to read back. */
+/** TypeScript cannot tell an interface from a class, so either counts as plain if it has a member to read back. */
 type IsPlain<Value> = Value extends readonly unknown[] | Record<string, unknown>
   ? true
   : [Extract<Value[keyof Value], Pending | readonly Pending[]>] extends [never]

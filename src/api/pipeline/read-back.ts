@@ -1,18 +1,18 @@
-// Turns what a callback returns into its item's result.
+// Turns what a pipeline's callback returns into its item's result.
 import { invalid } from '../../../places/validation.js';
 import { DataAccess } from '../../core/data/logical-data.js';
 import { Job } from '../../core/job.js';
 import { TaskGroup } from '../../work/tasks/task-group.js';
 import { DataHandle } from '../handles/handles.js';
 
-/** Data that is at hand is read before this returns, so that no later item's task comes between. */
+/** Calls `get()` at once on data that is not behind a promise, so that no later item's task comes before the read. */
 export function readBack(output: unknown): Promise<unknown> {
   const seen = new Map<object, Promise<unknown> | undefined>();
 
-  /** Undefined for a value that stays as it is. */
+  /** Undefined if `value` holds nothing to read back, and so is its own result. */
   function resultOf(value: unknown): Promise<unknown> | undefined {
     if (typeof value !== 'object' || value === null) return undefined;
-    // The first entry ends a cycle.
+    // The placeholder is set first, so that a cyclic reference ends the recursion.
     if (!seen.has(value)) seen.set(value, undefined).set(value, resolve(value));
     return seen.get(value);
   }
@@ -34,7 +34,7 @@ export function readBack(output: unknown): Promise<unknown> {
     for (const [key, member] of members) {
       const result = resultOf(member);
       if (!result) continue;
-      // A later member may throw, as a getter can, and then nothing awaits this one.
+      // A later member may throw, as a getter can, and then nothing would handle this promise's rejection.
       result.catch(() => {});
       results.set(key, result);
     }

@@ -1,54 +1,57 @@
-// One way to draw from any source, and to let go of it.
+// Reads and closes a pipeline's source, whether it is an iterable, an async iterable, a Node.js stream or a web stream.
 import type { Readable } from 'node:stream';
 import { invalid } from '../../../places/validation.js';
 import type { PipelineSource } from './pipeline.js';
 
-type Cursor<Item> = Iterator<Item> | AsyncIterator<Item>;
+type SourceIterator<Item> = Iterator<Item> | AsyncIterator<Item>;
 
-export class Intake<Item> {
-  readonly #cursor: Cursor<Item>;
-  #state: 'idle' | 'drawing' | 'over' = 'idle';
+export class SourceReader<Item> {
+  readonly #iterator: SourceIterator<Item>;
+  #state: 'idle' | 'reading' | 'done' = 'idle';
 
   constructor(source: PipelineSource<Item>) {
-    this.#cursor = cursorOf(source);
+    this.#iterator = iteratorOf(source);
   }
 
-  async draw(): Promise<IteratorResult<Item>> {
-    this.#state = 'drawing';
+  async read(): Promise<IteratorResult<Item>> {
+    this.#state = 'reading';
     try {
-      const step = await this.#cursor.next();
+      const step = await this.#iterator.next();
       if (Object(step) !== step) throw invalid("The result of the source's next()", '{ value, done }', step);
-      this.#state = step.done ? 'over' : 'idle';
+      this.#state = step.done ? 'done' : 'idle';
       return step;
     } catch (error) {
-      this.#state = 'over';
+      this.#state = 'done';
       throw error;
     }
   }
 
-  /** A generator ends only after its pending `next()`, which may be never. So it is told to, and not waited for. */
-  async release(): Promise<void> {
-    if (this.#state === 'over') return;
-    const ending = (async () => this.#cursor.return?.())();
-    if (this.#state === 'idle') await ending;
-    else ending.catch(() => {});
+  /**
+   * Closes the source. During a read it does not wait for that, since a generator returns only after its pending
+   * `next()`, which may never settle.
+   */
+  async close(): Promise<void> {
+    if (this.#state === 'done') return;
+    const closing = (async () => this.#iterator.return?.())();
+    if (this.#state === 'idle') await closing;
+    else closing.catch(() => {});
   }
 }
 
-function cursorOf<Item>(source: PipelineSource<Item>): Cursor<Item> {
+function iteratorOf<Item>(source: PipelineSource<Item>): SourceIterator<Item> {
   if (source instanceof ReadableStream) return readWebStream(source);
-  const offers: Partial<Readable & Iterable<Item>> = Object(source);
-  if (typeof offers[Symbol.asyncIterator] === 'function') {
-    const isNodeStream = typeof offers.pipe === 'function' && typeof offers.destroy === 'function';
+  const candidate: Partial<Readable & Iterable<Item>> = Object(source);
+  if (typeof candidate[Symbol.asyncIterator] === 'function') {
+    const isNodeStream = typeof candidate.pipe === 'function' && typeof candidate.destroy === 'function';
     return isNodeStream
       ? readNodeStream(source as Readable)
       : (source as AsyncIterable<Item>)[Symbol.asyncIterator]();
   }
-  if (typeof offers[Symbol.iterator] === 'function') return (source as Iterable<Item>)[Symbol.iterator]();
+  if (typeof candidate[Symbol.iterator] === 'function') return (source as Iterable<Item>)[Symbol.iterator]();
   throw invalid("A pipeline's source", 'an iterable, an async iterable or a readable stream', source);
 }
 
-// A stream's own iterator would wait for a pending read before it let go, and these end that read.
+// A stream's own iterator would wait for a pending read before it closed the stream. These two cancel that read.
 
 function readWebStream<Item>(stream: ReadableStream<Item>): AsyncIterator<Item> {
   if (stream.locked) throw invalid("A pipeline's source", 'a stream that has no other reader', stream);
@@ -61,7 +64,7 @@ function readWebStream<Item>(stream: ReadableStream<Item>): AsyncIterator<Item> 
 
 function readNodeStream<Item>(stream: Readable): AsyncIterator<Item> {
   const chunks = stream[Symbol.asyncIterator]();
-  // The iterator reports an error from before its first read too, if that has not ended the process.
+  // With no listener, an error before the first read would end the process. The iterator still reports that error.
   stream.on('error', () => {});
   return {
     next: () => chunks.next(),
