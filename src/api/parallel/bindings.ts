@@ -1,4 +1,4 @@
-// A loop's shape and named arguments, checked.
+// Checks the shape and the named arguments of a `parallelFor`.
 import { types } from 'node:util';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { Described, show } from '../../../places/describing.js';
@@ -27,7 +27,7 @@ export type Binding = { readonly name: string } & (
 
 export const INDICES = ['i', 'j', 'k'];
 
-/** Names go into the source, so they are identifiers and nothing else. */
+/** An argument's name goes into the generated source, so it must be an identifier, and not a reserved one. */
 const NAME = /^(?!_[_A-Z]|execplace|[ijk]$)[A-Za-z_]\w*$/;
 
 const FLOAT64 = checkElement('float64');
@@ -61,7 +61,7 @@ export function checkBindings(args: unknown): Binding[] {
   return bindings;
 }
 
-/** Which of two writes came last would depend on the loop's size. */
+/** Refuses any other write to a reduction's result, since which write came last would depend on the loop's size. */
 function checkOnlyWriter(reducing: Binding, { data }: DataAccess, bindings: readonly Binding[]): void {
   for (const other of bindings) {
     const { access } = other;

@@ -1,20 +1,20 @@
-import { RUN } from './shares.js';
+import { UNROLL } from './shares.js';
 
 /**
  * The CUDA C++ that every loop's source starts with. It needs no header, so NVRTC and the host's compiler both take it.
- * Where all sizes allow, offsets are not wide, since a GPU multiplies and divides 32 bits several times as fast as 64.
+ * Offsets have 32 bits unless `isWide`, since a GPU multiplies and divides 32 bits several times as fast as 64.
  */
 export const preludeFor = (threads: number, isWide: boolean): string => `
 namespace execplace_loop {
 
 using Index = long long;
 using Offset = ${isWide ? 'long long' : 'int'};
-using Natural = unsigned ${isWide ? 'long long' : 'int'};
-constexpr int kThreads = ${threads}, kRun = ${RUN};
+using UnsignedOffset = unsigned ${isWide ? 'long long' : 'int'};
+constexpr int kThreads = ${threads}, kUnroll = ${UNROLL};
 
-// 16-bit floats only store. Arithmetic is in float.
+// The 16-bit floats are storage formats. Their arithmetic is done in float.
 template <class Self>
-struct Narrow {
+struct Storage16 {
   unsigned short bits;
   __device__ Self& operator+=(float x) { return self() = self() + x; }
   __device__ Self& operator-=(float x) { return self() = self() - x; }
@@ -23,16 +23,16 @@ struct Narrow {
   __device__ Self& self() { return static_cast<Self&>(*this); }
 };
 
-struct BFloat16 : Narrow<BFloat16> {
+struct BFloat16 : Storage16<BFloat16> {
   __device__ operator float() const { return __uint_as_float(unsigned{bits} << 16); }
   __device__ BFloat16& operator=(float x) {
-    const unsigned wide = __float_as_uint(x);
-    bits = x != x ? 0x7fff : (wide + 0x7fff + (wide >> 16 & 1)) >> 16;
+    const unsigned raw = __float_as_uint(x);
+    bits = x != x ? 0x7fff : (raw + 0x7fff + (raw >> 16 & 1)) >> 16;
     return *this;
   }
 };
 
-struct Float16 : Narrow<Float16> {
+struct Float16 : Storage16<Float16> {
   __device__ operator float() const {
     const unsigned rest = (bits & 0x7fffu) << 13;
     const float size = rest >= 0x0f800000 ? __uint_as_float(rest | 0x70000000) : __uint_as_float(rest) * 0x1p112f;
@@ -40,29 +40,29 @@ struct Float16 : Narrow<Float16> {
   }
   __device__ Float16& operator=(float x) {
     const float size = fabsf(x);
-    const unsigned wide = __float_as_uint(size);
-    // Adding a half rounds a subnormal's fraction into the last bits.
+    const unsigned raw = __float_as_uint(size);
+    // For a subnormal result, adding 0.5f rounds the fraction and leaves it in the float's lowest bits.
     const unsigned rest = x != x            ? 0x7fff
                           : size >= 65520.f ? 0x7c00
                           : size < 0x1p-14f ? __float_as_uint(size + .5f) - 0x3f000000
-                                            : (wide - 0x38000000 + 0xfff + (wide >> 13 & 1)) >> 13;
+                                            : (raw - 0x38000000 + 0xfff + (raw >> 13 & 1)) >> 13;
     bits = (__float_as_uint(x) >> 16 & 0x8000) | rest;
     return *this;
   }
 };
 
-// The first index that was out of bounds. An axis of -1 stands for a flat index.
+// The first index that was out of bounds. An axis of -1 stands for a flat index. Such accesses go to scratch.
 struct Report {
   unsigned long long argument;
-  Index axis, index, first, end, spare;
+  Index axis, index, first, end, scratch;
 };
 
 struct Unchecked {
   __device__ bool allows(int, Index, Index, Index) const { return true; }
-  __device__ void* spare() const { return nullptr; }
+  __device__ void* scratch() const { return nullptr; }
 };
 
-// Allows the rows from firstRow up to endRow, since in a grid the others are another place's.
+// Allows only the rows from firstRow up to endRow, since in a grid of places the other rows belong to another place.
 struct Checked {
   Report* report;
   unsigned argument;
@@ -76,7 +76,7 @@ struct Checked {
       report->axis = axis, report->index = index, report->first = first, report->end = end;
     return false;
   }
-  __device__ void* spare() const { return &report->spare; }
+  __device__ void* scratch() const { return &report->scratch; }
 };
 
 template <class T, class Guard, class... Indices>
@@ -91,37 +91,37 @@ struct Array {
   __device__ T& operator[](Index flat) const {
     Index rowLength = 1;
     for (int axis = 1; axis < kRank; ++axis) rowLength *= extents[axis];
-    return guard.allows(-1, flat, 0, rowLength) ? data[flat] : *static_cast<T*>(guard.spare());
+    return guard.allows(-1, flat, 0, rowLength) ? data[flat] : *static_cast<T*>(guard.scratch());
   }
 
   __device__ T& operator()(Indices... indices) const {
     const Index at[] = {indices...};
     Offset flat = 0;
     for (int axis = 0; axis < kRank; ++axis) {
-      if (!guard.allows(axis, at[axis], extents[axis], 0)) return *static_cast<T*>(guard.spare());
+      if (!guard.allows(axis, at[axis], extents[axis], 0)) return *static_cast<T*>(guard.scratch());
       flat = flat * static_cast<Offset>(extents[axis]) + static_cast<Offset>(at[axis]);
     }
     return data[flat];
   }
 };
 
-// Leaves the quotient, and returns the remainder.
-__device__ inline Index divide(Offset& n, Index by) {
-  const Natural whole = n;
-  n = whole / static_cast<Natural>(by);
-  return whole - n * static_cast<Natural>(by);
+// Leaves the quotient in n, and returns the remainder.
+__device__ inline Index divide(Offset& n, Index divisor) {
+  const UnsignedOffset dividend = n;
+  n = dividend / static_cast<UnsignedOffset>(divisor);
+  return dividend - n * static_cast<UnsignedOffset>(divisor);
 }
 
-// A block has \`each\` iterations in a row. Which thread gets which is fixed, so reductions come out the same each time.
+// A block runs \`each\` consecutive iterations. Their assignment to threads is fixed, so reductions are reproducible.
 template <class Visit>
 __device__ inline void forEach(Offset each, Offset count, Visit visit) {
   Offset n = blockIdx.x * each;
   const Offset end = min(count, n + each);
-  // With no test between them, a run's loads are in flight together, which it takes to fill the memory bus.
+  // With no branch between them, the unrolled loads are in flight together, which is needed to saturate memory.
 #pragma unroll 1
-  for (; n + kRun * kThreads <= end; n += kRun * kThreads) {
+  for (; n + kUnroll * kThreads <= end; n += kUnroll * kThreads) {
 #pragma unroll
-    for (int step = 0; step < kRun; ++step) visit(n + static_cast<int>(threadIdx.x) + step * kThreads);
+    for (int step = 0; step < kUnroll; ++step) visit(n + static_cast<int>(threadIdx.x) + step * kThreads);
   }
 #pragma unroll 1
   for (n += threadIdx.x; n < end; n += kThreads) visit(n);
@@ -131,11 +131,11 @@ __device__ inline void forEach(Offset each, Offset count, Visit visit) {
 template <class T, class Combine>
 __device__ inline void reduce(T value, T& result, Combine combine) {
   if constexpr (kThreads > 1) {
-    __shared__ T ofWarps[kThreads / 32];
-    for (int lanes = 16; lanes > 0; lanes /= 2) value = combine(value, __shfl_down_sync(~0u, value, lanes));
-    if (threadIdx.x % 32 == 0) ofWarps[threadIdx.x / 32] = value;
+    __shared__ T warpResults[kThreads / 32];
+    for (int delta = 16; delta > 0; delta /= 2) value = combine(value, __shfl_down_sync(~0u, value, delta));
+    if (threadIdx.x % 32 == 0) warpResults[threadIdx.x / 32] = value;
     __syncthreads();
-    for (int warp = 1; threadIdx.x == 0 && warp < kThreads / 32; ++warp) value = combine(value, ofWarps[warp]);
+    for (int warp = 1; threadIdx.x == 0 && warp < kThreads / 32; ++warp) value = combine(value, warpResults[warp]);
   }
   if (threadIdx.x == 0) result = value;
 }

@@ -1,61 +1,70 @@
-// How a loop is spread over places, and over each place's blocks. There are no driver calls here.
+// How a `parallelFor` is divided among places, and among each launch's thread blocks. There are no driver calls here.
 import { availableParallelism } from 'node:os';
 
-/** The iterations that a thread starts together. */
-export const RUN = 4;
+/** The unroll factor: how many iterations one thread has in flight together. */
+export const UNROLL = 4;
 /** As many blocks as an SM can hold at once. */
 const RESIDENT_BLOCKS = 8;
+/** The limit on blocks for each SM, in a loop with a reduction. */
 const MOST_REDUCING_BLOCKS = 4 * RESIDENT_BLOCKS;
 const BLOCKS_PER_CORE = 4;
 
-/** A cyclic grid deals the rows this many times round. Each run is a launch, so finer shares cost more than they even out. */
+/**
+ * A cyclic grid gives each place this many ranges of rows, round-robin. Each range is a launch, so more of them would
+ * cost more than the better balance saves.
+ */
 export const CYCLIC_ROUNDS = 8;
 
+/** A range of a loop's rows, which one place runs as one launch. */
 export interface Run {
-  /** The index of its weight. */
+  /** The index of that place in `weights`. */
   readonly owner: number;
   readonly firstRow: number;
   readonly endRow: number;
 }
 
-/** Runs that cover the rows in order. None is empty, unless there are no rows: then there is one. */
+/**
+ * Divides the rows, in order, into ranges in proportion to the places' weights. No range is empty, except the single
+ * one of a loop with no rows.
+ */
 export function deal(rows: number, weights: readonly number[], mostRounds: number): Run[] {
   const total = weights.reduce((a, b) => a + b);
-  // With fewer rows to a round, rounding would leave the smallest place out.
+  // Each round needs enough rows that rounding does not leave the smallest place out.
   const rounds = Math.max(1, Math.min(mostRounds, Math.floor((rows * Math.min(...weights)) / total)));
   const runs: Run[] = [];
-  let dealt = 0;
+  let weightSoFar = 0;
   for (let round = 0; round < rounds; round++) {
     for (const [owner, weight] of weights.entries()) {
-      dealt += weight;
+      weightSoFar += weight;
       const firstRow = runs.at(-1)?.endRow ?? 0;
-      const endRow = Math.round(rows * (dealt / (total * rounds)));
+      const endRow = Math.round(rows * (weightSoFar / (total * rounds)));
       if (endRow > firstRow) runs.push({ owner, firstRow, endRow });
     }
   }
   return runs.length > 0 ? runs : [{ owner: 0, firstRow: 0, endRow: 0 }];
 }
 
-/** `smCount` is undefined for the host, where a block is one thread's run of iterations. */
+/** The threads in a block. `smCount` is undefined for the host, where a block is a single thread. */
 export const threadsAt = (smCount: number | undefined): number => (smCount ? 256 : 1);
 
 export interface Blocks {
-  /** At least one, which gives an empty loop's reductions their identities. */
+  /** At least one, so that even an empty loop writes the identities of its reductions. */
   readonly count: number;
-  /** The iterations of each. */
+  /** The iterations of each block. */
   readonly each: number;
 }
 
 /**
- * Threads get more than one iteration only once the SMs are full, and then a run at most: many short blocks even out
- * the SMs' loads, and give urgent work its turns. Each block of a reduction leaves a result, so those are fewer.
+ * Sizes a launch. A thread gets more than one iteration only once the SMs are full, and then at most `UNROLL`: many
+ * short blocks balance the SMs' loads, and let urgent work in between them. A loop with a reduction gets fewer and
+ * longer blocks, since each block leaves a partial result.
  */
 export function blocksFor(iterations: number, smCount: number | undefined, reduces: boolean): Blocks {
   const threads = threadsAt(smCount);
   const spreadOver = (blocks: number) => Math.max(1, Math.ceil(iterations / (blocks * threads)));
   let perThread = spreadOver(smCount ? smCount * RESIDENT_BLOCKS : availableParallelism() * BLOCKS_PER_CORE);
-  if (smCount && perThread > RUN)
-    perThread = RUN * spreadOver(RUN * (reduces ? smCount * MOST_REDUCING_BLOCKS : 2 ** 30));
+  if (smCount && perThread > UNROLL)
+    perThread = UNROLL * spreadOver(UNROLL * (reduces ? smCount * MOST_REDUCING_BLOCKS : 2 ** 30));
   const each = perThread * threads;
   return { count: Math.max(1, Math.ceil(iterations / each)), each };
 }

@@ -9,7 +9,7 @@ export interface Use {
   readonly writes: boolean;
 }
 
-/** Each node follows the last writer of what it uses, and the readers of what it writes. */
+/** The dependencies: each node waits for the last writer of what it uses, and for the readers of what it writes. */
 export function edgesOf(nodes: readonly (readonly Use[])[]): Edges {
   const histories = new Map<object, { writer: number[]; readers: number[] }>();
   return nodes.map((uses, node) => {
@@ -25,20 +25,20 @@ export function edgesOf(nodes: readonly (readonly Use[])[]): Edges {
   });
 }
 
-/** Ancestors are sought for this many nodes at a time, so that memory stays linear in a large graph. */
+/** Ancestor bitsets cover a band of this many nodes at a time, so that memory stays linear in a large graph. */
 const BAND = 1024;
 
-/** Without the edges that others imply. */
+/** The transitive reduction: the graph without the edges that other edges imply. */
 export const reduced = (edges: Edges): Edges => reducedWithin(edges, Infinity);
 
-/** The same in linear time, but an implied edge between distant nodes may stay. */
+/** Like `reduced`, in linear time, but an implied edge between distant nodes may stay. */
 export const pruned = (edges: Edges): Edges => reducedWithin(edges, 2 * BAND);
 
-function reducedWithin(edges: Edges, reach: number): Edges {
+function reducedWithin(edges: Edges, maxDistance: number): Edges {
   const kept = edges.map((before) => [...before].sort((a, b) => b - a));
   const words = Math.ceil(Math.min(edges.length, BAND) / 32);
   const ancestors = new Int32Array(edges.length * words);
-  // No edge from a band leads beyond the last node that has one.
+  // For each band, the last node that depends directly on it. The search of that band can stop there.
   const lastDependents: number[] = [];
   for (const [node, before] of edges.entries()) {
     for (const other of before) lastDependents[Math.floor(other / BAND)] = node;
@@ -47,9 +47,9 @@ function reducedWithin(edges: Edges, reach: number): Edges {
   lastDependents.forEach((last, band) => {
     const first = band * BAND;
     const rowOf = (node: number) => ancestors.subarray(node * words, (node + 1) * words);
-    for (let node = first; node <= last && node < first + reach; node++) {
+    for (let node = first; node <= last && node < first + maxDistance; node++) {
       const row = rowOf(node).fill(0);
-      // The latest come first, since only a later node can imply an earlier one.
+      // Predecessors are visited latest first, since only the edge from a later one can imply that from an earlier one.
       kept[node] = (kept[node] as number[]).filter((other) => {
         const bit = other - first;
         if (bit < 0) return true;
@@ -69,7 +69,10 @@ function setBit(row: Int32Array, bit: number): void {
   (row[bit >> 5] as number) |= 1 << bit;
 }
 
-/** With edges added so that each group's nodes lie on at most `width` chains. None joins two groups. */
+/**
+ * Limits a graph's parallel branches: adds edges so that the nodes of each group lie on at most `width` chains.
+ * `groups` has each node's group, and no added edge joins two groups.
+ */
 export function narrowed(
   edges: Edges,
   groups: readonly object[],
@@ -91,7 +94,7 @@ export function narrowed(
   return { edges: joined, chains: [...tailsByGroup.values()].flat().length };
 }
 
-/** For each node, a number that it shares with all that edges connect it to. */
+/** For each node, the id of its connected component. */
 export function componentsOf(edges: Edges): number[] {
   const parents = edges.map((_, node) => node);
   const rootOf = (start: number): number => {

@@ -14,7 +14,7 @@ export interface LaunchGeometry {
   sharedBytes?: number | undefined;
 }
 
-/** Those of a recent GPU, so that a launch which runs at the host runs there too. */
+/** The host place has the limits of a recent GPU, so that a launch which runs at the host runs on a GPU too. */
 export const HOST_LIMITS: LaunchLimits = {
   gridX: 2 ** 31 - 1,
   gridY: 65535,
@@ -54,7 +54,7 @@ export function checkGeometry(geometry: LaunchGeometry, limits: LaunchLimits): G
   return checked;
 }
 
-/** Whether checking `geometry` would give `checked` again. */
+/** Whether `checkGeometry` would turn `geometry` into `checked`, so that an earlier launch's result can be reused. */
 export function wouldCheckAs(geometry: LaunchGeometry, checked: Geometry): boolean {
   for (const key in geometry) {
     if (key !== 'grid' && key !== 'block' && key !== 'sharedBytes') return false;

@@ -32,27 +32,27 @@ export type ArgumentsOf<Params extends readonly Param[]> = {
 
 export interface Parameter {
   readonly index: number;
-  /** In a launch command, in words. */
+  /** Where the argument starts among those of a launch command, in 32-bit words. */
   readonly offset: number;
   readonly kind: 'scalar' | 'bool' | 'pointer' | 'struct';
-  /** Of a scalar or a pointer; undefined for `void*`. */
+  /** The type of a scalar, or of what a pointer points to. Undefined for `void*`. */
   readonly element: Element | undefined;
   readonly isConst: boolean;
   readonly bytes: number;
   readonly words: number;
-  /** As it was declared. */
+  /** The declaration as the user wrote it, for messages. */
   readonly text: string;
 }
 
 export interface Signature extends ArgumentLayout {
   readonly parameters: readonly Parameter[];
-  // The same in three groups.
+  // The parameters again, in three groups that are each checked and encoded by a loop of their own.
   readonly pointers: readonly Parameter[];
   readonly smallIntegers: readonly Parameter[];
   readonly others: readonly Parameter[];
 }
 
-/** The most that a kernel's arguments can take on any GPU. */
+/** The most bytes that a kernel's arguments can take on any GPU. */
 const MOST_BYTES = 32764;
 
 function parse(param: unknown, index: number, offset: number): Parameter {
@@ -95,7 +95,7 @@ export function parseSignature(params: unknown): Signature {
   };
 }
 
-/** Holds the declaration against the sizes that the compiled kernel really has. */
+/** Checks the declared parameters against the sizes that the compiled kernel really has. */
 export function checkSignature({ parameters }: Signature, sizes: readonly number[]): void {
   if (sizes.length !== parameters.length) {
     throw new ExecPlaceError(

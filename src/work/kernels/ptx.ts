@@ -1,5 +1,5 @@
 /**
- * The sizes of an entry's parameters, read from PTX. The driver tells them only within a context, and a kernel
+ * The sizes of an entry's parameters, read from PTX. The driver reports them only within a context, and a kernel
  * may be compiled before any device is open. Undefined if the declaration is not understood.
  */
 export function parameterSizesIn(ptx: string, name: string): number[] | undefined {
