@@ -1,4 +1,4 @@
-// Finds the interpreter by running it, so that shims, links and virtual environments all count as they do in a shell.
+// Finds the interpreter by running it, so that shims, links and virtual environments resolve as they do in a shell.
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
@@ -7,15 +7,15 @@ import { ExecPlaceError } from '../../../native/errors.js';
 import { pathOf } from '../../../native/location.js';
 import { messageOf, show } from '../../../places/describing.js';
 
-export interface Installation {
+export interface PythonInstallation {
   readonly executable: string;
   readonly version: string;
-  /** Its libpython. */
+  /** The path of its libpython. */
   readonly library: string;
 }
 
 /** What python/probe.py prints, as its last line. */
-interface Findings extends Omit<Installation, 'library'> {
+interface ProbeResult extends Omit<PythonInstallation, 'library'> {
   readonly isRecent: boolean;
   readonly hasCtypes: boolean;
   readonly libraries: readonly string[];
@@ -24,7 +24,7 @@ interface Findings extends Omit<Installation, 'library'> {
 const PROBE_TIMEOUT_MS = 60_000;
 
 /** `path` is an executable, or the folder of a virtual environment. */
-export async function findPython(path = 'python3'): Promise<Installation> {
+export async function findPython(path = 'python3'): Promise<PythonInstallation> {
   const inEnvironment = join(path, 'bin', 'python3');
   const { executable, version, isRecent, hasCtypes, libraries } = await probe(
     existsSync(inEnvironment) ? inEnvironment : path,
@@ -41,7 +41,7 @@ export async function findPython(path = 'python3'): Promise<Installation> {
   );
 }
 
-async function probe(command: string): Promise<Findings> {
+async function probe(command: string): Promise<ProbeResult> {
   try {
     const { stdout } = await promisify(execFile)(command, [pathOf('python/probe.py')], {
       timeout: PROBE_TIMEOUT_MS,

@@ -5,7 +5,7 @@ import { ExecPlaceError, explained } from '../../../native/errors.js';
 import { pathOf } from '../../../native/location.js';
 import { Described, show } from '../../../places/describing.js';
 import { checkOptions, invalid } from '../../../places/validation.js';
-import { findPython, type Installation } from './discovery.js';
+import { findPython, type PythonInstallation } from './discovery.js';
 import { PythonObject } from './object.js';
 
 export interface PythonOptions {
@@ -18,13 +18,13 @@ export class Python extends Described {
   readonly executable: string;
   readonly version: string;
 
-  private constructor({ executable, version }: Installation) {
+  private constructor({ executable, version }: PythonInstallation) {
     super();
     this.executable = executable;
     this.version = version;
   }
 
-  /** Starts it, unless it runs already. It is `BUSY` if another one does. */
+  /** Starts the interpreter, unless it runs already. Rejects with `BUSY` if a different one is running. */
   static async open(options: PythonOptions = {}): Promise<Python> {
     checkOptions('Python.open', options, ['path']);
     const { path } = options;
@@ -33,13 +33,16 @@ export class Python extends Described {
 
     const installation = await findPython(path);
     const { executable, library } = installation;
-    const lead = `Cannot embed ${executable}`;
+    const prefix = `Cannot embed ${executable}`;
     const running = await addon.startPython(executable, library, pathOf('python')).catch((error) => {
-      throw explained(lead, error);
+      throw explained(prefix, error);
     });
     if (running !== executable)
-      throw new ExecPlaceError('BUSY', `${lead}: a process has one interpreter, and this one has ${running}`);
-    await PythonObject.ask(lead, 'greet');
+      throw new ExecPlaceError(
+        'BUSY',
+        `${prefix}: a process has one interpreter, and this one has ${running}`,
+      );
+    await PythonObject.ask(prefix, 'greet');
     return new Python(installation);
   }
 
@@ -49,10 +52,10 @@ export class Python extends Described {
     if (!isUrl && typeof module !== 'string')
       throw invalid("import's argument", "a module's name, a path or a file: URL", module);
     const name = isUrl ? fileURLToPath(module) : (module as string);
-    const lead = `Cannot import ${show(name)}`;
+    const prefix = `Cannot import ${show(name)}`;
     const isFile = isUrl || name.endsWith('.py');
     return (await PythonObject.ask(
-      lead,
+      prefix,
       isFile ? 'load' : 'import',
       isFile ? resolve(name) : name,
     )) as PythonObject;

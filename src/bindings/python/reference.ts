@@ -1,25 +1,25 @@
 import { addon, type Handle } from '../../../native/binding.js';
 
-/** Keeps one object alive in Python: until it is closed and no task needs it, or else until it is collected. */
+/** Keeps one Python object alive until this reference is closed and no task needs it, or is garbage collected. */
 export class Reference {
   readonly id: number;
   isClosed = false;
-  /** Python drops the object once nothing holds this. */
+  /** Dropping this handle, or collecting it, tells Python to drop the object. */
   readonly handle: Handle<'request'>;
-  #tasks = 0;
+  #taskCount = 0;
 
   constructor(id: number) {
     this.id = id;
     this.handle = addon.postWhenDropped(JSON.stringify(['drop', id]));
   }
 
-  /** Plain calls need none of this: they and the drop go to one thread, in order. */
+  /** Counts a task that uses the object. Plain calls need no count: they and the drop go to one thread, in order. */
   enterTask(): void {
-    this.#tasks++;
+    this.#taskCount++;
   }
 
   leaveTask(): void {
-    this.#tasks--;
+    this.#taskCount--;
     this.#dropIfUnused();
   }
 
@@ -29,6 +29,6 @@ export class Reference {
   }
 
   #dropIfUnused(): void {
-    if (this.isClosed && this.#tasks === 0) addon.drop([this.handle]);
+    if (this.isClosed && this.#taskCount === 0) addon.drop([this.handle]);
   }
 }

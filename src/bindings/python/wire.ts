@@ -1,17 +1,17 @@
-// Values as they cross to and from execplace_bridge/values.py. They are JSON, in which every object is a tag: it
-// has one key, which says what its value stands for.
+// The wire format of values to and from execplace_bridge/values.py. It is JSON, in which every object is a tag: it
+// has one key, which names the type of its value.
 import { types } from 'node:util';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { invalid } from '../../../places/validation.js';
 import { checkReply } from '../../work/tasks/external-body.js';
 
-/** Far beyond plain values, and well within Python's limit on recursion. */
+/** The limit on nesting: far deeper than ordinary values go, and well within Python's limit on recursion. */
 const MOST_DEPTH = 100;
 
-const PLAIN =
+const ENCODABLE =
   'null, a boolean, number, bigint, string, Uint8Array or Python object, or an array or object of these';
 
-/** `tagOf` deals with whatever is not a plain value, and gives undefined to refuse it. */
+/** Encodes a value for Python. `tagOf` encodes any object that is not plain data, or gives undefined to refuse it. */
 export function encode(value: unknown, tagOf: (value: object) => object | undefined, depth = 0): unknown {
   if (value === undefined || value === null) return null;
   if (typeof value === 'boolean' || typeof value === 'string') return value;
@@ -25,11 +25,12 @@ export function encode(value: unknown, tagOf: (value: object) => object | undefi
 
   if (depth > MOST_DEPTH)
     throw invalid('A value for Python', `nested at most ${MOST_DEPTH} deep, with no cycle`, value);
-  const inner = (item: unknown) => encode(item, tagOf, depth + 1);
-  if (Array.isArray(value)) return Array.from(value, inner);
-  if (isPlainObject(value)) return { dict: Object.entries(value).map(([key, item]) => [key, inner(item)]) };
+  const encodeItem = (item: unknown) => encode(item, tagOf, depth + 1);
+  if (Array.isArray(value)) return Array.from(value, encodeItem);
+  if (isPlainObject(value))
+    return { dict: Object.entries(value).map(([key, item]) => [key, encodeItem(item)]) };
   const tag = typeof value === 'object' ? tagOf(value) : undefined;
-  if (!tag) throw invalid('A value for Python', PLAIN, value);
+  if (!tag) throw invalid('A value for Python', ENCODABLE, value);
   return tag;
 }
 
@@ -38,7 +39,7 @@ function isPlainObject(value: unknown): value is object {
   return typeof value === 'object' && (prototype === null || Object.getPrototypeOf(prototype) === null);
 }
 
-interface Raised {
+interface PythonException {
   readonly type: string;
   readonly message: string;
   readonly traceback: string;
@@ -55,7 +56,7 @@ export function decode(
   if (checkReply(reply) === '') return null;
   if (reply.startsWith('=')) return JSON.parse(reply.slice(1), (_, value) => untag(value, wrap));
 
-  const { type, message, traceback, remedy }: Raised = JSON.parse(reply.slice(1));
+  const { type, message, traceback, remedy }: PythonException = JSON.parse(reply.slice(1));
   const cause = Object.assign(new Error(message), { name: type, stack: traceback });
   const summary = [message ? `${type}: ${message}` : type, remedy ?? []].flat().join('. ');
   throw new ExecPlaceError(remedy ? ifMissing : 'TASK_FAILED', `${summary}\n${traceback}`.trimEnd(), {
