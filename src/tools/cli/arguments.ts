@@ -16,7 +16,7 @@ const FLAGS = {
 } as const;
 
 interface Command {
-  /** What its one argument is, if it has one. */
+  /** Describes the file that the command takes, if it takes one. */
   readonly file?: string;
   readonly flags: readonly string[];
 }
@@ -29,7 +29,7 @@ const COMMANDS = {
 
 export interface Invocation {
   readonly command: keyof typeof COMMANDS | 'help';
-  /** Empty for a command that takes none. */
+  /** Empty for a command that takes no file. */
   readonly file: string;
   readonly json: boolean;
   readonly out?: string | undefined;
@@ -46,14 +46,14 @@ export function parseInvocation(args: string[]): Invocation {
   const { values, positionals } = tokenize(args);
   const [command, ...files] = positionals;
   if (values.help || command === 'help') return { command: 'help', file: '', json: false };
-  if (command === undefined) throw misuse('Name a command: info, sweep or report');
-  if (!isCommand(command)) throw misuse(`There is no command ${show(command)}`);
+  if (command === undefined) throw usageError('Name a command: info, sweep or report');
+  if (!isCommand(command)) throw usageError(`There is no command ${show(command)}`);
 
   const { file, flags }: Command = COMMANDS[command];
-  const stray = Object.keys(values).find((flag) => !flags.includes(flag));
-  if (stray) throw misuse(`${command} has no option --${stray}`);
+  const unknownFlag = Object.keys(values).find((flag) => !flags.includes(flag));
+  if (unknownFlag) throw usageError(`${command} has no option --${unknownFlag}`);
   if (files.length !== (file ? 1 : 0)) {
-    throw misuse(
+    throw usageError(
       `${command} takes ${file ?? 'no argument'}, but got ${files.map(show).join(', ') || 'none'}`,
     );
   }
@@ -76,7 +76,7 @@ function tokenize(args: string[]) {
   try {
     return parseArgs({ args, options: FLAGS, allowPositionals: true });
   } catch (error) {
-    throw misuse((error as Error).message.split(/\.\s/)[0] as string);
+    throw usageError((error as Error).message.split(/\.\s/)[0] as string);
   }
 }
 
@@ -84,7 +84,7 @@ function isCommand(name: string): name is keyof typeof COMMANDS {
   return Object.hasOwn(COMMANDS, name);
 }
 
-function misuse(reason: string): ExecPlaceError {
+function usageError(reason: string): ExecPlaceError {
   return new ExecPlaceError('INVALID_ARGUMENT', `${reason}. See execplace --help`);
 }
 

@@ -6,7 +6,7 @@ export const EXIT = {
   done: 0,
   failed: 1,
   misused: 2,
-  /** The command worked, and the answer is no. */
+  /** The command worked, but no partition meets the target, or `info` found something missing. */
   unmet: 3,
 } as const;
 
@@ -18,7 +18,7 @@ export function exitCodeOfResult({ settings, recommendedSms }: SweepResult): num
   return settings.p99Ms !== null && recommendedSms === null ? EXIT.unmet : EXIT.done;
 }
 
-/** As a shell gives it. */
+/** The exit code that a shell gives a process which this signal has ended. */
 export function exitCodeOfSignal(signal: NodeJS.Signals): number {
   return 128 + constants.signals[signal];
 }

@@ -7,17 +7,17 @@ import { type ErrorCode, ExecPlaceError } from '../../../native/errors.js';
 import { invalid } from '../../../places/validation.js';
 import { FORMAT } from '../lab/result/result.js';
 
-/** Each kind of output has its mark within this many characters. */
+/** A file that a sweep wrote is recognised by a marker within this many characters of its start. */
 const HEAD_LENGTH = 200;
-const JSON_MARK = new RegExp(`"format"\\s*:\\s*"${FORMAT}"`);
-const PAGE_MARK = new RegExp(`<meta name="generator" content="${FORMAT}"`);
+const JSON_MARKER = new RegExp(`"format"\\s*:\\s*"${FORMAT}"`);
+const PAGE_MARKER = new RegExp(`<meta name="generator" content="${FORMAT}"`);
 
-function failure(code: ErrorCode, lead: string, cause: unknown): ExecPlaceError {
+function failure(code: ErrorCode, prefix: string, cause: unknown): ExecPlaceError {
   const { errno = 0, message } = cause as NodeJS.ErrnoException;
-  return new ExecPlaceError(code, `${lead}: ${getSystemErrorMap().get(errno)?.[1] ?? message}`, { cause });
+  return new ExecPlaceError(code, `${prefix}: ${getSystemErrorMap().get(errno)?.[1] ?? message}`, { cause });
 }
 
-/** UTF-8, with or without a byte order mark. */
+/** Reads UTF-8, with or without a byte order mark. */
 export async function readText(path: string): Promise<string> {
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path));
@@ -26,27 +26,27 @@ export async function readText(path: string): Promise<string> {
   }
 }
 
-/** The path without the ending of either output. */
+/** The path without a `.json` or `.html` extension. */
 export function stemOf(path: string): string {
   const stem = path.replace(/\.(json|html)$/i, '');
   if (/(^|\/)\.{0,2}$/.test(stem)) throw invalid('--out', "a path that ends in a file's name", path);
   return stem;
 }
 
-/** A file that is known to be writable before there is anything to write. */
+/** An output file. It is checked to be writable up front, before there is anything to write. */
 export class Output {
   readonly path: string;
-  /** Where a link leads. */
+  /** `path`, with symbolic links resolved. */
   readonly #target: string;
-  readonly #draft: string;
+  readonly #tempPath: string;
 
   private constructor(path: string, target: string) {
     this.path = path;
     this.#target = target;
-    this.#draft = join(dirname(target), `.${basename(target)}.${process.pid}`);
+    this.#tempPath = join(dirname(target), `.${basename(target)}.${process.pid}`);
   }
 
-  /** Makes the folder. An earlier sweep's file of the same kind may be replaced, but no other. */
+  /** Makes the folder. Refuses to replace any file but an earlier sweep's output of the same kind. */
   static async prepare(path: string): Promise<Output> {
     try {
       await mkdir(dirname(path), { recursive: true }).catch((error) => {
@@ -54,31 +54,31 @@ export class Output {
         if (error.code !== 'EEXIST') throw error;
       });
       const existing = await realpath(path).catch(() => undefined);
-      if (existing) await checkReplaceable(existing, path.endsWith('.json') ? JSON_MARK : PAGE_MARK);
+      if (existing) await checkReplaceable(existing, path.endsWith('.json') ? JSON_MARKER : PAGE_MARKER);
       const output = new Output(path, existing ?? path);
-      await writeFile(output.#draft, '');
-      await rm(output.#draft);
+      await writeFile(output.#tempPath, '');
+      await rm(output.#tempPath);
       return output;
     } catch (cause) {
       throw failure('INVALID_ARGUMENT', `Cannot write ${path}`, cause);
     }
   }
 
-  /** All or nothing, so that a failure leaves the last contents whole. */
+  /** Replaces the file atomically, so that a failure leaves its earlier contents whole. */
   async write(text: string): Promise<void> {
     try {
-      await writeFile(this.#draft, text);
-      await rename(this.#draft, this.#target);
+      await writeFile(this.#tempPath, text);
+      await rename(this.#tempPath, this.#target);
     } catch (cause) {
-      await rm(this.#draft, { force: true }).catch(() => {});
+      await rm(this.#tempPath, { force: true }).catch(() => {});
       throw failure('TASK_FAILED', `Cannot write ${this.path}`, cause);
     }
   }
 }
 
-async function checkReplaceable(path: string, mark: RegExp): Promise<void> {
+async function checkReplaceable(path: string, marker: RegExp): Promise<void> {
   const head = (await stat(path)).isFile() && (await readFile(path, 'utf8')).slice(0, HEAD_LENGTH);
-  if (head === false || (head !== '' && !mark.test(head))) {
+  if (head === false || (head !== '' && !marker.test(head))) {
     throw new Error('it exists, and no sweep made it as this output. Move it, or choose another --out');
   }
   await access(path, constants.W_OK);

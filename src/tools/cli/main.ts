@@ -3,7 +3,7 @@ import { ExecPlaceError } from '../../../native/errors.js';
 import { type Invocation, parseInvocation } from './arguments.js';
 import { EXIT, exitCodeOfError } from './exit-codes.js';
 import { HELP } from './help.js';
-import { complain, print } from './terminal.js';
+import { print, printError } from './terminal.js';
 
 /** Each command is loaded when it is asked for, so that `--help` and `report` work without the addon. */
 async function run(invocation: Invocation): Promise<number> {
@@ -24,8 +24,8 @@ const args = process.argv.slice(2);
 try {
   process.exitCode = await run(parseInvocation(args));
 } catch (error) {
-  // Any other is a bug of ours, and its stack is wanted.
+  // Any other kind of error is a bug in execplace, so let Node.js print its stack.
   if (!(error instanceof ExecPlaceError)) throw error;
-  complain(error, args.includes('--json'));
+  printError(error, args.includes('--json'));
   process.exitCode = exitCodeOfError(error);
 }

@@ -1,33 +1,34 @@
-// All output goes through here, so that no name can act on the terminal. Results go to stdout, and all else to stderr.
+// All output goes through here, so that control characters in a name never reach the terminal. Results go to stdout,
+// and all else to stderr.
 import type { ExecPlaceError } from '../../../native/errors.js';
-import { inert } from '../lab/result/wording.js';
+import { escapeControls } from '../lab/result/wording.js';
 
 const { stdout, stderr } = process;
 
-// A reader that has gone, such as `head`, is no reason to lose a sweep.
+// A closed pipe or terminal, as after `| head`, must not end the sweep.
 for (const stream of [stdout, stderr]) {
   stream.on('error', (error: NodeJS.ErrnoException) => {
     if (error.code !== 'EPIPE' && error.code !== 'EIO') throw error;
   });
 }
 
-const textOf = (lines: readonly string[]) => lines.map((line) => `${inert(line)}\n`).join('');
+const textOf = (lines: readonly string[]) => lines.map((line) => `${escapeControls(line)}\n`).join('');
 
 export function print(lines: readonly string[]): void {
   stdout.write(textOf(lines));
 }
 
-/** What `inert` writes is an escape in JSON too, so the value is unchanged. */
+/** The escapes that `print` adds are valid in JSON too, so the output parses to the same value. */
 export function printJson(value: unknown): void {
   print([JSON.stringify(value)]);
 }
 
-export function tell(...lines: string[]): void {
+export function printStatus(...lines: string[]): void {
   stderr.write(textOf(lines));
 }
 
-export function complain({ code, message }: ExecPlaceError, asJson: boolean): void {
-  tell(...`execplace: ${message}`.trimEnd().split('\n'));
+export function printError({ code, message }: ExecPlaceError, asJson: boolean): void {
+  printStatus(...`execplace: ${message}`.trimEnd().split('\n'));
   if (asJson) printJson({ error: { code, message } });
 }
 

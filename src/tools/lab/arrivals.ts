@@ -1,5 +1,5 @@
-// Requests that arrive at random, whether or not earlier ones are answered. Another thread stamps them, so the time
-// that one waits for a busy event loop counts towards its latency.
+// An open-loop load generator: requests arrive at random, whether or not earlier ones are answered. A Worker gives
+// them their timestamps, so the time that a request waits for a busy event loop counts towards its latency.
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 
@@ -7,14 +7,14 @@ export interface ArrivalPlan {
   /** The mean rate. The gaps are exponential, as between independent clients. */
   readonly perSecond: number;
   readonly count: number;
-  /** A 32-bit integer. The same one gives the same gaps. */
+  /** A 32-bit integer. The same seed gives the same gaps. */
   readonly seed: number;
 }
 
 /** `stamp` is `process.hrtime.bigint()` at the arrival. */
 export type ArrivalListener = (stamp: bigint) => void;
 
-/** The time of a stamp, or else the present, on the clock that all threads share. */
+/** A timestamp, or else the present time, in milliseconds on the clock that all threads share. */
 export function clockMs(stamp = process.hrtime.bigint()): number {
   return Number(stamp) / 1e6;
 }
@@ -28,7 +28,7 @@ export function dueTimes({ perSecond, count, seed }: ArrivalPlan): Float64Array 
   });
 }
 
-/** Between 0 and 1, and never either. */
+/** A pseudo-random number strictly between 0 and 1. */
 function uniform(seed: number, index: number): number {
   let bits = Math.imul(seed, 0x632be5ab) + Math.imul(index + 1, 0x9e3779b9);
   bits = Math.imul(bits ^ (bits >>> 16), 0x85ebca6b);
@@ -36,7 +36,7 @@ function uniform(seed: number, index: number): number {
   return (((bits ^ (bits >>> 16)) >>> 0) + 0.5) / 2 ** 32;
 }
 
-/** The Worker's whole program. It crosses as text, so it may use nothing else of this file. */
+/** The Worker's whole program. It is passed as source text, so it may use nothing else of this file. */
 function stampArrivals({ parentPort, workerData }: typeof import('node:worker_threads')): void {
   const isStopped: Int32Array = workerData;
   parentPort?.on('message', (times: Float64Array) => {
@@ -50,7 +50,7 @@ function stampArrivals({ parentPort, workerData }: typeof import('node:worker_th
   parentPort?.postMessage(null);
 }
 
-/** A thread that serves one run after another, so that its own start and end disturb none of them. */
+/** Generates arrivals. One Worker serves run after run, so that its start and end disturb no measurement. */
 export class Arrivals implements AsyncDisposable {
   readonly #isStopped = new Int32Array(new SharedArrayBuffer(4));
   readonly #worker = new Worker(`(${stampArrivals})(require('node:worker_threads'))`, {

@@ -42,20 +42,20 @@ const EMPTY_KERNEL = { text: '__global__ void empty() {}', name: 'empty', option
 /** Tries each part. It opens every device, and compiles an empty kernel for the host. */
 export async function info(): Promise<Installation> {
   const problems: Problem[] = [];
-  async function attempt<Value>(part: Problem['part'], probe: () => Value | Promise<Value>, lead = '') {
+  async function attempt<Value>(part: Problem['part'], probe: () => Value | Promise<Value>, prefix = '') {
     try {
       return await probe();
     } catch (error) {
       // A misspelt EXECPLACE_DRIVER is a mistake, and says nothing about the machine.
       if (!(error instanceof ExecPlaceError) || error.code === 'INVALID_ARGUMENT') throw error;
-      problems.push({ part, message: lead + error.message });
+      problems.push({ part, message: prefix + error.message });
       return undefined;
     }
   }
 
   const driver = await attempt('driver', addon.describeDriver);
   if (driver) await attempt('driver', () => checkCalls(driver));
-  // Which NVRTC is sought depends on the driver's version.
+  // Which NVRTC library to look for depends on the driver's version.
   const nvrtc = driver && (await attempt('nvrtc', addon.nvrtcVersion));
   const count = driver && (await attempt('device', countDevices));
 

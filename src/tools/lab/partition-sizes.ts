@@ -2,7 +2,7 @@ import { addon } from '../../../native/binding.js';
 import { hasCode } from '../../../native/errors.js';
 import { ContextPlace } from '../../../places/context-place.js';
 
-/** Those that the driver grants exactly, and that leave some of the device's SMs over. It makes no green context. */
+/** The SM counts that the driver grants exactly, and that leave some SMs over. This creates no green context. */
 export function partitionSizesOf(device: number): number[] {
   const { info, smCount, splitLimits } = ContextPlace.ofDevice(device);
   const sizes: number[] = [];

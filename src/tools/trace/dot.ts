@@ -16,12 +16,12 @@ export function toDot({ spans, places, truncated }: Trace, tasks: TaskGraph): st
   const lines = ['node [shape=box, style="rounded,filled", colorscheme=pastel28, fontname="sans-serif"]'];
   if (truncated) lines.push('label="The trace reached maxSpans, and later tasks are left out"');
   for (const span of tasks.spans) {
-    const look = `fillcolor=${colours.get(span.place)}${nextOnPath.has(span) ? `, ${CRITICAL}` : ''}`;
-    lines.push(`${keys.get(span)} [label="${textOf(span)}", ${look}]`);
+    const attributes = `fillcolor=${colours.get(span.place)}${nextOnPath.has(span) ? `, ${CRITICAL}` : ''}`;
+    lines.push(`${keys.get(span)} [label="${textOf(span)}", ${attributes}]`);
   }
   for (const [earlier, later] of tasks.dependencies()) {
-    const look = nextOnPath.get(earlier) === later ? ` [${CRITICAL}]` : '';
-    lines.push(`${keys.get(earlier)} -> ${keys.get(later)}${look}`);
+    const attributes = nextOnPath.get(earlier) === later ? ` [${CRITICAL}]` : '';
+    lines.push(`${keys.get(earlier)} -> ${keys.get(later)}${attributes}`);
   }
   return `digraph tasks {\n${lines.map((line) => `  ${line};\n`).join('')}}\n`;
 }

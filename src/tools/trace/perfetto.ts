@@ -13,7 +13,7 @@ interface Row {
 
 export function toPerfetto(trace: Trace, tasks: TaskGraph): string {
   const { truncated, untimed } = trace;
-  // With no < in it, the text is safe inside an HTML script element too.
+  // With every < escaped, the text is safe inside an HTML script element too.
   const events = Array.from(eventsOf(trace, tasks), (event) =>
     JSON.stringify(event).replaceAll('<', '\\u003c'),
   );
@@ -26,7 +26,7 @@ function* eventsOf({ spans, places }: Trace, tasks: TaskGraph): Generator<object
   for (const [place, { pid }] of processes)
     yield { ph: 'M', pid, name: 'process_name', args: { name: `${place}` } };
 
-  // A thread with a process's id would be taken for its main thread.
+  // Thread ids start after the process ids, since a thread with a process's id would be taken for its main thread.
   let lastTid = processes.size;
   const rowOf = new Map<Span, Row>();
   for (const span of spans) {
@@ -46,7 +46,7 @@ function* eventsOf({ spans, places }: Trace, tasks: TaskGraph): Generator<object
   }
 
   // Each end of a flow binds to the span that encloses it.
-  const within = (span: Span) => {
+  const flowEndIn = (span: Span) => {
     const { pid, tid } = rowOf.get(span) as Row;
     return {
       pid,
@@ -58,8 +58,8 @@ function* eventsOf({ spans, places }: Trace, tasks: TaskGraph): Generator<object
   };
   let id = 0;
   for (const [earlier, later] of tasks.dependencies()) {
-    yield { ph: 's', id: ++id, ...within(earlier) };
-    yield { ph: 'f', id, bp: 'e', ...within(later) };
+    yield { ph: 's', id: ++id, ...flowEndIn(earlier) };
+    yield { ph: 'f', id, bp: 'e', ...flowEndIn(later) };
   }
 }
 

@@ -2,7 +2,7 @@ import type { ExecPlace } from '../../../places/exec-place.js';
 import type { Entry } from './collector.js';
 import type { PlaceTimes, Span } from './trace.js';
 
-/** The entries are in the order of their starts. */
+/** How long each place was busy. The entries must be sorted by their start. */
 export function placeTimesOf(entries: readonly Entry[]): PlaceTimes[] {
   const spansAt = new Map<ExecPlace, Span[]>();
   for (const { span, places } of entries) {
@@ -21,11 +21,11 @@ export function placeTimesOf(entries: readonly Entry[]): PlaceTimes[] {
 
 function timeCoveredBy(spans: readonly Span[]): number {
   let total = 0;
-  let reached = 0;
+  let coveredUntil = 0;
   for (const { startMs, endMs } of spans) {
-    if (endMs <= reached) continue;
-    total += endMs - Math.max(startMs, reached);
-    reached = endMs;
+    if (endMs <= coveredUntil) continue;
+    total += endMs - Math.max(startMs, coveredUntil);
+    coveredUntil = endMs;
   }
   return total;
 }

@@ -2,7 +2,7 @@ import { type Edges, edgesOf, pruned } from '../../work/graphs/edges.js';
 import type { Entry } from './collector.js';
 import type { Span } from './trace.js';
 
-/** The tasks of a trace, each after those that it depends on. */
+/** The tasks of a trace in topological order, and their dependencies. */
 export class TaskGraph {
   readonly spans: readonly Span[];
   readonly edges: Edges;
@@ -19,7 +19,7 @@ export class TaskGraph {
     }
   }
 
-  /** By the sum of its spans' times. */
+  /** The critical path: the chain of dependent tasks whose durations have the greatest sum. */
   longestChain(): Span[] {
     const chains: Chain[] = [];
     for (const [node, span] of this.spans.entries()) {

@@ -29,7 +29,7 @@ export type Span = {
   /** Since the trace began. */
   readonly startMs: number;
   readonly endMs: number;
-  /** Of a copy. */
+  /** The size of a copy. Other spans have none. */
   readonly bytes: number | undefined;
 };
 
@@ -38,7 +38,7 @@ export interface PlaceTimes {
   readonly place: ExecPlace;
   /** For how long at least one task or graph ran there. */
   readonly busyMs: number;
-  /** For how long at least one copy did. */
+  /** For how long at least one copy ran there. */
   readonly copyingMs: number;
 }
 

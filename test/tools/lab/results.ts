@@ -1,6 +1,6 @@
-// Invented results, for tests of what is made from one.
+// Invented sweep results, for tests of the verdict, the report and the command.
 
-/** `late` of its 1,000 requests take `p99Ms`, and the others half of that. */
+/** A trial in which `late` of 1,000 requests take `p99Ms`, and the others half of that. */
 export function trialOf(arrangement, sms, p99Ms, { late = 11, ...urgent } = {}) {
   const isSplit = arrangement === 'partition';
   const bulkSms = isSplit ? 132 - sms : 132;

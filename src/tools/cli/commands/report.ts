@@ -4,12 +4,12 @@ import { report } from '../../lab/report/report.js';
 import { checkResult } from '../../lab/result/check.js';
 import type { SweepResult } from '../../lab/result/result.js';
 import { judged } from '../../lab/result/verdict.js';
-import { inert } from '../../lab/result/wording.js';
+import { escapeControls } from '../../lab/result/wording.js';
 import type { Invocation } from '../arguments.js';
 import { exitCodeOfResult } from '../exit-codes.js';
 import { Output, readText, stemOf } from '../files.js';
 import { summaryOf } from '../summary.js';
-import { print, printJson, tell } from '../terminal.js';
+import { print, printJson, printStatus } from '../terminal.js';
 
 export async function runReport({ file, out = file, p99Ms, json }: Invocation): Promise<number> {
   const result = judged(parse(file, await readText(file)), p99Ms);
@@ -18,7 +18,7 @@ export async function runReport({ file, out = file, p99Ms, json }: Invocation): 
 
   if (json) printJson(result);
   else print(summaryOf(result));
-  tell(`Wrote ${page.path}`);
+  printStatus(`Wrote ${page.path}`);
   return exitCodeOfResult(result);
 }
 
@@ -29,7 +29,7 @@ function parse(file: string, text: string): SweepResult {
     const message =
       cause instanceof ExecPlaceError
         ? `Cannot use ${file}: ${cause.message}`
-        : `${file} is not JSON: ${inert(messageOf(cause))}`;
+        : `${file} is not JSON: ${escapeControls(messageOf(cause))}`;
     throw new ExecPlaceError('INVALID_ARGUMENT', message, { cause });
   }
 }

@@ -10,7 +10,7 @@ import { EXIT, exitCodeOfError, exitCodeOfResult, exitCodeOfSignal } from '../ex
 import { Output, readText, stemOf } from '../files.js';
 import { supervise } from '../runner/supervisor.js';
 import { summaryOf } from '../summary.js';
-import { complain, print, printJson, tell } from '../terminal.js';
+import { print, printError, printJson, printStatus } from '../terminal.js';
 
 export async function runSweep(invocation: Invocation): Promise<number> {
   const {
@@ -27,7 +27,7 @@ export async function runSweep(invocation: Invocation): Promise<number> {
   const data = await Output.prepare(`${stemOf(out)}.json`);
   const page = await Output.prepare(`${stemOf(out)}.html`);
 
-  // The files are written after every trial, so whatever ends the sweep loses none.
+  // The files are written after every trial, so no finished trial is lost, whatever ends the sweep.
   let latest: SweepResult | undefined;
   let saving = Promise.resolve<ExecPlaceError | undefined>(undefined);
   function save(result: SweepResult): void {
@@ -42,33 +42,33 @@ export async function runSweep(invocation: Invocation): Promise<number> {
   }
 
   const options = { name: basename(file), p99Ms, sms, rate, requests, timeoutMs };
-  const ending = await supervise({ path: resolve(file), options }, (progress) => {
-    announce(progress);
+  const outcome = await supervise({ path: resolve(file), options }, (progress) => {
+    printProgress(progress);
     if (progress.result.trials.length > 0) save(progress.result);
   });
-  if ('result' in ending) save(ending.result);
-  const unsaved = await saving;
+  if ('result' in outcome) save(outcome.result);
+  const saveError = await saving;
 
   if (latest && json) printJson(latest);
   else if (latest) print(summaryOf(latest));
-  if (unsaved) complain(unsaved, false);
-  else if (latest) tell(`Wrote ${data.path} and ${page.path}`);
+  if (saveError) printError(saveError, false);
+  else if (latest) printStatus(`Wrote ${data.path} and ${page.path}`);
 
-  if ('result' in ending) return unsaved ? EXIT.failed : exitCodeOfResult(ending.result);
+  if ('result' in outcome) return saveError ? EXIT.failed : exitCodeOfResult(outcome.result);
   const error =
-    'error' in ending ? ending.error : new ExecPlaceError('ABORTED', `Stopped by ${ending.signal}`);
-  complain(error, json && !latest);
-  if ('signal' in ending) return exitCodeOfSignal(ending.signal);
-  return ending.hasBegun ? EXIT.failed : exitCodeOfError(error);
+    'error' in outcome ? outcome.error : new ExecPlaceError('ABORTED', `Stopped by ${outcome.signal}`);
+  printError(error, json && !latest);
+  if ('signal' in outcome) return exitCodeOfSignal(outcome.signal);
+  return outcome.hasBegun ? EXIT.failed : exitCodeOfError(error);
 }
 
-function announce({ result, next }: SweepProgress): void {
+function printProgress({ result, next }: SweepProgress): void {
   const { name, device, settings, simulated, trials } = result;
   if (trials.length === 0) {
-    tell(
+    printStatus(
       `Sweeping ${name} on ${device.name}: ${settings.requests} requests a trial, ${settings.rate} a second`,
     );
-    if (simulated) tell(SIMULATED);
+    if (simulated) printStatus(SIMULATED);
   }
-  tell(`[${trials.length + 1}/${trialCountOf(result)}] ${next}`);
+  printStatus(`[${trials.length + 1}/${trialCountOf(result)}] ${next}`);
 }

@@ -1,73 +1,77 @@
-// Runs a sweep in a process of its own. Only from outside can a workload be stopped that never yields, and only here
-// do the finished trials outlive one that crashes.
+// Runs a sweep in a child process, the runner. A workload that never yields can only be stopped from another process,
+// and the finished trials, which are kept in this one, survive a workload that crashes.
 import { fork } from 'node:child_process';
 import { ExecPlaceError } from '../../../../native/errors.js';
 import type { SweepResult } from '../../lab/result/result.js';
 import { duration, HANG_REMEDY } from '../../lab/result/wording.js';
 import type { SweepProgress } from '../../lab/sweep/options.js';
-import { loadingTimeoutMs, type News, type Order, PULSE_MS } from './protocol.js';
+import { HEARTBEAT_MS, loadingTimeoutMs, type RunnerConfig, type RunnerMessage } from './protocol.js';
 
-export type Ending =
+export type SweepOutcome =
   | { readonly result: SweepResult }
   | { readonly error: ExecPlaceError; readonly hasBegun: boolean }
   | { readonly signal: NodeJS.Signals };
 
 const INTERRUPTS: readonly NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 
-/** How long a runner that has had its say may take to run its exit handlers. */
+/** How long the runner may take to run its exit handlers, after its last message. */
 const EXIT_MS = 3000;
 
-/** Beyond the timeout, so that the runner's own watchdog, which can name the call, speaks first. */
-const SPARE_PULSES = 4;
+/** Allowed on top of the timeout, so that the runner's own watchdog, which can name the hung call, fires first. */
+const GRACE_HEARTBEATS = 4;
 
-export function supervise(order: Order, onProgress: (progress: SweepProgress) => void): Promise<Ending> {
+export function supervise(
+  config: RunnerConfig,
+  onProgress: (progress: SweepProgress) => void,
+): Promise<SweepOutcome> {
   // What the workload prints goes to stderr, which keeps stdout for the result.
-  const runner = fork(new URL('runner.js', import.meta.url), [JSON.stringify(order)], {
+  const runner = fork(new URL('runner.js', import.meta.url), [JSON.stringify(config)], {
     stdio: ['ignore', 2, 2, 'ipc'],
   });
-  let ending: Ending | undefined;
+  let outcome: SweepOutcome | undefined;
   let hasBegun = false;
-  let missedPulses = 0;
+  let missedHeartbeats = 0;
 
-  const failure = (message: string): Ending => ({
+  const failure = (message: string): SweepOutcome => ({
     error: new ExecPlaceError('TASK_FAILED', message),
     hasBegun,
   });
   const kill = () => runner.kill('SIGKILL');
-  const stop = (reason: Ending) => {
-    ending ??= reason;
+  const stop = (reason: SweepOutcome) => {
+    outcome ??= reason;
     kill();
   };
   const interrupt = (signal: NodeJS.Signals) => stop({ signal });
   for (const signal of INTERRUPTS) process.on(signal, interrupt);
 
-  // Counted, not timed, so that a sweep that was suspended can go on.
-  const watch = setInterval(() => {
-    const timeoutMs = hasBegun ? order.options.timeoutMs : loadingTimeoutMs(order);
-    if (++missedPulses <= timeoutMs / PULSE_MS + SPARE_PULSES) return;
+  // Missed heartbeats are counted, not timed, so that a sweep that was suspended does not look hung when it resumes.
+  const heartbeatTimer = setInterval(() => {
+    const timeoutMs = hasBegun ? config.options.timeoutMs : loadingTimeoutMs(config);
+    if (++missedHeartbeats <= timeoutMs / HEARTBEAT_MS + GRACE_HEARTBEATS) return;
     const blocked = `The workload has kept the event loop from turning for ${duration(timeoutMs)}`;
     stop(failure(`${blocked}. ${HANG_REMEDY}`));
-  }, PULSE_MS);
+  }, HEARTBEAT_MS);
 
   runner.on('error', (error) => stop(failure(`Cannot run the workload: ${error.message}`)));
-  runner.on('message', (news: News) => {
-    missedPulses = 0;
-    if (news.type === 'progress') {
+  runner.on('message', (message: RunnerMessage) => {
+    missedHeartbeats = 0;
+    if (message.type === 'progress') {
       hasBegun = true;
-      onProgress(news.progress);
+      onProgress(message.progress);
     }
-    if (news.type === 'done') ending ??= { result: news.result };
-    if (news.type === 'failed') ending ??= { error: new ExecPlaceError(news.code, news.message), hasBegun };
-    if (ending) setTimeout(kill, EXIT_MS).unref();
+    if (message.type === 'done') outcome ??= { result: message.result };
+    if (message.type === 'failed')
+      outcome ??= { error: new ExecPlaceError(message.code, message.message), hasBegun };
+    if (outcome) setTimeout(kill, EXIT_MS).unref();
   });
 
   return new Promise((resolve) => {
     runner.on('close', (status, signal) => {
-      clearInterval(watch);
-      // Ctrl-C reaches both processes, and the runner's end may be heard of first.
-      if (signal && INTERRUPTS.includes(signal)) ending ??= { signal };
+      clearInterval(heartbeatTimer);
+      // Ctrl-C reaches both processes, and the runner's exit may arrive here before the signal does.
+      if (signal && INTERRUPTS.includes(signal)) outcome ??= { signal };
       resolve(
-        ending ?? failure(`The workload's process ended early, with ${signal ?? `exit code ${status}`}`),
+        outcome ?? failure(`The workload's process ended early, with ${signal ?? `exit code ${status}`}`),
       );
     });
   });

@@ -1,5 +1,5 @@
-// Markup in which every value is text, unless it is markup that was made here.
-import { inert } from '../result/wording.js';
+// An HTML template tag that escapes every value, except `Markup` that the tag itself made.
+import { escapeControls } from '../result/wording.js';
 
 export class Markup {
   readonly source: string;
@@ -21,5 +21,5 @@ function sourceOf(content: Content): string {
   if (content instanceof Markup) return content.source;
   if (content === false || content === undefined) return '';
   if (typeof content === 'object') return content.map(sourceOf).join('');
-  return inert(String(content)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
+  return escapeControls(String(content)).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`);
 }

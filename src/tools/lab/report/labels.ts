@@ -1,16 +1,16 @@
-// Puts labels beside the points of a plot so that none covers another, or a point.
+// Puts labels beside the points of a plot so that none covers another label or a point.
 import { html, type Markup } from './html.js';
 import { type Point, percentage } from './plot.js';
 
-/** The position is in shares of the plot, from its top left corner. */
+/** A point's label. `x` and `y` are fractions of the plot's size, from its top left corner. */
 export interface Label extends Point {
   readonly text: string;
   readonly className: string;
-  /** Whether a corner is better than no label. */
+  /** Whether the label may go at a corner of its point, when no side is free. */
   readonly isNeeded: boolean;
 }
 
-/** In pixels, about its centre. */
+/** A rectangle in pixels. `x` and `y` are its centre. */
 interface Box extends Point {
   readonly width: number;
   readonly height: number;
@@ -21,14 +21,14 @@ const LINE_HEIGHT = 14;
 const POINT_SIZE = 10;
 const GAP = 10;
 
-/** Above, right and left. Below is where a point's stem is. */
+/** Where a label may go: above, right or left of its point. The line down to the p50 takes the space below. */
 const SIDES = [
   { x: 0, y: -1 },
   { x: 1, y: 0 },
   { x: -1, y: 0 },
 ];
 
-/** In a row of points, a label there could be taken for a neighbour's. */
+/** A last resort, since in a row of points a label at a corner could be taken for a neighbour's. */
 const CORNERS = [
   { x: -1, y: -1 },
   { x: -1, y: 1 },
@@ -39,12 +39,12 @@ function overlap(a: Box, b: Box): boolean {
 }
 
 /**
- * For a plot of at least this size. Earlier labels choose first, and one that finds no room is left out. `rule` is the
- * `y` of a line across the plot, which a label covers only if it must.
+ * Lays out labels for a plot of at least the given size. Earlier labels choose first, and one that finds no room is
+ * left out. `targetY` is the `y` of the target's line across the plot, which a label covers only if it must.
  */
 export function placeLabels(
   labels: readonly Label[],
-  rule: number | undefined,
+  targetY: number | undefined,
   plotWidth: number,
   plotHeight: number,
 ): Markup[] {
@@ -60,7 +60,8 @@ export function placeLabels(
     box.x >= box.width / 2 &&
     box.x <= plotWidth - box.width / 2 + GAP &&
     !taken.some((other) => overlap(box, other));
-  const isOffRule = (box: Box) => rule === undefined || Math.abs(box.y - rule * plotHeight) > box.height / 2;
+  const clearsTarget = (box: Box) =>
+    targetY === undefined || Math.abs(box.y - targetY * plotHeight) > box.height / 2;
 
   return labels.flatMap((label) => {
     const point = pointOf(label);
@@ -73,7 +74,7 @@ export function placeLabels(
         height: LINE_HEIGHT,
       }))
       .filter(isFree);
-    const box = free.find(isOffRule) ?? free[0];
+    const box = free.find(clearsTarget) ?? free[0];
     if (!box) return [];
     taken.push(box);
     return html`<text class="label ${label.className}" x="${percentage(label.x)}" y="${percentage(label.y)}"

@@ -4,7 +4,7 @@ import { type Content, html, type Markup } from './html.js';
 
 export interface Scale {
   /** From 0 at the scale's low end to 1 at its high end. */
-  shareOf(value: number): number;
+  fractionOf(value: number): number;
   readonly ticks: readonly number[];
 }
 
@@ -12,27 +12,27 @@ export interface Axis extends Scale {
   label(tick: number): string;
 }
 
-/** A logarithm needs something above 0. In milliseconds, this is below what any timer resolves. */
-const LEAST = 1e-4;
+/** Stands in for 0, which has no logarithm. In milliseconds, this is below what any timer resolves. */
+const EPSILON = 1e-4;
 
 export function largest(values: readonly number[]): number {
   return values.reduce((most, value) => Math.max(most, value), 0);
 }
 
 export function linearScale(low: number, high: number, mostSteps: number): Scale {
-  const span = Math.max(high - low, LEAST);
+  const span = Math.max(high - low, EPSILON);
   const power = 10 ** Math.floor(Math.log10(span / mostSteps));
   const step = power * ([1, 2, 5].find((factor) => span / (factor * power) <= mostSteps) ?? 10);
   const ticks = Array.from({ length: mostSteps + 1 }, (_, index) => (Math.ceil(low / step) + index) * step);
-  return { shareOf: (value) => (value - low) / span, ticks: ticks.filter((tick) => tick <= low + span) };
+  return { fractionOf: (value) => (value - low) / span, ticks: ticks.filter((tick) => tick <= low + span) };
 }
 
-/** It holds the values, with a margin. */
+/** A logarithmic scale that covers the values, with a margin. */
 export function logScale(values: readonly number[], mostTicks: number): Scale {
-  const logOf = (value: number) => Math.log10(Math.max(value, LEAST));
+  const logOf = (value: number) => Math.log10(Math.max(value, EPSILON));
   const logs = values.map(logOf);
   const [least, most] = [Math.min(...logs), Math.max(...logs)];
-  // At least a decade, so that noise does not look like a trend.
+  // The scale spans at least a factor of ten, so that noise does not look like a trend.
   const margin = Math.max((most - least) * 0.1, (1 - (most - least)) / 2);
   const [low, high] = [least - margin, most + margin];
 
@@ -46,15 +46,15 @@ export function logScale(values: readonly number[], mostTicks: number): Scale {
   const stride = Math.ceil(ticksAt([1]).length / mostTicks);
   const choices = [ticksAt([1, 2, 5]), ticksAt([1, 3])];
   return {
-    shareOf: (value) => (logOf(value) - low) / (high - low),
+    fractionOf: (value) => (logOf(value) - low) / (high - low),
     ticks:
       choices.find(({ length }) => length <= mostTicks) ?? ticksAt([1]).filter((_, at) => at % stride === 0),
   };
 }
 
-export const percentage = (share: number): string => `${Number((share * 100).toFixed(3))}%`;
-export const xOf = (scale: Scale, value: number): string => percentage(scale.shareOf(value));
-export const yOf = (scale: Scale, value: number): string => percentage(1 - scale.shareOf(value));
+export const percentage = (fraction: number): string => `${Number((fraction * 100).toFixed(3))}%`;
+export const xOf = (scale: Scale, value: number): string => percentage(scale.fractionOf(value));
+export const yOf = (scale: Scale, value: number): string => percentage(1 - scale.fractionOf(value));
 
 export function verticalGrid(scale: Scale): Markup[] {
   return scale.ticks.map(
@@ -86,7 +86,7 @@ export interface Point {
   readonly y: number;
 }
 
-/** Separate lines, since a polyline takes no percentages. */
+/** Joins the points with separate lines, since an SVG polyline takes no percentages. */
 export function curve(className: string, x: Scale, y: Scale, points: readonly Point[]): Markup[] {
   return points.slice(1).map((to, index) => {
     const from = points[index] as Point;

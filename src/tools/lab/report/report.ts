@@ -1,7 +1,7 @@
 import { checkOptions, checkPositive } from '../../../../places/validation.js';
 import { checkResult } from '../result/check.js';
 import { FORMAT, type SweepResult, type Trial } from '../result/result.js';
-import { featuredTrial, judged, standingOf } from '../result/verdict.js';
+import { featuredTrial, judged, statusOf } from '../result/verdict.js';
 import { duration, figure, SIMULATED, trialTitle } from '../result/wording.js';
 import { type Content, html, type Markup } from './html.js';
 import { scalingPlots } from './scaling.js';
@@ -76,15 +76,13 @@ function page(result: SweepResult): Markup {
     </html>`;
 }
 
-/** The featured trial comes first. It is open, and so are the two that it is held against. */
+/** One collapsible timeline for each trial, the featured one first. It starts open, as do the two with no partition. */
 function timelines(result: SweepResult, series: readonly TaskSeries[]): Markup[] {
   const featured = featuredTrial(result);
   const others = result.trials.filter((trial) => trial !== featured);
   const isOpen = (trial: Trial) => trial === featured || trial.arrangement !== 'partition';
   return (featured ? [featured, ...others] : others).map((trial) => {
-    const note = [`p99 ${duration(trial.urgent.p99Ms)}`, standingOf(result, trial)]
-      .filter(Boolean)
-      .join(', ');
+    const note = [`p99 ${duration(trial.urgent.p99Ms)}`, statusOf(result, trial)].filter(Boolean).join(', ');
     return html`<details${isOpen(trial) && ' open'}>
       <summary><b>${trialTitle(trial)}</b> <span class="note">${note}</span></summary>
       ${timeline(trial, series)}

@@ -2,14 +2,14 @@
 import { duration } from '../result/wording.js';
 import { html, type Markup } from './html.js';
 import { curve, logScale, type Point, plot, type Scale, xOf, yOf } from './plot.js';
-import { leadingSeries, type TaskSeries } from './tasks.js';
+import { slowestSeries, type TaskSeries } from './tasks.js';
 
 const HEIGHT = 110;
 const MOST_PER_ROLE = 12;
 
 export function scalingPlots(series: readonly TaskSeries[]): Markup {
   if (series.length === 0) return html`<p class="note">The workload submitted no GPU task.</p>`;
-  const shown = leadingSeries(series, MOST_PER_ROLE);
+  const shown = slowestSeries(series, MOST_PER_ROLE);
   const omitted = series.length - shown.length;
   return html`<div class="panels">${shown.map(panel)}</div>
     ${omitted > 0 && html`<p class="note">${omitted} faster ones are in the JSON.</p>`}`;
@@ -27,12 +27,12 @@ function panel({ role, name, colour, points }: TaskSeries): Markup {
     (point) =>
       html`<circle class="point ${colour}" cx="${xOf(x, point.x)}" cy="${yOf(y, point.y)}" r="3.5"><title>${duration(point.y)} on ${point.x} SMs</title></circle>`,
   );
-  const gain =
+  const speedup =
     last !== first &&
     last.y > 0 &&
     ` · ${(first.y / last.y).toFixed(1)}× as fast on ${(last.x / first.x).toFixed(1)}× the SMs`;
   return html`<figure>
-    <figcaption><b class="name ${colour}" title="${name}">${name}</b><span class="note">${role}${gain}</span></figcaption>
+    <figcaption><b class="name ${colour}" title="${name}">${name}</b><span class="note">${role}${speedup}</span></figcaption>
     ${plot(`The time of ${name} against SMs`, HEIGHT, { ...x, label: String }, { ...y, label: duration }, [
       curve('ideal', x, y, ideal),
       curve(`curve ${colour}`, x, y, points),
@@ -41,14 +41,14 @@ function panel({ role, name, colour, points }: TaskSeries): Markup {
   </figure>`;
 }
 
-/** Logarithmic, with ticks at the sizes that were tried, as far as there is room. The sizes must ascend. */
+/** A logarithmic scale, with ticks at the sizes that were tried, as far as there is room. The sizes must ascend. */
 function smScale(sizes: readonly number[]): Scale {
   const [least, most] = [sizes[0], sizes.at(-1)] as [number, number];
-  const shareOf = (sms: number) =>
+  const fractionOf = (sms: number) =>
     least === most ? 0.5 : 0.05 + (0.9 * Math.log(sms / least)) / Math.log(most / least);
   const ticks = [most];
   for (const size of sizes.toReversed()) {
-    if (shareOf(ticks.at(-1) as number) - shareOf(size) >= 0.18) ticks.push(size);
+    if (fractionOf(ticks.at(-1) as number) - fractionOf(size) >= 0.18) ticks.push(size);
   }
-  return { shareOf, ticks };
+  return { fractionOf, ticks };
 }

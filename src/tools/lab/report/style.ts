@@ -1,12 +1,12 @@
 import type { Trial } from '../result/result.js';
 import { html } from './html.js';
 
-/** A class of the style sheet. */
+/** The CSS class that gives a trial its colour. */
 export function colourOf({ arrangement }: Trial): string {
   return arrangement === 'partition' ? 'urgent0' : 'unsplit';
 }
 
-/** A mark takes its colour from `--c`, which its own class or its group's sets. */
+/** A shape takes its colour from `--c`, which its own class or its group's sets. */
 export const STYLE = html`<style>
   :root {
     color-scheme: light dark;

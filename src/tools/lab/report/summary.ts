@@ -6,7 +6,7 @@ import { duration, percent, trialTitle } from '../result/wording.js';
 import { html, type Markup } from './html.js';
 import { colourOf } from './style.js';
 
-/** Beyond this many, a cell for each SM would be too thin to see. */
+/** With more SMs than this, a cell for each would be too thin to see. */
 const MOST_CELLS = 256;
 
 export function summary(result: SweepResult): Markup {
@@ -21,13 +21,13 @@ export function summary(result: SweepResult): Markup {
         <p>${detail}</p>
         ${caveats.length > 0 && html`<ul class="caveats">${caveats.map((caveat) => html`<li>${caveat}</li>`)}</ul>`}
       </div>
-      <div class="tiles">${compared.map((trial) => tile(result, trial))}</div>
+      <div class="tiles">${compared.map((trial) => trialCard(result, trial))}</div>
     </div>
     ${recommended && smStrip(recommended)}
   </section>`;
 }
 
-function tile(result: SweepResult, trial: Trial): Markup {
+function trialCard(result: SweepResult, trial: Trial): Markup {
   const share = bulkShareOf(result, trial);
   const bulk = share !== undefined && `, at ${percent(share)} bulk`;
   return html`<div class="${colourOf(trial)}">

@@ -5,9 +5,9 @@ import type { Point } from './plot.js';
 export interface TaskSeries {
   readonly role: Role;
   readonly name: string;
-  /** A class of the style sheet. */
+  /** The CSS class that gives the task its colour. */
   readonly colour: string;
-  /** Milliseconds by SMs, from the fewest SMs up. */
+  /** `x` is a number of SMs and `y` the task's milliseconds there, from the fewest SMs up. */
   readonly points: readonly Point[];
 }
 
@@ -33,7 +33,7 @@ export function seriesOf(trials: readonly Trial[]): TaskSeries[] {
   });
 }
 
-/** The slowest few of each role. */
-export function leadingSeries(series: readonly TaskSeries[], mostPerRole: number): TaskSeries[] {
+/** The slowest few tasks of each role. */
+export function slowestSeries(series: readonly TaskSeries[], mostPerRole: number): TaskSeries[] {
   return ROLES.flatMap((role) => series.filter((task) => task.role === role).slice(0, mostPerRole));
 }

@@ -3,7 +3,7 @@ import { type Interval, TIMELINE_PLACES, type TimelineSpan, type Trial } from '.
 import { duration } from '../result/wording.js';
 import { html, type Markup } from './html.js';
 import { labelsBelow, largest, linearScale, percentage, type Scale, verticalGrid, xOf } from './plot.js';
-import { leadingSeries, type TaskSeries } from './tasks.js';
+import { slowestSeries, type TaskSeries } from './tasks.js';
 
 interface Bar extends Interval {
   readonly colour: string;
@@ -11,15 +11,15 @@ interface Bar extends Interval {
 }
 
 const ROW_HEIGHT = 11;
-/** For each group of bars. Any more are drawn over the last. */
+/** The limit on rows for each group of bars. Bars that need more are drawn over the last row. */
 const MOST_ROWS = 6;
-/** As a share of the width, so that the shortest task still shows. */
+/** The narrowest bar, as a fraction of the plot's width, so that the shortest task still shows. */
 const LEAST_WIDTH = 0.002;
 
 export function timelineLegend(series: readonly TaskSeries[]): Markup {
   const keys = [
     { colour: 'request', name: 'request, from arrival to answer' },
-    ...leadingSeries(series, 4),
+    ...slowestSeries(series, 4),
     { colour: 'copy', name: 'copy' },
   ];
   return html`<p class="legend">${keys.map(({ colour, name }) => html`<span class="name ${colour}">${name}</span>`)}</p>`;
@@ -46,7 +46,7 @@ export function timeline(trial: Trial, series: readonly TaskSeries[]): Markup {
   </div>`;
 }
 
-/** Urgent tasks, bulk tasks, other tasks and copies, which each get rows of their own. */
+/** Groups the spans into urgent tasks, bulk tasks, other tasks and copies. Each group gets rows of its own. */
 function groupsOf(spans: readonly TimelineSpan[], series: readonly TaskSeries[]): Bar[][] {
   const bars = spans.map((span) => {
     const { kind, name, place, stream } = span;
@@ -64,7 +64,7 @@ function band(title: string, x: Scale, groups: readonly Bar[][]): Markup {
   const rows = groups.flatMap(stack);
   const rects = rows.map((row, index) =>
     row.map(({ startMs, endMs, colour, title }) => {
-      const width = percentage(Math.max(x.shareOf(endMs) - x.shareOf(startMs), LEAST_WIDTH));
+      const width = percentage(Math.max(x.fractionOf(endMs) - x.fractionOf(startMs), LEAST_WIDTH));
       return html`<rect class="bar ${colour}" x="${xOf(x, startMs)}" y="${4 + index * ROW_HEIGHT}" width="${width}" height="${ROW_HEIGHT - 2}"><title>${title}: ${duration(endMs - startMs)}</title></rect>`;
     }),
   );
@@ -72,7 +72,7 @@ function band(title: string, x: Scale, groups: readonly Bar[][]): Markup {
     <svg class="band" height="${6 + Math.max(rows.length, 1) * ROW_HEIGHT}" role="img" aria-label="${title}">${verticalGrid(x)}${rects}</svg>`;
 }
 
-/** Puts each bar into the first row that is free by then. */
+/** Puts each bar into the first row that is free at the bar's start. */
 function stack(bars: readonly Bar[]): Bar[][] {
   const rows: Bar[][] = [];
   for (const bar of bars.toSorted((a, b) => a.startMs - b.startMs)) {

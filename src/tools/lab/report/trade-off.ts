@@ -48,13 +48,13 @@ function targetMark(y: Scale, p99Ms: number): Markup {
 
 function trialMark(x: Scale, y: Scale, trial: Trial, isRecommended: boolean): Markup {
   const { p50Ms, p99Ms, overloaded } = trial.urgent;
-  const [across, top, foot] = [xOf(x, trial.bulk.perSecond), yOf(y, p99Ms), yOf(y, p50Ms)];
+  const [cx, p99Y, p50Y] = [xOf(x, trial.bulk.perSecond), yOf(y, p99Ms), yOf(y, p50Ms)];
   return html`<g class="${colourOf(trial)}">
     <title>${trialTitle(trial)}: p50 ${duration(p50Ms)}, p99 ${duration(p99Ms)}, ${figure(trial.bulk.perSecond)} items/s</title>
-    <line class="stem" x1="${across}" x2="${across}" y1="${top}" y2="${foot}"/>
-    <circle class="foot" cx="${across}" cy="${foot}" r="2.5"/>
-    ${isRecommended && html`<circle class="halo" cx="${across}" cy="${top}" r="9"/>`}
-    <circle class="${overloaded ? 'hollow' : 'point'}" cx="${across}" cy="${top}" r="5"/>
+    <line class="stem" x1="${cx}" x2="${cx}" y1="${p99Y}" y2="${p50Y}"/>
+    <circle class="foot" cx="${cx}" cy="${p50Y}" r="2.5"/>
+    ${isRecommended && html`<circle class="halo" cx="${cx}" cy="${p99Y}" r="9"/>`}
+    <circle class="${overloaded ? 'hollow' : 'point'}" cx="${cx}" cy="${p99Y}" r="5"/>
   </g>`;
 }
 
@@ -64,8 +64,8 @@ function labelLayers(result: SweepResult, x: Scale, y: Scale): Markup[] {
     .map((trial) => {
       const isSplit = trial.arrangement === 'partition';
       return {
-        x: x.shareOf(trial.bulk.perSecond),
-        y: 1 - y.shareOf(trial.urgent.p99Ms),
+        x: x.fractionOf(trial.bulk.perSecond),
+        y: 1 - y.fractionOf(trial.urgent.p99Ms),
         text: isSplit ? `${trial.urgent.sms}${trial === featured ? ' SMs' : ''}` : trialTitle(trial),
         className: colourOf(trial),
         isNeeded: !isSplit || trial === featured,
@@ -73,9 +73,9 @@ function labelLayers(result: SweepResult, x: Scale, y: Scale): Markup[] {
     })
     .sort((a, b) => Number(b.isNeeded) - Number(a.isNeeded));
   const { p99Ms } = result.settings;
-  const rule = p99Ms === null ? undefined : 1 - y.shareOf(p99Ms);
+  const targetY = p99Ms === null ? undefined : 1 - y.fractionOf(p99Ms);
   return Object.entries(WIDTHS).map(
-    ([layout, width]) => html`<g class="${layout}">${placeLabels(labels, rule, width, HEIGHT)}</g>`,
+    ([layout, width]) => html`<g class="${layout}">${placeLabels(labels, targetY, width, HEIGHT)}</g>`,
   );
 }
 

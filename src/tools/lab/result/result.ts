@@ -6,10 +6,13 @@ export const VERSION = 1;
 export const ROLES = ['urgent', 'bulk'] as const;
 export type Role = (typeof ROLES)[number];
 
-/** Both roles on the whole device; the same with a higher priority for the urgent one; or also on SMs of their own. */
+/**
+ * How a trial shares the device. With `shared`, both roles use all of it. `priority` also gives the urgent role a
+ * higher priority, and `partition` gives each role SMs of its own as well.
+ */
 export const ARRANGEMENTS = ['shared', 'priority', 'partition'] as const;
 
-/** A role's partition, the whole device, or the CPU. */
+/** Where a span ran: in a role's partition, on the whole device, or on the CPU. */
 export const TIMELINE_PLACES = [...ROLES, 'device', 'host'] as const;
 export const SPAN_KINDS = ['task', 'copy', 'graph'] as const;
 
@@ -52,7 +55,7 @@ export interface Latencies {
   readonly p50Ms: number;
   readonly p99Ms: number;
   readonly maxMs: number;
-  /** Of the time from a request's arrival until the event loop began it. */
+  /** The p99 of the time from a request's arrival until the event loop began it. */
   readonly eventLoopP99Ms: number;
   /** In the order of arrival. */
   readonly latenciesMs: readonly number[];
@@ -84,7 +87,7 @@ export interface TimelineSpan extends Interval {
   readonly name: string;
 }
 
-/** To a tenth of a microsecond, which is finer than any clock here and keeps the file short. */
+/** Rounds to a tenth of a microsecond, which is finer than any clock here and keeps the file short. */
 export function rounded(ms: number): number {
   return Math.round(ms * 1e4) / 1e4;
 }

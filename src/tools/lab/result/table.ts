@@ -1,6 +1,6 @@
 // The trials as rows of text, for the report and the terminal to lay out.
 import type { SweepResult, Trial } from './result.js';
-import { bulkShareOf, standingOf } from './verdict.js';
+import { bulkShareOf, statusOf } from './verdict.js';
 import { duration, figure, percent, trialTitle } from './wording.js';
 
 export const COLUMNS = ['Urgent + bulk', 'p50', 'p99', 'Worst', 'Bulk items/s', 'Share', ''];
@@ -13,6 +13,6 @@ export function cellsOf(result: SweepResult, trial: Trial): string[] {
     ...[p50Ms, p99Ms, maxMs].map(duration),
     figure(trial.bulk.perSecond),
     share === undefined ? '' : percent(share),
-    standingOf(result, trial),
+    statusOf(result, trial),
   ];
 }

@@ -1,4 +1,4 @@
-// What the trials say about the target.
+// Judges a sweep's trials against its p99 target: the recommendation, and its caveats.
 import type { SweepResult, Trial } from './result.js';
 import { duration, percent, trialTitle } from './wording.js';
 
@@ -9,7 +9,7 @@ export interface Verdict {
   readonly caveats: readonly string[];
 }
 
-/** With fewer, even a trial in which no request is late leaves over 5% of doubt that the p99 is met. */
+/** With fewer requests, even a trial in which none is late gives less than 95% confidence that the p99 is met. */
 export const LEAST_REQUESTS = 300;
 
 const isPartition = (trial: Trial) => trial.arrangement === 'partition';
@@ -31,17 +31,17 @@ export function recommendedTrial({ trials, settings }: SweepResult): Trial | und
 
 /** The result, with the recommendation that follows from this target. */
 export function judged(result: SweepResult, p99Ms = result.settings.p99Ms): SweepResult {
-  const aimed = { ...result, settings: { ...result.settings, p99Ms } };
-  return { ...aimed, recommendedSms: recommendedTrial(aimed)?.urgent.sms ?? null };
+  const retargeted = { ...result, settings: { ...result.settings, p99Ms } };
+  return { ...retargeted, recommendedSms: recommendedTrial(retargeted)?.urgent.sms ?? null };
 }
 
-/** The recommended trial, or else the partition with the lowest p99. */
+/** The trial that a report leads with: the recommended one, or else the partition with the lowest p99. */
 export function featuredTrial(result: SweepResult): Trial | undefined {
   const candidates = result.trials.filter((trial) => isPartition(trial) && hasP99(trial));
   return recommendedTrial(result) ?? candidates.sort((a, b) => a.urgent.p99Ms - b.urgent.p99Ms)[0];
 }
 
-export function standingOf(result: SweepResult, trial: Trial): string {
+export function statusOf(result: SweepResult, trial: Trial): string {
   const { p99Ms } = result.settings;
   if (trial.urgent.overloaded) return 'overloaded';
   if (!hasP99(trial)) return 'too few requests';
@@ -50,10 +50,10 @@ export function standingOf(result: SweepResult, trial: Trial): string {
   return meets(trial, p99Ms) ? 'meets' : 'misses';
 }
 
-/** A trial's bulk throughput, as a share of that with no partition. */
+/** A trial's bulk throughput, as a fraction of the throughput with no partition. */
 export function bulkShareOf({ trials }: SweepResult, trial: Trial): number | undefined {
-  const whole = trials.find(({ arrangement }) => arrangement === 'shared')?.bulk.perSecond;
-  return whole ? trial.bulk.perSecond / whole : undefined;
+  const baseline = trials.find(({ arrangement }) => arrangement === 'shared')?.bulk.perSecond;
+  return baseline ? trial.bulk.perSecond / baseline : undefined;
 }
 
 export function verdictOn(result: SweepResult): Verdict {
@@ -116,7 +116,7 @@ function* caveatsOf(result: SweepResult): Generator<string> {
   }
 }
 
-/** Whether it is less than 95% sure that under 1% of requests are late. Their count is about Poisson. */
+/** Whether there is less than 95% confidence that under 1% of requests are late, taking the late count as Poisson. */
 function isCloseCall(latenciesMs: readonly number[], p99Ms: number): boolean {
   const allowed = latenciesMs.length / 100;
   return latenciesMs.filter((ms) => ms > p99Ms).length > allowed - 1.645 * Math.sqrt(allowed);

@@ -7,11 +7,11 @@ export const HANG_REMEDY =
   'A call must do one piece of work and return. If it needs longer, raise the timeout';
 
 /** Control characters, line separators, and the marks that reverse the direction of text. */
-const ACTIVE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+const CONTROLS = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
 
-/** Spells out the characters by which a name could act on a terminal, or on the text around it. */
-export function inert(text: string): string {
-  return text.replace(ACTIVE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+/** Writes control characters as `\uXXXX`, so that a name cannot command a terminal or reorder the text around it. */
+export function escapeControls(text: string): string {
+  return text.replace(CONTROLS, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
 
 const THREE_DIGITS = new Intl.NumberFormat('en-US', { maximumSignificantDigits: 3 });
@@ -29,7 +29,7 @@ export function percent(share: number): string {
   return `${Math.round(share * 100)}%`;
 }
 
-/** From a version as CUDA writes it: 12040 is 12.4. */
+/** Formats one of CUDA's version numbers: 12040 is 12.4. */
 export function versionName(version: number): string {
   return `${Math.floor(version / 1000)}.${(version % 1000) / 10}`;
 }

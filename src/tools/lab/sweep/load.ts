@@ -1,17 +1,17 @@
-// Both roles at once: bulk items back to back, and urgent requests as they arrive.
+// Runs both roles at once: bulk items back to back, and urgent requests as they arrive.
 import { setImmediate } from 'node:timers/promises';
 import { type ArrivalPlan, type Arrivals, clockMs } from '../arrivals.js';
 import type { Interval, Role } from '../result/result.js';
 
-/** One call of each role's function. */
-export type Tenants = Readonly<Record<Role, () => Promise<void>>>;
+/** For each role, a function that makes one call of the workload and waits for its tasks. */
+export type RoleCalls = Readonly<Record<Role, () => Promise<void>>>;
 
-/** It starts at its arrival, and the event loop gets to it at `begunMs`. */
+/** An urgent request. `startMs` is its arrival, and `begunMs` is when the event loop got to it. */
 export interface Request extends Interval {
   readonly begunMs: number;
 }
 
-/** All times are by `clockMs`. */
+/** What one run of the load measured. All times come from `clockMs`. */
 export interface LoadRecord {
   /** In the order of arrival. */
   readonly requests: readonly Request[];
@@ -20,14 +20,14 @@ export interface LoadRecord {
   readonly isCutShort: boolean;
 }
 
-/** So that the GPU has the next item while JavaScript sees to the last. */
+/** Two bulk items overlap, so that the GPU has the next one while JavaScript handles the one that finished. */
 const ITEMS_IN_FLIGHT = 2;
 
-/** Unanswered requests hold memory, and must all be waited for. */
+/** The limit on unanswered requests, in seconds of arrivals. They hold memory, and must all be waited for. */
 const BACKLOG = { seconds: 0.5, least: 64, most: 4096 };
 
 export async function applyLoad(
-  tenants: Tenants,
+  calls: RoleCalls,
   arrivals: Arrivals,
   plan: ArrivalPlan,
 ): Promise<LoadRecord> {
@@ -37,23 +37,23 @@ export async function applyLoad(
 
   async function keepBusy(): Promise<void> {
     for (let from = clockMs(); from < endMs; from = clockMs()) {
-      await tenants.bulk();
+      await calls.bulk();
       const to = clockMs();
-      // One that outlasts the last request counts in part.
+      // An item that ends after the last request counts in part.
       items += to <= endMs ? 1 : (endMs - from) / (to - from);
-      // An item that waits for nothing would otherwise never let an arrival in.
+      // Yield to the event loop, or items that wait for nothing would keep the arrivals out.
       await setImmediate();
     }
   }
 
-  const serving = serve(tenants.urgent, arrivals, plan).finally(() => {
+  const serving = serve(calls.urgent, arrivals, plan).finally(() => {
     endMs = clockMs();
   });
   const [served] = await Promise.all([serving, ...Array.from({ length: ITEMS_IN_FLIGHT }, keepBusy)]);
   return { ...served, itemsPerSecond: (items * 1000) / (endMs - startMs) };
 }
 
-async function serve(urgent: Tenants['urgent'], arrivals: Arrivals, plan: ArrivalPlan) {
+async function serve(urgent: RoleCalls['urgent'], arrivals: Arrivals, plan: ArrivalPlan) {
   const limit = Math.min(Math.max(plan.perSecond * BACKLOG.seconds, BACKLOG.least), BACKLOG.most);
   const answers: Promise<Request>[] = [];
   let answered = 0;

@@ -34,7 +34,7 @@ export type SweepSettings = ReturnType<typeof checkSweepOptions>;
 export const DEFAULTS = { rate: 500, requests: 1000, timeoutMs: 30_000 } as const;
 
 const MOST_REQUESTS = 1_000_000;
-/** Node.js takes a longer delay for 1 ms. */
+/** Node.js treats any longer timer delay as 1 ms. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export function checkSweepOptions(options: SweepOptions) {

@@ -1,4 +1,4 @@
-// The traced passes of a trial. They come after the timed one, which tracing would slow.
+// The traced passes of a trial. They come after the timed pass, which tracing would slow.
 import type { ExecPlace } from '../../../../places/exec-place.js';
 import type { GpuPlace } from '../../../../places/place.js';
 import type { Tracing } from '../../trace/index.js';
@@ -12,24 +12,24 @@ import {
   type Timeline,
   type TimelineSpan,
 } from '../result/result.js';
-import type { LoadRecord, Tenants } from './load.js';
+import type { LoadRecord, RoleCalls } from './load.js';
 import { percentile } from './statistics.js';
 
 export type StartTrace = () => Pick<Tracing, 'stop'>;
 
 const SOLO_CALLS = 5;
 
-/** More than a picture can show. */
+/** The limit on a stored timeline's spans. A plot could not show more. */
 const MOST_SPANS = 1000;
 
-/** One call at a time, since a kernel that shares its SMs with another seems slower than it is. */
-export async function timeTasks(startTrace: StartTrace, tenants: Tenants): Promise<TaskTime[]> {
+/** Times each role's GPU tasks one call at a time, since a kernel that shares its SMs seems slower than it is. */
+export async function timeTasks(startTrace: StartTrace, calls: RoleCalls): Promise<TaskTime[]> {
   const tasks: TaskTime[] = [];
   for (const role of ROLES) {
-    const calls: Map<string, number>[] = [];
-    while (calls.length < SOLO_CALLS) calls.push(await gpuTimeByName(startTrace, tenants[role]));
-    for (const name of new Set(calls.flatMap((call) => [...call.keys()]))) {
-      const times = calls.flatMap((call) => call.get(name) ?? []);
+    const samples: Map<string, number>[] = [];
+    while (samples.length < SOLO_CALLS) samples.push(await gpuTimeByName(startTrace, calls[role]));
+    for (const name of new Set(samples.flatMap((sample) => [...sample.keys()]))) {
+      const times = samples.flatMap((sample) => sample.get(name) ?? []);
       tasks.push({ role, name, ms: rounded(percentile(times, 50)) });
     }
   }
@@ -80,7 +80,7 @@ export async function traceLoad(
   });
 }
 
-/** Keeps what lies between the first arrival, which becomes time 0, and the last answer or the last span with room. */
+/** Crops a timeline to start at the first arrival, as time 0, and to end at the last answer or after `MOST_SPANS`. */
 function crop({ requests, spans }: Timeline): Timeline {
   const from = requests[0]?.startMs ?? 0;
   const later = spans.filter(({ endMs }) => endMs > from).sort((a, b) => a.startMs - b.startMs);

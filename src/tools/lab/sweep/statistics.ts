@@ -1,11 +1,11 @@
-// From the requests of a load to their figures.
+// The latency statistics of a load's requests.
 import { type Latencies, rounded } from '../result/result.js';
 import type { LoadRecord } from './load.js';
 
-/** A queue grows if latency rises by this share of the time that passes, as at 2% over capacity. */
+/** The queue counts as growing if latency rises by this fraction of the elapsed time, as at 2% over capacity. */
 const LEAST_GROWTH = 0.02;
 
-/** By nearest rank, so the figure is one that was measured. */
+/** The nearest-rank percentile, so the result is a value that was measured. */
 export function percentile(values: readonly number[], percent: number): number {
   return values.toSorted((a, b) => a - b)[Math.ceil((values.length * percent) / 100) - 1] ?? 0;
 }
@@ -24,7 +24,7 @@ export function latenciesOf({ requests, isCutShort }: LoadRecord): Latencies {
   };
 }
 
-/** The median must rise from each quarter of the run to the next, which a single stall does not bring about. */
+/** Whether the median latency rises from each quarter of the run to the next, which a single stall cannot cause. */
 function isGrowing(latenciesMs: readonly number[], spanMs: number): boolean {
   const size = latenciesMs.length / 4;
   const median = (quarter: number) => percentile(latenciesMs.slice(quarter * size, (quarter + 1) * size), 50);

@@ -12,7 +12,7 @@ import { checkSweepOptions, type SweepOptions } from './options.js';
 import { runTrial, type TrialPlan } from './trial.js';
 import { checkWorkload, type Workload } from './workload.js';
 
-const DEFAULT_SHARES = [1 / 16, 1 / 8, 3 / 16, 1 / 4, 3 / 8, 1 / 2];
+const DEFAULT_SM_FRACTIONS = [1 / 16, 1 / 8, 3 / 16, 1 / 4, 3 / 8, 1 / 2];
 
 /** Measures a workload on device 0: with no partition, with priority only, and in each split from the smallest up. */
 export async function sweep<State = undefined>(
@@ -60,16 +60,17 @@ function sizesToTry(device: GpuPlace, asked: readonly number[] | undefined): num
   const possible = partitionSizesOf(device.device);
   if (possible.length === 0) throw new ExecPlaceError('UNSUPPORTED', `${device} has too few SMs to split`);
 
-  const nearestTo = (wish: number) =>
-    possible.reduce((best, size) => (Math.abs(size - wish) < Math.abs(best - wish) ? size : best));
-  const grantedFor = (wish: number) => {
-    const granted = possible.find((size) => size >= wish);
+  const nearestTo = (wanted: number) =>
+    possible.reduce((best, size) => (Math.abs(size - wanted) < Math.abs(best - wanted) ? size : best));
+  const grantedFor = (wanted: number) => {
+    const granted = possible.find((size) => size >= wanted);
     if (granted) return granted;
     throw new ExecPlaceError(
       'INVALID_ARGUMENT',
-      `A partition of ${wish} SMs leaves none of ${device} for the bulk work. ${describeLimits(device.smCount, device.splitLimits)}`,
+      `A partition of ${wanted} SMs leaves none of ${device} for the bulk work. ${describeLimits(device.smCount, device.splitLimits)}`,
     );
   };
-  const sizes = asked?.map(grantedFor) ?? DEFAULT_SHARES.map((share) => nearestTo(share * device.smCount));
+  const sizes =
+    asked?.map(grantedFor) ?? DEFAULT_SM_FRACTIONS.map((fraction) => nearestTo(fraction * device.smCount));
   return [...new Set(sizes)].sort((a, b) => a - b);
 }

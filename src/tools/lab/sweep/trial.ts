@@ -1,11 +1,11 @@
-// One arrangement of the two roles, from making its places to closing them.
+// Runs one trial: creates the places of one arrangement, measures both roles there, and closes the places.
 import { setTimeout } from 'node:timers/promises';
 import type { GpuPlace, Partition } from '../../../../places/place.js';
 import { Scheduler } from '../../../api/scheduler.js';
 import { startTrace } from '../../trace/index.js';
 import type { Arrivals } from '../arrivals.js';
 import type { Role, Trial } from '../result/result.js';
-import { applyLoad, type Tenants } from './load.js';
+import { applyLoad, type RoleCalls } from './load.js';
 import type { SweepSettings } from './options.js';
 import { type StartTrace, timeTasks, traceLoad } from './profile.js';
 import { latenciesOf } from './statistics.js';
@@ -14,13 +14,13 @@ import type { Workload } from './workload.js';
 
 export interface TrialPlan {
   readonly arrangement: Trial['arrangement'];
-  /** Those of the urgent role. */
+  /** The SMs of the urgent role. */
   readonly sms: number;
   /** The first trial also has to warm up V8 and the GPU's clocks. */
   readonly isFirst?: boolean;
 }
 
-interface Bench {
+interface TrialContext {
   readonly workload: Workload<unknown>;
   readonly device: GpuPlace;
   readonly arrivals: Arrivals;
@@ -32,23 +32,23 @@ const SEEDS = { warmUp: 1, timed: 2, traced: 3 };
 const WARM_UP_REQUESTS = 100;
 const TRACED_REQUESTS = 12;
 
-/** How long a failed trial waits for its work. A kernel that hangs would keep it for ever. */
+/** How long a failed trial waits for its work. With no limit, a kernel that hangs would block it for ever. */
 const GRACE_MS = 2000;
 
 const OUTSIDE_SCOPES = 'The work outside scopes';
 
-export async function runTrial(plan: TrialPlan, bench: Bench): Promise<Trial> {
-  const { device, settings } = bench;
+export async function runTrial(plan: TrialPlan, context: TrialContext): Promise<Trial> {
+  const { device, settings } = context;
   const partition = plan.arrangement === 'partition' ? await device.split([plan.sms, 'rest']) : undefined;
   const [urgent, bulk] = partition?.places ?? [device, device];
   const scheduler = new Scheduler();
   try {
     using watchdog = new Watchdog(settings.timeoutMs, settings.signal);
-    const trial = await watchdog.race(measure(plan, bench, scheduler, { urgent, bulk }, watchdog));
+    const trial = await watchdog.race(measure(plan, context, scheduler, { urgent, bulk }, watchdog));
     await watchdog.race(watchdog.watch(OUTSIDE_SCOPES, () => close(scheduler, partition))());
     return trial;
   } catch (error) {
-    bench.arrivals.stop();
+    context.arrivals.stop();
     const closing = close(scheduler, partition).catch(() => {});
     await Promise.race([closing, setTimeout(GRACE_MS, undefined, { ref: false })]);
     throw error;
@@ -65,7 +65,7 @@ async function close(scheduler: Scheduler, partition: Partition | undefined): Pr
 
 async function measure(
   { arrangement, isFirst }: TrialPlan,
-  { workload, arrivals, settings }: Bench,
+  { workload, arrivals, settings }: TrialContext,
   scheduler: Scheduler,
   places: Readonly<Record<Role, GpuPlace>>,
   watchdog: Watchdog,
@@ -75,27 +75,28 @@ async function measure(
     await scheduler.wait();
     return made;
   })();
-  const tenantOf = (role: Role, priority: number) =>
+  const callOf = (role: Role, priority: number) =>
     watchdog.watch(`${role}()`, async () => {
       const scope = scheduler.scope({ priority });
       await workload[role](scope, places[role], state);
       await scope.close();
     });
-  const tenants: Tenants = {
-    urgent: tenantOf('urgent', arrangement === 'shared' ? 0 : 1),
-    bulk: tenantOf('bulk', 0),
+  const calls: RoleCalls = {
+    urgent: callOf('urgent', arrangement === 'shared' ? 0 : 1),
+    bulk: callOf('bulk', 0),
   };
   const load = (count: number, seed: number) =>
-    applyLoad(tenants, arrivals, { perSecond: settings.rate, count, seed });
-  // A trace's end waits for all of the scheduler's work.
+    applyLoad(calls, arrivals, { perSecond: settings.rate, count, seed });
+  // Stopping a trace waits for all of the scheduler's work, so the watchdog covers that too.
   const trace: StartTrace = () => {
     const tracing = startTrace(scheduler);
     return { stop: watchdog.watch(OUTSIDE_SCOPES, () => tracing.stop()) };
   };
 
-  // Kernels are loaded first, since that waits for the device. Then a load makes the streams and fills the caches.
-  await tenants.urgent();
-  await tenants.bulk();
+  // One call of each role loads its kernels first, since loading waits for the device. Then a warm-up run creates the
+  // streams and fills the caches.
+  await calls.urgent();
+  await calls.bulk();
   await load(isFirst ? settings.requests : WARM_UP_REQUESTS, SEEDS.warmUp);
 
   const timed = await load(settings.requests, SEEDS.timed);
@@ -104,6 +105,6 @@ async function measure(
     urgent: { sms: places.urgent.smCount, ...latenciesOf(timed) },
     bulk: { sms: places.bulk.smCount, perSecond: Number(timed.itemsPerSecond.toPrecision(6)) },
     timeline: await traceLoad(trace, places, () => load(TRACED_REQUESTS, SEEDS.traced)),
-    tasks: await timeTasks(trace, tenants),
+    tasks: await timeTasks(trace, calls),
   };
 }

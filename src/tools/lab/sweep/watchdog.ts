@@ -4,7 +4,7 @@ import { messageOf } from '../../../../places/describing.js';
 import { abortion } from '../../../core/order/abort.js';
 import { duration, HANG_REMEDY } from '../result/wording.js';
 
-/** Ends a trial at the first call of the workload's that throws or hangs, or at an abort. */
+/** Ends a trial as soon as a call of the workload throws or hangs, or the caller's signal aborts. */
 export class Watchdog implements Disposable {
   readonly #halt = new AbortController();
   readonly #timeoutMs: number;
@@ -27,13 +27,16 @@ export class Watchdog implements Disposable {
   }
 
   /**
-   * Gives `action` under watch. Once the trial has ended it throws, which unwinds whatever loop calls it. Calls may
-   * queue behind each other, so it is a hang only if none of them ends.
+   * Wraps `action`, so that its failure or hang ends the trial. After that the wrapper throws, which unwinds whatever
+   * loop calls it. Calls may queue behind each other, so they count as hung only if none ends within the timeout.
    */
   watch<Result>(subject: string, action: () => Result | Promise<Result>): () => Promise<Result> {
     const { signal } = this.#halt;
     let pending = 0;
-    const timer = setTimeout(() => pending > 0 && this.#halt.abort(this.#hang(subject)), this.#timeoutMs);
+    const timer = setTimeout(
+      () => pending > 0 && this.#halt.abort(this.#hangError(subject)),
+      this.#timeoutMs,
+    );
     this.#timers.push(timer);
 
     return async () => {
@@ -52,7 +55,7 @@ export class Watchdog implements Disposable {
     };
   }
 
-  #hang(subject: string): ExecPlaceError {
+  #hangError(subject: string): ExecPlaceError {
     return new ExecPlaceError(
       'TASK_FAILED',
       `${subject} has not finished in ${duration(this.#timeoutMs)}. ${HANG_REMEDY}`,
