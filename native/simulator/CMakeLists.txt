@@ -16,7 +16,7 @@ add_library(execplace_simulator SHARED
   api/transfers.cc
   edges.cc
   engine/engine.cc
-  engine/frontier.cc
+  engine/graph_progress.cc
   engine/kernel_work.cc
   engine/transfer_work.cc
   memory/access_history.cc

@@ -52,7 +52,7 @@ EXECPLACE_SIMULATOR_RESULTS(EXECPLACE_DEFINE_RESULT)
 #undef EXECPLACE_DEFINE_RESULT
 
 // Ends a call with an error, as the real driver would.
-struct Refusal {
+struct DriverError {
   Result result;
 };
 
@@ -64,13 +64,13 @@ struct Misuse {
 };
 
 inline void require(bool condition, Result otherwise = kInvalidValue) {
-  if (!condition) throw Refusal{otherwise};
+  if (!condition) throw DriverError{otherwise};
 }
 
 // What a caller's pointer names, which must not be null.
 template <class T>
 T& pointee(T* pointer) {
-  if (pointer == nullptr) throw Refusal{kInvalidValue};
+  if (pointer == nullptr) throw DriverError{kInvalidValue};
   return *pointer;
 }
 

@@ -36,8 +36,8 @@ Settings readEnvironment() {
     if (error == std::errc{} && end == text.data() + text.size() && value <= most) {
       setting = value;
     } else {
-      found.complaints.push_back(name + (" is \"" + std::string(text)) +
-                                 "\", but must be a whole number from 0 to " + std::to_string(most));
+      found.errors.push_back(name + (" is \"" + std::string(text)) +
+                             "\", but must be a whole number from 0 to " + std::to_string(most));
     }
   };
   readNumber("EXECPLACE_SIMULATOR_DEVICES", kMaxDevices, found.devices);

@@ -12,7 +12,7 @@ struct Settings {
   uint64_t seed = 0;
   uint64_t bytesPerDevice = uint64_t{4} << 30;
   std::vector<std::string> withheldCalls;
-  std::vector<std::string> complaints;  // one for each malformed value, which keeps its default
+  std::vector<std::string> errors;  // one for each malformed value, which keeps its default
 };
 
 // Read once, at the first call.

@@ -8,14 +8,14 @@
 namespace execplace::simulator {
 namespace {
 
-struct Kept {
+struct ViolationLog {
   std::mutex mutex;
   std::string lines;
 };
 
 // Never destroyed: a worker may report while the process exits.
-Kept& kept() {
-  static auto* const instance = new Kept;
+ViolationLog& violationLog() {
+  static auto* const instance = new ViolationLog;
   return *instance;
 }
 
@@ -26,13 +26,13 @@ void printNotice(const std::string& line) { std::fprintf(stderr, "execplace simu
 void reportViolation(const char* kind, const std::string& detail) {
   const std::string line = kind + (": " + detail);
   printNotice(line);
-  const std::lock_guard lock(kept().mutex);
-  kept().lines += line + '\n';
+  const std::lock_guard lock(violationLog().mutex);
+  violationLog().lines += line + '\n';
 }
 
 std::string takeViolations() {
-  const std::lock_guard lock(kept().mutex);
-  return std::exchange(kept().lines, {});
+  const std::lock_guard lock(violationLog().mutex);
+  return std::exchange(violationLog().lines, {});
 }
 
 std::string hex(uintptr_t value) {

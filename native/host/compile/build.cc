@@ -23,8 +23,8 @@ constexpr auto kPrelude = std::to_array<PreludeFile>({
 });
 
 // Pragmas survive preprocessing, so these divide its output into prelude, source and entry.
-constexpr std::string_view kSourceMark = "#pragma execplace source\n";
-constexpr std::string_view kEntryMark = "#pragma execplace entry\n";
+constexpr std::string_view kSourceMarker = "#pragma execplace source\n";
+constexpr std::string_view kEntryMarker = "#pragma execplace entry\n";
 
 void checkName(const std::string& name) {
   if (name.find_first_not_of(" &") == name.npos || name.find("//") != name.npos ||
@@ -52,7 +52,8 @@ void checkHeaders(const KernelSource& source) {
 std::string entryFor(const std::string& name) {
   // NVRTC takes a name with or without `&`.
   const std::string function = name.substr(name.find_first_not_of(" &"));
-  return std::string(kEntryMark) + "#line 1 \"<name>\"\nconstexpr auto execplace_kernel = &" + function + R"(;
+  return std::string(kEntryMarker) + "#line 1 \"<name>\"\nconstexpr auto execplace_kernel = &" + function +
+         R"(;
 static_assert(execplace_is_kernel<execplace_kernel>, "a kernel is a function that returns void");
 extern "C" __attribute__((__visibility__("default")))
 const execplace_entry_type execplace_entry = execplace_describe<execplace_kernel>();
@@ -76,7 +77,7 @@ class Build {
 
   std::string run() const {
     const std::string preprocessed = preprocess();
-    const std::string_view user = std::string_view(preprocessed).substr(preprocessed.find(kSourceMark));
+    const std::string_view user = std::string_view(preprocessed).substr(preprocessed.find(kSourceMarker));
     const std::string unit = preprocessed.substr(0, preprocessed.size() - user.size()) + rewrite(user);
     const CompilerRun linked = compileAndLink(unit);
     if (linked.succeeded) return folder_.read("image.so");
@@ -97,7 +98,7 @@ class Build {
     // With no folder to search, GCC words a missing header differently.
     folder_.write("headers/.keep", "");
     for (const auto& [name, text] : source_.headers) folder_.write("headers/" + name, text);
-    const std::string options = std::string(kSourceMark) + "#line 1 \"<options>\"\n" + options_.macros;
+    const std::string options = std::string(kSourceMarker) + "#line 1 \"<options>\"\n" + options_.macros;
     std::vector<std::string> arguments = languageFlags();
     arguments.insert(arguments.end(), {"-E", "-nostdinc", "-I" + folder_.path("headers")});
     arguments.push_back("-D__CUDA_ARCH__=" + std::to_string(options_.architecture));
@@ -118,7 +119,7 @@ class Build {
     std::string preprocessed = folder_.read("preprocessed.ii");
     refuseGpuHeaders(preprocessed, run.log, folder_.path());
     if (!run.succeeded) throw CompileError(withoutPaths(run.log));
-    if (preprocessed.find(kSourceMark) == std::string::npos) {
+    if (preprocessed.find(kSourceMarker) == std::string::npos) {
       throw Unsupported("the C++ compiler did not preprocess the kernel. Set CXX to g++ or clang++.");
     }
     return preprocessed;
@@ -155,7 +156,7 @@ class Build {
 
     if (log.find("<name>:") == log.npos) return log;
     // A fault in the source, such as a missing brace, may show first in the entry that follows it.
-    const CompilerRun alone = compile(unit.substr(0, unit.rfind(kEntryMark)), {"-fsyntax-only"});
+    const CompilerRun alone = compile(unit.substr(0, unit.rfind(kEntryMarker)), {"-fsyntax-only"});
     if (!alone.succeeded) return alone.log;
     return "error: cannot use `" + source_.name + "` as the kernel. It must name one __global__ function " +
            "of kernel.cu that returns void, with any namespace and template arguments.\n" +

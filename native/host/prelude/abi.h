@@ -17,7 +17,7 @@ enum class Wait : unsigned {
 };
 
 // What a wait found. It holds until the thread next waits.
-struct Meeting {
+struct WaitResult {
   unsigned members;    // kBlock: how many threads met; otherwise a lane mask
   unsigned votes;      // kBlock: how many of them brought a value other than 0
   const Word* values;  // kWarp: what each lane brought
@@ -25,7 +25,7 @@ struct Meeting {
 
 struct Services {
   void* runner;
-  Meeting (*wait)(void* runner, unsigned thread, Wait kind, unsigned mask, Word value);
+  WaitResult (*wait)(void* runner, unsigned thread, Wait kind, unsigned mask, Word value);
   // Does not return. `reason` may be null.
   void (*trap)(void* runner, const char* reason);
   // Does not return if the access is refused.

@@ -5,7 +5,7 @@
 
 namespace execplace::image {
 
-inline Meeting meetBlock(int predicate) { return wait(Wait::kBlock, 0, predicate != 0); }
+inline WaitResult blockBarrier(int predicate) { return wait(Wait::kBlock, 0, predicate != 0); }
 
 template <class T>
 union Bits {
@@ -24,8 +24,8 @@ Word toWord(T value) {
 // A lane that names an absent source keeps its own value.
 template <class T>
 T shuffle(unsigned mask, T value, unsigned source) {
-  const Meeting meeting = wait(Wait::kWarp, mask, toWord(value));
-  return meeting.members >> source & 1 ? Bits<T>{meeting.values[source]}.value : value;
+  const WaitResult result = wait(Wait::kWarp, mask, toWord(value));
+  return result.members >> source & 1 ? Bits<T>{result.values[source]}.value : value;
 }
 
 struct Match {
@@ -34,27 +34,27 @@ struct Match {
 };
 
 inline Match match(unsigned mask, Word brought, Word sought) {
-  const Meeting meeting = wait(Wait::kWarp, mask, brought);
+  const WaitResult result = wait(Wait::kWarp, mask, brought);
   unsigned matching = 0;
-  for (unsigned i = 0; i < kWarpSize; ++i) matching |= unsigned(meeting.values[i] == sought) << i;
-  return {meeting.members, matching & meeting.members};
+  for (unsigned i = 0; i < kWarpSize; ++i) matching |= unsigned(result.values[i] == sought) << i;
+  return {result.members, matching & result.members};
 }
 
 template <class T, class Combine>
 T reduce(unsigned mask, T value, Combine combine) {
-  const Meeting meeting = wait(Wait::kWarp, mask, toWord(value));
-  for (unsigned others = meeting.members & ~(1U << lane()); others != 0; others &= others - 1) {
-    value = combine(value, Bits<T>{meeting.values[__builtin_ctz(others)]}.value);
+  const WaitResult result = wait(Wait::kWarp, mask, toWord(value));
+  for (unsigned others = result.members & ~(1U << lane()); others != 0; others &= others - 1) {
+    value = combine(value, Bits<T>{result.values[__builtin_ctz(others)]}.value);
   }
   return value;
 }
 
 }  // namespace execplace::image
 
-inline void __syncthreads() { execplace::image::meetBlock(0); }
-inline int __syncthreads_count(int predicate) { return execplace::image::meetBlock(predicate).votes; }
-inline int __syncthreads_or(int predicate) { return execplace::image::meetBlock(predicate).votes != 0; }
-inline int __syncthreads_and(int predicate) { return execplace::image::meetBlock(!predicate).votes == 0; }
+inline void __syncthreads() { execplace::image::blockBarrier(0); }
+inline int __syncthreads_count(int predicate) { return execplace::image::blockBarrier(predicate).votes; }
+inline int __syncthreads_or(int predicate) { return execplace::image::blockBarrier(predicate).votes != 0; }
+inline int __syncthreads_and(int predicate) { return execplace::image::blockBarrier(!predicate).votes == 0; }
 
 inline void __syncwarp(unsigned mask = ~0U) {
   execplace::image::wait(execplace::image::Wait::kWarp, mask, 0);

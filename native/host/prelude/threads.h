@@ -23,13 +23,13 @@ inline unsigned lane() { return threadRank() % kWarpSize; }
 inline unsigned smId() { return currentBlock->smId; }
 inline Word globalTimer() { return currentBlock->services.nanoseconds(); }
 
-inline Meeting wait(Wait kind, unsigned mask, Word value) {
+inline WaitResult wait(Wait kind, unsigned mask, Word value) {
   const uint3 self = threadIdx;
   const Services& services = currentBlock->services;
-  const Meeting meeting = services.wait(services.runner, threadRank(), kind, mask, value);
+  const WaitResult result = services.wait(services.runner, threadRank(), kind, mask, value);
   threadIdx = self;
   hasWaited = true;
-  return meeting;
+  return result;
 }
 
 // Initializes the reference that stands for an `extern __shared__` array.

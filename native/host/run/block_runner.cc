@@ -16,7 +16,7 @@ using image::Word;
 namespace {
 
 // A GPU's __nanosleep lasts at most a millisecond too.
-constexpr Word kLongestSleep = 1'000'000;
+constexpr Word kMaxSleep = 1'000'000;
 
 Word nanoseconds() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -120,7 +120,7 @@ bool BlockRunner::releaseBarrier() {
   for (Thread& thread : threads_) {
     if (thread.state == State::kEnded) continue;
     thread.state = State::kReady;
-    thread.meeting = {live_, votes, nullptr};
+    thread.result = {live_, votes, nullptr};
   }
   return true;
 }
@@ -152,7 +152,7 @@ bool BlockRunner::releaseWarp(unsigned firstThread) {
       // A copy, since a lane may bring its next value before the others have read this one.
       laneValues_[firstThread + lane] = lanes[lane].request.value;
       lanes[lane].state = State::kReady;
-      lanes[lane].meeting = {members, 0, &laneValues_[firstThread]};
+      lanes[lane].result = {members, 0, &laneValues_[firstThread]};
     }
     released = true;
   }
@@ -190,11 +190,11 @@ void BlockRunner::reportTrap(const char* reason) {
                block_.index[2]);
 }
 
-image::Meeting BlockRunner::wait(unsigned thread, Wait kind, unsigned mask, Word value) {
+image::WaitResult BlockRunner::wait(unsigned thread, Wait kind, unsigned mask, Word value) {
   running_ = thread;
-  request_ = {kind, mask, kind == Wait::kSleep ? nanoseconds() + std::min(value, kLongestSleep) : value};
+  request_ = {kind, mask, kind == Wait::kSleep ? nanoseconds() + std::min(value, kMaxSleep) : value};
   stack_.suspend();
-  return threads_[thread].meeting;
+  return threads_[thread].result;
 }
 
 bool BlockRunner::isPrivate(uintptr_t address) {

@@ -47,7 +47,7 @@ class BlockRunner {
   struct Thread {
     State state = State::kEnded;
     Request request;
-    image::Meeting meeting{};
+    image::WaitResult result{};
     SavedFrames frames;
   };
 
@@ -62,7 +62,7 @@ class BlockRunner {
   bool isPrivate(uintptr_t address);
 
   // These run on the fiber, called by the image. A fiber that suspends in a stopped launch is abandoned.
-  image::Meeting wait(unsigned thread, image::Wait kind, unsigned mask, image::Word value);
+  image::WaitResult wait(unsigned thread, image::Wait kind, unsigned mask, image::Word value);
   void access(uintptr_t address, size_t bytes, bool isWrite);
   void setCondition(image::Word handle, unsigned value);
   template <class Tell>

@@ -7,19 +7,19 @@
 namespace execplace::simulator {
 namespace {
 
-struct Tally {
+struct CallRecord {
   long long calls = 0;
   std::map<long long, Result> failures;  // by the number of calls before them
 };
 
 struct CallLog {
-  Tally& operator[](std::string_view function) {
-    const auto entry = tallies.find(function);
-    return entry != tallies.end() ? entry->second : tallies[std::string(function)];
+  CallRecord& operator[](std::string_view function) {
+    const auto entry = records.find(function);
+    return entry != records.end() ? entry->second : records[std::string(function)];
   }
 
   std::mutex mutex;
-  std::map<std::string, Tally, std::less<>> tallies;
+  std::map<std::string, CallRecord, std::less<>> records;
 };
 
 // Never destroyed: exit handlers may still call the driver.
@@ -34,15 +34,15 @@ std::string_view plainName(std::string_view symbol) { return symbol.substr(0, sy
 
 Result logCall(std::string_view function) {
   const std::lock_guard lock(callLog().mutex);
-  Tally& tally = callLog()[function];
-  const auto failure = tally.failures.extract(tally.calls++);
+  CallRecord& record = callLog()[function];
+  const auto failure = record.failures.extract(record.calls++);
   return failure ? failure.mapped() : kSuccess;
 }
 
 void planFailure(std::string_view function, int skip, Result result) {
   const std::lock_guard lock(callLog().mutex);
-  Tally& tally = callLog()[function];
-  tally.failures[tally.calls + std::max(skip, 0)] = result;
+  CallRecord& record = callLog()[function];
+  record.failures[record.calls + std::max(skip, 0)] = result;
 }
 
 long long callsOf(std::string_view function) {

@@ -38,7 +38,7 @@ unsigned deviceAttribute(const Machine& machine, int attribute) {
     case cu::kCapabilityMinor:
       return 0;
     default:
-      throw Refusal{kInvalidValue};
+      throw DriverError{kInvalidValue};
   }
 }
 

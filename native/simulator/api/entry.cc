@@ -5,8 +5,8 @@ namespace execplace::simulator {
 Result resultOfException(std::string_view function) noexcept {
   try {
     throw;
-  } catch (const Refusal& refusal) {
-    return refusal.result;
+  } catch (const DriverError& error) {
+    return error.result;
   } catch (const Misuse& misuse) {
     reportViolation(misuse.kind, std::string(function) + ' ' + misuse.detail);
     return misuse.result;

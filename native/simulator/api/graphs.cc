@@ -38,7 +38,7 @@ Result addNode(const char* symbol, cu::GraphNode* node, cu::Graph handle, const 
     require(node != nullptr);
     const auto graph = machine.graphs.at(handle);
     const NodeIndex index = add(machine, *graph, dependenciesIn(machine, handle, dependencies, count));
-    *node = machine.graphNodes.add(std::make_shared<NodeName>(NodeName{handle, index}));
+    *node = machine.graphNodes.add(std::make_shared<NodeRef>(NodeRef{handle, index}));
     graph->handles.push_back(*node);
   });
 }

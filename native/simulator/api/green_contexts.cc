@@ -14,33 +14,34 @@ constexpr unsigned kCoscheduledSms = 8;
 constexpr unsigned kSmsPerTpc = 2;
 
 // Measured: the device's clusters are uneven, and give 15 groups of 8 although 16 would fit.
-constexpr unsigned kMostCoscheduledGroups = 15;
+constexpr unsigned kMaxCoscheduledGroups = 15;
 
 // What a resource carries in its private bytes.
-struct Share {
+struct ResourceData {
   SmSet sms;
   uint64_t split = 0;  // which split made it; 0 for all of a device or context
   int device = 0;
 };
-static_assert(sizeof(Share) <= sizeof(cu::Resource::driverPrivate) && std::is_trivially_copyable_v<Share>);
+static_assert(sizeof(ResourceData) <= sizeof(cu::Resource::driverPrivate) &&
+              std::is_trivially_copyable_v<ResourceData>);
 
-cu::Resource resourceOf(const Share& share) {
+cu::Resource resourceOf(const ResourceData& data) {
   cu::Resource resource{};
-  if (share.sms.none()) return resource;
+  if (data.sms.none()) return resource;
   resource.type = cu::kResourceTypeSm;
-  resource.smCount = share.sms.count();
-  std::memcpy(resource.driverPrivate, &share, sizeof share);
+  resource.smCount = data.sms.count();
+  std::memcpy(resource.driverPrivate, &data, sizeof data);
   const unsigned minimumAndAlignment[] = {kCoscheduledSms, kCoscheduledSms};
   std::memcpy(resource.unread, minimumAndAlignment, sizeof minimumAndAlignment);
   return resource;
 }
 
-Share shareOf(const cu::Resource& resource) {
+ResourceData dataOf(const cu::Resource& resource) {
   require(resource.type == cu::kResourceTypeSm, kInvalidResourceType);
-  Share share;
-  std::memcpy(static_cast<void*>(&share), resource.driverPrivate, sizeof share);
-  require(share.sms.any() && share.sms.count() == resource.smCount, kInvalidResources);
-  return share;
+  ResourceData data;
+  std::memcpy(static_cast<void*>(&data), resource.driverPrivate, sizeof data);
+  require(data.sms.any() && data.sms.count() == resource.smCount, kInvalidResources);
+  return data;
 }
 
 SmSet takeLowest(SmSet& pool, unsigned count) {
@@ -63,9 +64,9 @@ EXECPLACE_EXPORT Result cuCtxGetDevResource(cu::Context handle, cu::Resource* re
   return driverCall(__func__, [&](Machine& machine) {
     const auto context = machine.contexts.at(handle);
     require(type == cu::kResourceTypeSm, kInvalidResourceType);
-    Share share{{}, 0, context->device->ordinal};
-    for (const unsigned id : *context->smIds) share.sms.set(id);
-    pointee(resource) = resourceOf(share);
+    ResourceData data{{}, 0, context->device->ordinal};
+    for (const unsigned id : *context->smIds) data.sms.set(id);
+    pointee(resource) = resourceOf(data);
   });
 }
 
@@ -75,14 +76,14 @@ EXECPLACE_EXPORT Result cuDevSmResourceSplitByCount(cu::Resource* groups, unsign
   return driverCall(__func__, [&](Machine& machine) {
     require(groupCount != nullptr && (groups == nullptr || *groupCount > 0));
     require(flags <= kMaxPotentialClusterSize);
-    Share rest = shareOf(pointee(input));
+    ResourceData rest = dataOf(pointee(input));
     const unsigned available = rest.sms.count();
     require(rest.split == 0 && minCount <= available, kInvalidResources);
 
     const unsigned step = flags == kIgnoreCoscheduling ? kSmsPerTpc : kCoscheduledSms;
     const unsigned size = std::min((std::max(minCount, 1U) + step - 1) / step * step, available);
     unsigned count = available / size;
-    if (step == kCoscheduledSms) count = std::min(count, kMostCoscheduledGroups);
+    if (step == kCoscheduledSms) count = std::min(count, kMaxCoscheduledGroups);
     if (groups == nullptr) {
       *groupCount = count;
       return;
@@ -101,12 +102,11 @@ EXECPLACE_EXPORT Result cuDevResourceGenerateDesc(cu::ResourceDescriptor* descri
                                                   unsigned count) {
   return driverCall(__func__, [&](Machine& machine) {
     require(descriptor != nullptr && resources != nullptr && count > 0);
-    Share all = shareOf(resources[0]);
+    ResourceData all = dataOf(resources[0]);
     for (const cu::Resource& resource : std::span(resources, count).subspan(1)) {
-      const Share share = shareOf(resource);
-      require(share.split != 0 && share.split == all.split && (share.sms & all.sms).none(),
-              kInvalidResources);
-      all.sms |= share.sms;
+      const ResourceData data = dataOf(resource);
+      require(data.split != 0 && data.split == all.split && (data.sms & all.sms).none(), kInvalidResources);
+      all.sms |= data.sms;
     }
     *descriptor = machine.descriptors.add(std::make_shared<Descriptor>(Descriptor{all.device, all.sms}));
   });

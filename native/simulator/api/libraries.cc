@@ -15,7 +15,7 @@ std::shared_ptr<Library> loadLibrary(const char* data) {
     library->code = std::make_shared<host::Kernel>(image.sharedObject);
   } catch (const host::Unsupported& error) {
     printNotice(error.what());
-    throw Refusal{kNotSupported};
+    throw DriverError{kNotSupported};
   }
   return library;
 }
@@ -116,7 +116,7 @@ EXECPLACE_EXPORT Result cuFuncGetAttribute(int* value, int attribute, cu::Functi
         pointee(value) = static_cast<int>(function->maxDynamicSharedBytes);
         break;
       default:
-        throw Refusal{kInvalidValue};
+        throw DriverError{kInvalidValue};
     }
   });
 }

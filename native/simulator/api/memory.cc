@@ -65,7 +65,7 @@ void storeAttribute(void* value, int attribute, const Region* region, uintptr_t 
     case cu::kPointerRangeSize:
       return store(value, isKnown ? region->bytes : 0);
     default:
-      throw Refusal{kInvalidValue};
+      throw DriverError{kInvalidValue};
   }
 }
 

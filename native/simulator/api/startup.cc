@@ -35,23 +35,23 @@ bool isWithheld(std::string_view name) {
   return std::find(withheld.begin(), withheld.end(), name) != withheld.end();
 }
 
-void requireSoundSettings() {
-  std::vector<std::string> complaints = settings().complaints;
+void requireValidSettings() {
+  std::vector<std::string> errors = settings().errors;
   for (const std::string& name : settings().withheldCalls) {
     if (findCall(name) != nullptr) continue;
-    complaints.push_back("EXECPLACE_SIMULATOR_WITHOUT lists \"" + name +
-                         "\", but takes only driver calls that the simulator has, with commas between");
+    errors.push_back("EXECPLACE_SIMULATOR_WITHOUT lists \"" + name +
+                     "\", but takes only driver calls that the simulator has, with commas between");
   }
-  for (const std::string& complaint : complaints) printNotice(complaint);
-  require(complaints.empty());
+  for (const std::string& error : errors) printNotice(error);
+  require(errors.empty());
 }
 
-struct Wording {
+struct ResultText {
   const char* name = nullptr;
   const char* description = nullptr;
 };
 
-Wording wordingOf(Result result) {
+ResultText textOf(Result result) {
   switch (result) {
 #define EXECPLACE_WORD_RESULT(name, theirs, value, description) \
   case name:                                                    \
@@ -80,7 +80,7 @@ EXECPLACE_EXPORT Result cuGetProcAddress(const char* name, void** address, int v
 EXECPLACE_EXPORT Result cuInit(unsigned flags) {
   return guarded(__func__, [&] {
     require(flags == 0);
-    requireSoundSettings();
+    requireValidSettings();
     require(settings().devices > 0, kNoDevice);
     Machine& machine = theMachine();
     const std::lock_guard lock(machine.mutex);
@@ -94,14 +94,14 @@ EXECPLACE_EXPORT Result cuDriverGetVersion(int* version) {
 
 EXECPLACE_EXPORT Result cuGetErrorName(Result result, const char** name) {
   return guarded(__func__, [&] {
-    pointee(name) = wordingOf(result).name;
+    pointee(name) = textOf(result).name;
     require(*name != nullptr);
   });
 }
 
 EXECPLACE_EXPORT Result cuGetErrorString(Result result, const char** description) {
   return guarded(__func__, [&] {
-    pointee(description) = wordingOf(result).description;
+    pointee(description) = textOf(result).description;
     require(*description != nullptr);
   });
 }

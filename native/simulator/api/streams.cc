@@ -4,10 +4,10 @@
 namespace execplace::simulator {
 namespace {
 
-const Clock& pendingOn(Machine& machine, Stream& stream) {
+const VectorClock& pendingOn(Machine& machine, Stream& stream) {
   if (stream.capture) stream.capture->refuse(kCaptureUnsupported);
   // The legacy stream is idle only when the blocking streams are too.
-  const Clock& pending = stream.isBlocking ? stream.timeline.clock : machine.order(stream);
+  const VectorClock& pending = stream.isBlocking ? stream.timeline.clock : machine.order(stream);
   machine.captures.requireUnsafeCallAllowed();
   return pending;
 }

@@ -17,7 +17,7 @@ class ConditionWork final : public Work {
 
   const char* name() const override { return "loop test"; }
 
-  Effects run(const Actor& /*self*/, const Device& /*device*/) const override {
+  Effects run(const Execution& /*self*/, const Device& /*device*/) const override {
     Effects effects;
     noteCondition(effects, condition_, false);
     return effects;

@@ -15,38 +15,39 @@ constexpr size_t kQueueCapacity = 1020;
 
 // Operations run one at a time, so that the seed and not the OS picks their order. One that takes longer
 // than this may be waiting for another, so the next starts beside it.
-constexpr std::chrono::milliseconds kPatience{1};
+constexpr std::chrono::milliseconds kOverlapAfter{1};
 
 // A worker that always kept up would run work in the order of submission, and hide every missing wait.
-constexpr uint64_t kLongestHesitationMicroseconds = 200;
-constexpr uint64_t kHesitateWhenIdleOneIn = 2;
-constexpr uint64_t kHesitateWhenBusyOneIn = 64;
+constexpr uint64_t kMaxDelayMicroseconds = 200;
+constexpr uint64_t kDelayWhenIdleOneIn = 2;
+constexpr uint64_t kDelayWhenBusyOneIn = 64;
 
 const char* verb(bool isWrite) { return isWrite ? " writes " : " reads "; }
 
-Effects runUnlocked(std::mutex& mutex, const Work& work, const Actor& actor, const Device& device) {
+Effects runUnlocked(std::mutex& mutex, const Work& work, const Execution& execution, const Device& device) {
   const Unlocked unlocked(mutex);
   try {
-    return work.run(actor, device);
+    return work.run(execution, device);
   } catch (const std::exception& error) {
-    printNotice(actor.describe() + " could not run: " + error.what());
+    printNotice(execution.describe() + " could not run: " + error.what());
     return {{}, {}, kLaunchFailed, {}};
   }
 }
 
 // Gives the launch the values that the actor has set, and adds those writes to its effects. CUDA leaves
 // undefined what this reports.
-Result settleConditions(const Actor& actor, Frontier& frontier, Effects& effects) {
+Result applyConditions(const Execution& execution, GraphProgress& progress, Effects& effects) {
   for (const auto& [condition, value] : effects.conditions) {
-    if (!actor.node || !frontier.set(*actor.node, condition, value)) {
-      reportViolation("foreign condition", actor.describe() + " sets condition " + hex(condition) +
+    if (!execution.node || !progress.set(*execution.node, condition, value)) {
+      reportViolation("foreign condition", execution.describe() + " sets condition " + hex(condition) +
                                                ", which no loop of its own graph and context has");
       return kLaunchFailed;
     }
     noteCondition(effects, condition, true);
   }
-  if (actor.node && frontier.testsUnsetCondition(*actor.node)) {
-    reportViolation("unset condition", actor.describe() + " finds no default, and no value from this launch");
+  if (execution.node && progress.testsUnsetCondition(*execution.node)) {
+    reportViolation("unset condition",
+                    execution.describe() + " finds no default, and no value from this launch");
     return kLaunchFailed;
   }
   return kSuccess;
@@ -91,7 +92,7 @@ Step Engine::enqueue(Timeline& timeline, Timeline::Operation operation) {
 
   if (timeline.queue_.size() == 1 && isReady(timeline)) {
     if (const auto now = Time::now(); newest_ == nullptr && nextStart_ <= now) {
-      nextStart_ = now + hesitation(kHesitateWhenIdleOneIn);
+      nextStart_ = now + randomDelay(kDelayWhenIdleOneIn);
       workerWake_.notify_one();
     } else {
       alertWorker();
@@ -100,15 +101,15 @@ Step Engine::enqueue(Timeline& timeline, Timeline::Operation operation) {
   return step;
 }
 
-Clock Engine::submitted(const std::function<bool(const Timeline::Owner&)>& chosen) const {
-  Clock all;
+VectorClock Engine::submitted(const std::function<bool(const Timeline::Owner&)>& chosen) const {
+  VectorClock all;
   for (const Timeline& timeline : timelines_) {
     if (chosen(timeline.owner_)) all.add(timeline.clock);
   }
   return all;
 }
 
-bool Engine::query(const Clock& work, const Device& device) {
+bool Engine::query(const VectorClock& work, const Device& device) {
   device.requireHealthy();
   if (!done_.covers(work)) return false;
   known_.add(work);
@@ -116,7 +117,7 @@ bool Engine::query(const Clock& work, const Device& device) {
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the caller's clock may change while the lock is free
-void Engine::await(Clock work, const Device& device) {
+void Engine::await(VectorClock work, const Device& device) {
   sleepUntil([&] { return done_.covers(work); }, device);
   known_.add(work);
 }
@@ -174,7 +175,7 @@ void Engine::alertWorker() {
 
 bool Engine::isReady(const Timeline& timeline) const {
   if (timeline.queue_.empty() || timeline.owner_.device->halt != kSuccess) return false;
-  if (timeline.isRunning_) return timeline.frontier_.readyCount() > 0;
+  if (timeline.isRunning_) return timeline.progress_.readyCount() > 0;
   return done_.covers(timeline.queue_.front().predecessors);
 }
 
@@ -192,16 +193,17 @@ void Engine::runNext(Timeline& timeline) {
   const Timeline::Operation& operation = timeline.queue_.front();
   const bool isStarting = !std::exchange(timeline.isRunning_, true);
   if (operation.graph) {
-    if (isStarting) timeline.frontier_.start(*operation.graph);
-    if (!timeline.frontier_.isFinished()) runNode(timeline, operation);
+    if (isStarting) timeline.progress_.start(*operation.graph);
+    if (!timeline.progress_.isFinished()) runNode(timeline, operation);
   } else {
-    const Actor actor{operation.work->name(), timeline.owner_.stream, operation.step, std::nullopt, {}};
-    perform(*operation.work, actor, {operation.predecessors}, device, timeline);
+    const Execution execution{
+        operation.work->name(), timeline.owner_.stream, operation.step, std::nullopt, {}};
+    perform(*operation.work, execution, {operation.predecessors}, device, timeline);
   }
 
   if (device.halt != kSuccess) {
     if (device.running == 0) publishFault(device);
-  } else if (timeline.frontier_.isFinished()) {
+  } else if (timeline.progress_.isFinished()) {
     done_.add(operation.step);
     timeline.queue_.pop_front();
     timeline.isRunning_ = false;
@@ -213,56 +215,57 @@ void Engine::runNext(Timeline& timeline) {
 }
 
 void Engine::runNode(Timeline& timeline, const Timeline::Operation& launch) {
-  Frontier& frontier = timeline.frontier_;
+  GraphProgress& progress = timeline.progress_;
   const Edges& edges = *launch.graph->edges;
-  const NodeIndex node = frontier.take(randomBelow(frontier.readyCount()));
-  if (const auto& [work, device, context] = launch.graph->parts[node]; work) {
+  const NodeIndex node = progress.take(randomBelow(progress.readyCount()));
+  if (const auto& [work, device, context] = launch.graph->nodes[node]; work) {
     Device& streamDevice = *timeline.owner_.device;
-    const Actor actor{work->name(), timeline.owner_.stream, launch.step, node, frontier.iterationOf(node)};
-    if (device->halt == kSuccess) perform(*work, actor, {launch.predecessors, &edges}, *device, timeline);
+    const Execution execution{work->name(), timeline.owner_.stream, launch.step, node,
+                              progress.iterationOf(node)};
+    if (device->halt == kSuccess) perform(*work, execution, {launch.predecessors, &edges}, *device, timeline);
     // A launch that cannot finish fails its stream too, on whichever device that is.
     if (streamDevice.halt == kSuccess) streamDevice.halt = device->halt.load();
     if (device != &streamDevice && device->halt != kSuccess && device->running == 0) publishFault(*device);
   }
-  frontier.finish(node);
+  progress.finish(node);
 }
 
 // The work counts as running on both devices, since a fault of either lets the host free what it uses.
-void Engine::perform(const Work& work, const Actor& actor, const Predecessors& predecessors, Device& device,
-                     Timeline& timeline) {
+void Engine::perform(const Work& work, const Execution& execution, const Predecessors& predecessors,
+                     Device& device, Timeline& timeline) {
   Device& streamDevice = *timeline.owner_.device;
   ++device.running;
   ++streamDevice.running;
   --spareWorkers_;
-  newest_ = &actor;
-  nextStart_ = Time::now() + kPatience;
+  newest_ = &execution;
+  nextStart_ = Time::now() + kOverlapAfter;
   if (watchingWorkers_ == 0 && pickReady() != nullptr) alertWorker();
 
-  Effects effects = runUnlocked(mutex_, work, actor, device);
+  Effects effects = runUnlocked(mutex_, work, execution, device);
 
-  if (newest_ == &actor) {
+  if (newest_ == &execution) {
     newest_ = nullptr;
-    nextStart_ = Time::now() + hesitation(kHesitateWhenBusyOneIn);
+    nextStart_ = Time::now() + randomDelay(kDelayWhenBusyOneIn);
   }
   ++spareWorkers_;
   --streamDevice.running;
   --device.running;
   if (device.halt == kSuccess)
-    device.halt = judge(actor, predecessors, timeline.frontier_, std::move(effects));
+    device.halt = checkEffects(execution, predecessors, timeline.progress_, std::move(effects));
 }
 
-Result Engine::judge(const Actor& actor, const Predecessors& predecessors, Frontier& frontier,
-                     Effects effects) {
+Result Engine::checkEffects(const Execution& execution, const Predecessors& predecessors,
+                            GraphProgress& progress, Effects effects) {
   for (const auto& region : effects.regions) {
     if (!region->isFreed()) continue;
-    reportViolation("use after free", actor.describe() + " uses the " + std::to_string(region->bytes) +
+    reportViolation("use after free", execution.describe() + " uses the " + std::to_string(region->bytes) +
                                           " bytes at " + hex(region->begin) + ", which were freed");
     return kLaunchFailed;
   }
   if (effects.failure != kSuccess) return effects.failure;
-  if (const Result result = settleConditions(actor, frontier, effects); result != kSuccess) return result;
-  if (const auto race = history_.record(effects.accesses, actor, predecessors)) {
-    reportViolation("race", actor.describe() + verb(race->isWrite) + hex(race->address) + " and " +
+  if (const Result result = applyConditions(execution, progress, effects); result != kSuccess) return result;
+  if (const auto race = history_.record(effects.accesses, execution, predecessors)) {
+    reportViolation("race", execution.describe() + verb(race->isWrite) + hex(race->address) + " and " +
                                 race->other.describe() + verb(race->otherIsWrite) +
                                 "it, with nothing to order them");
     return kLaunchFailed;
@@ -276,7 +279,7 @@ void Engine::publishFault(Device& device) {
   for (Timeline& timeline : timelines_) {
     if (timeline.owner_.device != &device) continue;
     timeline.queue_.clear();
-    timeline.frontier_ = {};
+    timeline.progress_ = {};
     timeline.isRunning_ = false;
     const Step last{timeline.index_, timeline.clock[timeline.index_]};
     done_.add(last);
@@ -285,8 +288,8 @@ void Engine::publishFault(Device& device) {
 }
 
 // The work that every queued or future operation is ordered after.
-Clock Engine::settled() const {
-  Clock common = known_;
+VectorClock Engine::settled() const {
+  VectorClock common = known_;
   for (const Timeline& timeline : timelines_) {
     if (!timeline.queue_.empty()) common.intersect(timeline.queue_.front().predecessors);
   }
@@ -301,8 +304,8 @@ uint64_t Engine::randomBelow(uint64_t bound) {
   return (bits ^ bits >> 31) % bound;
 }
 
-Engine::Time::duration Engine::hesitation(uint64_t oneIn) {
-  return std::chrono::microseconds(randomBelow(oneIn) == 0 ? randomBelow(kLongestHesitationMicroseconds) : 0);
+Engine::Time::duration Engine::randomDelay(uint64_t oneIn) {
+  return std::chrono::microseconds(randomBelow(oneIn) == 0 ? randomBelow(kMaxDelayMicroseconds) : 0);
 }
 
 }  // namespace execplace::simulator

@@ -7,7 +7,7 @@
 #include <functional>
 #include <mutex>
 
-#include "simulator/engine/frontier.h"
+#include "simulator/engine/graph_progress.h"
 
 namespace execplace::simulator {
 
@@ -34,7 +34,7 @@ class Timeline {
   };
 
   // The work submitted so far and all that it waits for. Adding to it makes later work wait.
-  Clock clock;
+  VectorClock clock;
 
   // After this the engine may give the timeline to another stream.
   void close() { isOpen_ = false; }
@@ -46,13 +46,13 @@ class Timeline {
     std::shared_ptr<const Work> work;  // either this or the graph is null
     std::shared_ptr<const GraphWork> graph;
     Step step;
-    Clock predecessors;
+    VectorClock predecessors;
   };
 
   Owner owner_;
   size_t index_ = 0;
   std::deque<Operation> queue_;  // a running operation stays at the front
-  Frontier frontier_;            // of that operation, if it is a graph
+  GraphProgress progress_;       // of that operation, if it is a graph
   bool isOpen_ = false;
   bool isRunning_ = false;
 };
@@ -70,12 +70,12 @@ class Engine {
   Step submit(Timeline& timeline, std::shared_ptr<const GraphWork> graph);
 
   // All work submitted to the timelines whose owner is chosen.
-  Clock submitted(const std::function<bool(const Timeline::Owner&)>& chosen) const;
+  VectorClock submitted(const std::function<bool(const Timeline::Owner&)>& chosen) const;
 
   // Whether the work has run. A yes is something that the host knows, so later work is ordered after it.
-  bool query(const Clock& work, const Device& device);
-  void await(Clock work, const Device& device);
-  bool hostKnows(const Clock& work) const { return known_.covers(work); }
+  bool query(const VectorClock& work, const Device& device);
+  void await(VectorClock work, const Device& device);
+  bool hostKnows(const VectorClock& work) const { return known_.covers(work); }
 
   // Forgets the accesses to a region, and returns one that the host does not know to be over.
   std::optional<Conflict> forget(const Region& region);
@@ -98,19 +98,20 @@ class Engine {
   Timeline* pickReady();
   void runNext(Timeline& timeline);
   void runNode(Timeline& timeline, const Timeline::Operation& launch);
-  void perform(const Work& work, const Actor& actor, const Predecessors& predecessors, Device& device,
+  void perform(const Work& work, const Execution& execution, const Predecessors& predecessors, Device& device,
                Timeline& timeline);
-  Result judge(const Actor& actor, const Predecessors& predecessors, Frontier& frontier, Effects effects);
+  Result checkEffects(const Execution& execution, const Predecessors& predecessors, GraphProgress& progress,
+                      Effects effects);
   void publishFault(Device& device);
-  Clock settled() const;
+  VectorClock settled() const;
 
   uint64_t randomBelow(uint64_t bound);
-  Time::duration hesitation(uint64_t oneIn);
+  Time::duration randomDelay(uint64_t oneIn);
 
   std::mutex& mutex_;
   std::deque<Timeline> timelines_;
-  Clock done_;
-  Clock known_;  // the part of done_ that the host has been told of
+  VectorClock done_;
+  VectorClock known_;  // the part of done_ that the host has been told of
   AccessHistory history_;
   std::vector<Waiter*> waiters_;
 
@@ -118,7 +119,7 @@ class Engine {
   int spareWorkers_ = 0;
   int watchingWorkers_ = 0;  // the spare ones that will wake by themselves
   Time::time_point nextStart_;
-  const Actor* newest_ = nullptr;  // the one that started last, while it is running
+  const Execution* newest_ = nullptr;  // the one that started last, while it is running
   uint64_t randomState_;
 };
 

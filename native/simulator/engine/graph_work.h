@@ -10,7 +10,7 @@ namespace execplace::simulator {
 
 // Launches with the same parameters share one.
 struct GraphWork {
-  struct Part {
+  struct NodeWork {
     std::shared_ptr<const Work> work;  // null for a node that only joins others, and so is the rest
     Device* device = nullptr;
     cu::Context context = nullptr;
@@ -25,7 +25,7 @@ struct GraphWork {
   };
 
   std::shared_ptr<const Edges> edges;
-  std::vector<Part> parts;  // by node
+  std::vector<NodeWork> nodes;  // by node
   std::vector<Loop> loops;
 };
 

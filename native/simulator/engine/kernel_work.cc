@@ -12,30 +12,30 @@ namespace {
 
 // A kernel that only rereads pinned memory is polling a flag. It naps now and then, so that dozens of them
 // leave the CPUs to the program that will raise the flags.
-constexpr uint64_t kRereadsBeforeNapping = uint64_t{1} << 16;
-constexpr uint64_t kRereadsBetweenNaps = 1024;
-constexpr std::chrono::milliseconds kNap{4};
+constexpr uint64_t kRereadsBeforeSleeping = uint64_t{1} << 16;
+constexpr uint64_t kRereadsBetweenSleeps = 1024;
+constexpr std::chrono::milliseconds kSleep{4};
 
 size_t slotsFor(size_t bytes) { return (bytes + sizeof(std::max_align_t) - 1) / sizeof(std::max_align_t); }
 
 class Tracer final : public host::MemoryObserver {
  public:
-  Tracer(const Actor& actor, const Device& device, const AddressSpace& memory)
-      : actor_(actor), device_(device), memory_(memory) {}
+  Tracer(const Execution& execution, const Device& device, const AddressSpace& memory)
+      : execution_(execution), device_(device), memory_(memory) {}
 
   bool access(uintptr_t address, size_t bytes, bool isWrite) override {
     if (bytes == 0) return true;
     Region* region = regionOf(address, bytes, isWrite);
     if (region == nullptr) return false;
-    if (footprint_.mark(address, bytes, isWrite)) {
+    if (footprint_.add(address, bytes, isWrite)) {
       region->prepare(address, bytes);
       rereads_ = 0;
     } else if (isWrite) {
       rereads_ = 0;
     } else if (region->isPinned()) {
       ++rereads_;
-      if (rereads_ >= kRereadsBeforeNapping && rereads_ % kRereadsBetweenNaps == 0)
-        std::this_thread::sleep_for(kNap);
+      if (rereads_ >= kRereadsBeforeSleeping && rereads_ % kRereadsBetweenSleeps == 0)
+        std::this_thread::sleep_for(kSleep);
     }
     return !region->isFreed() && device_.halt.load(std::memory_order_relaxed) == kSuccess;
   }
@@ -66,12 +66,12 @@ class Tracer final : public host::MemoryObserver {
     } else {
       return regions_.emplace_back(std::move(region)).get();
     }
-    printNotice("illegal address: " + actor_.describe() + (isWrite ? " writes " : " reads ") + hex(address) +
-                ", which " + problem);
+    printNotice("illegal address: " + execution_.describe() + (isWrite ? " writes " : " reads ") +
+                hex(address) + ", which " + problem);
     return nullptr;
   }
 
-  const Actor& actor_;
+  const Execution& execution_;
   const Device& device_;
   const AddressSpace& memory_;
   std::vector<std::shared_ptr<Region>> regions_;
@@ -101,7 +101,7 @@ KernelWork::KernelWork(const char* name, std::shared_ptr<const host::Kernel> cod
   launch_.smIds = *smIds_;
 }
 
-Effects KernelWork::run(const Actor& self, const Device& device) const {
+Effects KernelWork::run(const Execution& self, const Device& device) const {
   Tracer tracer(self, device, memory_);
   host::Launch launch = launch_;
   launch.observer = &tracer;

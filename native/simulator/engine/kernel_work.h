@@ -13,7 +13,7 @@ class KernelWork final : public Work {
              std::shared_ptr<const std::vector<unsigned>> smIds, const AddressSpace& memory);
 
   const char* name() const override { return name_; }
-  Effects run(const Actor& self, const Device& device) const override;
+  Effects run(const Execution& self, const Device& device) const override;
 
  private:
   const char* name_;

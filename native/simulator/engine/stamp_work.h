@@ -11,7 +11,7 @@ class StampWork final : public Work {
  public:
   const char* name() const override { return "time stamp"; }
 
-  Effects run(const Actor& /*self*/, const Device& /*device*/) const override {
+  Effects run(const Execution& /*self*/, const Device& /*device*/) const override {
     time_ = std::chrono::steady_clock::now();
     return {};
   }

@@ -24,7 +24,7 @@ void* Range::open(Effects& effects, bool isWrite) const {
   return reinterpret_cast<void*>(address);
 }
 
-Effects CopyWork::run(const Actor& /*self*/, const Device& /*device*/) const {
+Effects CopyWork::run(const Execution& /*self*/, const Device& /*device*/) const {
   Effects effects;
   const void* from = from_.open(effects, false);
   void* to = to_.open(effects, true);

@@ -35,7 +35,7 @@ class CopyWork final : public Work {
   bool needsOnly(const Device& device) const override {
     return to_.isMappedOn(device) && from_.isMappedOn(device);
   }
-  Effects run(const Actor& self, const Device& device) const override;
+  Effects run(const Execution& self, const Device& device) const override;
 
  private:
   Range to_;
@@ -48,7 +48,7 @@ class MemsetWork final : public Work {
   MemsetWork(Range to, Value value) : to_(std::move(to)), value_(value) {}
 
   const char* name() const override { return "memset"; }
-  Effects run(const Actor& /*self*/, const Device& /*device*/) const override {
+  Effects run(const Execution& /*self*/, const Device& /*device*/) const override {
     Effects effects;
     if (auto* to = static_cast<Value*>(to_.open(effects, true)))
       std::fill_n(to, to_.bytes / sizeof value_, value_);

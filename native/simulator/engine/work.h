@@ -30,7 +30,7 @@ class Work {
 
   // Called on a worker and without the machine's lock, for a node once in each launch or iteration that has
   // it. Long work gives up when the device halts.
-  virtual Effects run(const Actor& self, const Device& device) const = 0;
+  virtual Effects run(const Execution& self, const Device& device) const = 0;
 };
 
 }  // namespace execplace::simulator

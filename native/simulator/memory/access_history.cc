@@ -8,30 +8,31 @@ namespace execplace::simulator {
 namespace {
 
 // Whether `earlier` is among the predecessors, or is the actor itself.
-bool isOrdered(const Actor& earlier, const Actor* actor, const Predecessors& predecessors) {
+bool isOrdered(const Execution& earlier, const Execution* execution, const Predecessors& predecessors) {
   if (predecessors.steps.covers(earlier.step)) return true;
-  if (actor == nullptr || earlier.step != actor->step) return false;
-  if (!earlier.node || !actor->node) return true;
-  if (actor->iteration.follows(earlier.iteration)) return true;
-  return earlier.node == actor->node || predecessors.edges->leads(*earlier.node, *actor->node);
+  if (execution == nullptr || earlier.step != execution->step) return false;
+  if (!earlier.node || !execution->node) return true;
+  if (execution->iteration.follows(earlier.iteration)) return true;
+  return earlier.node == execution->node || predecessors.edges->leads(*earlier.node, *execution->node);
 }
 
 }  // namespace
 
-std::string Actor::describe() const {
+std::string Execution::describe() const {
   const std::string position = node ? " in node " + std::to_string(*node) + " of a graph" : "";
   const std::string pass = iteration.number > 0 ? " in iteration " + std::to_string(iteration.number) : "";
   return name + pass + position + " on stream " + hex(stream);
 }
 
-std::optional<Conflict> AccessHistory::record(std::span<const Stripe> stripes, const Actor& actor,
+std::optional<Conflict> AccessHistory::record(std::span<const Stripe> stripes, const Execution& execution,
                                               const Predecessors& predecessors) {
   std::optional<Conflict> conflict;
-  for (const Stripe& stripe : stripes) apply(stripe, &actor, predecessors, conflict);
+  for (const Stripe& stripe : stripes) apply(stripe, &execution, predecessors, conflict);
   return conflict;
 }
 
-std::optional<Conflict> AccessHistory::erase(uintptr_t address, size_t bytes, const Clock& predecessors) {
+std::optional<Conflict> AccessHistory::erase(uintptr_t address, size_t bytes,
+                                             const VectorClock& predecessors) {
   std::vector<Stripe> stripes;
   appendRange(stripes, address, bytes, true);
   std::optional<Conflict> conflict;
@@ -39,15 +40,15 @@ std::optional<Conflict> AccessHistory::erase(uintptr_t address, size_t bytes, co
   return conflict;
 }
 
-void AccessHistory::prune(const Clock& settled) {
+void AccessHistory::prune(const VectorClock& settled) {
   for (auto segment = segments_.begin(); segment != segments_.end(); segment = tidy(segment)) {
-    std::erase_if(segment->second.touches,
-                  [&](const Touch& touch) { return settled.covers(touch.actor.step); });
+    std::erase_if(segment->second.accesses,
+                  [&](const Access& access) { return settled.covers(access.execution.step); });
   }
   pruneAbove_ = std::max(kSmallHistory, 2 * segments_.size());
 }
 
-void AccessHistory::apply(const Stripe& stripe, const Actor* actor, const Predecessors& predecessors,
+void AccessHistory::apply(const Stripe& stripe, const Execution* execution, const Predecessors& predecessors,
                           std::optional<Conflict>& conflict) {
   splitAt(stripe.endLine);
   auto segment = splitAt(stripe.firstLine);
@@ -56,21 +57,22 @@ void AccessHistory::apply(const Stripe& stripe, const Actor* actor, const Predec
     if (line < gapEnd)
       segment = segments_.emplace_hint(segment, line, Segment{std::min(gapEnd, stripe.endLine), {}});
 
-    std::vector<Touch>& touches = segment->second.touches;
-    for (Touch& touch : touches) {
-      if (!touch.isWrite && !stripe.isWrite) break;
-      const uint64_t shared = touch.mask & stripe.mask;
-      if (shared != 0 && !conflict && !isOrdered(touch.actor, actor, predecessors)) {
-        conflict = {line * kLineBytes + std::countr_zero(shared), stripe.isWrite, touch.actor, touch.isWrite};
+    std::vector<Access>& accesses = segment->second.accesses;
+    for (Access& access : accesses) {
+      if (!access.isWrite && !stripe.isWrite) break;
+      const uint64_t shared = access.mask & stripe.mask;
+      if (shared != 0 && !conflict && !isOrdered(access.execution, execution, predecessors)) {
+        conflict = {line * kLineBytes + std::countr_zero(shared), stripe.isWrite, access.execution,
+                    access.isWrite};
       }
       // Order is transitive, so whatever would race with a superseded access races with this one too.
-      if (stripe.isWrite) touch.mask &= ~shared;
+      if (stripe.isWrite) access.mask &= ~shared;
     }
     if (stripe.isWrite) {
-      std::erase_if(touches, [](const Touch& touch) { return touch.mask == 0; });
-      if (actor != nullptr) touches.insert(touches.begin(), {*actor, stripe.mask, true});
-    } else if (actor != nullptr) {
-      addRead(touches, {*actor, stripe.mask, false}, predecessors);
+      std::erase_if(accesses, [](const Access& access) { return access.mask == 0; });
+      if (execution != nullptr) accesses.insert(accesses.begin(), {*execution, stripe.mask, true});
+    } else if (execution != nullptr) {
+      addRead(accesses, {*execution, stripe.mask, false}, predecessors);
     }
     line = segment->second.endLine;
   }
@@ -78,18 +80,19 @@ void AccessHistory::apply(const Stripe& stripe, const Actor* actor, const Predec
 
 // A read supersedes the reads that it follows. Thousands of unordered nodes may read the same bytes, so the
 // search stops at one of the same launch and iteration: that one has already superseded all that they follow.
-void AccessHistory::addRead(std::vector<Touch>& touches, const Touch& read,
+void AccessHistory::addRead(std::vector<Access>& accesses, const Access& read,
                             const Predecessors& predecessors) {
-  auto oldest = touches.end();
-  for (bool isDone = false; !isDone && oldest != touches.begin() && !std::prev(oldest)->isWrite;) {
-    Touch& touch = *--oldest;
-    isDone = touch.actor.step == read.actor.step && touch.actor.iteration == read.actor.iteration &&
-             (read.mask & ~touch.mask) == 0;
-    if (isOrdered(touch.actor, &read.actor, predecessors)) touch.mask &= ~read.mask;
+  auto oldest = accesses.end();
+  for (bool isDone = false; !isDone && oldest != accesses.begin() && !std::prev(oldest)->isWrite;) {
+    Access& access = *--oldest;
+    isDone = access.execution.step == read.execution.step &&
+             access.execution.iteration == read.execution.iteration && (read.mask & ~access.mask) == 0;
+    if (isOrdered(access.execution, &read.execution, predecessors)) access.mask &= ~read.mask;
   }
-  touches.erase(std::remove_if(oldest, touches.end(), [](const Touch& touch) { return touch.mask == 0; }),
-                touches.end());
-  touches.push_back(read);
+  accesses.erase(
+      std::remove_if(oldest, accesses.end(), [](const Access& access) { return access.mask == 0; }),
+      accesses.end());
+  accesses.push_back(read);
 }
 
 // Makes `line` a boundary, and returns the first segment that starts at or after it.
@@ -105,10 +108,10 @@ AccessHistory::Segments::iterator AccessHistory::splitAt(uintptr_t line) {
 
 // Drops a segment that is empty or only continues the one before, and returns the next.
 AccessHistory::Segments::iterator AccessHistory::tidy(Segments::iterator segment) {
-  if (segment->second.touches.empty()) return segments_.erase(segment);
+  if (segment->second.accesses.empty()) return segments_.erase(segment);
   if (segment != segments_.begin()) {
     Segment& before = std::prev(segment)->second;
-    if (before.endLine == segment->first && before.touches == segment->second.touches) {
+    if (before.endLine == segment->first && before.accesses == segment->second.accesses) {
       before.endLine = segment->second.endLine;
       return segments_.erase(segment);
     }

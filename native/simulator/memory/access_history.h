@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "simulator/clock.h"
 #include "simulator/edges.h"
 #include "simulator/memory/footprint.h"
+#include "simulator/vector_clock.h"
 
 namespace execplace::simulator {
 
@@ -25,7 +25,7 @@ struct Iteration {
 };
 
 // An operation or a node of one, as a report names it.
-struct Actor {
+struct Execution {
   const char* name = nullptr;  // lives as long as the process
   const void* stream = nullptr;
   Step step;
@@ -33,19 +33,19 @@ struct Actor {
   Iteration iteration;
 
   std::string describe() const;
-  bool operator==(const Actor&) const = default;
+  bool operator==(const Execution&) const = default;
 };
 
 // What an actor is ordered after.
 struct Predecessors {
-  const Clock& steps;
+  const VectorClock& steps;
   const Edges* edges = nullptr;  // of its graph, if it is a node
 };
 
 struct Conflict {
   uintptr_t address;
   bool isWrite;
-  Actor other;
+  Execution other;
   bool otherIsWrite;
 };
 
@@ -53,38 +53,38 @@ class AccessHistory {
  public:
   // Adds the accesses of an operation that is ordered after `predecessors`, and returns a conflict with one
   // that is not among them. Operations may be added in any order that keeps each after its predecessors.
-  std::optional<Conflict> record(std::span<const Stripe> stripes, const Actor& actor,
+  std::optional<Conflict> record(std::span<const Stripe> stripes, const Execution& execution,
                                  const Predecessors& predecessors);
 
   // Forgets a range that is being freed, and returns a conflict as a write of all of it would.
-  std::optional<Conflict> erase(uintptr_t address, size_t bytes, const Clock& predecessors);
+  std::optional<Conflict> erase(uintptr_t address, size_t bytes, const VectorClock& predecessors);
 
   // Whether the history has doubled since it was pruned, which keeps the cost of pruning constant per access.
   bool wantsPruning() const { return segments_.size() > pruneAbove_; }
 
   // Forgets the operations in `settled`, which all operations still to be added are ordered after.
-  void prune(const Clock& settled);
+  void prune(const VectorClock& settled);
 
  private:
-  struct Touch {
-    Actor actor;
+  struct Access {
+    Execution execution;
     uint64_t mask;
     bool isWrite;
 
-    bool operator==(const Touch&) const = default;
+    bool operator==(const Access&) const = default;
   };
 
   // Consecutive lines with the same history.
   struct Segment {
     uintptr_t endLine;
-    std::vector<Touch> touches;  // the writes, and then the reads from the oldest on
+    std::vector<Access> accesses;  // the writes, and then the reads from the oldest on
   };
   using Segments = std::map<uintptr_t, Segment>;  // by first line; disjoint
 
   // With no actor, the stripe supersedes what it overlaps and leaves nothing.
-  void apply(const Stripe& stripe, const Actor* actor, const Predecessors& predecessors,
+  void apply(const Stripe& stripe, const Execution* execution, const Predecessors& predecessors,
              std::optional<Conflict>& conflict);
-  static void addRead(std::vector<Touch>& touches, const Touch& read, const Predecessors& predecessors);
+  static void addRead(std::vector<Access>& accesses, const Access& read, const Predecessors& predecessors);
   Segments::iterator splitAt(uintptr_t line);
   Segments::iterator tidy(Segments::iterator segment);
 

@@ -34,7 +34,7 @@ Region::Region(MemoryKind kind, size_t bytes, Owner owner)
       bytes(bytes),
       extent(bytes + kGuardBytes),
       begin(mapPages(extent)),
-      scribbled_(kind == MemoryKind::kDevice ? bytes / kChunkBytes + 1 : 0) {
+      hasGarbage_(kind == MemoryKind::kDevice ? bytes / kChunkBytes + 1 : 0) {
   if (kind != MemoryKind::kDevice) {
     std::memset(reinterpret_cast<void*>(begin), kGarbage, std::min(bytes, kEagerGarbageBytes));
   }
@@ -47,12 +47,12 @@ Region::~Region() {
   if (kind != MemoryKind::kHostRegistered) munmap(reinterpret_cast<void*>(begin), extent);
 }
 
-void Region::scribble(size_t chunk) {
-  const std::lock_guard lock(scribbling_);
-  if (scribbled_[chunk]) return;
+void Region::fillWithGarbage(size_t chunk) {
+  const std::lock_guard lock(garbageMutex_);
+  if (hasGarbage_[chunk]) return;
   const size_t offset = chunk * kChunkBytes;
   std::memset(reinterpret_cast<void*>(begin + offset), kGarbage, std::min(kChunkBytes, bytes - offset));
-  scribbled_[chunk] = true;
+  hasGarbage_[chunk] = true;
 }
 
 uintptr_t AddressSpace::allocate(MemoryKind kind, size_t bytes, Region::Owner owner) {

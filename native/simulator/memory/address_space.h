@@ -40,7 +40,7 @@ class Region {
   void prepare(uintptr_t address, size_t length) {
     if (kind != MemoryKind::kDevice) return;
     for (size_t i = (address - begin) / kChunkBytes; i * kChunkBytes < address - begin + length; ++i) {
-      if (!scribbled_[i].load(std::memory_order_acquire)) scribble(i);
+      if (!hasGarbage_[i].load(std::memory_order_acquire)) fillWithGarbage(i);
     }
   }
 
@@ -54,11 +54,11 @@ class Region {
   friend class AddressSpace;
   static constexpr size_t kChunkBytes = size_t{64} << 10;
 
-  void scribble(size_t chunk);
+  void fillWithGarbage(size_t chunk);
 
   std::atomic<bool> freed_ = false;
-  std::mutex scribbling_;
-  std::vector<std::atomic<bool>> scribbled_;
+  std::mutex garbageMutex_;
+  std::vector<std::atomic<bool>> hasGarbage_;
 };
 
 // Safe on any thread, since running kernels look addresses up.

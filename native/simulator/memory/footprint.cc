@@ -30,12 +30,12 @@ void appendRange(std::vector<Stripe>& stripes, uintptr_t address, size_t bytes, 
 std::vector<Stripe> Footprint::stripes() const {
   std::vector<Stripe> stripes;
   for (const bool isWrite : {false, true}) {
-    for (const auto& [index, tile] : tiles_) {
-      const auto& [reads, writes] = tile;
-      for (size_t i = 0; i < kTileLines; ++i) {
+    for (const auto& [index, page] : pages_) {
+      const auto& [reads, writes] = page;
+      for (size_t i = 0; i < kPageLines; ++i) {
         // Whatever conflicts with a read also conflicts with a write of the same byte.
         const uint64_t mask = isWrite ? writes[i] : reads[i] & ~writes[i];
-        const uintptr_t line = index * kTileLines + i;
+        const uintptr_t line = index * kPageLines + i;
         if (mask != 0) append(stripes, {line, line + 1, mask, isWrite});
       }
     }

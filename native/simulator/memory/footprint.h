@@ -35,14 +35,14 @@ void appendRange(std::vector<Stripe>& stripes, uintptr_t address, size_t bytes, 
 class Footprint {
  public:
   // Returns whether any of the bytes is new to this kind of access.
-  bool mark(uintptr_t address, size_t bytes, bool isWrite) {
+  bool add(uintptr_t address, size_t bytes, bool isWrite) {
     uint64_t added = 0;
     for (const uintptr_t end = address + bytes; address < end; address = (address | (kLineBytes - 1)) + 1) {
       const uintptr_t line = address / kLineBytes;
       const uint64_t mask = lineMask(address, end);
-      uint64_t& marked = tile(line / kTileLines)[isWrite ? 1 : 0][line % kTileLines];
-      added |= mask & ~marked;
-      marked |= mask;
+      uint64_t& bits = page(line / kPageLines)[isWrite ? 1 : 0][line % kPageLines];
+      added |= mask & ~bits;
+      bits |= mask;
     }
     return added != 0;
   }
@@ -50,24 +50,24 @@ class Footprint {
   std::vector<Stripe> stripes() const;
 
  private:
-  static constexpr size_t kTileLines = 64;
-  using Tile = std::array<std::array<uint64_t, kTileLines>, 2>;  // reads, then writes
+  static constexpr size_t kPageLines = 64;
+  using Page = std::array<std::array<uint64_t, kPageLines>, 2>;  // reads, then writes
 
   struct Recent {
     uintptr_t index = UINTPTR_MAX;
-    Tile* tile = nullptr;
+    Page* page = nullptr;
   };
 
-  Tile& tile(uintptr_t index) {
+  Page& page(uintptr_t index) {
     // Hashed, because the arrays of a kernel often lie a power of two apart.
     Recent& recent = recent_[index * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
-    if (recent.index != index) recent = {index, &tiles_[index]};
-    return *recent.tile;
+    if (recent.index != index) recent = {index, &pages_[index]};
+    return *recent.page;
   }
 
   static constexpr int kRecentBits = 8;
   std::array<Recent, size_t{1} << kRecentBits> recent_;
-  std::map<uintptr_t, Tile> tiles_;
+  std::map<uintptr_t, Page> pages_;
 };
 
 }  // namespace execplace::simulator

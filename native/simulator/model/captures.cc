@@ -49,12 +49,12 @@ bool Captures::hasBlocking(const Context& context) const {
 }
 
 template <class Predicate>
-void Captures::refuseIfAny(Result result, Predicate objects) {
+void Captures::refuseIfAny(Result result, Predicate forbids) {
   bool isAllowed = true;
   for (const std::weak_ptr<Capture>& entry : begun_) {
     const auto capture = entry.lock();
     // After a fault there is no way to end a capture, so it must not stand in the way of other devices.
-    if (!capture || capture->stream.context->device->fault != kSuccess || !objects(*capture)) continue;
+    if (!capture || capture->stream.context->device->fault != kSuccess || !forbids(*capture)) continue;
     capture->isInvalidated = true;
     isAllowed = false;
   }

@@ -15,7 +15,7 @@ struct Capture {
   // A forbidden call spoils the capture, which then takes nothing more but must still be ended.
   [[noreturn]] void refuse(Result result) {
     isInvalidated = true;
-    throw Refusal{result};
+    throw DriverError{result};
   }
 
   const Stream& stream;
@@ -47,7 +47,7 @@ class Captures {
 
  private:
   template <class Predicate>
-  void refuseIfAny(Result result, Predicate objects);
+  void refuseIfAny(Result result, Predicate forbids);
 
   std::vector<std::weak_ptr<Capture>> begun_;
 };

@@ -55,7 +55,7 @@ NodeIndex GraphExec::inlineBody(Graph& flat, NodeIndex entry, const Graph::Loop&
   return exit;
 }
 
-void GraphExec::replaceKernel(const NodeName& name, Node node) {
+void GraphExec::replaceKernel(const NodeRef& name, Node node) {
   const auto positions = positions_.find(name.graph);
   require(positions != positions_.end() && name.index < positions->second.size());
   Node& old = nodes_[positions->second[name.index]];
@@ -85,17 +85,17 @@ void GraphExec::requireRunnable() const {
 std::shared_ptr<const GraphWork> GraphExec::work() {
   if (!work_) {
     auto work = std::make_shared<GraphWork>(GraphWork{edges_, {}, loops_});
-    work->parts.reserve(nodes_.size());
+    work->nodes.reserve(nodes_.size());
     for (const Node& node : nodes_) {
-      GraphWork::Part& part = work->parts.emplace_back();
-      if (node.work) part = {node.work, node.context->device, node.context->handle};
+      GraphWork::NodeWork& nodeWork = work->nodes.emplace_back();
+      if (node.work) nodeWork = {node.work, node.context->device, node.context->handle};
     }
     work_ = std::move(work);
   }
   return work_;
 }
 
-void GraphExec::noteLaunch(Step step, const Clock& clock) {
+void GraphExec::noteLaunch(Step step, const VectorClock& clock) {
   launches_ = clock;
   for (const Node& node : nodes_) {
     if (node.library) node.library->launches.add(step);

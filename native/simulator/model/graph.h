@@ -44,7 +44,7 @@ struct Graph {
 };
 
 // What a node's handle stands for.
-struct NodeName {
+struct NodeRef {
   cu::Graph graph;
   NodeIndex index;
 };
@@ -56,15 +56,15 @@ class GraphExec {
 
   cu::Graph source() const { return source_; }
   const std::vector<Node>& nodes() const { return nodes_; }
-  void replaceKernel(const NodeName& name, Node node);
+  void replaceKernel(const NodeRef& name, Node node);
 
   // Requires that the context and the library of every node exist, and that no device of theirs has faulted.
   void requireRunnable() const;
   // What a launch runs. It keeps the present parameters, and may outlive this object.
   std::shared_ptr<const GraphWork> work();
   // Tells the nodes' libraries and contexts of a launch. `clock` holds it and all that it follows.
-  void noteLaunch(Step step, const Clock& clock);
-  const Clock& launches() const { return launches_; }
+  void noteLaunch(Step step, const VectorClock& clock);
+  const VectorClock& launches() const { return launches_; }
 
  private:
   NodeIndex inlineBody(Graph& flat, NodeIndex entry, const Graph::Loop& loop);
@@ -75,7 +75,7 @@ class GraphExec {
   std::vector<GraphWork::Loop> loops_;
   std::shared_ptr<const Edges> edges_;
   std::shared_ptr<const GraphWork> work_;  // null when a node has changed since
-  Clock launches_;
+  VectorClock launches_;
 };
 
 }  // namespace execplace::simulator

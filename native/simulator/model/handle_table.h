@@ -60,7 +60,7 @@ class HandleTable {
   // For the calls by which a program may ask whether a handle is still good.
   std::shared_ptr<Object> probe(Handle handle) const {
     const auto entry = live_.find(handle);
-    if (entry == live_.end()) throw Refusal{wasIssued(handle) ? destroyed_ : unknown_};
+    if (entry == live_.end()) throw DriverError{wasIssued(handle) ? destroyed_ : unknown_};
     return entry->second;
   }
 

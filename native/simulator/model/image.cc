@@ -52,7 +52,7 @@ std::string packImage(const Image& image) {
 }
 
 Image unpackImage(const char* data) {
-  if (!startsWith(data, kMagic)) throw Refusal{isForRealGpu(data) ? kNotSupported : kInvalidImage};
+  if (!startsWith(data, kMagic)) throw DriverError{isForRealGpu(data) ? kNotSupported : kInvalidImage};
   Header header{};
   std::memcpy(&header, data + kMagic.size(), sizeof header);
   require(header.lengthCheck == checkOfLengths(header), kInvalidImage);

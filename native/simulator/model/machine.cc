@@ -51,9 +51,9 @@ void Machine::releasePrimary(Device& device) {
 cu::Context Machine::createContext(Device& device) {
   device.requireHealthy();
   // The real driver's allocator often does the same, and a cache keyed by handle has to survive it.
-  if (vacatedHandles_.empty()) vacatedHandles_.push_back(contexts.reserve());
-  const cu::Context handle = vacatedHandles_.back();
-  vacatedHandles_.pop_back();
+  if (freedHandles_.empty()) freedHandles_.push_back(contexts.reserve());
+  const cu::Context handle = freedHandles_.back();
+  freedHandles_.pop_back();
   return addContext(handle, handle, device, SmSet().set())->handle;
 }
 
@@ -106,7 +106,7 @@ void Machine::destroy(const std::shared_ptr<Context>& context) {
   requireNoExecs(*context);
   try {
     awaitContext(*context);
-  } catch (const Refusal&) {  // NOLINT(bugprone-empty-catch): a fault ends the work just as well
+  } catch (const DriverError&) {  // NOLINT(bugprone-empty-catch): a fault ends the work just as well
   }
   // Other threads have run meanwhile, and may have destroyed or retained it.
   require(contexts.at(handle) == context, kContextDestroyed);
@@ -127,7 +127,7 @@ void Machine::destroy(const std::shared_ptr<Context>& context) {
     engine.forget(*region);
     memory.release(region);
   }
-  if (handle != device.primary) vacatedHandles_.push_back(handle);
+  if (handle != device.primary) freedHandles_.push_back(handle);
 }
 
 cu::Stream Machine::createStream(const std::shared_ptr<Context>& context, unsigned flags, int priority) {
@@ -168,11 +168,11 @@ std::shared_ptr<Stream> Machine::streamForWork(cu::Stream handle) {
                    (active != nullptr ? "context " + hex(active) : "no context") + " is current"};
 }
 
-const Clock& Machine::order(Stream& stream, const Clock& work) {
+const VectorClock& Machine::order(Stream& stream, const VectorClock& work) {
   Context& context = *stream.context;
   require(!context.isDestroyed(), kContextDestroyed);
   if (&stream == context.legacyStream.get()) captures.requireNoneBlocking(context);
-  Clock& clock = stream.timeline.clock;
+  VectorClock& clock = stream.timeline.clock;
   clock.add(work);
   if (stream.isBlocking) {
     clock.add(context.legacyStream->timeline.clock);
@@ -216,7 +216,7 @@ size_t Machine::countExecsWith(const std::function<bool(const Node&)>& chosen) c
 }
 
 void Machine::awaitDevice(const Device& device) {
-  Clock work = engine.submitted([&](const Timeline::Owner& owner) { return owner.device == &device; });
+  VectorClock work = engine.submitted([&](const Timeline::Owner& owner) { return owner.device == &device; });
   contexts.forEach([&](const Context& context) {
     if (context.device == &device) work.add(context.graphLaunches);
   });
@@ -225,7 +225,7 @@ void Machine::awaitDevice(const Device& device) {
 
 // A primary context's work includes that of its green contexts.
 void Machine::awaitContext(const Context& context) {
-  Clock work = engine.submitted([&](const Timeline::Owner& owner) {
+  VectorClock work = engine.submitted([&](const Timeline::Owner& owner) {
     return owner.context == context.handle || owner.family == context.handle;
   });
   contexts.forEach([&](const Context& other) {

@@ -35,7 +35,7 @@ class Machine {
   std::shared_ptr<Stream> streamForWork(cu::Stream handle);
 
   // Makes the stream wait for `work`, and returns all that the stream's next operation would wait for.
-  const Clock& order(Stream& stream, const Clock& work = {});
+  const VectorClock& order(Stream& stream, const VectorClock& work = {});
   // Queues the node's work, or adds the node to the stream's capture.
   void submit(Stream& stream, Node node);
   void launch(Stream& stream, GraphExec& exec);
@@ -72,7 +72,7 @@ class Machine {
   HandleTable<cu::Kernel, Library> kernels{"kernel"};
   HandleTable<cu::Function, Function> functions{"function"};
   HandleTable<cu::Graph, Graph> graphs{"graph", kInvalidValue, kInvalidValue};
-  HandleTable<cu::GraphNode, NodeName> graphNodes{"graph node", kInvalidValue, kInvalidValue};
+  HandleTable<cu::GraphNode, NodeRef> graphNodes{"graph node", kInvalidValue, kInvalidValue};
   HandleTable<cu::Condition, Condition> conditions{"conditional handle", kInvalidValue, kInvalidValue};
   HandleTable<cu::GraphExec, GraphExec> graphExecs{"executable graph", kInvalidValue, kInvalidValue};
 
@@ -85,7 +85,7 @@ class Machine {
                                      bool isBlocking, int priority);
 
   unsigned long long contextsMade_ = 0;
-  std::vector<cu::Context> vacatedHandles_;
+  std::vector<cu::Context> freedHandles_;
   std::set<std::string> texts_;
 };
 

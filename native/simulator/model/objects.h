@@ -36,8 +36,8 @@ struct Context {
   // The streams point back here, so Machine::destroy drops them.
   std::shared_ptr<Stream> legacyStream;
   std::map<std::thread::id, std::shared_ptr<Stream>> perThreadStreams;
-  Clock blockingWork;   // what the legacy stream waits for
-  Clock graphLaunches;  // those with a node here, on whichever stream
+  VectorClock blockingWork;   // what the legacy stream waits for
+  VectorClock graphLaunches;  // those with a node here, on whichever stream
 };
 
 struct Stream {
@@ -64,7 +64,7 @@ struct Event {
   Device* device;
   cu::Context family;
   bool isTimed;
-  Clock recorded;
+  VectorClock recorded;
   std::shared_ptr<const StampWork> stamp;  // of a timed event's latest record
 };
 
@@ -80,7 +80,7 @@ struct Library {
   std::shared_ptr<const host::Kernel> code;
   cu::Kernel kernel = nullptr;
   std::map<unsigned long long, cu::Function> functions;  // by the id of the family's first context
-  Clock launches;
+  VectorClock launches;
   bool isUnloaded = false;
 };
 

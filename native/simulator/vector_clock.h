@@ -18,13 +18,13 @@ struct Step {
 };
 
 // A set of operations that holds, with each one, all before it on its timeline.
-class Clock {
+class VectorClock {
  public:
   uint64_t operator[](size_t timeline) const { return timeline < counts_.size() ? counts_[timeline] : 0; }
 
   bool covers(Step step) const { return (*this)[step.timeline] >= step.number; }
 
-  bool covers(const Clock& other) const {
+  bool covers(const VectorClock& other) const {
     for (size_t i = 0; i < other.counts_.size(); ++i) {
       if ((*this)[i] < other.counts_[i]) return false;
     }
@@ -36,12 +36,12 @@ class Clock {
     counts_[step.timeline] = std::max(counts_[step.timeline], step.number);
   }
 
-  void add(const Clock& other) {
+  void add(const VectorClock& other) {
     if (counts_.size() < other.counts_.size()) counts_.resize(other.counts_.size());
     for (size_t i = 0; i < other.counts_.size(); ++i) counts_[i] = std::max(counts_[i], other.counts_[i]);
   }
 
-  void intersect(const Clock& other) {
+  void intersect(const VectorClock& other) {
     for (size_t i = 0; i < counts_.size(); ++i) counts_[i] = std::min(counts_[i], other[i]);
   }
 

@@ -5,7 +5,7 @@
 
 namespace execplace::simulator {
 
-class Frontier {
+class GraphProgress {
  public:
   // The graph must last until the launch is finished.
   void start(const GraphWork& graph);

@@ -1,10 +1,10 @@
-#include "simulator/engine/frontier.h"
+#include "simulator/engine/graph_progress.h"
 
 #include <utility>
 
 namespace execplace::simulator {
 
-void Frontier::start(const GraphWork& graph) {
+void GraphProgress::start(const GraphWork& graph) {
   graph_ = &graph;
   awaited_.resize(graph.edges->nodeCount());
   for (NodeIndex node = 0; node < awaited_.size(); ++node) {
@@ -15,14 +15,14 @@ void Frontier::start(const GraphWork& graph) {
   for (const GraphWork::Loop& loop : graph.loops) loops_.push_back({loop.initialValue, 0});
 }
 
-NodeIndex Frontier::take(size_t choice) {
+NodeIndex GraphProgress::take(size_t choice) {
   const NodeIndex node = std::exchange(ready_[choice], ready_.back());
   ready_.pop_back();
   ++running_;
   return node;
 }
 
-void Frontier::finish(NodeIndex node) {
+void GraphProgress::finish(NodeIndex node) {
   --running_;
   const std::optional<size_t> loop = loopTestedBy(node);
   if (!loop) {
@@ -34,17 +34,17 @@ void Frontier::finish(NodeIndex node) {
   }
 }
 
-Iteration Frontier::iterationOf(NodeIndex node) const {
+Iteration GraphProgress::iterationOf(NodeIndex node) const {
   for (size_t i = 0; i < loops_.size(); ++i) {
     if (node > graph_->loops[i].entry && node <= graph_->loops[i].exit) return {i, loops_[i].iterations};
   }
   return {};
 }
 
-bool Frontier::set(NodeIndex setter, cu::Condition condition, unsigned value) {
+bool GraphProgress::set(NodeIndex setter, cu::Condition condition, unsigned value) {
   for (size_t i = 0; i < loops_.size(); ++i) {
     const GraphWork::Loop& loop = graph_->loops[i];
-    if (loop.condition != condition || graph_->parts[loop.entry].context != graph_->parts[setter].context)
+    if (loop.condition != condition || graph_->nodes[loop.entry].context != graph_->nodes[setter].context)
       continue;
     loops_[i].value = value;
     return true;
@@ -52,19 +52,19 @@ bool Frontier::set(NodeIndex setter, cu::Condition condition, unsigned value) {
   return false;
 }
 
-bool Frontier::testsUnsetCondition(NodeIndex node) const {
+bool GraphProgress::testsUnsetCondition(NodeIndex node) const {
   const std::optional<size_t> loop = loopTestedBy(node);
   return loop && !loops_[*loop].value;
 }
 
-std::optional<size_t> Frontier::loopTestedBy(NodeIndex node) const {
+std::optional<size_t> GraphProgress::loopTestedBy(NodeIndex node) const {
   for (size_t i = 0; i < loops_.size(); ++i) {
     if (node == graph_->loops[i].entry || node == graph_->loops[i].exit) return i;
   }
   return std::nullopt;
 }
 
-void Frontier::beginIteration(size_t loop) {
+void GraphProgress::beginIteration(size_t loop) {
   const GraphWork::Loop& range = graph_->loops[loop];
   ++loops_[loop].iterations;
   for (NodeIndex node = range.entry + 1; node <= range.exit; ++node) {
@@ -73,7 +73,7 @@ void Frontier::beginIteration(size_t loop) {
   releaseDependents(range.entry);
 }
 
-void Frontier::releaseDependents(NodeIndex node) {
+void GraphProgress::releaseDependents(NodeIndex node) {
   for (const NodeIndex dependent : graph_->edges->dependents(node)) {
     if (--awaited_[dependent] == 0) ready_.push_back(dependent);
   }
