@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Callable
 
 from . import frameworks, native, values
-from .tensors import Memory, Tensor, Turn
+from .tensors import Memory, Tensor, TensorScope
 
 
 @dataclass(frozen=True)
@@ -73,27 +73,27 @@ class _Stream:
             setter()
 
 
-_Viewer = Callable[[], object]
+_ViewFactory = Callable[[], object]
 
-_MOST_REPEATS = 4096
+_MAX_CACHED_REQUESTS = 4096
 
 
-class Bodies:
+class BodyServer:
     def __init__(self) -> None:
         self._parse = values.parser(values.untag)
         self._place = Task()
         self._streams: dict[int, _Stream] = {}
         # By claim: the memory, and for each framework and mode what makes a view of it.
-        self._known: dict[int, tuple[Memory, dict[tuple[str, bool], _Viewer]]] = {}
+        self._known: dict[int, tuple[Memory, dict[tuple[str, bool], _ViewFactory]]] = {}
         # A loop sends the same requests again. These have no values, and a viewer for each tensor.
-        self._repeats: dict[bytes, tuple[int, _Stream | None, list[_Viewer]]] = {}
+        self._request_cache: dict[bytes, tuple[int, _Stream | None, list[_ViewFactory]]] = {}
 
     def serve(self, request: bytes) -> object:
-        if repeat := self._repeats.get(request):
-            key, stream, viewers = repeat
+        if cached := self._request_cache.get(request):
+            key, stream, factories = cached
             if stream:
                 stream.make_current()
-            return values.objects[key].function(*[view() for view in viewers])
+            return values.objects[key].function(*[view() for view in factories])
 
         kind, *arguments = self._parse(request)
         if kind == "run":
@@ -101,7 +101,7 @@ class Bodies:
         if kind == "remember":
             self._known[arguments[0]] = Memory(*arguments), {}
         elif kind == "forget":
-            self._repeats.clear()
+            self._request_cache.clear()
             del self._known[arguments[0]]
         elif kind == "settle":
             self._place = Task(None, *arguments)
@@ -117,24 +117,27 @@ class Bodies:
             stream.make_current()
             task = stream.task
 
-        turn = Turn(task.device, task.stream)
+        scope = TensorScope(task.device, task.stream)
         try:
-            viewers = [
-                self._viewer(claim, is_writable, body.framework, turn) for claim, is_writable in tensors
+            factories = [
+                self._view_factory(claim, is_writable, body.framework, scope)
+                for claim, is_writable in tensors
             ]
             if body.wants_task:
-                return body.function(*[view() for view in viewers], *extras, task=task)
-            if body.framework and not extras and len(self._repeats) < _MOST_REPEATS:
-                self._repeats[request] = key, stream, viewers
-            return body.function(*[view() for view in viewers], *extras)
+                return body.function(*[view() for view in factories], *extras, task=task)
+            if body.framework and not extras and len(self._request_cache) < _MAX_CACHED_REQUESTS:
+                self._request_cache[request] = key, stream, factories
+            return body.function(*[view() for view in factories], *extras)
         finally:
-            turn.end()
+            scope.end()
 
-    def _viewer(self, claim: Any, is_writable: bool, framework: str | None, turn: Turn) -> _Viewer:
-        memory, viewers = self._known[claim] if type(claim) is int else (Memory(*claim), {})
+    def _view_factory(
+        self, claim: Any, is_writable: bool, framework: str | None, scope: TensorScope
+    ) -> _ViewFactory:
+        memory, factories = self._known[claim] if type(claim) is int else (Memory(*claim), {})
         if framework is None:
-            return lambda: Tensor(memory, turn, is_writable)
+            return lambda: Tensor(memory, scope, is_writable)
         key = framework, is_writable and framework == "numpy"
-        if key not in viewers:
-            viewers[key] = frameworks.viewer(framework, Tensor(memory, turn, is_writable))
-        return viewers[key]
+        if key not in factories:
+            factories[key] = frameworks.view_factory(framework, Tensor(memory, scope, is_writable))
+        return factories[key]

@@ -11,13 +11,13 @@ from typing import Any, Callable
 
 from . import dlpack, values
 from .bodies import Body, default_streams
-from .tensors import Memory, Tensor, Turn
+from .tensors import Memory, Tensor, TensorScope
 
 
-class Calls:
+class CallServer:
     def __init__(self) -> None:
         self._parse = values.parser(self._untag)
-        self._loans: list[Turn] = []
+        self._loans: list[TensorScope] = []
         self._requests: dict[str, Callable[..., object]] = {
             "greet": lambda: None,
             "import": importlib.import_module,
@@ -32,7 +32,7 @@ class Calls:
         if "loan" not in tag:
             return values.untag(tag)
         description, is_writable, device, stream = tag["loan"]
-        self._loans.append(Turn(device, stream))
+        self._loans.append(TensorScope(device, stream))
         return Tensor(Memory(*description), self._loans[-1], is_writable)
 
     def serve(self, request: bytes) -> object:

@@ -11,7 +11,7 @@ from . import native
 from .tensors import Tensor
 
 
-def viewer(framework: str, tensor: Tensor) -> Callable[[], Any]:
+def view_factory(framework: str, tensor: Tensor) -> Callable[[], Any]:
     """Takes the tensor in once, and gives what makes views of that. A body may then reshape its view in place."""
     module = importlib.import_module(framework)
     if framework == "numpy":

@@ -8,7 +8,7 @@ import sys
 from typing import Any
 
 
-class _PatientFile(io.FileIO):
+class _BlockingFile(io.FileIO):
     """Node.js makes a pipe non-blocking, and Python would then lose what does not fit at once."""
 
     def write(self, data: Any) -> int:
@@ -24,6 +24,6 @@ def reopen() -> None:
         stream = getattr(sys, name)
         if stream is None:
             continue
-        buffer = io.BufferedWriter(_PatientFile(stream.fileno(), "w", closefd=False))
+        buffer = io.BufferedWriter(_BlockingFile(stream.fileno(), "w", closefd=False))
         # The interpreter is never finalized, so nothing would flush a fuller buffer.
         setattr(sys, name, io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=True))

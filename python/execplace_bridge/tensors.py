@@ -20,41 +20,41 @@ class Memory:
         native.release(self.claim)
 
 
-class Turn:
+class TensorScope:
     """The time for which tensors are valid, and the stream on which they are. `device` is None on the host."""
 
-    __slots__ = ("device", "stream", "is_over", "_guests")
+    __slots__ = ("device", "stream", "is_over", "_default_streams")
 
     def __init__(self, device: int | None, stream: int | None) -> None:
         self.device = device
         # The array protocols forbid 0, which means the same as 1 here.
         self.stream = native.LEGACY_STREAM if stream == 0 else stream
         self.is_over = False
-        self._guests: tuple[int, ...] = ()
+        self._default_streams: tuple[int, ...] = ()
 
-    def admit(self, stream: int) -> None:
+    def share_with(self, stream: int) -> None:
         """Has a framework's own stream wait for the tensors."""
         if self.device is None or self.stream is None or stream == self.stream:
             return
         native.order_streams(self.stream, stream, self.device)
         # A framework that is first imported in a body is on one of these. Any other may be destroyed by the end.
         if stream in (native.LEGACY_STREAM, native.PER_THREAD_STREAM):
-            self._guests += (stream,)
+            self._default_streams += (stream,)
 
     def end(self) -> None:
         self.is_over = True
-        for guest in self._guests:
-            native.order_streams(guest, self.stream or 0, self.device or 0)
+        for default_stream in self._default_streams:
+            native.order_streams(default_stream, self.stream or 0, self.device or 0)
 
 
 class Tensor:
     """Row-major data. It speaks DLPack, and the CUDA array interface on a GPU or NumPy's on the host."""
 
-    __slots__ = ("_memory", "_turn", "_is_writable")
+    __slots__ = ("_memory", "_scope", "_is_writable")
 
-    def __init__(self, memory: Memory, turn: Turn, is_writable: bool) -> None:
+    def __init__(self, memory: Memory, scope: TensorScope, is_writable: bool) -> None:
         self._memory = memory
-        self._turn = turn
+        self._scope = scope
         self._is_writable = is_writable
 
     @property
@@ -70,7 +70,7 @@ class Tensor:
         return self._memory.shape
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        device = self._turn.device
+        device = self._scope.device
         return (dlpack.CPU, 0) if device is None else (dlpack.CUDA, device)
 
     def __dlpack__(
@@ -81,12 +81,12 @@ class Tensor:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
-        self._check_turn()
+        self._check_scope()
         device = self.__dlpack_device__()
         if copy or (dl_device is not None and tuple(dl_device) != device):
             raise BufferError(f"{self} is not copied. Take it in where it is, and copy that")
         if stream != -1:
-            self._turn.admit(stream or native.LEGACY_STREAM)
+            self._scope.share_with(stream or native.LEGACY_STREAM)
         is_versioned = max_version is not None and max_version[0] >= 1
         return dlpack.to_capsule(
             self._memory.claim, self.pointer, self.dtype, self.shape, device, is_versioned
@@ -94,22 +94,22 @@ class Tensor:
 
     @property
     def __cuda_array_interface__(self) -> dict[str, object]:
-        if self._turn.device is None:
+        if self._scope.device is None:
             raise AttributeError(f"{self} is on the host")
         if self.dtype == "bfloat16":
             raise AttributeError("The CUDA array interface has no bfloat16. Use DLPack")
         # PyTorch refuses an array that is marked as read-only.
-        return {**self._interface(self.pointer, is_read_only=False), "stream": self._turn.stream}
+        return {**self._interface(self.pointer, is_read_only=False), "stream": self._scope.stream}
 
     @property
     def __array_interface__(self) -> dict[str, object]:
-        if self._turn.device is not None:
+        if self._scope.device is not None:
             raise TypeError(f"{self} is on a GPU, where NumPy cannot reach it")
         # NumPy takes a null pointer for a request to look elsewhere.
         return self._interface(self.pointer or id(self), is_read_only=not self._is_writable)
 
     def _interface(self, pointer: int, is_read_only: bool) -> dict[str, object]:
-        self._check_turn()
+        self._check_scope()
         kind, bits = dlpack.split_dtype(self.dtype)
         letter = "u" if kind == "bfloat" else kind[0]
         return {
@@ -119,8 +119,8 @@ class Tensor:
             "data": (pointer, is_read_only),
         }
 
-    def _check_turn(self) -> None:
-        if self._turn.is_over:
+    def _check_scope(self) -> None:
+        if self._scope.is_over:
             raise BufferError(f"{self} was valid only during its own task or call. Keep a copy instead")
 
     def __repr__(self) -> str:

@@ -7,11 +7,11 @@ import sys
 from typing import Callable
 
 from . import native, stdio, values
-from .bodies import Bodies
-from .calls import Calls
+from .bodies import BodyServer
+from .calls import CallServer
 
 
-def _serve(channel: int, server: Bodies | Calls) -> None:
+def _serve(channel: int, server: BodyServer | CallServer) -> None:
     reply = b""
     while (request := native.exchange(channel, reply)) is not None:
         reply = _reply_to(request, server.serve)
@@ -25,7 +25,7 @@ def _reply_to(request: bytes, serve: Callable[[bytes], object]) -> bytes:
         return values.reply_with_error(error)
 
 
-_serve_bodies = native.Serve(lambda channel: _serve(channel, Bodies()))
+_serve_bodies = native.Serve(lambda channel: _serve(channel, BodyServer()))
 
 
 def main() -> None:
@@ -33,4 +33,4 @@ def main() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     stdio.reopen()
-    _serve(native.begin(_serve_bodies), Calls())
+    _serve(native.begin(_serve_bodies), CallServer())
