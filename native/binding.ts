@@ -140,7 +140,7 @@ interface Addon {
 
   allocateHost(bytes: number): SlabInfo;
   allocateDevice(bytes: number, device: number, managed: boolean): SlabInfo;
-  borrowMemory(address: number, keeper: Handle | undefined): SlabInfo;
+  borrowMemory(address: number, owner: Handle | undefined): SlabInfo;
   freeSlabs(slabs: readonly Handle<'slab'>[]): Promise<void>;
   adjustExternalMemory(change: number): void;
   view(slab: Handle<'slab'>, address: number, bytes: number): ArrayBuffer;

@@ -14,7 +14,7 @@ const REPLAY = 10;
 const EMBED = 11;
 const CALL = 12;
 
-const ROUTES = { upload: 0, download: 1, other: 2 };
+const DIRECTIONS = { upload: 0, download: 1, other: 2 };
 
 const TIMED = 0x80;
 const RECORDS = 0x100;
@@ -106,9 +106,9 @@ export class CommandWriter {
   }
 
   /** With a route, it goes in pieces while the device has other users. */
-  copy(to: number, from: number, bytes: number, route?: 'upload' | 'download'): void {
+  copy(to: number, from: number, bytes: number, direction?: 'upload' | 'download'): void {
     const at = this.#begin(COPY, 8);
-    this.words[at + 6] = route ? ROUTES[route] : ROUTES.other;
+    this.words[at + 6] = direction ? DIRECTIONS[direction] : DIRECTIONS.other;
     putWide(this.words, at, to);
     putWide(this.words, at + 2, from);
     putWide(this.words, at + 4, bytes);

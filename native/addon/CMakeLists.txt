@@ -1,15 +1,15 @@
 add_library(execplace MODULE
-  addon.cc c_api.cc graphs.cc installation.cc kernels.cc lanes.cc mailbox.cc memory.cc places.cc python.cc
+  addon.cc c_api.cc event_loop_queue.cc graphs.cc installation.cc kernels.cc lanes.cc memory.cc places.cc python.cc
   ranges.cc
   ../c_api/api.cc ../c_api/body.cc
-  ../driver/context.cc ../driver/device_clock.cc ../driver/driver.cc ../driver/foreign_stream.cc ../driver/function.cc
-  ../driver/memory_type.cc ../driver/nvrtc.cc ../driver/partition.cc ../driver/picked_streams.cc ../driver/queues.cc
-  ../driver/slab.cc ../driver/tenancy.cc
-  ../lanes/copy_pacer.cc ../lanes/feeder.cc ../lanes/graph.cc ../lanes/lane.cc ../lanes/stopwatch.cc
-  ../lanes/timeline.cc
+  ../driver/context.cc ../driver/context_lock.cc ../driver/device_clock.cc ../driver/driver.cc
+  ../driver/foreign_stream.cc ../driver/function.cc ../driver/memory_type.cc ../driver/nvrtc.cc ../driver/partition.cc
+  ../driver/picked_streams.cc ../driver/queues.cc ../driver/slab.cc
+  ../lanes/copy_pacer.cc ../lanes/graph.cc ../lanes/lane.cc ../lanes/stream_issuer.cc ../lanes/stream_timeline.cc
+  ../lanes/stream_timer.cc
   ../nvtx/nvtx.cc
   ../python/channel.cc ../python/dlpack.cc ../python/interpreter.cc
-  ../threads/host_copy.cc ../threads/janitor.cc)
+  ../threads/host_copy.cc ../threads/release_queue.cc)
 set_target_properties(execplace PROPERTIES PREFIX "" SUFFIX ".node")
 
 # cmake-js names the Node-API and node-addon-api headers in CMAKE_JS_INC.

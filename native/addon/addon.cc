@@ -7,7 +7,8 @@ namespace execplace {
 
 Napi::Value toJs(Napi::Env env, const std::exception_ptr& exception) {
   const auto create = [env](const char* code, const std::string& message) {
-    return Instance::of(env).errorClass.New({Napi::String::New(env, code), Napi::String::New(env, message)});
+    return AddonState::of(env).errorClass.New(
+        {Napi::String::New(env, code), Napi::String::New(env, message)});
   };
   try {
     std::rethrow_exception(exception);
@@ -40,9 +41,9 @@ Napi::Value finishCleanups(Arguments arguments) {
 }
 
 Napi::Object initialize(Napi::Env env, Napi::Object exports) {
-  env.SetInstanceData(new Instance{Mailbox::open(env), {}});
+  env.SetInstanceData(new AddonState{EventLoopQueue::open(env), {}});
   define(exports, "setErrorClass", [](Arguments arguments) {
-    Instance::of(arguments.Env()).errorClass = Napi::Persistent(arguments[0].As<Napi::Function>());
+    AddonState::of(arguments.Env()).errorClass = Napi::Persistent(arguments[0].As<Napi::Function>());
   });
   define(exports, "prepareForExit", [](Arguments) { ExitGate::close(); });
   define(exports, "dispose", dispose);

@@ -11,20 +11,20 @@
 #include <utility>
 #include <vector>
 
-#include "addon/mailbox.h"
+#include "addon/event_loop_queue.h"
 #include "driver/cuda_abi.h"
 #include "driver/error.h"
 #include "threads/exit_gate.h"
-#include "threads/janitor.h"
+#include "threads/release_queue.h"
 
 namespace execplace {
 
 // The state of one addon instance: there is one for the main thread and one for each Worker.
-struct Instance {
-  std::shared_ptr<Mailbox> mailbox;
+struct AddonState {
+  std::shared_ptr<EventLoopQueue> eventLoop;
   Napi::FunctionReference errorClass;
 
-  static Instance& of(Napi::Env env) { return *env.GetInstanceData<Instance>(); }
+  static AddonState& of(Napi::Env env) { return *env.GetInstanceData<AddonState>(); }
 };
 
 using Arguments = const Napi::CallbackInfo&;
@@ -81,20 +81,21 @@ inline double numberOf(const void* pointer) {
 // A handle is one reference to a native object, which dispose() or the garbage collector gives up.
 using Handle = Napi::External<std::shared_ptr<void>>;
 
-inline void giveUp(std::shared_ptr<void>* held) {
+inline void releaseReference(std::shared_ptr<void>* held) {
   dropLater(std::move(*held));
   delete held;
 }
 
 // A reference on its way to a finalizer. In a Worker that is being terminated, any Node-API call may fail,
 // and the reference is given up then too.
-inline auto hold(std::shared_ptr<void> object) {
-  return std::unique_ptr<std::shared_ptr<void>, decltype(&giveUp)>(new auto(std::move(object)), giveUp);
+inline auto makeReference(std::shared_ptr<void> object) {
+  return std::unique_ptr<std::shared_ptr<void>, decltype(&releaseReference)>(new auto(std::move(object)),
+                                                                             releaseReference);
 }
 
 inline Handle wrap(Napi::Env env, std::shared_ptr<void> object) {
-  auto held = hold(std::move(object));
-  const Handle handle = Handle::New(env, held.get(), [](Napi::Env, auto* own) { giveUp(own); });
+  auto held = makeReference(std::move(object));
+  const Handle handle = Handle::New(env, held.get(), [](Napi::Env, auto* own) { releaseReference(own); });
   std::ignore = held.release();
   return handle;
 }
@@ -130,8 +131,8 @@ std::vector<std::shared_ptr<Object>> takeAll(Napi::Value array) {
 template <class Work, class Finish>
 Napi::Value inBackground(Napi::Env env, Work work, Finish finish) {
   const auto deferred = Napi::Promise::Deferred::New(env);
-  const auto mailbox = Instance::of(env).mailbox;
-  std::thread([mailbox, deferred, finish, work = std::make_unique<Work>(std::move(work))]() mutable {
+  const auto eventLoop = AddonState::of(env).eventLoop;
+  std::thread([eventLoop, deferred, finish, work = std::make_unique<Work>(std::move(work))]() mutable {
     const ExitGate gate;
     std::shared_ptr<std::invoke_result_t<Work&>> result;
     std::exception_ptr exception;
@@ -141,14 +142,14 @@ Napi::Value inBackground(Napi::Env env, Work work, Finish finish) {
       exception = std::current_exception();
     }
     work.reset();  // what it captured is released before the promise settles
-    mailbox->post([mailbox, deferred, finish, exception = std::move(exception),
-                   result = std::move(result)](Napi::Env env) {
-      mailbox->stopExpecting(env);
+    eventLoop->post([eventLoop, deferred, finish, exception = std::move(exception),
+                     result = std::move(result)](Napi::Env env) {
+      eventLoop->unref(env);
       if (exception) return deferred.Reject(toJs(env, exception));
       deferred.Resolve(finish(env, std::move(*result)));
     });
   }).detach();
-  mailbox->expect(env);
+  eventLoop->ref(env);
   return deferred.Promise();
 }
 

@@ -89,13 +89,13 @@ Napi::Value buildForHost(Arguments arguments) {
 // `words` holds a kSelect and its kLaunch.
 void runCommands(const host::Kernel& kernel, uint32_t* words) {
   const Command select(words);
-  Selection selection;
-  selection.read(select);
+  LaunchConfig config;
+  config.read(select);
   host::Launch launch;
-  launch.grid = selection.grid;
-  launch.block = selection.block;
-  launch.sharedBytes = selection.sharedBytes;
-  launch.arguments = selection.pointersInto(Command(words + select.length()).rest());
+  launch.grid = config.grid;
+  launch.block = config.block;
+  launch.sharedBytes = config.sharedBytes;
+  launch.arguments = config.pointersInto(Command(words + select.length()).rest());
   launch.threads = std::max(1U, std::thread::hardware_concurrency());
   if (kernel.run(launch) != host::Outcome::kDone) throw Error("TASK_FAILED", "the kernel trapped");
 }

@@ -9,128 +9,128 @@ namespace execplace {
 namespace {
 
 // Calls the scheduler back: once, however many lanes ask before the event loop gets to it.
-struct Alarm : std::enable_shared_from_this<Alarm> {
-  std::shared_ptr<Mailbox> mailbox;
+struct ProgressNotifier : std::enable_shared_from_this<ProgressNotifier> {
+  std::shared_ptr<EventLoopQueue> eventLoop;
   std::atomic<bool> isPosted{false};
   // While the event loop looks for itself. It clears this before its last look, so nothing is missed.
   std::atomic<bool> isMuted{false};
   Napi::FunctionReference callback;  // the JavaScript thread's, which resets it before it lets the alarm go
 
-  void raise() {
+  void notify() {
     if (isMuted || isPosted.exchange(true)) return;
-    mailbox->post([self = shared_from_this()](Napi::Env) {
+    eventLoop->post([self = shared_from_this()](Napi::Env) {
       self->isPosted = false;
       if (!self->callback.IsEmpty()) self->callback.Value().Call({});
     });
   }
 };
 
-struct Track {
-  std::shared_ptr<Timeline> timeline = std::make_shared<Timeline>();
+struct TimelineBinding {
+  std::shared_ptr<StreamTimeline> timeline = std::make_shared<StreamTimeline>();
   Lane* lane = nullptr;
-  Feeder* feeder = nullptr;
+  StreamIssuer* issuer = nullptr;
 };
 
-struct Engine {
-  explicit Engine(const std::shared_ptr<Alarm>& alarm)
-      : alarm(alarm), reporter([alarm] { alarm->raise(); }) {}
+struct LaneSet {
+  explicit LaneSet(const std::shared_ptr<ProgressNotifier>& notifier)
+      : notifier(notifier), status([notifier] { notifier->notify(); }) {}
 
-  std::shared_ptr<Alarm> alarm;
-  Reporter reporter;
-  std::deque<Track> tracks;                    // never shrinks: commands point to the timelines
+  std::shared_ptr<ProgressNotifier> notifier;
+  LaneStatus status;
+  std::deque<TimelineBinding> bindings;        // never shrinks: commands point to the timelines
   std::map<int, std::unique_ptr<Lane>> lanes;  // destroyed first
 };
 
 // The janitor must wait for a terminated Worker's lanes before it frees what their commands point to. This
 // hook runs before the finalizers of those handles.
-void abandon(void* data) {
+void stopLanesAtTeardown(void* data) {
   auto& held = *static_cast<std::shared_ptr<void>*>(data);
-  Engine& engine = *static_cast<Engine*>(held.get());
-  engine.alarm->callback.Reset();
-  for (auto& [id, lane] : engine.lanes) {
+  LaneSet& laneSet = *static_cast<LaneSet*>(held.get());
+  laneSet.notifier->callback.Reset();
+  for (auto& [id, lane] : laneSet.lanes) {
     lane->stop();
     dropLater(std::move(lane));
   }
   dropLater(std::move(held));
 }
 
-Engine& engineOf(Arguments arguments) { return *unwrap<Engine>(arguments[0]); }
+LaneSet& laneSetOf(Arguments arguments) { return *unwrap<LaneSet>(arguments[0]); }
 
 Napi::Value openLanes(Arguments arguments) {
   const Napi::Env env = arguments.Env();
-  const auto alarm = std::make_shared<Alarm>();
-  alarm->mailbox = Instance::of(env).mailbox;
-  const Handle handle = wrap(env, std::make_shared<Engine>(alarm));
+  const auto notifier = std::make_shared<ProgressNotifier>();
+  notifier->eventLoop = AddonState::of(env).eventLoop;
+  const Handle handle = wrap(env, std::make_shared<LaneSet>(notifier));
   // The hook points into the handle, which the callback keeps alive until closeLanes.
-  napi_add_env_cleanup_hook(env, abandon, handle.Data());
-  alarm->callback = Napi::Persistent(arguments[0].As<Napi::Function>());
+  napi_add_env_cleanup_hook(env, stopLanesAtTeardown, handle.Data());
+  notifier->callback = Napi::Persistent(arguments[0].As<Napi::Function>());
   return handle;
 }
 
 void closeLanes(Arguments arguments) {
   std::shared_ptr<void>* held = arguments[0].As<Handle>().Data();
-  engineOf(arguments).alarm->callback.Reset();
-  napi_remove_env_cleanup_hook(arguments.Env(), abandon, held);
+  laneSetOf(arguments).notifier->callback.Reset();
+  napi_remove_env_cleanup_hook(arguments.Env(), stopLanesAtTeardown, held);
   dropLater(std::move(*held));
 }
 
 void openLane(Arguments arguments) {
-  Engine& engine = engineOf(arguments);
-  auto lane = std::make_unique<Lane>(unwrap<Context>(arguments[2]), engine.reporter);
-  engine.lanes.emplace(intOf(arguments[1]), std::move(lane));
+  LaneSet& laneSet = laneSetOf(arguments);
+  auto lane = std::make_unique<Lane>(unwrap<Context>(arguments[2]), laneSet.status);
+  laneSet.lanes.emplace(intOf(arguments[1]), std::move(lane));
 }
 
 Napi::Value closeLane(Arguments arguments) {
-  auto engine = unwrap<Engine>(arguments[0]);
-  auto lane = std::move(engine->lanes.extract(intOf(arguments[1])).mapped());
+  auto laneSet = unwrap<LaneSet>(arguments[0]);
+  auto lane = std::move(laneSet->lanes.extract(intOf(arguments[1])).mapped());
   return inBackground(arguments.Env(),
-                      [engine = std::move(engine), lane = std::move(lane)]() mutable { lane.reset(); });
+                      [laneSet = std::move(laneSet), lane = std::move(lane)]() mutable { lane.reset(); });
 }
 
 Napi::Value bindTimeline(Arguments arguments) {
-  Engine& engine = engineOf(arguments);
+  LaneSet& laneSet = laneSetOf(arguments);
   const size_t id = sizeOf(arguments[1]);
-  while (engine.tracks.size() <= id) engine.tracks.emplace_back();
-  Track& track = engine.tracks[id];
-  track.lane = engine.lanes.at(intOf(arguments[2])).get();
-  track.feeder = track.lane->addStream(unwrap<Stream>(arguments[3]), track.timeline);
-  return Napi::Number::New(arguments.Env(), numberOf(track.timeline.get()));
+  while (laneSet.bindings.size() <= id) laneSet.bindings.emplace_back();
+  TimelineBinding& binding = laneSet.bindings[id];
+  binding.lane = laneSet.lanes.at(intOf(arguments[2])).get();
+  binding.issuer = binding.lane->addStream(unwrap<Stream>(arguments[3]), binding.timeline);
+  return Napi::Number::New(arguments.Env(), numberOf(binding.timeline.get()));
 }
 
 void enqueue(Arguments arguments) {
-  Engine& engine = engineOf(arguments);
-  const Track& track = engine.tracks[sizeOf(arguments[1])];
+  LaneSet& laneSet = laneSetOf(arguments);
+  const TimelineBinding& binding = laneSet.bindings[sizeOf(arguments[1])];
   const auto* words = reinterpret_cast<uint32_t*>(arguments[2].As<Napi::Int32Array>().Data());
-  track.lane->enqueue(track.feeder, {{words, words + sizeOf(arguments[3])}, engine.reporter.generation()});
+  binding.lane->enqueue(binding.issuer, {{words, words + sizeOf(arguments[3])}, laneSet.status.generation()});
 }
 
 void handBack(Arguments arguments) {
-  Track& track = engineOf(arguments).tracks[sizeOf(arguments[1])];
-  track.timeline->handedBack = track.timeline->handedOver.load();
-  track.lane->ring();
+  TimelineBinding& binding = laneSetOf(arguments).bindings[sizeOf(arguments[1])];
+  binding.timeline->handedBack = binding.timeline->handedOver.load();
+  binding.lane->ring();
 }
 
 void wakeAt(Arguments arguments) {
-  Engine& engine = engineOf(arguments);
-  Timeline& timeline = *engine.tracks[sizeOf(arguments[1])].timeline;
+  LaneSet& laneSet = laneSetOf(arguments);
+  StreamTimeline& timeline = *laneSet.bindings[sizeOf(arguments[1])].timeline;
   const uint64_t position = sizeOf(arguments[2]);
   timeline.wakeAt = position;
-  if (timeline.completed >= position) engine.reporter.wake();
+  if (timeline.completed >= position) laneSet.status.wake();
 }
 
 Napi::Value readProgress(Arguments arguments) {
-  const Engine& engine = engineOf(arguments);
+  const LaneSet& laneSet = laneSetOf(arguments);
   double* progress = arguments[1].As<Napi::Float64Array>().Data();
-  for (const Track& track : engine.tracks) {
-    *progress++ = static_cast<double>(track.timeline->completed);
-    *progress++ = static_cast<double>(track.timeline->handedOver);
+  for (const TimelineBinding& binding : laneSet.bindings) {
+    *progress++ = static_cast<double>(binding.timeline->completed);
+    *progress++ = static_cast<double>(binding.timeline->handedOver);
   }
   // Read last: a lane reports an error before it moves on.
-  return Napi::Boolean::New(arguments.Env(), !engine.reporter.hasFailed(engine.reporter.generation()));
+  return Napi::Boolean::New(arguments.Env(), !laneSet.status.hasFailed(laneSet.status.generation()));
 }
 
 Napi::Value takeIntervals(Arguments arguments) {
-  const auto intervals = engineOf(arguments).tracks[sizeOf(arguments[1])].timeline->takeIntervals();
+  const auto intervals = laneSetOf(arguments).bindings[sizeOf(arguments[1])].timeline->takeIntervals();
   auto numbers = Napi::Float64Array::New(arguments.Env(), 3 * intervals.size());
   double* next = numbers.Data();
   for (const auto& [position, start, end] : intervals) {
@@ -142,13 +142,13 @@ Napi::Value takeIntervals(Arguments arguments) {
 }
 
 Napi::Value takeError(Arguments arguments) {
-  const auto error = engineOf(arguments).reporter.takeError();
+  const auto error = laneSetOf(arguments).status.takeError();
   return error ? toJs(arguments.Env(), std::make_exception_ptr(*error)) : arguments.Env().Undefined();
 }
 
 void keepAlive(Arguments arguments) {
-  Mailbox& mailbox = *Instance::of(arguments.Env()).mailbox;
-  boolOf(arguments[0]) ? mailbox.expect(arguments.Env()) : mailbox.stopExpecting(arguments.Env());
+  EventLoopQueue& eventLoop = *AddonState::of(arguments.Env()).eventLoop;
+  boolOf(arguments[0]) ? eventLoop.ref(arguments.Env()) : eventLoop.unref(arguments.Env());
 }
 
 }  // namespace
@@ -159,17 +159,17 @@ void defineLanes(Napi::Object exports) {
   define(exports, "openLane", openLane);
   define(exports, "closeLane", closeLane);
   define(exports, "wakeLane",
-         [](Arguments arguments) { engineOf(arguments).lanes.at(intOf(arguments[1]))->ring(); });
+         [](Arguments arguments) { laneSetOf(arguments).lanes.at(intOf(arguments[1]))->ring(); });
   define(exports, "bindTimeline", bindTimeline);
   define(exports, "enqueue", enqueue);
   define(exports, "handBack", handBack);
   define(exports, "takeReply", [](Arguments arguments) {
     return Napi::String::New(arguments.Env(),
-                             engineOf(arguments).tracks[sizeOf(arguments[1])].timeline->takeReply());
+                             laneSetOf(arguments).bindings[sizeOf(arguments[1])].timeline->takeReply());
   });
   define(exports, "wakeAt", wakeAt);
   define(exports, "mute",
-         [](Arguments arguments) { engineOf(arguments).alarm->isMuted = boolOf(arguments[1]); });
+         [](Arguments arguments) { laneSetOf(arguments).notifier->isMuted = boolOf(arguments[1]); });
   define(exports, "readProgress", readProgress);
   define(exports, "takeIntervals", takeIntervals);
   define(exports, "takeError", takeError);

@@ -31,8 +31,10 @@ Napi::Value describe(Napi::Env env, std::shared_ptr<Slab> slab) {
 // The buffer keeps the slab mapped for as long as JavaScript can reach it.
 Napi::Value view(Arguments arguments) {
   const Napi::Env env = arguments.Env();
-  auto held = hold(unwrap<Slab>(arguments[0]));
-  const auto finalize = [](napi_env, void*, void* own) { giveUp(static_cast<std::shared_ptr<void>*>(own)); };
+  auto held = makeReference(unwrap<Slab>(arguments[0]));
+  const auto finalize = [](napi_env, void*, void* own) {
+    releaseReference(static_cast<std::shared_ptr<void>*>(own));
+  };
   napi_value buffer = nullptr;
   const napi_status status =
       napi_create_external_arraybuffer(env, reinterpret_cast<void*>(sizeOf(arguments[1])),
@@ -64,9 +66,9 @@ void copyOut(Arguments arguments) {
 
 Napi::Value copyOutLater(Arguments arguments) {
   const auto* from = reinterpret_cast<std::byte*>(sizeOf(arguments[1]));
-  return inBackground(arguments.Env(), [mailbox = Instance::of(arguments.Env()).mailbox,
+  return inBackground(arguments.Env(), [eventLoop = AddonState::of(arguments.Env()).eventLoop,
                                         slab = unwrap<Slab>(arguments[0]), from, to = bytesOf(arguments[2])] {
-    mailbox->whileInstanceLasts([&] {
+    eventLoop->runIfInstanceAlive([&] {
       preferHugePages(to.data(), to.size());
       copyHostMemory(to.data(), from, to.size());
     });
@@ -106,8 +108,8 @@ void defineMemory(Napi::Object exports) {
                     std::make_shared<Slab>(sizeOf(arguments[0]), intOf(arguments[1]), boolOf(arguments[2])));
   });
   define(exports, "borrowMemory", [](Arguments arguments) {
-    auto keeper = arguments[1].IsUndefined() ? nullptr : unwrap<void>(arguments[1]);
-    return describe(arguments.Env(), std::make_shared<Slab>(sizeOf(arguments[0]), std::move(keeper)));
+    auto owner = arguments[1].IsUndefined() ? nullptr : unwrap<void>(arguments[1]);
+    return describe(arguments.Env(), std::make_shared<Slab>(sizeOf(arguments[0]), std::move(owner)));
   });
   define(exports, "freeSlabs", freeSlabs);
   define(exports, "adjustExternalMemory", [](Arguments arguments) {

@@ -1,7 +1,7 @@
 // Devices, contexts, partitions and streams.
 #include <vector>
 
-#include "addon/pledge.h"
+#include "addon/thread_safe_promise.h"
 #include "driver/foreign_stream.h"
 #include "driver/partition.h"
 #include "driver/picked_streams.h"
@@ -37,12 +37,12 @@ Napi::Value deviceLimits(Arguments arguments) {
 }
 
 // Asked for on the thread that made the context, so that a failure leaves nothing behind.
-struct Described {
+struct ContextInfo {
   std::shared_ptr<Context> context;
   unsigned smCount = 0;
   int maxUrgency = 0;
 
-  explicit Described(std::shared_ptr<Context> described) : context(std::move(described)) {
+  explicit ContextInfo(std::shared_ptr<Context> described) : context(std::move(described)) {
     const bool canAsk = driver().cuCtxGetDevResource.isPresent();
     smCount = canAsk ? context->sms().smCount : deviceAttribute(cu::kSmCount, context->device());
     maxUrgency = context->maxUrgency();
@@ -68,12 +68,12 @@ Napi::Value split(Arguments arguments) {
   return inBackground(
       arguments.Env(),
       [partition = std::move(partition), sizes = std::move(sizes)] {
-        const auto contexts = Partition::carve(partition, sizes);
-        return std::vector<Described>(contexts.begin(), contexts.end());
+        const auto contexts = Partition::createContexts(partition, sizes);
+        return std::vector<ContextInfo>(contexts.begin(), contexts.end());
       },
-      [](Napi::Env env, std::vector<Described> contexts) {
+      [](Napi::Env env, std::vector<ContextInfo> contexts) {
         auto infos = Napi::Array::New(env);
-        for (Described& context : contexts) infos[infos.Length()] = std::move(context).toJs(env);
+        for (ContextInfo& context : contexts) infos[infos.Length()] = std::move(context).toJs(env);
         return infos;
       });
 }
@@ -89,18 +89,19 @@ Napi::Value activate(Arguments arguments) {
 Napi::Value reserve(Arguments arguments) {
   const Napi::Env env = arguments.Env();
   const auto context = unwrap<Context>(arguments[0]);
-  const Pledge vacancy(env);
-  if (context->tenancy.reserve(vacancy)) vacancy.resolve(env);
+  const ThreadSafePromise acquired(env);
+  if (context->activationLock.reserve(acquired)) acquired.resolve(env);
 
   auto reservation = Napi::Object::New(env);
-  reservation["handle"] = wrap(env, {context.get(), [context](void*) { context->tenancy.unreserve(); }});
-  reservation["acquired"] = vacancy.promise();
+  reservation["handle"] =
+      wrap(env, {context.get(), [context](void*) { context->activationLock.unreserve(); }});
+  reservation["acquired"] = acquired.promise();
   return reservation;
 }
 
 // After a fault every call fails. These are among the cheapest, and wait for nothing.
 void checkHealth(Arguments arguments) {
-  const Activation active(unwrap<Context>(arguments[0])->home());
+  const Activation active(unwrap<Context>(arguments[0])->primaryOrSelf());
   const CaptureExemption exemption;
   cu::Event event = nullptr;
   driver().cuEventCreate(&event, cu::kEventDisableTiming);
@@ -119,7 +120,7 @@ Napi::Value createStream(Arguments arguments) {
 
 template <class RawHandle>
 Napi::Value borrow(Arguments arguments) {
-  return Described(Context::borrow(reinterpret_cast<RawHandle>(addressOf(arguments[0]))))
+  return ContextInfo(Context::borrow(reinterpret_cast<RawHandle>(addressOf(arguments[0]))))
       .toJs(arguments.Env());
 }
 
@@ -129,7 +130,7 @@ void definePlaces(Napi::Object exports) {
   define(exports, "deviceCount", deviceCount);
   define(exports, "deviceLimits", deviceLimits);
   define(exports, "primaryContext", [](Arguments arguments) {
-    return Described(Context::primary(intOf(arguments[0]))).toJs(arguments.Env());
+    return ContextInfo(Context::primary(intOf(arguments[0]))).toJs(arguments.Env());
   });
   define(exports, "borrowContext", borrow<cu::Context>);
   define(exports, "borrowGreenContext", borrow<cu::GreenContext>);

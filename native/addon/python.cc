@@ -1,5 +1,5 @@
 // The interpreter, its threads, and what the two languages hold of each other.
-#include "addon/pledge.h"
+#include "addon/thread_safe_promise.h"
 #include "python/claim.h"
 #include "python/interpreter.h"
 
@@ -29,14 +29,14 @@ Napi::Value openChannel(Arguments arguments) {
 
 Napi::Value closeChannel(Arguments arguments) {
   const auto channel = unwrap<Channel>(arguments[0]);
-  const Pledge ended(arguments.Env());
+  const ThreadSafePromise ended(arguments.Env());
   channel->close(ended);
   return ended.promise();
 }
 
 Napi::Value ask(Arguments arguments) {
   Channel& channel = arguments[1].IsUndefined() ? python::mainChannel() : *unwrap<Channel>(arguments[1]);
-  const Pledge replied(arguments.Env());
+  const ThreadSafePromise replied(arguments.Env());
   channel.post({textOf(arguments[0]), nullptr, replied});
   return replied.promise();
 }
@@ -50,7 +50,7 @@ Napi::Value postWhenDropped(Arguments arguments) {
 
 Napi::Value claim(Arguments arguments) {
   auto slab = unwrap<Slab>(arguments[0]);
-  const Pledge ended(arguments.Env(), Pledge::Process::kMayEnd);
+  const ThreadSafePromise ended(arguments.Env(), ThreadSafePromise::Process::kMayEnd);
   auto info = Napi::Object::New(arguments.Env());
   auto held = std::make_unique<std::shared_ptr<python::Claim>>(
       std::make_shared<python::Claim>(std::move(slab), ended));

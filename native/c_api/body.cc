@@ -12,20 +12,21 @@ namespace {
 
 class CCallee : public Callee {
  public:
-  bool take(Errand& errand, const std::shared_ptr<Doorbell>& lane) override {
-    const Context& context = errand.stream->context();
+  bool tryCall(BodyCall& bodyCall, const std::shared_ptr<Doorbell>& lane) override {
+    const Context& context = bodyCall.stream->context();
     std::string reply;
     {
-      const Tenancy::Turn turn = context.green() ? context.tenancy.attempt(lane) : Tenancy::noTurn();
-      if (context.green() && !turn) return false;
+      const ContextLock::Guard guard =
+          context.green() ? context.activationLock.tryAcquire(lane) : ContextLock::noGuard();
+      if (context.green() && !guard) return false;
       try {
         const Activation active(context);
-        reply = callBody(errand.request, &context, errand.stream->handle());
+        reply = callBody(bodyCall.request, &context, bodyCall.stream->handle());
       } catch (const Error& error) {
         reply = failureReply(error.what());
       }
     }
-    errand.reply(std::move(reply));
+    bodyCall.reply(std::move(reply));
     return true;
   }
 };

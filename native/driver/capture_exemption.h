@@ -17,7 +17,9 @@ class CaptureExemption {
   CaptureExemption& operator=(const CaptureExemption&) = delete;
 
  private:
-  bool exchange() { return driver().cuThreadExchangeStreamCaptureMode.insist(&otherMode_) == cu::kSuccess; }
+  bool exchange() {
+    return driver().cuThreadExchangeStreamCaptureMode.attemptTwice(&otherMode_) == cu::kSuccess;
+  }
 
   int otherMode_ = cu::kCaptureRelaxed;
   bool isExempt_;

@@ -42,7 +42,7 @@ std::shared_ptr<Context> known(uint64_t id) {
 Context::Context(cu::Context handle, uint64_t id) : handle_(handle), id_(id) {}
 
 Context::~Context() {
-  if (!origin_) return;
+  if (!partition_) return;
   const CaptureExemption exemption;
   driver().cuGreenCtxDestroy.attempt(green_);
 }
@@ -73,7 +73,7 @@ std::shared_ptr<Context> Context::borrow(cu::Context handle) {
   if (auto first = known(id)) return first;
   auto context = std::make_shared<Context>(handle, id);
   {
-    const Activation active(handle, Tenancy::noTurn());
+    const Activation active(handle, ContextLock::noGuard());
     driver().cuCtxGetDevice(&context->device_);
     if (driver().cuStreamGetGreenCtx.isPresent()) driver().cuStreamGetGreenCtx(nullptr, &context->green_);
   }
@@ -97,7 +97,7 @@ std::shared_ptr<Context> Context::borrow(cu::GreenContext handle) {
   return borrow(converted);
 }
 
-std::shared_ptr<Context> Context::createGreen(cu::Resource sms, int device, std::shared_ptr<void> origin) {
+std::shared_ptr<Context> Context::createGreen(cu::Resource sms, int device, std::shared_ptr<void> partition) {
   const CaptureExemption exemption;
   cu::ResourceDescriptor descriptor = nullptr;
   cu::GreenContext green = nullptr;
@@ -105,7 +105,7 @@ std::shared_ptr<Context> Context::createGreen(cu::Resource sms, int device, std:
   driver().cuGreenCtxCreate(&green, descriptor, device, cu::kGreenDefaultStream);
   try {
     auto context = borrow(green);
-    context->origin_ = std::move(origin);
+    context->partition_ = std::move(partition);
     return context;
   } catch (...) {
     driver().cuGreenCtxDestroy.attempt(green);
@@ -131,14 +131,14 @@ cu::Resource Context::sms() const {
 }
 
 int Context::maxUrgency() const {
-  const Activation active(home());
+  const Activation active(primaryOrSelf());
   int least = 0;
   int greatest = 0;
   driver().cuCtxGetStreamPriorityRange(&least, &greatest);
   return -greatest;
 }
 
-Activation::Activation(cu::Context handle, Tenancy::Turn turn) : turn_(std::move(turn)) {
+Activation::Activation(cu::Context handle, ContextLock::Guard guard) : guard_(std::move(guard)) {
   driver().cuCtxGetCurrent(&previous_);
   driver().cuCtxPushCurrent(handle);
 }
@@ -147,9 +147,9 @@ Activation::Activation(cu::Context handle, Tenancy::Turn turn) : turn_(std::move
 // that never comes, the code has popped ours itself, and what came off here goes back.
 Activation::~Activation() {
   std::vector<cu::Context> popped;
-  for (cu::Context top = nullptr; driver().cuCtxPopCurrent.insist(&top) == cu::kSuccess && top;) {
+  for (cu::Context top = nullptr; driver().cuCtxPopCurrent.attemptTwice(&top) == cu::kSuccess && top;) {
     cu::Context current = nullptr;
-    driver().cuCtxGetCurrent.insist(&current);
+    driver().cuCtxGetCurrent.attemptTwice(&current);
     if (current == previous_) return;
     popped.push_back(top);
   }

@@ -5,9 +5,9 @@
 #include <memory>
 
 #include "driver/capture_exemption.h"
+#include "driver/context_lock.h"
 #include "driver/device_clock.h"
 #include "driver/driver.h"
-#include "driver/tenancy.h"
 
 namespace execplace {
 
@@ -21,7 +21,7 @@ class Context {
   static std::shared_ptr<Context> borrow(cu::GreenContext handle);
 
   // An owned green context on these SMs. It keeps `origin` alive.
-  static std::shared_ptr<Context> createGreen(cu::Resource sms, int device, std::shared_ptr<void> origin);
+  static std::shared_ptr<Context> createGreen(cu::Resource sms, int device, std::shared_ptr<void> partition);
 
   Context(cu::Context handle, uint64_t id);
   ~Context();
@@ -35,7 +35,7 @@ class Context {
   bool isPrimary() const { return isPrimary_; }
 
   // The context whose events and functions this one uses: the primary one for a green context, else itself.
-  const Context& home() const { return primary_ ? *primary_ : *this; }
+  const Context& primaryOrSelf() const { return primary_ ? *primary_ : *this; }
 
   // False once its owner has destroyed it, even if a new context has the same address.
   bool isAlive() const noexcept;
@@ -46,8 +46,8 @@ class Context {
   int maxUrgency() const;
 
   std::atomic<int> openPartitions{0};
-  mutable Tenancy tenancy;    // it matters only to a green context
-  mutable DeviceClock clock;  // a green context uses its home's
+  mutable ContextLock activationLock;  // it matters only to a green context
+  mutable DeviceClock clock;           // a green context uses its home's
 
  private:
   cu::Context handle_;
@@ -56,7 +56,7 @@ class Context {
   bool isPrimary_ = false;
   cu::GreenContext green_ = nullptr;
   std::shared_ptr<Context> primary_;
-  std::shared_ptr<void> origin_;  // set only where we own green_
+  std::shared_ptr<void> partition_;  // set only where we own green_
 };
 
 // Makes a context current on this thread, and gives the thread its own back afterwards.
@@ -64,25 +64,26 @@ class Activation {
  public:
   // At a green context it waits for its turn, unless the thread has one.
   explicit Activation(const Context& context)
-      : Activation(context.handle(), context.green() ? context.tenancy.wait() : Tenancy::noTurn()) {}
-  Activation(cu::Context handle, Tenancy::Turn turn);
+      : Activation(context.handle(),
+                   context.green() ? context.activationLock.acquire() : ContextLock::noGuard()) {}
+  Activation(cu::Context handle, ContextLock::Guard guard);
   ~Activation();
   Activation(const Activation&) = delete;
   Activation& operator=(const Activation&) = delete;
 
  private:
-  Tenancy::Turn turn_;
+  ContextLock::Guard guard_;
   cu::Context previous_ = nullptr;
 };
 
 // For destructors: runs `release` under the context's home. A dead context took its handles with it.
 template <class Release>
 void releaseIn(const Context& context, Release release) noexcept {
-  if (!context.isAlive() || driver().cuCtxPushCurrent.insist(context.home().handle())) return;
+  if (!context.isAlive() || driver().cuCtxPushCurrent.attemptTwice(context.primaryOrSelf().handle())) return;
   const CaptureExemption exemption;
   release();
   cu::Context popped = nullptr;
-  driver().cuCtxPopCurrent.insist(&popped);
+  driver().cuCtxPopCurrent.attemptTwice(&popped);
 }
 
 }  // namespace execplace

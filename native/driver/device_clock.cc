@@ -8,10 +8,10 @@ namespace execplace {
 namespace {
 
 // The driver's answer is a float, which up to here is good to 30 ns.
-constexpr double kOldestAnchor = 500;
+constexpr double kMaxAnchorAgeMs = 500;
 
 // Only events that are read late need the earlier ones.
-constexpr size_t kMostCorrections = 256;
+constexpr size_t kMaxCorrections = 256;
 
 }  // namespace
 
@@ -31,7 +31,7 @@ double DeviceClock::read(cu::Event& event, double earliest, const void* reader) 
     advanceTo(device, earliest);
   }
 
-  if (!elapsed || *elapsed > kOldestAnchor) {
+  if (!elapsed || *elapsed > kMaxAnchorAgeMs) {
     if (anchor_) driver().cuEventDestroy.attempt(anchor_);
     anchor_ = std::exchange(event, nullptr);
     anchorReader_ = reader;
@@ -40,7 +40,7 @@ double DeviceClock::read(cu::Event& event, double earliest, const void* reader) 
   return toHost(device);
 }
 
-cu::Event DeviceClock::withdraw(const void* reader) {
+cu::Event DeviceClock::takeAnchor(const void* reader) {
   const std::lock_guard lock(mutex_);
   return reader == anchorReader_ ? std::exchange(anchor_, nullptr) : nullptr;
 }
@@ -56,7 +56,7 @@ void DeviceClock::advanceTo(double device, double earliest) {
   latest_ = {device, std::min(std::max(expected, earliest), steadyNow())};
   if (latest_.host == expected) return;
   corrections_.push_back(latest_);
-  if (corrections_.size() > kMostCorrections) corrections_.pop_front();
+  if (corrections_.size() > kMaxCorrections) corrections_.pop_front();
 }
 
 double DeviceClock::toHost(double device) const {

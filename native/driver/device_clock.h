@@ -25,7 +25,7 @@ class DeviceClock {
   double read(cu::Event& event, double earliest, const void* reader);
 
   // Gives back the anchor if this reader recorded it, so that no event outlives its stream. Otherwise null.
-  cu::Event withdraw(const void* reader);
+  cu::Event takeAnchor(const void* reader);
 
  private:
   struct Instant {

@@ -37,17 +37,17 @@ std::string simulatorPath() {
 
 // Must come before cuInit. It asks for the most hardware queues, unless the user has chosen or another
 // library has opened the driver, and returns how many each context will have.
-int settleQueueCount(const cu::Driver& table) {
+int configureQueueCount(const cu::Driver& table) {
   constexpr const char* kVariable = "CUDA_DEVICE_MAX_CONNECTIONS";
-  constexpr int kUsualQueues = 8;
-  constexpr int kMostQueues = 32;
+  constexpr int kDefaultQueues = 8;
+  constexpr int kMaxQueues = 32;
   if (const char* chosen = std::getenv(kVariable)) {
     const long count = std::strtol(chosen, nullptr, 10);
-    return count > 0 ? static_cast<int>(std::min<long>(count, kMostQueues)) : kUsualQueues;
+    return count > 0 ? static_cast<int>(std::min<long>(count, kMaxQueues)) : kDefaultQueues;
   }
   int devices = 0;
-  if (table.cuDeviceGetCount.attempt(&devices) != cu::kNotInitialized) return kUsualQueues;
-  return setenv(kVariable, std::to_string(kMostQueues).c_str(), 0) == 0 ? kMostQueues : kUsualQueues;
+  if (table.cuDeviceGetCount.attempt(&devices) != cu::kNotInitialized) return kDefaultQueues;
+  return setenv(kVariable, std::to_string(kMaxQueues).c_str(), 0) == 0 ? kMaxQueues : kDefaultQueues;
 }
 
 std::variant<cu::Driver, Error> open() {
@@ -72,7 +72,7 @@ std::variant<cu::Driver, Error> open() {
   EXECPLACE_DRIVER_CALLS(EXECPLACE_FIND_CALL)
 #undef EXECPLACE_FIND_CALL
 
-  table.queues = settleQueueCount(table);
+  table.queues = configureQueueCount(table);
   if (const cu::Result result = table.cuInit.attempt(0)) {
     return Error("NO_DEVICE", "cuInit failed with " + describe(table, result) + kRemedy);
   }

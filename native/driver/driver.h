@@ -31,7 +31,7 @@ struct Call<cu::Result(Parameters...)> {
   }
 
   // For a call whose failure would strand other things, with nobody to tell. It gets a second try.
-  cu::Result insist(Parameters... arguments) const noexcept {
+  cu::Result attemptTwice(Parameters... arguments) const noexcept {
     return attempt(arguments...) == cu::kSuccess ? cu::kSuccess : attempt(arguments...);
   }
 

@@ -31,7 +31,7 @@ void orderStreams(cu::Stream earlier, cu::Stream later, const Context& defaults)
   const auto recorder = isDefaultStream(earlier) ? nullptr : contextOfStream(earlier);
   const auto waiter = isDefaultStream(later) ? nullptr : contextOfStream(later);
 
-  const Activation recording(recorder ? recorder->home() : defaults);
+  const Activation recording(recorder ? recorder->primaryOrSelf() : defaults);
   requireNotCapturing(earlier);
   cu::Event handle = nullptr;
   driver().cuEventCreate(&handle, cu::kEventDisableTiming);
@@ -40,7 +40,7 @@ void orderStreams(cu::Stream earlier, cu::Stream later, const Context& defaults)
                                           [](cu::Event own) { driver().cuEventDestroy.attempt(own); });
   driver().cuEventRecord(handle, earlier);
 
-  const Activation waiting(waiter ? waiter->home() : defaults);
+  const Activation waiting(waiter ? waiter->primaryOrSelf() : defaults);
   requireNotCapturing(later);
   driver().cuStreamWaitEvent(later, handle, 0);
 }

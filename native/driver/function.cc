@@ -45,7 +45,7 @@ Library::~Library() {
 
 Function loadFunction(const Library& library, const Context& context) {
   const cu::Driver& cuda = driver();
-  const Activation active(context.home());
+  const Activation active(context.primaryOrSelf());
   const CaptureExemption exemption;
   Function function;
   cuda.cuKernelGetFunction(&function.handle, library.kernel());

@@ -5,14 +5,14 @@
 namespace execplace {
 namespace {
 
-struct Cut {
+struct SmSplit {
   cu::Resource taken{};
   cu::Resource left{};
 };
 
-std::optional<Cut> cut(const cu::Resource& from, unsigned count) {
+std::optional<SmSplit> splitOff(const cu::Resource& from, unsigned count) {
   if (count > from.smCount) return std::nullopt;
-  Cut result;
+  SmSplit result;
   unsigned groups = 1;
   const auto& split = driver().cuDevSmResourceSplitByCount;
   const cu::Result outcome = split.attempt(&result.taken, &groups, &from, &result.left, 0, count);
@@ -34,31 +34,31 @@ Partition::Partition(std::shared_ptr<Context> parent, bool mayOverlap) : parent_
 
 Partition::~Partition() { --parent_->openPartitions; }
 
-std::vector<std::shared_ptr<Context>> Partition::carve(const std::shared_ptr<Partition>& partition,
-                                                       std::span<const unsigned> sizes) {
+std::vector<std::shared_ptr<Context>> Partition::createContexts(const std::shared_ptr<Partition>& partition,
+                                                                std::span<const unsigned> sizes) {
   const Context& parent = *partition->parent_;
   const auto create = [&](const cu::Resource& sms) {
     return Context::createGreen(sms, parent.device(), partition);
   };
 
   std::vector<std::shared_ptr<Context>> contexts(sizes.size());
-  std::vector<std::shared_ptr<Context>> scaffolding;
+  std::vector<std::shared_ptr<Context>> intermediates;
   cu::Resource left = parent.sms();
-  bool isCut = false;
+  bool hasSplit = false;
 
   for (size_t i = 0; i < sizes.size(); ++i) {
     if (sizes[i] == kRest) continue;
 
     // One call gives only equal groups, and what it leaves can be cut again only by way of a green context.
-    if (isCut && left.smCount > 0) left = scaffolding.emplace_back(create(left))->sms();
-    const auto next = cut(left, sizes[i]);
+    if (hasSplit && left.smCount > 0) left = intermediates.emplace_back(create(left))->sms();
+    const auto next = splitOff(left, sizes[i]);
     if (!next) {
       throw Error("INVALID_ARGUMENT", "after rounding, " + std::to_string(left.smCount) +
                                           " SMs are left for the request of " + std::to_string(sizes[i]));
     }
     contexts[i] = create(next->taken);
     left = next->left;
-    isCut = true;
+    hasSplit = true;
   }
 
   for (auto& context : contexts) {
@@ -70,7 +70,7 @@ std::vector<std::shared_ptr<Context>> Partition::carve(const std::shared_ptr<Par
 }
 
 unsigned grantedSms(const Context& context, unsigned request) {
-  const auto result = cut(context.sms(), request);
+  const auto result = splitOff(context.sms(), request);
   return result ? result->taken.smCount : 0;
 }
 

@@ -22,8 +22,8 @@ class Partition {
   Partition& operator=(const Partition&) = delete;
 
   // One context for each size. Waits for the device's running kernels.
-  static std::vector<std::shared_ptr<Context>> carve(const std::shared_ptr<Partition>& partition,
-                                                     std::span<const unsigned> sizes);
+  static std::vector<std::shared_ptr<Context>> createContexts(const std::shared_ptr<Partition>& partition,
+                                                              std::span<const unsigned> sizes);
 
  private:
   std::shared_ptr<Context> parent_;

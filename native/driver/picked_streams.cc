@@ -8,7 +8,7 @@ namespace execplace {
 namespace {
 
 // For each urgency.
-constexpr int kMostStreams = 4;
+constexpr int kMaxStreams = 4;
 
 }  // namespace
 
@@ -24,7 +24,7 @@ cu::Stream PickedStreams::pick(int priority) {
   const int urgency = std::clamp(priority, 0, maxUrgency_);
   const std::lock_guard lock(mutex_);
   auto& [claim, streams, next] = byUrgency_.try_emplace(urgency, *context_).first->second;
-  if (next >= static_cast<size_t>(std::min(kMostStreams, claim.share()))) next = 0;
+  if (next >= static_cast<size_t>(std::min(kMaxStreams, claim.share()))) next = 0;
   if (next == streams.size()) streams.push_back(std::make_shared<Stream>(context_, urgency));
   return streams[next++]->handle();
 }
@@ -33,8 +33,8 @@ void PickedStreams::synchronize() {
   std::vector<std::shared_ptr<Stream>> all;
   {
     const std::lock_guard lock(mutex_);
-    for (const auto& [urgency, rota] : byUrgency_)
-      all.insert(all.end(), rota.streams.begin(), rota.streams.end());
+    for (const auto& [urgency, roundRobin] : byUrgency_)
+      all.insert(all.end(), roundRobin.streams.begin(), roundRobin.streams.end());
   }
   releaseIn(*context_, [&] {
     for (const auto& stream : all) driver().cuStreamSynchronize.attempt(stream->handle());

@@ -28,8 +28,8 @@ class PickedStreams {
   void synchronize();
 
  private:
-  struct Rota {
-    explicit Rota(const Context& context) : claim(context, QueueClaim::Set::kCompute) {}
+  struct RoundRobin {
+    explicit RoundRobin(const Context& context) : claim(context, QueueClaim::Set::kCompute) {}
 
     QueueClaim claim;
     std::vector<std::shared_ptr<Stream>> streams;
@@ -39,7 +39,7 @@ class PickedStreams {
   std::shared_ptr<Context> context_;
   int maxUrgency_;
   std::mutex mutex_;
-  std::map<int, Rota> byUrgency_;
+  std::map<int, RoundRobin> byUrgency_;
 };
 
 }  // namespace execplace

@@ -10,7 +10,7 @@ namespace execplace {
 
 QueueClaim::QueueClaim(const Context& context, Set set) {
   static auto* const sets = new WeakRegistry<std::pair<uint64_t, Set>, Set>;
-  set_ = sets->obtain({context.home().id(), set}, set);
+  set_ = sets->obtain({context.primaryOrSelf().id(), set}, set);
 }
 
 int QueueClaim::share() const {

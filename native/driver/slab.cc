@@ -37,7 +37,7 @@ Slab::~Slab() {
   } else if (!isBorrowed()) {
     unpin();
     // The driver would refuse to pin whatever was mapped here next.
-    if (!isStranded_) munmap(reinterpret_cast<void*>(address_), bytes_);
+    if (!isStillRegistered_) munmap(reinterpret_cast<void*>(address_), bytes_);
   }
 }
 
@@ -45,7 +45,7 @@ void Slab::unpin() noexcept {
   if (!isPinned_.exchange(false)) return;
   releaseIn(*pinnedIn_, [this] {
     const cu::Result result = driver().cuMemHostUnregister.attempt(reinterpret_cast<void*>(address_));
-    isStranded_ = result != cu::kSuccess && !isFault(result);
+    isStillRegistered_ = result != cu::kSuccess && !isFault(result);
   });
 }
 
@@ -53,11 +53,11 @@ void Slab::pin(int device) {
   if (isPinned_ || isBorrowed()) return;
   const std::lock_guard lock(pinning_);
   if (isPinned_) return;
-  auto owner = Context::primary(device);
-  const Activation active(*owner);
+  auto context = Context::primary(device);
+  const Activation active(*context);
   driver().cuMemHostRegister(reinterpret_cast<void*>(address_), bytes_,
                              cu::kRegisterPortable | cu::kRegisterDeviceMap);
-  pinnedIn_ = std::move(owner);
+  pinnedIn_ = std::move(context);
   isPinned_ = true;
 }
 

@@ -15,8 +15,8 @@ class Slab {
   explicit Slab(size_t bytes);
   Slab(size_t bytes, int device, bool managed);
   // Another library's memory, which is never pinned, unpinned or freed here. The keeper may be null.
-  Slab(uintptr_t address, std::shared_ptr<void> keeper)
-      : address_(address), bytes_(0), keeper_(std::move(keeper)) {}
+  Slab(uintptr_t address, std::shared_ptr<void> owner)
+      : address_(address), bytes_(0), owner_(std::move(owner)) {}
 
   // Unless the slab is host memory that was never pinned, this waits for the whole device.
   ~Slab();
@@ -36,11 +36,11 @@ class Slab {
 
   uintptr_t address_ = 0;
   size_t bytes_;
-  std::shared_ptr<void> keeper_;
+  std::shared_ptr<void> owner_;
   std::shared_ptr<Context> allocatedIn_;
   std::shared_ptr<Context> pinnedIn_;
   std::atomic<bool> isPinned_{false};
-  bool isStranded_ = false;  // still registered, since the driver refused to unpin it
+  bool isStillRegistered_ = false;  // still registered, since the driver refused to unpin it
   std::mutex pinning_;
 };
 

@@ -11,7 +11,7 @@ class Stream {
  public:
   Stream(std::shared_ptr<Context> context, int urgency) : context_(std::move(context)), urgency_(urgency) {
     if (context_->green() && driver().cuGreenCtxStreamCreate.isPresent()) {
-      const Activation active(context_->home());
+      const Activation active(context_->primaryOrSelf());
       driver().cuGreenCtxStreamCreate(&handle_, context_->green(), cu::kStreamNonBlocking, -urgency);
     } else {
       const Activation active(*context_);

@@ -12,7 +12,7 @@ namespace execplace {
 
 // One call of a body. What the request and the reply say is between the callee and the TypeScript that uses
 // it.
-struct Errand {
+struct BodyCall {
   std::string request;
   // The callee's alone until it replies. Null at the host.
   std::shared_ptr<Stream> stream;
@@ -28,7 +28,7 @@ class Callee {
   virtual ~Callee() = default;
 
   // Called on a lane, so it does not wait. If it returns false, `lane` rings when it is worth asking again.
-  virtual bool take(Errand& errand, const std::shared_ptr<Doorbell>& lane) = 0;
+  virtual bool tryCall(BodyCall& bodyCall, const std::shared_ptr<Doorbell>& lane) = 0;
 };
 
 }  // namespace execplace

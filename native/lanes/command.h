@@ -62,7 +62,7 @@ class Command {
 };
 
 // The kernel and geometry of the latest kSelect, which the launches after it share.
-class Selection {
+class LaunchConfig {
  public:
   void* function = nullptr;
   std::array<unsigned, 3> grid{};

@@ -9,95 +9,97 @@ namespace execplace {
 namespace {
 
 // About 80 µs on PCIe 5. Two of these keep 98% of the rate of one large copy, and two of half the size 94%.
-constexpr size_t kPieceBytes = size_t{4} << 20;
+constexpr size_t kChunkBytes = size_t{4} << 20;
 
-constexpr int kLevels = 8;
+constexpr int kUrgencyLevels = 8;
 
-size_t indexOf(Route route) { return static_cast<size_t>(route); }
+size_t indexOf(CopyDirection direction) { return static_cast<size_t>(direction); }
 
 }  // namespace
 
-struct CopyParty::Traffic {
-  std::atomic<int> parties{0};
+struct CopyTenant::DeviceTraffic {
+  std::atomic<int> tenants{0};
   // The streams with an unfinished copy, by route and urgency.
-  std::array<std::array<std::atomic<int>, kLevels>, 2> copying{};
+  std::array<std::array<std::atomic<int>, kUrgencyLevels>, 2> copying{};
 };
 
-CopyParty::Traffic& CopyParty::trafficOf(int device) {
+CopyTenant::DeviceTraffic& CopyTenant::trafficOf(int device) {
   static auto* const mutex = new std::mutex;
-  static auto* const byDevice = new std::map<int, Traffic>;
+  static auto* const byDevice = new std::map<int, DeviceTraffic>;
   const std::lock_guard lock(*mutex);
   return (*byDevice)[device];
 }
 
-CopyParty::CopyParty(int device, int urgency)
-    : traffic_(trafficOf(device)), level_(std::min(urgency, kLevels - 1)) {
-  ++traffic_.parties;
+CopyTenant::CopyTenant(int device, int urgency)
+    : traffic_(trafficOf(device)), level_(std::min(urgency, kUrgencyLevels - 1)) {
+  ++traffic_.tenants;
 }
 
-CopyParty::~CopyParty() { --traffic_.parties; }
+CopyTenant::~CopyTenant() { --traffic_.tenants; }
 
-bool CopyParty::isAlone() const { return traffic_.parties == 1; }
+bool CopyTenant::isAlone() const { return traffic_.tenants == 1; }
 
-bool CopyParty::hasRival(Route route) const {
+bool CopyTenant::isContended(CopyDirection direction) const {
   int streams = 0;
-  for (size_t level = level_; level < kLevels; ++level) streams += traffic_.copying[indexOf(route)][level];
-  return streams > copying_[indexOf(route)];
+  for (size_t level = level_; level < kUrgencyLevels; ++level)
+    streams += traffic_.copying[indexOf(direction)][level];
+  return streams > copying_[indexOf(direction)];
 }
 
-void CopyParty::countCopying(Route route, int change) {
-  copying_[indexOf(route)] += change;
-  traffic_.copying[indexOf(route)][level_] += change;
+void CopyTenant::countCopying(CopyDirection direction, int change) {
+  copying_[indexOf(direction)] += change;
+  traffic_.copying[indexOf(direction)][level_] += change;
 }
 
 bool CopyPacer::issue(uint64_t position, const Copy& copy) {
   if (std::exchange(position_, position) != position) sent_ = 0;
-  if (copy.route != Route::kOther && std::exchange(latest_[indexOf(copy.route)], position) == 0)
-    party_->countCopying(copy.route, 1);
+  if (copy.direction != CopyDirection::kOther &&
+      std::exchange(latest_[indexOf(copy.direction)], position) == 0)
+    tenant_->countCopying(copy.direction, 1);
 
-  const bool isPaced = copy.route != Route::kOther && !party_->isAlone();
+  const bool isPaced = copy.direction != CopyDirection::kOther && !tenant_->isAlone();
   while (sent_ < copy.bytes) {
-    if (isPaced && pieces_.size() >= (party_->hasRival(copy.route) ? 1 : 2)) return false;
-    const size_t bytes = isPaced ? std::min(copy.bytes - sent_, kPieceBytes) : copy.bytes - sent_;
+    if (isPaced && chunks_.size() >= (tenant_->isContended(copy.direction) ? 1 : 2)) return false;
+    const size_t bytes = isPaced ? std::min(copy.bytes - sent_, kChunkBytes) : copy.bytes - sent_;
     driver().cuMemcpyAsync(copy.to + sent_, copy.from + sent_, bytes, stream_);
     sent_ += bytes;
-    if (isPaced) inPiece_ += bytes;
-    if (inPiece_ >= kPieceBytes) endPiece();
+    if (isPaced) bytesInChunk_ += bytes;
+    if (bytesInChunk_ >= kChunkBytes) endChunk();
   }
   return true;
 }
 
-void CopyPacer::endPiece() {
-  inPiece_ = 0;
+void CopyPacer::endChunk() {
+  bytesInChunk_ = 0;
   // It is kept first, so that it goes back to the pool even if it cannot be recorded.
-  pieces_.push_back(events_.take());
-  driver().cuEventRecord(*pieces_.back(), stream_);
+  chunks_.push_back(events_.take());
+  driver().cuEventRecord(*chunks_.back(), stream_);
 }
 
 // A failed query ends the piece too. It is for the stream's own watches to report what went wrong.
 bool CopyPacer::poll(uint64_t completed) {
   retire(completed);
-  const size_t before = pieces_.size();
-  for (; isWatching() && driver().cuEventQuery.attempt(*pieces_.front()) != cu::kNotReady;
-       pieces_.pop_front()) {
-    events_.give(std::move(pieces_.front()));
+  const size_t before = chunks_.size();
+  for (; isWatching() && driver().cuEventQuery.attempt(*chunks_.front()) != cu::kNotReady;
+       chunks_.pop_front()) {
+    events_.give(std::move(chunks_.front()));
   }
-  return pieces_.size() < before;
+  return chunks_.size() < before;
 }
 
 void CopyPacer::retire(uint64_t completed) {
-  for (const Route route : {Route::kUpload, Route::kDownload}) {
-    uint64_t& latest = latest_[indexOf(route)];
+  for (const CopyDirection direction : {CopyDirection::kUpload, CopyDirection::kDownload}) {
+    uint64_t& latest = latest_[indexOf(direction)];
     if (latest == 0 || latest > completed) continue;
     latest = 0;
-    party_->countCopying(route, -1);
+    tenant_->countCopying(direction, -1);
   }
-  if (position_ <= completed) inPiece_ = 0;
+  if (position_ <= completed) bytesInChunk_ = 0;
 }
 
 void CopyPacer::finish() {
   retire(position_);
-  for (; isWatching(); pieces_.pop_front()) events_.give(std::move(pieces_.front()));
+  for (; isWatching(); chunks_.pop_front()) events_.give(std::move(chunks_.front()));
 }
 
 }  // namespace execplace

@@ -15,40 +15,40 @@
 namespace execplace {
 
 // Each way across the bus has engines of its own. The other copies are not paced.
-enum class Route : uint8_t { kUpload, kDownload, kOther };
+enum class CopyDirection : uint8_t { kUpload, kDownload, kOther };
 
 // One lane's streams of one urgency, as one of a device's users. All of the process's count.
-class CopyParty {
+class CopyTenant {
  public:
-  CopyParty(int device, int urgency);
-  ~CopyParty();
-  CopyParty(const CopyParty&) = delete;
-  CopyParty& operator=(const CopyParty&) = delete;
+  CopyTenant(int device, int urgency);
+  ~CopyTenant();
+  CopyTenant(const CopyTenant&) = delete;
+  CopyTenant& operator=(const CopyTenant&) = delete;
 
   bool isAlone() const;
   // Whether another party, no less urgent, has an unfinished copy.
-  bool hasRival(Route route) const;
-  void countCopying(Route route, int change);
+  bool isContended(CopyDirection direction) const;
+  void countCopying(CopyDirection direction, int change);
 
  private:
-  struct Traffic;
-  static Traffic& trafficOf(int device);
+  struct DeviceTraffic;
+  static DeviceTraffic& trafficOf(int device);
 
-  Traffic& traffic_;
+  DeviceTraffic& traffic_;
   size_t level_;
   std::array<int, 2> copying_{};
 };
 
 class CopyPacer {
  public:
-  CopyPacer(cu::Stream stream, std::shared_ptr<CopyParty> party, EventPool& events)
-      : stream_(stream), party_(std::move(party)), events_(events) {}
+  CopyPacer(cu::Stream stream, std::shared_ptr<CopyTenant> tenant, EventPool& events)
+      : stream_(stream), tenant_(std::move(tenant)), events_(events) {}
 
   struct Copy {
     cu::Address to;
     cu::Address from;
     size_t bytes;
-    Route route;
+    CopyDirection direction;
   };
 
   // Issues what it may of the operation at `position`. Call it again until it returns true.
@@ -56,7 +56,7 @@ class CopyPacer {
 
   // The position of the latest copy that it has begun.
   uint64_t position() const { return position_; }
-  bool isWatching() const { return !pieces_.empty(); }
+  bool isWatching() const { return !chunks_.empty(); }
 
   // Returns whether a piece has ended.
   bool poll(uint64_t completed);
@@ -64,15 +64,15 @@ class CopyPacer {
 
  private:
   void retire(uint64_t completed);
-  void endPiece();
+  void endChunk();
 
   cu::Stream stream_;
-  std::shared_ptr<CopyParty> party_;
+  std::shared_ptr<CopyTenant> tenant_;
   EventPool& events_;
   uint64_t position_ = 0;
   size_t sent_ = 0;                   // of that copy
-  size_t inPiece_ = 0;                // small copies add up to a piece
-  std::deque<Event> pieces_;          // in flight
+  size_t bytesInChunk_ = 0;           // small copies add up to a piece
+  std::deque<Event> chunks_;          // in flight
   std::array<uint64_t, 2> latest_{};  // by route, the position of the last unfinished copy, or 0
 };
 

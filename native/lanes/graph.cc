@@ -33,21 +33,23 @@ Graph::Graph(std::vector<uint32_t> commands, std::vector<std::shared_ptr<void>> 
 
 Graph::~Graph() {
   awaitBuilder();
-  releaseIn(home(), [this] {
+  releaseIn(buildContext(), [this] {
     if (executable_) driver().cuGraphExecDestroy.attempt(executable_);
     if (graph_) driver().cuGraphDestroy.attempt(graph_);
   });
 }
 
-const Context& Graph::home() const { return static_cast<const Context*>(resources_.front().get())->home(); }
+const Context& Graph::buildContext() const {
+  return static_cast<const Context*>(resources_.front().get())->primaryOrSelf();
+}
 
 void Graph::parse() {
-  Selection selection;
+  LaunchConfig config;
   for (size_t at = 0; at < commands_.size();) {
     Command command(&commands_[at]);
     at += command.length();
     if (command.opcode() == Opcode::kSelect) {
-      selection.read(command);
+      config.read(command);
     } else if (command.opcode() == Opcode::kNode) {
       Node& node = nodes_.emplace_back();
       node.context = static_cast<const Context*>(resources_[command.word()].get());
@@ -56,7 +58,7 @@ void Graph::parse() {
     } else {
       Node& node = nodes_.back();
       node.opcode = command.opcode();
-      node.selection = selection;
+      node.config = config;
       node.operands = command.rest();
       node.words = command.length() - 1;
     }
@@ -66,7 +68,7 @@ void Graph::parse() {
 void Graph::build(Shape shape) {
   const ExitGate gate;
   try {
-    const Activation active(home());
+    const Activation active(buildContext());
     const CaptureExemption exemption;
     driver().cuGraphCreate(&graph_, 0);
     if (shape == Shape::kLoop) {
@@ -80,7 +82,7 @@ void Graph::build(Shape shape) {
   }
   const std::lock_guard lock(mutex_);
   state_ = error_ ? State::kFailed : State::kBuilt;
-  settled_.notify_all();
+  buildEnded_.notify_all();
   if (waiter_) waiter_->ring();
 }
 
@@ -95,7 +97,7 @@ void Graph::addLoop() {
   loop.context = first.context->handle();
   driver().cuGraphConditionalHandleCreate(&loop.condition, graph_, loop.context, 0, 0);
   for (Node* setter : {&first, &nodes_.back()}) {
-    std::memcpy(setter->selection.pointersInto(setter->operands)[0], &loop.condition, sizeof loop.condition);
+    std::memcpy(setter->config.pointersInto(setter->operands)[0], &loop.condition, sizeof loop.condition);
   }
 
   add(first, graph_);
@@ -130,16 +132,16 @@ cu::KernelNode Graph::describeKernel(Node& node, uint32_t* arguments) {
   cu::KernelNode kernel{};
   kernel.kernel = static_cast<const Library*>(node.code)->kernel();
   kernel.context = node.context->handle();
-  std::ranges::copy(node.selection.grid, kernel.grid);
-  std::ranges::copy(node.selection.block, kernel.block);
-  kernel.sharedBytes = node.selection.sharedBytes;
-  kernel.arguments = node.selection.pointersInto(arguments);
+  std::ranges::copy(node.config.grid, kernel.grid);
+  std::ranges::copy(node.config.block, kernel.block);
+  kernel.sharedBytes = node.config.sharedBytes;
+  kernel.arguments = node.config.pointersInto(arguments);
   return kernel;
 }
 
 void Graph::awaitBuilder() {
   std::unique_lock lock(mutex_);
-  settled_.wait(lock, [this] { return state_ != State::kBuilding; });
+  buildEnded_.wait(lock, [this] { return state_ != State::kBuilding; });
 }
 
 void Graph::awaitBuild() {
@@ -157,7 +159,7 @@ void Graph::launch(cu::Stream stream, uint32_t* arguments) {
   // Launches may be sent while the graph is being built, if they can all run on this stream instead.
   if (state_ != State::kBuilt) {
     for (Node& node : nodes_) {
-      launchKernel(node.selection, arguments, stream);
+      launchKernel(node.config, arguments, stream);
       arguments += node.words;
     }
     return;

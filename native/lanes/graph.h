@@ -45,13 +45,13 @@ class Graph {
     const Context* context = nullptr;
     const void* code = nullptr;  // a Library or a Capture
     std::vector<uint32_t> predecessors;
-    Selection selection;
+    LaunchConfig config;
     uint32_t* operands = nullptr;  // into commands_, and kept equal to what the driver has
     size_t words = 0;
     cu::GraphNode handle = nullptr;
   };
 
-  const Context& home() const;
+  const Context& buildContext() const;
   void parse();
   void build(Shape shape);
   void awaitBuilder();
@@ -70,7 +70,7 @@ class Graph {
   std::optional<Error> error_;
   std::mutex mutex_;
   std::shared_ptr<Doorbell> waiter_;
-  std::condition_variable settled_;
+  std::condition_variable buildEnded_;
 };
 
 }  // namespace execplace

@@ -16,20 +16,20 @@ using Clock = std::chrono::steady_clock;
 constexpr Clock::duration kSpin = std::chrono::microseconds(200);
 
 // Copies and graphs of small kernels end soon, and a nap in a virtual machine can overrun by a tenth of one.
-constexpr Clock::duration kBriefSpin = std::chrono::milliseconds(10);
+constexpr Clock::duration kCopyOrGraphSpin = std::chrono::milliseconds(10);
 
 // After that it polls ever more rarely: noticing late adds a small share to the time that the work took.
-constexpr int kLatenessDivisor = 64;
-constexpr Clock::duration kLongestNap = std::chrono::milliseconds(1);
+constexpr int kBackoffDivisor = 64;
+constexpr Clock::duration kMaxSleep = std::chrono::milliseconds(1);
 
 // A body's driver calls contend with the polls for the driver's locks, and get a tenth slower.
-constexpr Clock::duration kPollGapBesideBody = std::chrono::microseconds(25);
+constexpr Clock::duration kPollIntervalDuringBody = std::chrono::microseconds(25);
 
 }  // namespace
 
-Lane::Lane(std::shared_ptr<Context> context, Reporter& reporter)
+Lane::Lane(std::shared_ptr<Context> context, LaneStatus& status)
     : context_(std::move(context)),
-      shared_{reporter, std::make_shared<Doorbell>(), {}},
+      resources_{status, std::make_shared<Doorbell>(), {}},
       thread_(&Lane::run, this) {}
 
 Lane::~Lane() {
@@ -37,18 +37,18 @@ Lane::~Lane() {
   thread_.join();
 }
 
-Feeder* Lane::addStream(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timeline) {
-  auto& party = parties_[stream->urgency()];
-  if (!party) party = std::make_shared<CopyParty>(context_->device(), stream->urgency());
-  auto feeder = std::make_unique<Feeder>(std::move(stream), std::move(timeline), party, shared_);
+StreamIssuer* Lane::addStream(std::shared_ptr<Stream> stream, std::shared_ptr<StreamTimeline> timeline) {
+  auto& tenant = copyTenants_[stream->urgency()];
+  if (!tenant) tenant = std::make_shared<CopyTenant>(context_->device(), stream->urgency());
+  auto issuer = std::make_unique<StreamIssuer>(std::move(stream), std::move(timeline), tenant, resources_);
   const std::lock_guard lock(inboxMutex_);
-  return newFeeders_.emplace_back(std::move(feeder)).get();
+  return newIssuers_.emplace_back(std::move(issuer)).get();
 }
 
-void Lane::enqueue(Feeder* feeder, Batch batch) {
+void Lane::enqueue(StreamIssuer* issuer, CommandBatch batch) {
   {
     const std::lock_guard lock(inboxMutex_);
-    newBatches_.emplace_back(feeder, std::move(batch));
+    newBatches_.emplace_back(issuer, std::move(batch));
   }
   ring();
 }
@@ -64,25 +64,25 @@ void Lane::run() {
 
   auto lastProgress = Clock::now();
   for (;;) {
-    const bool hasRung = shared_.doorbell->answer();
+    const bool hasRung = resources_.doorbell->consume();
     if (hasRung) takeInbox();
     if (isStopping_) break;
     if (step() || hasRung) {
       lastProgress = Clock::now();
-    } else if (const auto quiet = Clock::now() - lastProgress;
-               quiet < (hasBriefWork() ? kBriefSpin : kSpin)) {
+    } else if (const auto idle = Clock::now() - lastProgress;
+               idle < (hasCopyOrGraphInFlight() ? kCopyOrGraphSpin : kSpin)) {
       std::this_thread::yield();
-    } else if (std::ranges::any_of(feeders_, &Feeder::isWatching)) {
-      shared_.doorbell->sleep(std::min(quiet / kLatenessDivisor, kLongestNap));
+    } else if (std::ranges::any_of(issuers_, &StreamIssuer::isWatching)) {
+      resources_.doorbell->sleep(std::min(idle / kBackoffDivisor, kMaxSleep));
     } else {
-      shared_.doorbell->sleep();
+      resources_.doorbell->sleep();
     }
   }
 
   const ExitGate gate;
   const bool isAlive = context_->isAlive();
-  for (const auto& feeder : feeders_) feeder->finish(isAlive);
-  if (isAlive) shared_.events.destroyAll();
+  for (const auto& issuer : issuers_) issuer->finish(isAlive);
+  if (isAlive) resources_.events.destroyAll();
   exemption_.reset();
   driver().cuCtxSetCurrent.attempt(nullptr);
 }
@@ -91,36 +91,40 @@ bool Lane::step() {
   const ExitGate gate;
   // The stream decides the SMs, so a lane never needs a green context current. If this fails, so do the
   // calls that follow, and they report it.
-  if (!isActive_) isActive_ = driver().cuCtxSetCurrent.insist(context_->home().handle()) == cu::kSuccess;
+  if (!isActive_)
+    isActive_ = driver().cuCtxSetCurrent.attemptTwice(context_->primaryOrSelf().handle()) == cu::kSuccess;
   if (!exemption_) exemption_.emplace();
 
   const bool mayPoll = isPollDue();
   bool progressed = false;
-  for (const auto& feeder : feeders_) {
-    progressed |= feeder->issueSome();
-    if (mayPoll) progressed |= feeder->poll();
+  for (const auto& issuer : issuers_) {
+    progressed |= issuer->issueSome();
+    if (mayPoll) progressed |= issuer->poll();
   }
   return progressed;
 }
 
 bool Lane::isPollDue() {
-  if (std::ranges::none_of(feeders_, &Feeder::isLent)) return true;
+  if (std::ranges::none_of(issuers_, &StreamIssuer::isHandedOver)) return true;
   const auto now = Clock::now();
-  if (now - lastPoll_ < kPollGapBesideBody) return false;
+  if (now - lastPoll_ < kPollIntervalDuringBody) return false;
   lastPoll_ = now;
   return true;
 }
 
-bool Lane::hasBriefWork() const { return std::ranges::any_of(feeders_, &Feeder::hasBriefWork); }
+bool Lane::hasCopyOrGraphInFlight() const {
+  return std::ranges::any_of(issuers_, &StreamIssuer::hasCopyOrGraphInFlight);
+}
 
 void Lane::takeInbox() {
   const std::lock_guard lock(inboxMutex_);
-  for (auto& feeder : newFeeders_) {
-    const auto slot = std::ranges::upper_bound(feeders_, feeder->urgency(), std::greater{}, &Feeder::urgency);
-    feeders_.insert(slot, std::move(feeder));
+  for (auto& issuer : newIssuers_) {
+    const auto slot =
+        std::ranges::upper_bound(issuers_, issuer->urgency(), std::greater{}, &StreamIssuer::urgency);
+    issuers_.insert(slot, std::move(issuer));
   }
-  for (auto& [feeder, batch] : newBatches_) feeder->append(std::move(batch));
-  newFeeders_.clear();
+  for (auto& [issuer, batch] : newBatches_) issuer->append(std::move(batch));
+  newIssuers_.clear();
   newBatches_.clear();
 }
 

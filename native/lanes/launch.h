@@ -5,7 +5,7 @@
 
 namespace execplace {
 
-inline void launchKernel(Selection& kernel, uint32_t* arguments, cu::Stream stream) {
+inline void launchKernel(LaunchConfig& kernel, uint32_t* arguments, cu::Stream stream) {
   const auto& grid = kernel.grid;
   const auto& block = kernel.block;
   driver().cuLaunchKernel(static_cast<cu::Function>(kernel.function), grid[0], grid[1], grid[2], block[0],

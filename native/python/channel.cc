@@ -12,16 +12,16 @@ constexpr Clock::duration kSpin = std::chrono::microseconds(200);
 
 }  // namespace
 
-void Channel::post(Errand errand) {
+void Channel::post(BodyCall bodyCall) {
   {
     const std::lock_guard lock(mutex_);
-    errands_.push_back(std::move(errand));
+    calls_.push_back(std::move(bodyCall));
   }
   doorbell_->ring();
 }
 
-bool Channel::take(Errand& errand, const std::shared_ptr<Doorbell>& /*lane*/) {
-  post(std::move(errand));
+bool Channel::tryCall(BodyCall& bodyCall, const std::shared_ptr<Doorbell>& /*lane*/) {
+  post(std::move(bodyCall));
   return true;
 }
 
@@ -43,7 +43,7 @@ const char* Channel::exchange(const char* reply) {
     }
     gate_.reset();
 
-    current_ = awaitErrand();
+    current_ = awaitCall();
     gate_.emplace();
     if (!current_) return nullptr;
     try {
@@ -62,32 +62,32 @@ void Channel::end() {
   onEnd_();
 }
 
-std::optional<Errand> Channel::awaitErrand() {
+std::optional<BodyCall> Channel::awaitCall() {
   for (const auto start = Clock::now();;) {
     {
       const std::lock_guard lock(mutex_);
-      if (!errands_.empty()) {
-        Errand errand = std::move(errands_.front());
-        errands_.pop_front();
-        return errand;
+      if (!calls_.empty()) {
+        BodyCall bodyCall = std::move(calls_.front());
+        calls_.pop_front();
+        return bodyCall;
       }
       if (onEnd_) return std::nullopt;
     }
-    while (!doorbell_->answer())
+    while (!doorbell_->consume())
       Clock::now() - start < kSpin ? std::this_thread::yield() : doorbell_->sleep();
   }
 }
 
 void Channel::enter(const Context& context) {
-  Tenancy::Turn turn = Tenancy::noTurn();
-  while (context.green() && !(turn = context.tenancy.attempt(doorbell_))) {
+  ContextLock::Guard guard = ContextLock::noGuard();
+  while (context.green() && !(guard = context.activationLock.tryAcquire(doorbell_))) {
     gate_.reset();
     doorbell_->sleep();
-    doorbell_->answer();
+    doorbell_->consume();
     gate_.emplace();
   }
   context.requireAlive();
-  active_.emplace(context.handle(), std::move(turn));
+  active_.emplace(context.handle(), std::move(guard));
 }
 
 }  // namespace execplace::python

@@ -13,8 +13,8 @@ namespace execplace::python {
 class Channel : public Callee {
  public:
   // On any thread. Neither waits for Python.
-  void post(Errand errand);
-  bool take(Errand& errand, const std::shared_ptr<Doorbell>& lane) override;
+  void post(BodyCall bodyCall);
+  bool tryCall(BodyCall& bodyCall, const std::shared_ptr<Doorbell>& lane) override;
 
   // The thread ends after the errands that it has, and then calls `onEnd`. Only the first call counts.
   void close(std::function<void()> onEnd);
@@ -28,16 +28,16 @@ class Channel : public Callee {
   void end();
 
  private:
-  std::optional<Errand> awaitErrand();
+  std::optional<BodyCall> awaitCall();
   void enter(const Context& context);
 
   const std::shared_ptr<Doorbell> doorbell_ = std::make_shared<Doorbell>();
   std::mutex mutex_;
-  std::deque<Errand> errands_;
+  std::deque<BodyCall> calls_;
   std::function<void()> onEnd_;
 
   // The thread's own.
-  std::optional<Errand> current_;
+  std::optional<BodyCall> current_;
   std::optional<ExitGate> gate_;
   std::optional<Activation> active_;
 };

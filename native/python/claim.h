@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "driver/slab.h"
-#include "threads/janitor.h"
+#include "threads/release_queue.h"
 
 namespace execplace::python {
 

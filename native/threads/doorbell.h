@@ -18,7 +18,7 @@ class Doorbell {
     changed_.notify_one();
   }
 
-  bool answer() { return hasRung_.load(std::memory_order_relaxed) && hasRung_.exchange(false); }
+  bool consume() { return hasRung_.load(std::memory_order_relaxed) && hasRung_.exchange(false); }
 
   void sleep() {
     std::unique_lock lock(mutex_);

@@ -18,7 +18,7 @@ namespace {
 
 // Ordinary stores read each line before they write it. memcpy avoids that only for more than a share of a
 // server's cache, which one thread's part of a copy seldom is.
-void copyPastCache(std::byte* to, const std::byte* from, size_t bytes) {
+void copyNonTemporal(std::byte* to, const std::byte* from, size_t bytes) {
   size_t done = 0;
 #ifdef __SSE2__
   done = std::min(bytes, -reinterpret_cast<uintptr_t>(to) % 64);
@@ -42,9 +42,9 @@ void preferHugePages(std::byte* start, size_t bytes) {
 }
 
 void copyHostMemory(std::byte* to, const std::byte* from, size_t bytes) {
-  constexpr size_t kBytesWorthAThread = size_t{2} << 20;
-  static const size_t kMostThreads = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
-  const size_t threads = std::min(bytes / kBytesWorthAThread, kMostThreads);
+  constexpr size_t kMinBytesPerThread = size_t{2} << 20;
+  static const size_t kMaxThreads = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
+  const size_t threads = std::min(bytes / kMinBytesPerThread, kMaxThreads);
   if (threads < 2 || (to < from + bytes && from < to + bytes)) {
     std::memmove(to, from, bytes);
     return;
@@ -54,9 +54,9 @@ void copyHostMemory(std::byte* to, const std::byte* from, size_t bytes) {
   std::vector<std::jthread> others;
   size_t done = 0;
   for (; others.size() + 1 < threads; done += share) {
-    others.emplace_back([=] { copyPastCache(to + done, from + done, share); });
+    others.emplace_back([=] { copyNonTemporal(to + done, from + done, share); });
   }
-  copyPastCache(to + done, from + done, bytes - done);
+  copyNonTemporal(to + done, from + done, bytes - done);
 }
 
 }  // namespace execplace

@@ -10,37 +10,39 @@
 #include "driver/stream.h"
 #include "lanes/command.h"
 #include "lanes/copy_pacer.h"
-#include "lanes/reporter.h"
-#include "lanes/stopwatch.h"
-#include "lanes/timeline.h"
+#include "lanes/lane_status.h"
+#include "lanes/stream_timeline.h"
+#include "lanes/stream_timer.h"
 
 namespace execplace {
 
-struct Batch {
+struct CommandBatch {
   std::vector<uint32_t> words;
   uint64_t generation = 0;
 };
 
-class Feeder {
+class StreamIssuer {
  public:
   // What the feeders of one lane share.
-  struct Shared {
-    Reporter& reporter;
+  struct LaneResources {
+    LaneStatus& status;
     std::shared_ptr<Doorbell> doorbell;
     EventPool events;
   };
 
-  Feeder(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timeline, std::shared_ptr<CopyParty> party,
-         Shared& lane);
+  StreamIssuer(std::shared_ptr<Stream> stream, std::shared_ptr<StreamTimeline> timeline,
+               std::shared_ptr<CopyTenant> tenant, LaneResources& lane);
 
   int urgency() const { return stream_->urgency(); }
-  bool isWatching() const { return !watches_.empty() || pacer_.isWatching() || stopwatch_.isWatching(); }
-  bool isLent() const {
+  bool isWatching() const { return !watched_.empty() || pacer_.isWatching() || timer_.isWatching(); }
+  bool isHandedOver() const {
     return std::max<uint64_t>(timeline_->handedOver, latestCall_) > timeline_->handedBack;
   }
-  bool hasBriefWork() const { return std::max(latestReplay_, pacer_.position()) > timeline_->completed; }
+  bool hasCopyOrGraphInFlight() const {
+    return std::max(latestReplay_, pacer_.position()) > timeline_->completed;
+  }
 
-  void append(Batch batch) { batches_.push_back(std::move(batch)); }
+  void append(CommandBatch batch) { batches_.push_back(std::move(batch)); }
 
   // Each returns whether it got anywhere. Neither waits: a stream that cannot go on is set aside.
   bool issueSome();
@@ -50,7 +52,7 @@ class Feeder {
   void finish(bool canWait);
 
  private:
-  struct Watch {
+  struct WatchedEvent {
     uint64_t position;
     cu::Event event;
   };
@@ -67,18 +69,18 @@ class Feeder {
   void recover(const Error& error);
 
   std::shared_ptr<Stream> stream_;
-  std::shared_ptr<Timeline> timeline_;
-  Shared& lane_;
-  std::deque<Batch> batches_;
+  std::shared_ptr<StreamTimeline> timeline_;
+  LaneResources& lane_;
+  std::deque<CommandBatch> batches_;
   size_t cursor_ = 0;  // into the first batch
   uint64_t issued_;
   uint64_t latestCall_ = 0;  // that a callee has taken
   uint64_t latestReplay_ = 0;
   uint64_t generation_ = 0;  // of the latest command
-  std::deque<Watch> watches_;
-  Selection selection_;
+  std::deque<WatchedEvent> watched_;
+  LaunchConfig launchConfig_;
   CopyPacer pacer_;
-  Stopwatch stopwatch_;
+  StreamTimer timer_;
   std::string label_;  // of the next operation's NVTX range, if it has one
 };
 

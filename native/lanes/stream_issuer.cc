@@ -1,4 +1,4 @@
-#include "lanes/feeder.h"
+#include "lanes/stream_issuer.h"
 
 #include <algorithm>
 
@@ -12,30 +12,30 @@ namespace execplace {
 namespace {
 
 // Commands in a row before the lane's other streams get their turn.
-constexpr int kTurn = 16;
+constexpr int kMaxCommandsPerPass = 16;
 
 // A launch blocks once about 1,020 are queued on its stream, and would stall the lane's other streams too.
-constexpr uint64_t kMostInFlight = 512;
+constexpr uint64_t kMaxOperationsInFlight = 512;
 
 // A graph takes several places in that queue, and the more the wider it is.
-constexpr size_t kMostGraphsInFlight = 16;
+constexpr size_t kMaxGraphsInFlight = 16;
 
 }  // namespace
 
-Feeder::Feeder(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timeline,
-               std::shared_ptr<CopyParty> party, Shared& lane)
+StreamIssuer::StreamIssuer(std::shared_ptr<Stream> stream, std::shared_ptr<StreamTimeline> timeline,
+                           std::shared_ptr<CopyTenant> tenant, LaneResources& lane)
     : stream_(std::move(stream)),
       timeline_(std::move(timeline)),
       lane_(lane),
       issued_(timeline_->completed),
-      pacer_(stream_->handle(), std::move(party), lane.events),
-      stopwatch_(*stream_, *timeline_) {}
+      pacer_(stream_->handle(), std::move(tenant), lane.events),
+      timer_(*stream_, *timeline_) {}
 
-bool Feeder::issueSome() {
+bool StreamIssuer::issueSome() {
   int count = 0;
-  for (; count < kTurn && !batches_.empty(); ++count) {
-    if (!watches_.empty() && issued_ - timeline_->completed >= kMostInFlight) break;
-    Batch& batch = batches_.front();
+  for (; count < kMaxCommandsPerPass && !batches_.empty(); ++count) {
+    if (!watched_.empty() && issued_ - timeline_->completed >= kMaxOperationsInFlight) break;
+    CommandBatch& batch = batches_.front();
     const Command command(&batch.words[cursor_]);
     generation_ = batch.generation;
     if (!issue(command)) break;
@@ -49,27 +49,27 @@ bool Feeder::issueSome() {
   return count > 0;
 }
 
-bool Feeder::issue(Command command) {
+bool StreamIssuer::issue(Command command) {
   if (command.opcode() == Opcode::kWait) return wait(command);
   if (command.opcode() == Opcode::kReplay && !canReplay(command)) return false;
-  if (command.isTimed() && !stopwatch_.start(issued_ + 1)) return false;
+  if (command.isTimed() && !timer_.start(issued_ + 1)) return false;
   if (command.opcode() == Opcode::kHandOver && !handOver()) return false;
   if (command.opcode() == Opcode::kCall && !call(command)) return false;
   try {
-    if (!lane_.reporter.hasFailed(generation_) && !perform(command)) return false;
+    if (!lane_.status.hasFailed(generation_) && !perform(command)) return false;
   } catch (const Error& error) {
-    lane_.reporter.fail(generation_, error);
+    lane_.status.fail(generation_, error);
   }
   if (!command.isOperation()) return true;
   ++issued_;
   label_.clear();
-  if (command.isTimed()) stopwatch_.stop();
+  if (command.isTimed()) timer_.stop();
   if (command.records()) record(command.isWatched());
   return true;
 }
 
-bool Feeder::wait(Command& command) {
-  auto* other = command.pointer<Timeline*>();
+bool StreamIssuer::wait(Command& command) {
+  auto* other = command.pointer<StreamTimeline*>();
   const uint64_t position = command.wide();
   if (const bool isOnLane = command.word() != 0; isOnLane) return other->completed >= position;
   const std::optional<Event> event = other->eventCovering(position, lane_.doorbell);
@@ -79,34 +79,34 @@ bool Feeder::wait(Command& command) {
     driver().cuStreamWaitEvent(stream_->handle(), **event, 0);
   } catch (const Error& error) {
     // Later work relies on this wait, so the lane does the waiting itself.
-    lane_.reporter.fail(generation_, error);
+    lane_.status.fail(generation_, error);
     driver().cuEventSynchronize.attempt(**event);
   }
   return true;
 }
 
-bool Feeder::handOver() {
+bool StreamIssuer::handOver() {
   const uint64_t position = issued_ + 1;
-  if (timeline_->handedOver.exchange(position) != position) lane_.reporter.wake();
+  if (timeline_->handedOver.exchange(position) != position) lane_.status.wake();
   return timeline_->handedBack == position;
 }
 
-bool Feeder::call(Command command) {
+bool StreamIssuer::call(Command command) {
   const uint64_t position = issued_ + 1;
   if (latestCall_ != position) {
     // The callee may still have the errand when the Worker that sent it has ended, and this lane with it.
     auto reply = [timeline = timeline_, position, lane = lane_.doorbell,
-                  wake = lane_.reporter.waker()](std::string text) {
+                  wake = lane_.status.wakeFunction()](std::string text) {
       timeline->reply(position, std::move(text));
       lane->ring();
       wake();
     };
     auto* callee = command.pointer<Callee*>();
-    Errand errand{command.text(), stream_, std::move(reply)};
+    BodyCall bodyCall{command.text(), stream_, std::move(reply)};
     const nvtx::Range range(label_);
-    if (lane_.reporter.hasFailed(generation_)) {
-      errand.reply({});
-    } else if (!callee->take(errand, lane_.doorbell)) {
+    if (lane_.status.hasFailed(generation_)) {
+      bodyCall.reply({});
+    } else if (!callee->tryCall(bodyCall, lane_.doorbell)) {
       return false;
     }
     latestCall_ = position;
@@ -116,17 +116,17 @@ bool Feeder::call(Command command) {
 }
 
 // Returns false if the command has more to issue.
-bool Feeder::perform(Command& command) {
+bool StreamIssuer::perform(Command& command) {
   const nvtx::Range range(label_);
   switch (command.opcode()) {
     case Opcode::kLabel:
       label_ = command.text();
       break;
     case Opcode::kSelect:
-      selection_.read(command);
+      launchConfig_.read(command);
       break;
     case Opcode::kLaunch:
-      launchKernel(selection_, command.rest(), stream_->handle());
+      launchKernel(launchConfig_, command.rest(), stream_->handle());
       break;
     case Opcode::kReplay:
       replay(command);
@@ -136,8 +136,8 @@ bool Feeder::perform(Command& command) {
       fill(command);
       break;
     case Opcode::kCopy:
-      return pacer_.issue(
-          issued_ + 1, {command.wide(), command.wide(), command.wide(), static_cast<Route>(command.word())});
+      return pacer_.issue(issued_ + 1, {command.wide(), command.wide(), command.wide(),
+                                        static_cast<CopyDirection>(command.word())});
     case Opcode::kPin: {
       auto* slab = command.pointer<Slab*>();
       slab->pin(static_cast<int>(command.word()));
@@ -150,17 +150,17 @@ bool Feeder::perform(Command& command) {
 }
 
 // Each replay is watched, so the watches bound their number.
-bool Feeder::canReplay(Command command) {
-  return watches_.size() < kMostGraphsInFlight && !command.pointer<Graph*>()->isBuilding(lane_.doorbell);
+bool StreamIssuer::canReplay(Command command) {
+  return watched_.size() < kMaxGraphsInFlight && !command.pointer<Graph*>()->isBuilding(lane_.doorbell);
 }
 
-void Feeder::replay(Command& command) {
+void StreamIssuer::replay(Command& command) {
   auto* graph = command.pointer<Graph*>();
   graph->launch(stream_->handle(), command.length() > 3 ? command.rest() : nullptr);
 }
 
 // Repeats an 8-byte pattern of whole elements. The next byte may be another tile's, so nothing is rounded up.
-void Feeder::fill(Command& command) {
+void StreamIssuer::fill(Command& command) {
   const cu::Address to = command.wide();
   const size_t bytes = command.wide();
   const uint32_t low = command.word();
@@ -185,7 +185,7 @@ void Feeder::fill(Command& command) {
   }
 }
 
-void Feeder::record(bool isWatched) {
+void StreamIssuer::record(bool isWatched) {
   Event event;
   try {
     event = lane_.events.take();
@@ -195,49 +195,49 @@ void Feeder::record(bool isWatched) {
     recover(error);
     return;
   }
-  if (isWatched) watches_.push_back({issued_, *event});
+  if (isWatched) watched_.push_back({issued_, *event});
   timeline_->record(issued_, std::move(event));
 }
 
-bool Feeder::poll() {
+bool StreamIssuer::poll() {
   uint64_t reached = 0;
-  for (; !watches_.empty(); watches_.pop_front()) {
+  for (; !watched_.empty(); watched_.pop_front()) {
     const auto& query = driver().cuEventQuery;
-    const cu::Result result = query.attempt(watches_.front().event);
+    const cu::Result result = query.attempt(watched_.front().event);
     if (result == cu::kNotReady) break;
     if (result != cu::kSuccess) {
       recover(driverError(query.name, result));
       return true;
     }
-    reached = watches_.front().position;
+    reached = watched_.front().position;
   }
   // After the watches, so that all which is about to show as completed has its interval.
-  const bool hasTimed = stopwatch_.poll();
+  const bool hasTimed = timer_.poll();
   const bool hasCopied = pacer_.poll(std::max<uint64_t>(reached, timeline_->completed));
   if (reached == 0) return hasTimed || hasCopied;
   const uint64_t before = timeline_->completed;
   timeline_->complete(reached, lane_.events);
-  if (const uint64_t alarm = timeline_->wakeAt; before < alarm && alarm <= reached) lane_.reporter.wake();
+  if (const uint64_t wakeAt = timeline_->wakeAt; before < wakeAt && wakeAt <= reached) lane_.status.wake();
   return true;
 }
 
 // Without an event to trust, only the stream itself can say when its work is over.
-void Feeder::recover(const Error& error) {
-  lane_.reporter.fail(generation_, error);
+void StreamIssuer::recover(const Error& error) {
+  lane_.status.fail(generation_, error);
   driver().cuStreamSynchronize.attempt(stream_->handle());
-  watches_.clear();
+  watched_.clear();
   timeline_->complete(issued_, lane_.events);
-  lane_.reporter.wake();
+  lane_.status.wake();
 }
 
-void Feeder::finish(bool canWait) {
+void StreamIssuer::finish(bool canWait) {
   // A body or a copy that was cut short may have enqueued work too.
   const bool isBusy =
       std::max({issued_, timeline_->handedOver.load(), pacer_.position()}) > timeline_->completed;
   if (canWait && isBusy) driver().cuStreamSynchronize.attempt(stream_->handle());
   timeline_->complete(issued_, lane_.events);
   pacer_.finish();
-  stopwatch_.finish(canWait);
+  timer_.finish(canWait);
 }
 
 }  // namespace execplace

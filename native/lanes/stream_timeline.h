@@ -21,7 +21,7 @@ struct Interval {
   double end;
 };
 
-class Timeline {
+class StreamTimeline {
  public:
   // Every operation up to this position has finished, or failed.
   std::atomic<uint64_t> completed{0};

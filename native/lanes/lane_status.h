@@ -14,13 +14,13 @@ namespace execplace {
 //
 // A driver error fails a whole generation: all the commands enqueued before the scheduler takes the error.
 // Lanes skip that generation's remaining work, so that no kernel runs on data that never arrived.
-class Reporter {
+class LaneStatus {
  public:
-  explicit Reporter(std::function<void()> wake) : wake_(std::move(wake)) {}
+  explicit LaneStatus(std::function<void()> wake) : wake_(std::move(wake)) {}
 
   void wake() const { wake_(); }
   // The same, for whoever may outlive the scheduler.
-  std::function<void()> waker() const { return wake_; }
+  std::function<void()> wakeFunction() const { return wake_; }
 
   uint64_t generation() const { return generation_; }
   bool hasFailed(uint64_t generation) const { return generation <= failedGeneration_; }

@@ -1,4 +1,4 @@
-#include "driver/tenancy.h"
+#include "driver/context_lock.h"
 
 #include <algorithm>
 #include <utility>
@@ -11,73 +11,73 @@ namespace {
 
 // Held along with every turn that was waited for. Otherwise two threads that nest their turns in opposite
 // orders would deadlock. Never destroyed: threads may still use it while the process exits.
-std::recursive_timed_mutex& nesting() {
+std::recursive_timed_mutex& lockOrderMutex() {
   static auto* const instance = new std::recursive_timed_mutex;
   return *instance;
 }
 
 // A thread that exits the process during its turn goes on to join the Workers that wait for it.
-template <class Attempt>
-void keepTrying(Attempt attempt) {
-  while (!attempt(std::chrono::milliseconds(10))) {
+template <class TryFor>
+void keepTrying(TryFor tryFor) {
+  while (!tryFor(std::chrono::milliseconds(10))) {
     if (ExitGate::isClosed()) throw Error("CLOSED", "The process is exiting");
   }
 }
 
 }  // namespace
 
-Tenancy::Turn Tenancy::wait() {
+ContextLock::Guard ContextLock::acquire() {
   std::unique_lock lock(mutex_);
   if (holder_ != std::this_thread::get_id()) {
     lock.unlock();
-    std::unique_lock outer(nesting(), std::defer_lock);
+    std::unique_lock outer(lockOrderMutex(), std::defer_lock);
     keepTrying([&](auto limit) { return outer.try_lock_for(limit); });
     lock.lock();
     ++reservations_;
-    keepTrying([&](auto limit) { return vacated_.wait_for(lock, limit, [this] { return depth_ == 0; }); });
+    keepTrying([&](auto limit) { return released_.wait_for(lock, limit, [this] { return depth_ == 0; }); });
     --reservations_;
     holder_ = std::this_thread::get_id();
     outer.release();
   }
   ++depth_;
-  return {this, [](Tenancy* tenancy) { tenancy->leave(); }};
+  return {this, [](ContextLock* held) { held->release(); }};
 }
 
-Tenancy::Turn Tenancy::attempt(const std::shared_ptr<Doorbell>& waiter) {
+ContextLock::Guard ContextLock::tryAcquire(const std::shared_ptr<Doorbell>& waiter) {
   const std::lock_guard lock(mutex_);
   if (depth_ > 0 || reservations_ > 0) {
     if (std::ranges::find(waiters_, waiter) == waiters_.end()) waiters_.push_back(waiter);
-    return noTurn();
+    return noGuard();
   }
   holder_ = std::this_thread::get_id();
   depth_ = 1;
   isHeldInBackground_ = true;
-  return {this, [](Tenancy* tenancy) { tenancy->leave(); }};
+  return {this, [](ContextLock* held) { held->release(); }};
 }
 
-bool Tenancy::reserve(std::function<void()> onVacant) {
+bool ContextLock::reserve(std::function<void()> onReleased) {
   const std::lock_guard lock(mutex_);
   ++reservations_;
-  if (isHeldInBackground_) onVacant_.push_back(std::move(onVacant));
+  if (isHeldInBackground_) onReleased_.push_back(std::move(onReleased));
   return !isHeldInBackground_;
 }
 
-void Tenancy::unreserve() {
+void ContextLock::unreserve() {
   std::unique_lock lock(mutex_);
-  if (--reservations_ == 0 && depth_ == 0) announce(std::move(lock));
+  if (--reservations_ == 0 && depth_ == 0) notifyWaiters(std::move(lock));
 }
 
-void Tenancy::leave() {
+void ContextLock::release() {
   std::unique_lock lock(mutex_);
   if (--depth_ > 0) return;
   holder_ = {};
-  if (!std::exchange(isHeldInBackground_, false)) nesting().unlock();
-  vacated_.notify_all();
-  announce(std::move(lock));
+  if (!std::exchange(isHeldInBackground_, false)) lockOrderMutex().unlock();
+  released_.notify_all();
+  notifyWaiters(std::move(lock));
 }
 
-void Tenancy::announce(std::unique_lock<std::mutex> lock) {
-  const auto callbacks = std::exchange(onVacant_, {});
+void ContextLock::notifyWaiters(std::unique_lock<std::mutex> lock) {
+  const auto callbacks = std::exchange(onReleased_, {});
   const auto waiters = std::exchange(waiters_, {});
   lock.unlock();
   for (const auto& callback : callbacks) callback();

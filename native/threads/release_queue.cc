@@ -1,4 +1,4 @@
-#include "threads/janitor.h"
+#include "threads/release_queue.h"
 
 #include <deque>
 #include <mutex>
@@ -9,7 +9,7 @@
 namespace execplace {
 namespace {
 
-struct Janitor {
+struct ReleaseQueue {
   std::mutex mutex;
   std::deque<std::shared_ptr<void>> objects;
   bool isRunning = false;
@@ -31,12 +31,12 @@ struct Janitor {
 
 void dropLater(std::shared_ptr<void> object) {
   if (!object) return;
-  static auto* const janitor = new Janitor;
-  const std::lock_guard lock(janitor->mutex);
-  janitor->objects.push_back(std::move(object));
-  if (janitor->isRunning) return;
-  std::thread(&Janitor::run, janitor).detach();
-  janitor->isRunning = true;
+  static auto* const queue = new ReleaseQueue;
+  const std::lock_guard lock(queue->mutex);
+  queue->objects.push_back(std::move(object));
+  if (queue->isRunning) return;
+  std::thread(&ReleaseQueue::run, queue).detach();
+  queue->isRunning = true;
 }
 
 }  // namespace execplace

@@ -1,4 +1,4 @@
-#include "lanes/stopwatch.h"
+#include "lanes/stream_timer.h"
 
 #include <algorithm>
 
@@ -6,21 +6,21 @@ namespace execplace {
 namespace {
 
 // Events take room in the stream's queue too, and a full queue would block the lane.
-constexpr size_t kMostStamps = 256;
+constexpr size_t kMaxTimestamps = 256;
 
 }  // namespace
 
-bool Stopwatch::start(uint64_t position) {
+bool StreamTimer::start(uint64_t position) {
   if (position == started_) return true;
-  if (stamps_.size() >= kMostStamps) return false;
+  if (timestamps_.size() >= kMaxTimestamps) return false;
   started_ = position;
-  stamp(false);
+  record(false);
   return true;
 }
 
-void Stopwatch::stop() { stamp(true); }
+void StreamTimer::stop() { record(true); }
 
-void Stopwatch::stamp(bool isEnd) {
+void StreamTimer::record(bool isEnd) {
   if (spare_.empty()) {
     cu::Event event = nullptr;
     if (driver().cuEventCreate.attempt(&event, cu::kEventDefault) != cu::kSuccess) return;
@@ -28,14 +28,14 @@ void Stopwatch::stamp(bool isEnd) {
   }
   const double now = steadyNow();
   if (driver().cuEventRecord.attempt(spare_.back(), stream_.handle()) != cu::kSuccess) return;
-  stamps_.push_back({spare_.back(), started_, isEnd, now});
+  timestamps_.push_back({spare_.back(), started_, isEnd, now});
   spare_.pop_back();
 }
 
-bool Stopwatch::poll() {
-  const size_t before = stamps_.size();
-  for (; isWatching(); stamps_.pop_front()) {
-    Stamp& first = stamps_.front();
+bool StreamTimer::poll() {
+  const size_t before = timestamps_.size();
+  for (; isWatching(); timestamps_.pop_front()) {
+    Timestamp& first = timestamps_.front();
     const double now = steadyNow();
     const cu::Result result = driver().cuEventQuery.attempt(first.event);
     if (result == cu::kNotReady) {
@@ -45,23 +45,23 @@ bool Stopwatch::poll() {
     if (result == cu::kSuccess) read(first);
     if (first.event) spare_.push_back(first.event);
   }
-  return stamps_.size() < before;
+  return timestamps_.size() < before;
 }
 
-void Stopwatch::read(Stamp& stamp) {
-  const double time = clock().read(stamp.event, std::max(stamp.recordedAt, pendingAt_), this);
-  if (!stamp.isEnd) {
-    open_ = {stamp.position, time, time};
-  } else if (open_.position == stamp.position) {
+void StreamTimer::read(Timestamp& timestamp) {
+  const double time = clock().read(timestamp.event, std::max(timestamp.recordedAt, pendingAt_), this);
+  if (!timestamp.isEnd) {
+    open_ = {timestamp.position, time, time};
+  } else if (open_.position == timestamp.position) {
     open_.end = std::max(open_.start, time);
     timeline_.addInterval(open_);
   }
 }
 
-void Stopwatch::finish(bool isAlive) {
-  if (const cu::Event anchor = clock().withdraw(this)) spare_.push_back(anchor);
+void StreamTimer::finish(bool isAlive) {
+  if (const cu::Event anchor = clock().takeAnchor(this)) spare_.push_back(anchor);
   if (!isAlive) return;
-  for (const Stamp& stamp : stamps_) spare_.push_back(stamp.event);
+  for (const Timestamp& timestamp : timestamps_) spare_.push_back(timestamp.event);
   for (const cu::Event event : spare_) driver().cuEventDestroy.attempt(event);
 }
 

@@ -1,11 +1,12 @@
-#include "lanes/timeline.h"
+#include "lanes/stream_timeline.h"
 
 #include <algorithm>
 #include <utility>
 
 namespace execplace {
 
-std::optional<Event> Timeline::eventCovering(uint64_t position, const std::shared_ptr<Doorbell>& waiter) {
+std::optional<Event> StreamTimeline::eventCovering(uint64_t position,
+                                                   const std::shared_ptr<Doorbell>& waiter) {
   const std::lock_guard lock(mutex_);
   if (position <= completed) return Event{};
   const auto found = std::ranges::lower_bound(records_, position, {}, &Record::position);
@@ -14,13 +15,13 @@ std::optional<Event> Timeline::eventCovering(uint64_t position, const std::share
   return std::nullopt;
 }
 
-void Timeline::record(uint64_t position, Event event) {
+void StreamTimeline::record(uint64_t position, Event event) {
   const std::lock_guard lock(mutex_);
   records_.push_back({position, std::move(event)});
   ringWaiters();
 }
 
-void Timeline::complete(uint64_t position, EventPool& pool) {
+void StreamTimeline::complete(uint64_t position, EventPool& pool) {
   const std::lock_guard lock(mutex_);
   for (; !records_.empty() && records_.front().position <= position; records_.pop_front()) {
     pool.give(std::move(records_.front().event));
@@ -29,31 +30,31 @@ void Timeline::complete(uint64_t position, EventPool& pool) {
   ringWaiters();
 }
 
-void Timeline::reply(uint64_t position, std::string text) {
+void StreamTimeline::reply(uint64_t position, std::string text) {
   const std::lock_guard lock(mutex_);
   replies_.push_back(std::move(text));
   handedOver = position;
   handedBack = position;
 }
 
-std::string Timeline::takeReply() {
+std::string StreamTimeline::takeReply() {
   const std::lock_guard lock(mutex_);
   std::string text = std::move(replies_.front());
   replies_.pop_front();
   return text;
 }
 
-void Timeline::addInterval(const Interval& interval) {
+void StreamTimeline::addInterval(const Interval& interval) {
   const std::lock_guard lock(mutex_);
   intervals_.push_back(interval);
 }
 
-std::vector<Interval> Timeline::takeIntervals() {
+std::vector<Interval> StreamTimeline::takeIntervals() {
   const std::lock_guard lock(mutex_);
   return std::exchange(intervals_, {});
 }
 
-void Timeline::ringWaiters() {
+void StreamTimeline::ringWaiters() {
   for (const auto& waiter : waiters_) waiter->ring();
   waiters_.clear();
 }

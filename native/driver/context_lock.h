@@ -15,34 +15,34 @@
 
 namespace execplace {
 
-class Tenancy {
+class ContextLock {
  public:
   // Lasts until it is destroyed. The tenancy must outlive it.
-  using Turn = std::unique_ptr<Tenancy, void (*)(Tenancy*)>;
+  using Guard = std::unique_ptr<ContextLock, void (*)(ContextLock*)>;
 
-  static Turn noTurn() { return {nullptr, nullptr}; }
+  static Guard noGuard() { return {nullptr, nullptr}; }
 
-  Turn wait();
+  Guard acquire();
 
   // For background threads. If it gives no turn, `waiter` rings when it is worth asking again.
-  Turn attempt(const std::shared_ptr<Doorbell>& waiter);
+  Guard tryAcquire(const std::shared_ptr<Doorbell>& waiter);
 
   // Keeps background threads out until unreserve(). If one is inside, this returns false and calls `onVacant`
   // when it has left.
-  bool reserve(std::function<void()> onVacant);
+  bool reserve(std::function<void()> onReleased);
   void unreserve();
 
  private:
-  void leave();
-  void announce(std::unique_lock<std::mutex> lock);
+  void release();
+  void notifyWaiters(std::unique_lock<std::mutex> lock);
 
   std::mutex mutex_;
-  std::condition_variable vacated_;
+  std::condition_variable released_;
   std::thread::id holder_;
   int depth_ = 0;
   bool isHeldInBackground_ = false;
   int reservations_ = 0;
-  std::vector<std::function<void()>> onVacant_;
+  std::vector<std::function<void()>> onReleased_;
   std::vector<std::shared_ptr<Doorbell>> waiters_;
 };
 

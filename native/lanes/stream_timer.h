@@ -5,16 +5,16 @@
 #include <vector>
 
 #include "driver/stream.h"
-#include "lanes/timeline.h"
+#include "lanes/stream_timeline.h"
 
 namespace execplace {
 
 // A driver error here loses a measurement, and fails no work.
-class Stopwatch {
+class StreamTimer {
  public:
-  Stopwatch(const Stream& stream, Timeline& timeline) : stream_(stream), timeline_(timeline) {}
+  StreamTimer(const Stream& stream, StreamTimeline& timeline) : stream_(stream), timeline_(timeline) {}
 
-  bool isWatching() const { return !stamps_.empty(); }
+  bool isWatching() const { return !timestamps_.empty(); }
 
   // Call it before each attempt at the operation: only the first counts, so the operation may take many
   // turns. False while too many are in flight.
@@ -29,20 +29,20 @@ class Stopwatch {
   void finish(bool isAlive);
 
  private:
-  struct Stamp {
+  struct Timestamp {
     cu::Event event;
     uint64_t position;
     bool isEnd;
     double recordedAt;
   };
 
-  void stamp(bool isEnd);
-  void read(Stamp& stamp);
-  DeviceClock& clock() const { return stream_.context().home().clock; }
+  void record(bool isEnd);
+  void read(Timestamp& timestamp);
+  DeviceClock& clock() const { return stream_.context().primaryOrSelf().clock; }
 
   const Stream& stream_;
-  Timeline& timeline_;
-  std::deque<Stamp> stamps_;
+  StreamTimeline& timeline_;
+  std::deque<Timestamp> timestamps_;
   std::vector<cu::Event> spare_;
   uint64_t started_ = 0;
   Interval open_{};       // that of the latest start that was read
