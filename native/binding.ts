@@ -1,6 +1,7 @@
 // The addon's entry points. They trust their arguments: TypeScript validates, C++ owns.
 
-// Every entry point's declarations reach this file, so these spare users any setting of `lib` and `types`.
+// The declarations of every package entry point import this file, so these references spare users from setting `lib`
+// and `types`.
 /// <reference lib="es2022.error" preserve="true" />
 /// <reference lib="esnext.disposable" preserve="true" />
 /// <reference types="node" preserve="true" />
@@ -11,7 +12,7 @@ import { loadAddon } from './loading.js';
 
 declare const refersTo: unique symbol;
 
-/** One reference to a native object. `dispose` gives it up; so, failing that, does the garbage collector. */
+/** One reference to a native object. `dispose` or `drop` releases it, or else the garbage collector does. */
 export interface Handle<Kind extends string = string> {
   readonly [refersTo]: Kind;
 }
@@ -19,32 +20,33 @@ export interface Handle<Kind extends string = string> {
 export interface ContextInfo {
   readonly handle: Handle<'context'>;
   readonly address: bigint;
-  /** Unlike the address, never used again for another context. */
+  /** Unique to this context, whereas a later context may get the same address. */
   readonly id: bigint;
   readonly kind: 'device' | 'green' | 'context';
   readonly device: number;
   readonly smCount: number;
+  /** The highest urgency of its streams. Urgency is CUDA's stream priority negated: from 0 up, and higher wins. */
   readonly maxUrgency: number;
 }
 
-/** Versions, NVRTC's too, are as CUDA writes them: 12040 for 12.4. */
+/** Version numbers, here and for NVRTC, are in CUDA's format: 12040 for 12.4. */
 export interface DriverDescription {
   readonly version: number;
   readonly isSimulator: boolean;
-  /** The version that brought each. */
+  /** The driver calls that this driver lacks, each with the CUDA version that introduced it. */
   readonly missingCalls: Readonly<Record<string, number>>;
 }
 
-/** The most that each part of a geometry may be. */
+/** The maximum of each field of a launch's geometry. */
 export interface LaunchLimits extends Geometry {
-  /** In one block. */
+  /** The maximum number of threads in one block. */
   readonly threads: number;
 }
 
 export interface DeviceLimits extends LaunchLimits {
   readonly capability: number;
   readonly totalBytes: number;
-  /** Whether its kernels can use memory that was pinned after its allocation, at the host's own addresses. */
+  /** Whether kernels can access memory pinned by `cuMemHostRegister` through its host address. */
   readonly reachesHost: boolean;
 }
 
@@ -56,7 +58,7 @@ export interface StreamInfo {
 export interface SlabInfo {
   readonly handle: Handle<'slab'>;
   readonly address: number;
-  /** What commands call the slab. */
+  /** The number by which commands refer to the slab. */
   readonly id: number;
 }
 
@@ -69,7 +71,7 @@ export interface MemoryDescription {
 
 export interface GraphInfo {
   readonly handle: Handle<'graph'>;
-  /** What commands call the graph. */
+  /** The number by which commands refer to the graph. */
   readonly id: number;
 }
 
@@ -81,7 +83,7 @@ export interface KernelSource {
 }
 
 export interface Compiled {
-  /** A virtual architecture has none, and then this is the PTX too. */
+  /** The image to load. A virtual architecture gives no cubin, and then this holds the PTX. */
   readonly cubin: Uint8Array;
   readonly ptx: string;
   readonly loweredName: string;
@@ -104,11 +106,11 @@ type Lanes = Handle<'lanes'>;
 interface Addon {
   setErrorClass(errorClass: typeof ExecPlaceError): void;
   prepareForExit(): void;
-  /** Gives the references up in order, off this thread, since a destructor may wait for the device. */
+  /** Releases the references in order on a background thread, since a destructor may wait for the device. */
   dispose(handles: readonly Handle[]): Promise<void>;
-  /** The same at once, for references that are not the last, or whose destructors never wait. */
+  /** Releases the references on this thread. Only for those that are not the last, or whose destructors never wait. */
   drop(handles: readonly Handle[]): void;
-  /** Resolves once all that finalizers and ended Workers have given up so far is destroyed. */
+  /** Resolves once everything that finalizers and ended Workers have released so far is destroyed. */
   finishCleanups(): Promise<void>;
 
   describeDriver(): DriverDescription;
@@ -121,32 +123,40 @@ interface Addon {
   borrowContext(address: bigint): ContextInfo;
   borrowGreenContext(address: bigint): ContextInfo;
   grantedSms(context: Handle<'context'>, request: number): number;
-  /** A size of 0 stands for the rest. */
+  /** Makes one green context for each SM count. A size of 0 stands for the SMs that the others leave. */
   split(context: Handle<'context'>, sizes: Uint32Array, overlap: boolean): Promise<ContextInfo[]>;
   activate<Result>(context: Handle<'context'>, body: () => Result): Result;
   /** Throws `DEVICE_FAULT` if a kernel has faulted. */
   checkHealth(context: Handle<'context'>): void;
-  /** Keeps lanes and Python out of a green context, from `acquired` until the handle is dropped. */
+  /**
+   * Keeps lanes and Python threads from making a green context current, from `acquired` until the handle is dropped.
+   */
   reserve(context: Handle<'context'>): { handle: Handle<'reservation'>; acquired: Promise<unknown> };
   createStream(context: Handle<'context'>, urgency: number): StreamInfo;
+  /** Claims an equal share of the context's hardware queues, for compute or for copies, until the handle is dropped. */
   claimQueues(context: Handle<'context'>, forCopies: boolean): Handle<'queue claim'>;
+  /** How many queues the claim has now. The number changes as other claims come and go. */
   queueShare(claim: Handle<'queue claim'>): number;
-  /** In both, the handles 0, 1 and 2 name default streams of `device`. */
+  /** Here and in `orderStreams`, the stream handles 0, 1 and 2 name default streams of `device`. */
   deviceOfStream(stream: bigint, device: number): number;
   orderStreams(earlier: bigint, later: bigint, device: number): void;
+  /** The streams that `pickStream` hands out round-robin to users. No scheduler uses them. */
   pickedStreams(context: Handle<'context'>): Handle<'picked streams'>;
   pickStream(streams: Handle<'picked streams'>, priority: number): bigint;
   awaitPicked(streams: Handle<'picked streams'>): Promise<void>;
 
   allocateHost(bytes: number): SlabInfo;
   allocateDevice(bytes: number, device: number, managed: boolean): SlabInfo;
+  /** Wraps another library's memory as a slab, which keeps `owner` alive. */
   borrowMemory(address: number, owner: Handle | undefined): SlabInfo;
   freeSlabs(slabs: readonly Handle<'slab'>[]): Promise<void>;
   adjustExternalMemory(change: number): void;
   view(slab: Handle<'slab'>, address: number, bytes: number): ArrayBuffer;
   copyIn(address: number, from: NodeJS.TypedArray): void;
   copyOut(address: number, to: NodeJS.TypedArray): void;
-  /** The same on another thread. The caller keeps the array alive until then, and out of everyone else's reach. */
+  /**
+   * `copyOut` on a background thread. Until it resolves, the caller keeps the array alive and lets nothing else use it.
+   */
   copyOutLater(slab: Handle<'slab'>, address: number, to: NodeJS.TypedArray): Promise<void>;
   fillHost(address: number, bytes: number, low: number, high: number): void;
   describeMemory(what: bigint | Uint8Array): MemoryDescription;
@@ -174,30 +184,38 @@ interface Addon {
   awaitGraph(graph: Handle<'graph'>): Promise<void>;
   capture(stream: Handle<'stream'>, enqueue: () => void): Handle<'capture'>;
 
+  /** Makes one scheduler's set of lanes, empty at first. `onProgress` is called on the event loop. */
   openLanes(onProgress: () => void): Lanes;
   closeLanes(lanes: Lanes): void;
   openLane(lanes: Lanes, lane: number, context: Handle<'context'>): void;
   closeLane(lanes: Lanes, lane: number): Promise<void>;
   wakeLane(lanes: Lanes, lane: number): void;
-  /** Returns what wait commands call the timeline. */
+  /** Attaches a stream timeline to a stream on a lane. Returns the number by which wait commands refer to it. */
   bindTimeline(lanes: Lanes, timeline: number, lane: number, stream: Handle<'stream'>): number;
   enqueue(lanes: Lanes, timeline: number, words: Int32Array, length: number): void;
+  /** Gives a stream back to its lane after a hand-over. */
   handBack(lanes: Lanes, timeline: number): void;
-  /** That of the timeline's oldest call whose reply is not taken, once it shows as handed over. */
+  /**
+   * Takes the timeline's oldest reply from a C or Python body. Call it only once that call's position shows as handed
+   * over.
+   */
   takeReply(lanes: Lanes, timeline: number): string;
   /** Has `onProgress` called once the timeline has completed this position. Errors and hand-overs always call it. */
   wakeAt(lanes: Lanes, timeline: number, position: number): void;
-  /** While it is muted nothing calls `onProgress`, so read the progress once more afterwards. */
+  /** While muted, the lanes do not call `onProgress`. So read the progress once more after unmuting. */
   mute(lanes: Lanes, isMuted: boolean): void;
-  /** Writes each timeline's completed and handed-over positions. False if there is an error to take first. */
+  /** Writes each timeline's completed and handed-over positions. Returns false if `takeError` must be called first. */
   readProgress(lanes: Lanes, progress: Float64Array): boolean;
-  /** A position, a start and an end for each timed operation that is newly over. Times are ms of the steady clock. */
+  /**
+   * Returns a position, a start and an end for each timed operation that has finished since the last call. Times are in
+   * milliseconds on the steady clock.
+   */
   takeIntervals(lanes: Lanes, timeline: number): Float64Array;
   takeError(lanes: Lanes): ExecPlaceError;
-  /** Calls nest. */
+  /** Keeps the process alive until each call with `true` has been matched by one with `false`. */
   keepAlive(on: boolean): void;
 
-  /** Whether a tool listens to NVTX. The first call loads it. */
+  /** Whether a profiler is attached through NVTX. The first call loads the profiler's library. */
   hasProfiler(): boolean;
   pushRange(name: string): void;
   popRange(): void;
@@ -206,20 +224,24 @@ interface Addon {
 
   /** The address of `execplace_get_api`. */
   readonly cEntry: bigint;
-  /** What call commands name to have a C body run. */
+  /** The callee that a call command names to run a C body. */
   readonly cCallee: number;
   callBodyNow(request: Uint8Array, context: Handle<'context'>, stream: bigint): string;
   callBodyOnHost(request: Uint8Array, slabs: readonly Handle<'slab'>[]): Promise<string>;
 
-  /** Gives the executable of the interpreter that runs, which may have been started earlier. */
+  /** Starts the interpreter unless it is already running, and gives the executable of the one that runs. */
   startPython(executable: string, library: string, bridgeFolder: string): Promise<string>;
-  /** A Python thread. Call commands name it by `id`. */
+  /** Starts a Python thread with its own queue of requests. Call commands name it as their callee by `id`. */
   openChannel(): { readonly handle: Handle<'channel'>; readonly id: number };
   closeChannel(channel: Handle<'channel'>): Promise<unknown>;
-  /** Gives the reply. Without a channel, it is Python's main thread that is asked. */
+  /** Sends a request to the channel's thread, or without a channel to Python's main thread, and gives the reply. */
   ask(request: string, channel?: Handle<'channel'>): Promise<string>;
+  /** Sends the request to Python's main thread when the returned handle is released. */
   postWhenDropped(request: string): Handle<'request'>;
-  /** Python must be sent the id, and releases it. `ended` does not keep the process alive. */
+  /**
+   * Holds the slab for Python. The caller must send `id` to Python, which releases the claim. `ended` resolves then,
+   * and does not keep the process alive.
+   */
   claim(slab: Handle<'slab'>): { readonly id: number; readonly ended: Promise<unknown> };
 }
 

@@ -1,4 +1,7 @@
 // Writes the commands that lanes/command.h reads. A header word holds the opcode, three flags and the length.
+//
+// Launches, copies, fills, hand-overs, calls, replays and no-ops are operations: each takes the next position on its
+// stream timeline. The other commands prepare for an operation.
 
 const WAIT = 0;
 const PIN = 1;
@@ -20,7 +23,7 @@ const TIMED = 0x80;
 const RECORDS = 0x100;
 const WATCHED = 0x200;
 
-/** What a body may take along. A command's length has to fit its header, which allows 16 MiB. */
+/** The limit on the arguments of a C or Python body. A command's header allows it a length of at most 16 MiB. */
 export const MOST_ARGUMENT_BYTES = 4 * 2 ** 20;
 
 export interface Geometry {
@@ -42,7 +45,7 @@ export interface ArgumentLayout {
 /** Eight bytes that repeat, as two words. */
 export type FillPattern = readonly [low: number, high: number];
 
-/** Writes a safe integer that is not negative as two words. Storing a word drops the fraction and the overflow. */
+/** Writes a non-negative safe integer as two words. An `Int32Array` truncates each to its low 32 integer bits. */
 export function putWide(words: Int32Array, at: number, value: number): void {
   words[at] = value;
   words[at + 1] = value * 2 ** -32;
@@ -67,7 +70,11 @@ export class CommandWriter {
     this.#selectedGeometry = undefined;
   }
 
-  /** The stream waits, or else the lane does before it goes on. That is only for a watched operation of its own. */
+  /**
+   * Makes later commands wait for a position on another timeline. With `'stream'`, the stream waits for an event. With
+   * `'lane'`, the lane issues nothing more to this stream until the position is complete, which must be that of a
+   * watched operation on the same lane.
+   */
   wait(timeline: number, position: number, waiter: 'stream' | 'lane' = 'stream'): void {
     const at = this.#begin(WAIT, 6);
     this.words[at + 4] = waiter === 'lane' ? 1 : 0;
@@ -105,7 +112,7 @@ export class CommandWriter {
     for (let i = 0; i < offsets.length; i++) words[at + 10 + i] = offsets[i] as number;
   }
 
-  /** With a route, it goes in pieces while the device has other users. */
+  /** A copy with a direction is issued in chunks while the device has other tenants. */
   copy(to: number, from: number, bytes: number, direction?: 'upload' | 'download'): void {
     const at = this.#begin(COPY, 8);
     this.words[at + 6] = direction ? DIRECTIONS[direction] : DIRECTIONS.other;
@@ -121,12 +128,12 @@ export class CommandWriter {
     this.words.set(pattern, at + 4);
   }
 
-  /** The lane leaves the stream to JavaScript until it is handed back. */
+  /** Lends the stream to JavaScript. The lane issues nothing more to it until `handBack`. */
   handOver(): void {
     this.#begin(HAND_OVER, 1);
   }
 
-  /** The lane leaves the stream to a native callee until that has replied. */
+  /** Calls a C or Python body. The lane issues nothing more to the stream until the callee has replied. */
   call(callee: number, request: Uint8Array | string): void {
     const bytes = Buffer.byteLength(request);
     const at = this.#begin(CALL, 4 + Math.ceil(bytes / 4));
@@ -134,11 +141,12 @@ export class CommandWriter {
     this.#putText(at + 2, request, bytes);
   }
 
+  /** An operation that does no work, and only takes a position. */
   nothing(): void {
     this.#begin(NOTHING, 1);
   }
 
-  /** Returns where the caller writes the new arguments of the graph's kernels, if it has any. */
+  /** Launches a graph. Returns where the caller writes the new arguments of its kernels, if there are any. */
   replay(graph: number, argumentWords: number): number {
     const at = this.#begin(REPLAY, 3 + argumentWords);
     putWide(this.words, at, graph);
@@ -153,12 +161,15 @@ export class CommandWriter {
     this.words.set(predecessors, at + 2);
   }
 
-  /** A node whose code is a capture. */
+  /** In the description of a graph, adds a child graph node. The node's code is a stream capture. */
   embed(): void {
     this.#begin(EMBED, 1);
   }
 
-  /** Has an event recorded after the command at `offset`. Returns whether that is news. */
+  /**
+   * Has an event recorded after the command at `offset`. The lane polls the event only if it is watched. Returns false
+   * if the command already had an event.
+   */
   recordAfter(offset: number, isWatched: boolean): boolean {
     const header = this.words[offset] as number;
     this.words[offset] = header | RECORDS | (isWatched ? WATCHED : 0);
@@ -170,7 +181,7 @@ export class CommandWriter {
     (this.words[this.latest] as number) |= TIMED;
   }
 
-  /** Has the lane issue that operation in an NVTX range. The label goes before it, so `latest` moves. */
+  /** Has the lane issue the latest operation in an NVTX range. The label is inserted before it, so `latest` moves. */
   labelLatest(label: string): void {
     const operation = this.words.slice(this.latest, this.length);
     const bytes = Buffer.byteLength(label);

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
-// This file runs from dist/native/, and in the tests from native/.
+// This file runs from dist/native/, but in the tests from native/, so the package's root is one of two folders.
 const root = ['../../', '../']
   .map((relative) => new URL(relative, import.meta.url))
   .find((folder) => existsSync(new URL('native/addon/', folder)));
@@ -12,13 +12,13 @@ export const pathOf = (relative: string): string => fileURLToPath(new URL(relati
 
 export const system: string = `${process.platform}-${process.arch}`;
 
-/** The addon finds the simulator beside itself. */
+/** The addon looks for the simulator in its own folder. */
 export const binaries = { addon: 'execplace.node', simulator: 'libexecplace_simulator.so' } as const;
 
 export const builtPath = (name: string): string => pathOf(`build/Release/${name}`);
 export const prebuiltPath = (name: string): string => pathOf(`prebuilds/${system}/${name}`);
 
-/** What was built here comes before what was shipped. */
+/** A local build takes precedence over the prebuilt addon. */
 export const addonPath: string = existsSync(builtPath(binaries.addon))
   ? builtPath(binaries.addon)
   : prebuiltPath(binaries.addon);

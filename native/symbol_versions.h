@@ -1,4 +1,4 @@
-// Comes before every source, so that what GCC 12 builds loads beside GCC 11's libstdc++, as on RHEL 9.
+// Included ahead of every source file, so that a build by GCC 12 loads with GCC 11's libstdc++, as on RHEL 9.
 #pragma once
 
 #include <version>

@@ -18,6 +18,6 @@ target_compile_definitions(execplace PRIVATE
   NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE_ADDON_API_DISABLE_DEPRECATED NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
 target_link_libraries(execplace PRIVATE execplace_host)
 
-# A program without Node.js can then open the addon for its C API, since that calls no Node-API function. Lazy
-# binding would not do: a function whose address is taken is bound at once.
+# Weak Node-API symbols let a program without Node.js open the addon for its C API, which calls no Node-API
+# function. Lazy binding would not do: a function whose address is taken is bound at once.
 target_compile_definitions(execplace PRIVATE "NAPI_EXTERN=__attribute__((weak))")

@@ -19,7 +19,7 @@ Napi::Value toJs(Napi::Env env, const std::exception_ptr& exception) {
   } catch (const host::Unsupported& error) {
     return create("UNSUPPORTED", error.what());
   } catch (const std::exception& error) {
-    // What remains is the system refusing memory, a thread or a file.
+    // Any other exception means that the system refused memory, a thread or a file.
     return create("OUT_OF_MEMORY", error.what());
   }
 }
@@ -33,7 +33,7 @@ Napi::Value dispose(Arguments arguments) {
 }
 
 Napi::Value finishCleanups(Arguments arguments) {
-  // The janitor works in order, and a promise that is dropped makes its future ready.
+  // The release queue drops objects in order, and dropping a std::promise makes its future ready.
   auto marker = std::make_shared<std::promise<void>>();
   auto dropped = marker->get_future();
   dropLater(std::move(marker));

@@ -68,17 +68,17 @@ inline uintptr_t addressOf(Napi::Value bigint) {
 
 inline cu::Stream streamOf(Napi::Value bigint) { return reinterpret_cast<cu::Stream>(addressOf(bigint)); }
 
-// For users, who get raw handles as bigints.
+// Converts a raw handle to the bigint that users see.
 inline Napi::Value bigintOf(Napi::Env env, const void* pointer) {
   return Napi::BigInt::New(env, static_cast<uint64_t>(reinterpret_cast<uintptr_t>(pointer)));
 }
 
-// For commands. User-space addresses fit the 53 bits of a double.
+// Converts an address to the number that commands carry. User-space addresses fit the 53 bits of a double.
 inline double numberOf(const void* pointer) {
   return static_cast<double>(reinterpret_cast<uintptr_t>(pointer));
 }
 
-// A handle is one reference to a native object, which dispose() or the garbage collector gives up.
+// A handle is one reference to a native object. dispose() or the garbage collector releases it.
 using Handle = Napi::External<std::shared_ptr<void>>;
 
 inline void releaseReference(std::shared_ptr<void>* held) {
@@ -86,8 +86,8 @@ inline void releaseReference(std::shared_ptr<void>* held) {
   delete held;
 }
 
-// A reference on its way to a finalizer. In a Worker that is being terminated, any Node-API call may fail,
-// and the reference is given up then too.
+// Owns a reference until a finalizer takes it over. In a Worker that is being terminated any Node-API call
+// may fail, so that no finalizer is attached, and the reference must be released then too.
 inline auto makeReference(std::shared_ptr<void> object) {
   return std::unique_ptr<std::shared_ptr<void>, decltype(&releaseReference)>(new auto(std::move(object)),
                                                                              releaseReference);
@@ -114,7 +114,7 @@ inline std::vector<std::shared_ptr<void>> unwrapAll(Napi::Value array) {
   return objects;
 }
 
-// Takes the references out of an array of handles.
+// Moves the references out of an array of handles, which are empty afterwards.
 template <class Object>
 std::vector<std::shared_ptr<Object>> takeAll(Napi::Value array) {
   const auto handles = array.As<Napi::Array>();

@@ -27,8 +27,9 @@ std::shared_ptr<EventLoopQueue> EventLoopQueue::open(Napi::Env env) {
       nullptr);
   napi_unref_threadsafe_function(env, eventLoop->function_);
 
-  // When a Worker ends, older versions of Node.js free the function whoever still holds it, and later ones
-  // only once it is released. Hooks run in reverse, so this one comes before the function's own.
+  // When a Worker ends, older versions of Node.js free the thread-safe function even if it is still held, and
+  // later ones only once it is released. Cleanup hooks run in reverse order, so this one releases it before
+  // Node.js's own hook runs.
   env.AddCleanupHook([eventLoop] {
     const std::lock_guard teardown(eventLoop->teardownMutex_);
     const std::lock_guard lock(eventLoop->mutex_);

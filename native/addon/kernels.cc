@@ -86,7 +86,7 @@ Napi::Value buildForHost(Arguments arguments) {
       });
 }
 
-// `words` holds a kSelect and its kLaunch.
+// `words` holds two commands: a kSelect, and the kLaunch that uses it.
 void runCommands(const host::Kernel& kernel, uint32_t* words) {
   const Command select(words);
   LaunchConfig config;
@@ -101,7 +101,7 @@ void runCommands(const host::Kernel& kernel, uint32_t* words) {
 }
 
 Napi::Value runOnHost(Arguments arguments) {
-  // The kernel runs on if its Worker is terminated, so it holds its memory itself.
+  // The kernel keeps running if its Worker is terminated, so the background work holds the slabs itself.
   return inBackground(arguments.Env(),
                       [kernel = unwrap<host::Kernel>(arguments[0]), words = wordsOf(arguments[1]),
                        slabs = unwrapAll(arguments[2])]() mutable { runCommands(*kernel, words.data()); });

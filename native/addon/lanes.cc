@@ -1,4 +1,5 @@
-// One scheduler's lanes, and the tracks on them.
+// The entry points that LaneClient calls: they open a scheduler's lanes, send them commands and read their
+// progress.
 #include <deque>
 #include <map>
 
@@ -8,13 +9,16 @@
 namespace execplace {
 namespace {
 
-// Calls the scheduler back: once, however many lanes ask before the event loop gets to it.
+// Calls the scheduler's onProgress callback on the event loop. Requests from any number of lanes are
+// coalesced into one call.
 struct ProgressNotifier : std::enable_shared_from_this<ProgressNotifier> {
   std::shared_ptr<EventLoopQueue> eventLoop;
   std::atomic<bool> isPosted{false};
-  // While the event loop looks for itself. It clears this before its last look, so nothing is missed.
+  // Set while the event loop polls for progress itself. It clears this before its last poll, so no progress
+  // is missed.
   std::atomic<bool> isMuted{false};
-  Napi::FunctionReference callback;  // the JavaScript thread's, which resets it before it lets the alarm go
+  // Only the JavaScript thread uses this, and resets it before another thread can destroy the notifier.
+  Napi::FunctionReference callback;
 
   void notify() {
     if (isMuted || isPosted.exchange(true)) return;
@@ -25,24 +29,28 @@ struct ProgressNotifier : std::enable_shared_from_this<ProgressNotifier> {
   }
 };
 
+// A stream timeline, with the lane and the issuer that serve its stream.
 struct TimelineBinding {
   std::shared_ptr<StreamTimeline> timeline = std::make_shared<StreamTimeline>();
   Lane* lane = nullptr;
   StreamIssuer* issuer = nullptr;
 };
 
+// One scheduler's lanes and stream timelines, by the ids that its LaneClient gave them.
 struct LaneSet {
   explicit LaneSet(const std::shared_ptr<ProgressNotifier>& notifier)
       : notifier(notifier), status([notifier] { notifier->notify(); }) {}
 
   std::shared_ptr<ProgressNotifier> notifier;
   LaneStatus status;
-  std::deque<TimelineBinding> bindings;        // never shrinks: commands point to the timelines
-  std::map<int, std::unique_ptr<Lane>> lanes;  // destroyed first
+  // This never shrinks, since wait commands hold the addresses of the timelines.
+  std::deque<TimelineBinding> bindings;
+  std::map<int, std::unique_ptr<Lane>> lanes;  // declared last, so the threads stop first
 };
 
-// The janitor must wait for a terminated Worker's lanes before it frees what their commands point to. This
-// hook runs before the finalizers of those handles.
+// The cleanup hook for a Worker that ends with its lanes open. Their commands point to slabs, graphs and
+// other objects, so the lanes must enter the release queue ahead of those. They do, since this hook runs
+// before the finalizers of the objects' handles.
 void stopLanesAtTeardown(void* data) {
   auto& held = *static_cast<std::shared_ptr<void>*>(data);
   LaneSet& laneSet = *static_cast<LaneSet*>(held.get());
@@ -125,7 +133,8 @@ Napi::Value readProgress(Arguments arguments) {
     *progress++ = static_cast<double>(binding.timeline->completed);
     *progress++ = static_cast<double>(binding.timeline->handedOver);
   }
-  // Read last: a lane reports an error before it moves on.
+  // The error is read after the positions. A lane reports an error before it advances its timeline, so a
+  // failed operation is never taken for a successful one.
   return Napi::Boolean::New(arguments.Env(), !laneSet.status.hasFailed(laneSet.status.generation()));
 }
 

@@ -39,14 +39,14 @@ Napi::Value view(Arguments arguments) {
   const napi_status status =
       napi_create_external_arraybuffer(env, reinterpret_cast<void*>(sizeOf(arguments[1])),
                                        sizeOf(arguments[2]), finalize, held.get(), &buffer);
-  // Node.js also finalizes a buffer that it refuses with an exception, and Napi::ArrayBuffer::New would then
-  // free the finalizer twice.
+  // When Node.js refuses a buffer with an exception, it still runs the finalizer. Napi::ArrayBuffer::New
+  // would then free the finalizer twice, which is why this uses the C call.
   if (status == napi_ok || env.IsExceptionPending()) std::ignore = held.release();
   NAPI_THROW_IF_FAILED(env, status, {});
   return {env, buffer};
 }
 
-// A view may keep a slab mapped for long, but need not keep it pinned.
+// Unpins each slab at once. A JavaScript view may keep a slab mapped for long, but does not need it pinned.
 Napi::Value freeSlabs(Arguments arguments) {
   return inBackground(arguments.Env(), [slabs = takeAll<Slab>(arguments[0])] {
     for (const auto& slab : slabs) slab->unpin();

@@ -36,7 +36,8 @@ Napi::Value deviceLimits(Arguments arguments) {
   return limits;
 }
 
-// Asked for on the thread that made the context, so that a failure leaves nothing behind.
+// A context and the properties that JavaScript is told. They are queried on the thread that made the context,
+// so that a failed query releases the context there and leaves nothing behind.
 struct ContextInfo {
   std::shared_ptr<Context> context;
   unsigned smCount = 0;
@@ -85,7 +86,7 @@ Napi::Value activate(Arguments arguments) {
   return arguments[1].As<Napi::Function>().Call({});
 }
 
-// Background threads stay out of the context until the handle is given up.
+// Keeps lanes and Python threads from making the context current, until the returned handle is released.
 Napi::Value reserve(Arguments arguments) {
   const Napi::Env env = arguments.Env();
   const auto context = unwrap<Context>(arguments[0]);
@@ -99,7 +100,8 @@ Napi::Value reserve(Arguments arguments) {
   return reservation;
 }
 
-// After a fault every call fails. These are among the cheapest, and wait for nothing.
+// After a kernel has faulted, every driver call fails. The calls here are among the cheapest, and wait for
+// nothing.
 void checkHealth(Arguments arguments) {
   const Activation active(unwrap<Context>(arguments[0])->primaryOrSelf());
   const CaptureExemption exemption;

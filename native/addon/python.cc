@@ -1,4 +1,5 @@
-// The interpreter, its threads, and what the two languages hold of each other.
+// The entry points that start Python, send requests to its threads, and keep each language's objects alive
+// for the other.
 #include "addon/thread_safe_promise.h"
 #include "python/claim.h"
 #include "python/interpreter.h"
@@ -16,10 +17,10 @@ Napi::Value startPython(Arguments arguments) {
       [](Napi::Env env, const std::string& executable) { return Napi::String::New(env, executable); });
 }
 
-// Its thread ends with the handle at the latest, as when a Worker is terminated.
+// The channel's thread ends when the handle is released, if not before. That covers a terminated Worker.
 Napi::Value openChannel(Arguments arguments) {
   const auto channel = python::openChannel();
-  // First, so that the thread has an owner if a later call throws.
+  // The handle is made first, so that the thread has an owner if a later call throws.
   const Handle handle = wrap(arguments.Env(), {channel.get(), [channel](void*) { channel->close([] {}); }});
   auto info = Napi::Object::New(arguments.Env());
   info["id"] = numberOf(static_cast<Callee*>(channel.get()));

@@ -1,4 +1,4 @@
-// NVTX ranges around what JavaScript does. The lanes mark their own.
+// NVTX ranges around what JavaScript does. Lanes push their own ranges, from kLabel commands.
 #include "addon/bridge.h"
 #include "nvtx/nvtx.h"
 

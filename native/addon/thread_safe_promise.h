@@ -6,8 +6,8 @@
 
 namespace execplace {
 
-// A promise of a string, which any thread may resolve, once. One that keeps the process alive must be
-// resolved, so make it after all that can throw.
+// A JavaScript promise of a string, which any thread may resolve, once. With kStaysAlive the process cannot
+// end until it is resolved, so construct it after everything that can throw.
 class ThreadSafePromise {
  public:
   enum class Process { kStaysAlive, kMayEnd };
@@ -17,14 +17,15 @@ class ThreadSafePromise {
     if (process_ == Process::kStaysAlive) eventLoop_->ref(env);
   }
 
-  // Only in the call that made the pledge.
+  // Valid only during the Node-API call that constructed this object.
   Napi::Value promise() const { return deferred_.Promise(); }
 
+  // Resolves the promise from any thread.
   void operator()(std::string text = {}) const {
     eventLoop_->post([*this, text = std::move(text)](Napi::Env env) { resolve(env, text); });
   }
 
-  // The same at once, on the JavaScript thread.
+  // Resolves the promise at once. Call it on the JavaScript thread.
   void resolve(Napi::Env env, const std::string& text = {}) const {
     if (process_ == Process::kStaysAlive) eventLoop_->unref(env);
     deferred_.Resolve(Napi::String::New(env, text));

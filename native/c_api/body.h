@@ -5,11 +5,11 @@
 
 namespace execplace {
 
-// Runs the request that src/bindings/c/body.ts wrote, on this thread, and gives the reply. The context is null at the
-// host, and otherwise current.
+// Calls a C body on this thread, and returns the reply. src/bindings/c/body.ts writes the request. `context`
+// is null at the host place, and must otherwise be current.
 std::string callBody(const std::string& request, const Context* context, cu::Stream stream);
 
-// Runs them on the lane.
+// The callee that runs C bodies, on the lane's own thread.
 Callee& cCallee();
 
 }  // namespace execplace

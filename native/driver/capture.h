@@ -4,10 +4,11 @@
 
 namespace execplace {
 
-// What a function enqueued on a stream, as a graph and not as work.
+// Captures what a function enqueues on a stream as a graph, without running it.
 class Capture {
  public:
-  // Only this thread is barred from the calls that a capture cannot bear, so other libraries go on.
+  // The capture is thread-local, so only this thread is barred from the calls that a capture forbids, and
+  // other libraries' threads carry on.
   template <class Enqueue>
   Capture(cu::Stream stream, Enqueue enqueue) {
     driver().cuStreamBeginCapture(stream, cu::kCaptureThreadLocal);

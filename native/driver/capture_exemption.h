@@ -5,8 +5,8 @@
 namespace execplace {
 
 // Lets this thread allocate, free, poll and wait while another library captures a stream. In CUDA's default
-// mode a capture bars every thread from such calls, and one that is made fails and spoils the capture too.
-// Ours never concern the captured stream.
+// mode a capture bars every thread from such calls: the call fails, and invalidates the capture too. The
+// relaxed mode is safe here, since our calls never involve the captured stream.
 class CaptureExemption {
  public:
   CaptureExemption() : isExempt_(exchange()) {}

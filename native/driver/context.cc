@@ -14,7 +14,8 @@ struct Registry {
   std::map<uint64_t, std::weak_ptr<Context>> byId;
   std::map<int, std::shared_ptr<Context>> primaries;
 
-  // Held while an unknown context, which may be green, is current. Taken before `mutex`, never after.
+  // Held while an unknown context is made current to query it. The context may be green, and no ContextLock
+  // guards it yet. Taken before `mutex`, never after.
   std::mutex probing;
 };
 
@@ -77,7 +78,8 @@ std::shared_ptr<Context> Context::borrow(cu::Context handle) {
     driver().cuCtxGetDevice(&context->device_);
     if (driver().cuStreamGetGreenCtx.isPresent()) driver().cuStreamGetGreenCtx(nullptr, &context->green_);
   }
-  // Retaining an inactive primary context would create it, and the handle cannot be that one.
+  // The handle may be the device's primary context, so that is registered first. An inactive primary context
+  // is left alone: retaining it would create it, and a live handle cannot be that one.
   if (context->green_ || hasPrimary(context->device_)) {
     auto devicePrimary = primary(context->device_);
     if (context->green_) context->primary_ = std::move(devicePrimary);
@@ -143,8 +145,9 @@ Activation::Activation(cu::Context handle, ContextLock::Guard guard) : guard_(st
   driver().cuCtxPushCurrent(handle);
 }
 
-// The user's code may have left the stack unbalanced, so this pops until the caller's context is on top. If
-// that never comes, the code has popped ours itself, and what came off here goes back.
+// The user's code may have left the context stack unbalanced, so this pops until the caller's context is on
+// top. If that never happens, the code has already popped our context itself, and all that was popped here is
+// pushed back.
 Activation::~Activation() {
   std::vector<cu::Context> popped;
   for (cu::Context top = nullptr; driver().cuCtxPopCurrent.attemptTwice(&top) == cu::kSuccess && top;) {

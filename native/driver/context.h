@@ -16,11 +16,12 @@ class Context {
   // Retains the device's primary context for the life of the process, since others may hold memory in it.
   static std::shared_ptr<Context> primary(int device);
 
-  // Refuses a destroyed handle. One that we already know gives the same object.
+  // Wraps a context that someone else owns, and refuses a destroyed one. A context that is already known
+  // gives the same object.
   static std::shared_ptr<Context> borrow(cu::Context handle);
   static std::shared_ptr<Context> borrow(cu::GreenContext handle);
 
-  // An owned green context on these SMs. It keeps `origin` alive.
+  // Creates and owns a green context on these SMs. The context keeps `partition` alive.
   static std::shared_ptr<Context> createGreen(cu::Resource sms, int device, std::shared_ptr<void> partition);
 
   Context(cu::Context handle, uint64_t id);
@@ -46,8 +47,8 @@ class Context {
   int maxUrgency() const;
 
   std::atomic<int> openPartitions{0};
-  mutable ContextLock activationLock;  // it matters only to a green context
-  mutable DeviceClock clock;           // a green context uses its home's
+  mutable ContextLock activationLock;  // used only for a green context
+  mutable DeviceClock clock;           // a green context uses its primary context's
 
  private:
   cu::Context handle_;
@@ -56,13 +57,13 @@ class Context {
   bool isPrimary_ = false;
   cu::GreenContext green_ = nullptr;
   std::shared_ptr<Context> primary_;
-  std::shared_ptr<void> partition_;  // set only where we own green_
+  std::shared_ptr<void> partition_;  // set only if this object owns green_
 };
 
-// Makes a context current on this thread, and gives the thread its own back afterwards.
+// Makes a context current on this thread for a scope, and restores the previous one afterwards.
 class Activation {
  public:
-  // At a green context it waits for its turn, unless the thread has one.
+  // For a green context this waits for the context's lock, unless the thread holds it already.
   explicit Activation(const Context& context)
       : Activation(context.handle(),
                    context.green() ? context.activationLock.acquire() : ContextLock::noGuard()) {}
@@ -76,7 +77,8 @@ class Activation {
   cu::Context previous_ = nullptr;
 };
 
-// For destructors: runs `release` under the context's home. A dead context took its handles with it.
+// For destructors: runs `release` with the context's primaryOrSelf() current. It does nothing if the context
+// is destroyed, since its handles went with it.
 template <class Release>
 void releaseIn(const Context& context, Release release) noexcept {
   if (!context.isAlive() || driver().cuCtxPushCurrent.attemptTwice(context.primaryOrSelf().handle())) return;

@@ -9,14 +9,16 @@
 namespace execplace {
 namespace {
 
-// Held along with every turn that was waited for. Otherwise two threads that nest their turns in opposite
-// orders would deadlock. Never destroyed: threads may still use it while the process exits.
+// A thread holds this for as long as it holds any context lock from acquire(). Otherwise two threads that
+// nest two contexts in opposite orders would deadlock. Never destroyed: threads may still use it while the
+// process exits.
 std::recursive_timed_mutex& lockOrderMutex() {
   static auto* const instance = new std::recursive_timed_mutex;
   return *instance;
 }
 
-// A thread that exits the process during its turn goes on to join the Workers that wait for it.
+// Waits in short steps, and gives up once the process is exiting. A thread that calls exit while it holds the
+// lock goes on to join the Workers, and would deadlock with one that waits for the lock.
 template <class TryFor>
 void keepTrying(TryFor tryFor) {
   while (!tryFor(std::chrono::milliseconds(10))) {

@@ -1,7 +1,8 @@
-// cuda.h allows a green context to be current on one thread at a time. This says whose turn it is.
+// cuda.h allows a green context to be current on only one thread at a time. This lock enforces that.
 //
-// A JavaScript thread waits for its turn, and may nest turns. A background thread, which runs bodies in C or
-// Python, has one turn at a time and gives way to reservations. So the event loop need not wait for one.
+// A JavaScript thread blocks in acquire(), which is reentrant. A background thread, which runs bodies in C or
+// Python, uses tryAcquire(), holds one lock at a time, and gives way to reservations. So the event loop can
+// reserve the lock first, and need not block behind such a body.
 #pragma once
 
 #include <condition_variable>
@@ -17,18 +18,18 @@ namespace execplace {
 
 class ContextLock {
  public:
-  // Lasts until it is destroyed. The tenancy must outlive it.
+  // Holds the lock until it is destroyed. The lock must outlive it.
   using Guard = std::unique_ptr<ContextLock, void (*)(ContextLock*)>;
 
   static Guard noGuard() { return {nullptr, nullptr}; }
 
   Guard acquire();
 
-  // For background threads. If it gives no turn, `waiter` rings when it is worth asking again.
+  // For background threads. If it returns an empty guard, `waiter` is rung when the caller should try again.
   Guard tryAcquire(const std::shared_ptr<Doorbell>& waiter);
 
-  // Keeps background threads out until unreserve(). If one is inside, this returns false and calls `onVacant`
-  // when it has left.
+  // Keeps background threads from acquiring the lock until unreserve(). If one holds it now, this returns
+  // false, and calls `onReleased` when that thread has released it.
   bool reserve(std::function<void()> onReleased);
   void unreserve();
 

@@ -7,10 +7,10 @@
 namespace execplace {
 namespace {
 
-// The driver's answer is a float, which up to here is good to 30 ns.
+// The anchor is renewed at this age. cuEventElapsedTime gives a float, which up to here is good to 30 ns.
 constexpr double kMaxAnchorAgeMs = 500;
 
-// Only events that are read late need the earlier ones.
+// Old corrections are needed only for events that are read late.
 constexpr size_t kMaxCorrections = 256;
 
 }  // namespace

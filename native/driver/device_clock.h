@@ -1,4 +1,4 @@
-// Tells the times of timing events on the host's steady clock, in milliseconds.
+// Converts the times of timing events to the host's steady clock, in milliseconds.
 #pragma once
 
 #include <deque>
@@ -13,18 +13,21 @@ double steadyNow();
 
 // The driver gives only the time between two events, so one event is kept as the anchor for the others.
 //
-// Nothing is run to calibrate it. Each event is known to lie between two times of the host's, and the clock
-// is corrected whenever it says otherwise, which also follows the drift. A correction holds only from that
-// event on, so all events keep the order that they had on the GPU, whichever lanes read them and when.
+// Nothing is run to calibrate the clock. Each event is known to lie between two host times, and the clock is
+// corrected whenever it puts an event outside them, which also follows the drift. A correction applies only
+// from that event on, so all events keep the order that they had on the GPU, whichever lanes read them and
+// when.
 //
-// A context and its green contexts share one clock, as they do events. Every call needs that context current.
+// A context and its green contexts share one clock, as they share events. Every call needs that context
+// current.
 class DeviceClock {
  public:
-  // For a complete event, which cannot have been reached before `earliest`. The clock may keep the event as
-  // its anchor, and then sets it to null.
+  // Returns the host time of a completed event, which is known to be no earlier than `earliest`. The clock
+  // may keep the event as its anchor, and then sets `event` to null.
   double read(cu::Event& event, double earliest, const void* reader);
 
-  // Gives back the anchor if this reader recorded it, so that no event outlives its stream. Otherwise null.
+  // Gives the anchor event back if this reader recorded it, so that no event outlives its stream. Otherwise
+  // returns null.
   cu::Event takeAnchor(const void* reader);
 
  private:
@@ -40,7 +43,7 @@ class DeviceClock {
   std::mutex mutex_;
   cu::Event anchor_ = nullptr;
   const void* anchorReader_ = nullptr;
-  double anchorTime_ = 0;  // the device's
+  double anchorTime_ = 0;  // on the device's time scale
   std::deque<Instant> corrections_;
   Instant latest_{};
 };

@@ -35,8 +35,8 @@ std::string simulatorPath() {
   return path.substr(0, path.rfind('/') + 1) + "libexecplace_simulator.so";
 }
 
-// Must come before cuInit. It asks for the most hardware queues, unless the user has chosen or another
-// library has opened the driver, and returns how many each context will have.
+// Asks for the maximum number of hardware queues, unless the user has chosen a number or another library has
+// initialized the driver. Returns how many each context will have. It must be called before cuInit.
 int configureQueueCount(const cu::Driver& table) {
   constexpr const char* kVariable = "CUDA_DEVICE_MAX_CONNECTIONS";
   constexpr int kDefaultQueues = 8;
@@ -78,7 +78,7 @@ std::variant<cu::Driver, Error> open() {
   }
   table.cuDriverGetVersion.attempt(&table.version);
 
-  // Exit handlers run in reverse, so this one stops our threads before the driver takes itself apart.
+  // Exit handlers run in reverse order, so this one stops our threads before the driver shuts down.
   std::atexit(ExitGate::close);
   return table;
 }

@@ -8,7 +8,7 @@
 
 namespace execplace {
 
-// Whether a kernel has faulted. Every later call on the device gives the same result.
+// Whether the result means that a kernel has faulted. Every later call on the device gives the same result.
 bool isFault(cu::Result result);
 
 Error driverError(const char* call, cu::Result result);
@@ -25,12 +25,13 @@ struct Call<cu::Result(Parameters...)> {
 
   bool isPresent() const { return address != nullptr; }
 
-  // For destructors, and for calls whose failure is an answer.
+  // Returns the result and never throws. For destructors, and for calls whose failure the caller expects.
   cu::Result attempt(Parameters... arguments) const noexcept {
     return isPresent() ? address(arguments...) : cu::kNotSupported;
   }
 
-  // For a call whose failure would strand other things, with nobody to tell. It gets a second try.
+  // Tries a second time if the first fails. For a call whose failure would leak resources or leave the wrong
+  // context current, where there is nobody to report it to.
   cu::Result attemptTwice(Parameters... arguments) const noexcept {
     return attempt(arguments...) == cu::kSuccess ? cu::kSuccess : attempt(arguments...);
   }
@@ -49,8 +50,8 @@ namespace cu {
 struct Driver {
   EXECPLACE_DRIVER_CALLS(EXECPLACE_DECLARE_CALL)
   int version = 0;
-  int queues = 0;             // of each context
-  void* simulator = nullptr;  // its library, which answers for NVRTC too
+  int queues = 0;             // hardware queues in each context
+  void* simulator = nullptr;  // the simulator's library, which provides NVRTC too; null on a real driver
 };
 
 struct Nvrtc {

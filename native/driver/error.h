@@ -6,8 +6,9 @@
 
 namespace execplace {
 
-// Becomes an ExecPlaceError with the same code. Copies cross threads, and std::runtime_error would count
-// them inside the C++ library, where TSan cannot see it.
+// Becomes an ExecPlaceError with the same code. It does not derive from std::runtime_error, because copies
+// cross threads, and that class counts references to its message inside the C++ library, where TSan cannot
+// see them.
 class Error : public std::exception {
  public:
   Error(const char* code, const std::string& message)

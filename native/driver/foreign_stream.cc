@@ -5,7 +5,7 @@
 namespace execplace {
 namespace {
 
-// An event would draw the other stream into the capture.
+// Ordering a stream against one that is being captured would draw it into the capture.
 void requireNotCapturing(cu::Stream stream) {
   int status = 0;
   const auto& query = driver().cuStreamIsCapturing;
@@ -35,7 +35,7 @@ void orderStreams(cu::Stream earlier, cu::Stream later, const Context& defaults)
   requireNotCapturing(earlier);
   cu::Event handle = nullptr;
   driver().cuEventCreate(&handle, cu::kEventDisableTiming);
-  // A wait that has been issued outlives its event.
+  // The event may be destroyed as soon as the wait has been issued.
   const std::shared_ptr<CUevent_st> event(handle,
                                           [](cu::Event own) { driver().cuEventDestroy.attempt(own); });
   driver().cuEventRecord(handle, earlier);

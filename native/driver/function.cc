@@ -19,7 +19,8 @@ std::vector<size_t> parameterSizesOf(cu::Kernel kernel) {
 }  // namespace
 
 Library::Library(std::string image, const std::string& name) {
-  // The driver is given no length: PTX must end in a NUL, and a stub of a header must not be overrun.
+  // The driver is not told the image's length, so the image is padded: PTX must end in a NUL, and a truncated
+  // header must not make the driver read past the buffer.
   image.append(64, '\0');
   const CaptureExemption exemption;
   try {

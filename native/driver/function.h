@@ -23,7 +23,8 @@ class Library {
   cu::Kernel kernel() const { return kernel_; }
 
  private:
-  // The driver writes to the log and to the options' values, and may put off compiling PTX until it is used.
+  // These are members because the driver writes to the log and to the options' values, and may put off
+  // compiling PTX until the kernel is used.
   std::array<char, 8192> log_{};
   std::array<int, 2> options_{cu::kJitErrorLog, cu::kJitErrorLogBytes};
   std::array<void*, 2> values_{log_.data(), reinterpret_cast<void*>(log_.size() - 1)};
@@ -38,7 +39,7 @@ struct Function {
   std::optional<std::vector<size_t>> parameterSizes;  // unknown before CUDA 12.4
 };
 
-// Loads the kernel in full, so that its first launch does not. Waits for the device's running kernels.
+// Loads the kernel fully, so that its first launch does not have to. Waits for the device's running kernels.
 Function loadFunction(const Library& library, const Context& context);
 
 }  // namespace execplace

@@ -1,4 +1,4 @@
-// What can be found out about a raw handle or address from another library, short of trusting it.
+// Checks on raw handles and addresses from other libraries, made before they are trusted.
 #pragma once
 
 #include <sys/mman.h>
@@ -25,7 +25,7 @@ inline void requireMapped(const void* handle, const char* kind) {
   if (!isMapped(reinterpret_cast<uintptr_t>(handle))) throw notLive(kind, "nothing is mapped at its address");
 }
 
-// A driver call whose failure is the handle's fault.
+// Makes a driver call that fails only if the handle is bad, and reports a failure as an invalid argument.
 template <class Signature, class... Arguments>
 void probe(const char* kind, const Call<Signature>& call, Arguments... arguments) {
   try {

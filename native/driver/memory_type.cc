@@ -15,7 +15,7 @@ MemoryDescription describeMemory(uintptr_t address) {
   std::array attributes{cu::kPointerMemoryType, cu::kPointerIsManaged, cu::kPointerDeviceOrdinal,
                         cu::kPointerRangeStart, cu::kPointerRangeSize};
   std::array<void*, attributes.size()> values{&type, &isManaged, &device, &start, &size};
-  // The singular cuPointerGetAttribute calls ordinary memory an error.
+  // The singular cuPointerGetAttribute would fail for ordinary host memory.
   if (address != 0)
     driver().cuPointerGetAttributes(attributes.size(), attributes.data(), values.data(), address);
   if (type != cu::kMemoryTypeDevice && type != cu::kMemoryTypeHost) return {"non-cuda", 0, 0};

@@ -54,8 +54,8 @@ const cu::Nvrtc& nvrtc() {
   return table;
 }
 
-// COMPILE_FAILED is remembered for the source, so it is not for a cause that may pass. The driver's
-// kNotSupported stands for a missing call, or for source that the simulator cannot run.
+// TypeScript caches a COMPILE_FAILED for its source, so a transient failure must get another code. The
+// driver's kNotSupported stands for a missing call, or for source that the simulator cannot run.
 const char* codeOf(cu::Result result) {
   if (result == cu::kNvrtcOutOfMemory) return "OUT_OF_MEMORY";
   return result == cu::kNotSupported ? "UNSUPPORTED" : "COMPILE_FAILED";
@@ -122,8 +122,8 @@ Compiled compileWithNvrtc(const KernelSource& source, int capability) {
     headerTexts.push_back(text.c_str());
   }
 
-  // Before 12.9 NVRTC refuses a second architecture. Since then, a virtual one after a real one gives a cubin
-  // for the virtual one's GPU.
+  // The architecture is added only if the user's options name none. Before 12.9 NVRTC refuses a second one.
+  // Since then, a virtual one after a real one gives a cubin for the virtual one's GPU.
   std::string architecture;
   std::vector<const char*> options;
   if (std::ranges::none_of(source.options, namesArchitecture)) {

@@ -7,12 +7,13 @@
 namespace execplace {
 
 struct Compiled {
-  std::string cubin;  // a virtual architecture has none, and then this is the PTX too
+  std::string cubin;  // holds the PTX for a virtual architecture, which gives no cubin
   std::string ptx;
   std::string loweredName;
 };
 
-// As the driver gives its own, such as 12040. Throws UNSUPPORTED, with the remedy, if there is no NVRTC.
+// The version in the driver's format, such as 12040. Throws UNSUPPORTED, with the remedy, if there is no
+// NVRTC.
 int versionOfNvrtc();
 
 // Compiles for a compute capability such as 90. Throws COMPILE_FAILED with the log.

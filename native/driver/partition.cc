@@ -19,7 +19,7 @@ std::optional<SmSplit> splitOff(const cu::Resource& from, unsigned count) {
   if (outcome == cu::kInvalidResources) return std::nullopt;
   if (outcome != cu::kSuccess) throw driverError(split.name, outcome);
   if (groups == 0) return std::nullopt;
-  // Only its type may be read of a resource that is empty.
+  // If nothing is left, only the type of the remainder is valid.
   if (result.left.type != cu::kResourceTypeSm) result.left = {};
   return result;
 }
@@ -49,7 +49,8 @@ std::vector<std::shared_ptr<Context>> Partition::createContexts(const std::share
   for (size_t i = 0; i < sizes.size(); ++i) {
     if (sizes[i] == kRest) continue;
 
-    // One call gives only equal groups, and what it leaves can be cut again only by way of a green context.
+    // One split gives only equal groups, and its remainder can be split again only once it is the SMs of a
+    // green context. So an intermediate context is made of the remainder.
     if (hasSplit && left.smCount > 0) left = intermediates.emplace_back(create(left))->sms();
     const auto next = splitOff(left, sizes[i]);
     if (!next) {

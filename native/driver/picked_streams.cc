@@ -7,7 +7,7 @@
 namespace execplace {
 namespace {
 
-// For each urgency.
+// The limit for each urgency.
 constexpr int kMaxStreams = 4;
 
 }  // namespace

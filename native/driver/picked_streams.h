@@ -1,5 +1,5 @@
-// The streams that a place hands out in turn. Every thread and the C API share them, and no scheduler uses
-// them.
+// The streams that a place's pickStream hands out round-robin. Every thread and the C API share them, and no
+// scheduler uses them.
 #pragma once
 
 #include <map>
@@ -24,7 +24,7 @@ class PickedStreams {
   // A priority beyond the driver's range counts as the nearest.
   cu::Stream pick(int priority);
 
-  // Waits for the work that they have now.
+  // Waits for the work that is on the streams now.
   void synchronize();
 
  private:

@@ -1,8 +1,8 @@
 // A context's hardware queues.
 //
-// The driver gives a stream a queue for as long as it has work, and so it does each branch of a graph. Once
-// they run out, a stream waits behind whichever one it has to share with, whatever their partitions and
-// priorities. Copies have a set of queues of their own.
+// The driver gives a stream a queue for as long as it has work, and likewise each branch of a graph. Once the
+// queues run out, a stream shares one and waits behind the other stream's work, whatever their partitions and
+// priorities. Copies have a separate set of queues.
 #pragma once
 
 #include <memory>
@@ -11,14 +11,15 @@
 
 namespace execplace {
 
-// An equal share of one set of queues. All claims in the process count, and green contexts use their home's.
+// A claim to an equal share of one set of queues. All claims in the process count, and green contexts share
+// the queues of their primary context.
 class QueueClaim {
  public:
   enum class Set : uint8_t { kCompute, kCopy };
 
   QueueClaim(const Context& context, Set set);
 
-  // At least 1. The only claimant can hold nobody else up, so it gets any number.
+  // The number of queues, at least 1. A sole claimant can hold nobody else up, so its share is unlimited.
   int share() const;
 
  private:

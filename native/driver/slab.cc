@@ -18,7 +18,8 @@ Slab::Slab(size_t bytes, int device, bool managed) : bytes_(bytes), allocatedIn_
   const CaptureExemption exemption;
   cu::Address address = 0;
   if (managed) {
-    // Without this, the host crashes if it touches any managed memory while any kernel runs.
+    // Without concurrent managed access, the host crashes if it touches any managed memory while any kernel
+    // runs.
     if (!deviceAttribute(cu::kConcurrentManagedAccess, device)) {
       throw Error("UNSUPPORTED",
                   "Device " + std::to_string(device) +
@@ -36,7 +37,8 @@ Slab::~Slab() {
     releaseIn(*allocatedIn_, [this] { driver().cuMemFree.attempt(address_); });
   } else if (!isBorrowed()) {
     unpin();
-    // The driver would refuse to pin whatever was mapped here next.
+    // Memory that is still registered is leaked, since the driver would refuse to pin whatever was mapped at
+    // its address next.
     if (!isStillRegistered_) munmap(reinterpret_cast<void*>(address_), bytes_);
   }
 }

@@ -14,7 +14,8 @@ class Slab {
   // Host memory. It needs no driver until it is pinned.
   explicit Slab(size_t bytes);
   Slab(size_t bytes, int device, bool managed);
-  // Another library's memory, which is never pinned, unpinned or freed here. The keeper may be null.
+  // Another library's memory, which is never pinned, unpinned or freed here. The slab keeps `owner` alive,
+  // if there is one.
   Slab(uintptr_t address, std::shared_ptr<void> owner)
       : address_(address), bytes_(0), owner_(std::move(owner)) {}
 
@@ -40,7 +41,7 @@ class Slab {
   std::shared_ptr<Context> allocatedIn_;
   std::shared_ptr<Context> pinnedIn_;
   std::atomic<bool> isPinned_{false};
-  bool isStillRegistered_ = false;  // still registered, since the driver refused to unpin it
+  bool isStillRegistered_ = false;  // the driver refused to unpin it
   std::mutex pinning_;
 };
 

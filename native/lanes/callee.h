@@ -1,4 +1,4 @@
-// What runs task bodies that are not JavaScript.
+// The interface through which a lane calls task bodies that are written in C or Python.
 #pragma once
 
 #include <functional>
@@ -10,24 +10,26 @@
 
 namespace execplace {
 
-// One call of a body. What the request and the reply say is between the callee and the TypeScript that uses
-// it.
+// One call of a body, or another request to a Python thread. The lane does not read the request or the reply:
+// their format is agreed between the callee and its TypeScript side in src/bindings.
 struct BodyCall {
   std::string request;
-  // The callee's alone until it replies. Null at the host.
+  // Only the callee may use this stream until it replies. Null if the call has no stream, as at the host
+  // place.
   std::shared_ptr<Stream> stream;
-  // Called once, on any thread.
+  // The callee calls this once, on any thread.
   std::function<void(std::string)> reply;
 };
 
-// The reply that all callees have in common.
+// The one form of reply that all callees share: the call failed, for this reason.
 inline std::string failureReply(const std::string& reason) { return "!" + reason; }
 
 class Callee {
  public:
   virtual ~Callee() = default;
 
-  // Called on a lane, so it does not wait. If it returns false, `lane` rings when it is worth asking again.
+  // Runs or queues the call. A lane calls this, so it must not wait for its thread or context to be free.
+  // If it returns false the call was not taken, and `lane` is rung when the lane should try again.
   virtual bool tryCall(BodyCall& bodyCall, const std::shared_ptr<Doorbell>& lane) = 0;
 };
 

@@ -8,8 +8,8 @@
 
 namespace execplace {
 
-// From kLaunch on, each is an operation: it takes the next position on its stream. The rest prepare for one.
-// kNode and kEmbed occur only in the description of a graph.
+// Each opcode from kLaunch on is an operation: it takes the next position on its stream timeline. The earlier
+// ones prepare for an operation. kNode and kEmbed occur only in the description of a graph.
 enum class Opcode : uint8_t {
   kWait,
   kPin,
@@ -26,6 +26,7 @@ enum class Opcode : uint8_t {
   kCall
 };
 
+// Reads one command: a header word, and then operands that are consumed in order.
 class Command {
  public:
   explicit Command(uint32_t* words) : header_(*words), next_(words + 1) {}
@@ -33,7 +34,9 @@ class Command {
   Opcode opcode() const { return static_cast<Opcode>(header_ & 0x7f); }
   bool isOperation() const { return opcode() >= Opcode::kLaunch; }
   bool isTimed() const { return (header_ & 0x80) != 0; }
+  // Whether an event is recorded after the operation.
   bool records() const { return (header_ & 0x100) != 0; }
+  // Whether the lane polls that event, to learn that the operation has completed.
   bool isWatched() const { return (header_ & 0x200) != 0; }
   size_t length() const { return header_ >> 10; }
 
@@ -45,7 +48,7 @@ class Command {
     return low | uint64_t{word()} << 32;
   }
 
-  // Its length in bytes, and those. It is a command's last operand.
+  // Reads a length in bytes and then the text. Text is always a command's last operand.
   std::string text() {
     const size_t bytes = word();
     return {reinterpret_cast<const char*>(next_), bytes};
@@ -78,7 +81,7 @@ class LaunchConfig {
     for (uint32_t& offset : offsets_) offset = select.word();
   }
 
-  // One pointer for each parameter, into a launch's arguments.
+  // Builds cuLaunchKernel's table of parameter pointers, into the argument words of a launch.
   void** pointersInto(uint32_t* words) {
     arguments_.clear();
     for (const uint32_t offset : offsets_) arguments_.push_back(words + offset);

@@ -8,7 +8,8 @@
 namespace execplace {
 namespace {
 
-// About 80 µs on PCIe 5. Two of these keep 98% of the rate of one large copy, and two of half the size 94%.
+// A chunk takes about 80 µs on PCIe 5. With two in flight a stream keeps 98% of the rate of one large copy,
+// and with two of half this size 94%.
 constexpr size_t kChunkBytes = size_t{4} << 20;
 
 constexpr int kUrgencyLevels = 8;
@@ -17,9 +18,10 @@ size_t indexOf(CopyDirection direction) { return static_cast<size_t>(direction);
 
 }  // namespace
 
+// The counters that all the tenants of one device share.
 struct CopyTenant::DeviceTraffic {
   std::atomic<int> tenants{0};
-  // The streams with an unfinished copy, by route and urgency.
+  // The number of streams with an unfinished copy, by direction and urgency.
   std::array<std::array<std::atomic<int>, kUrgencyLevels>, 2> copying{};
 };
 
@@ -71,12 +73,13 @@ bool CopyPacer::issue(uint64_t position, const Copy& copy) {
 
 void CopyPacer::endChunk() {
   bytesInChunk_ = 0;
-  // It is kept first, so that it goes back to the pool even if it cannot be recorded.
+  // The event is stored before it is recorded, so that it returns to the pool even if recording fails.
   chunks_.push_back(events_.take());
   driver().cuEventRecord(*chunks_.back(), stream_);
 }
 
-// A failed query ends the piece too. It is for the stream's own watches to report what went wrong.
+// A failed query counts as the end of the chunk. The error is left for the StreamIssuer to report, when it
+// polls its own events.
 bool CopyPacer::poll(uint64_t completed) {
   retire(completed);
   const size_t before = chunks_.size();

@@ -1,8 +1,8 @@
-// Keeps one stream's copies from taking a copy engine for themselves.
+// Splits one stream's host-device copies into chunks, so that they do not monopolize a copy engine.
 //
-// An engine stays with a stream for as long as that has copies queued, whatever the priorities. So a stream
-// gets only two pieces at a time, which keeps the engine busy, and only one while a rival has a copy to make,
-// which leaves the engine a moment to change over.
+// A copy engine stays with a stream for as long as that stream has copies queued, whatever the priorities. So
+// while the device has other tenants, a stream has at most two chunks in flight, which keeps the engine busy.
+// While another tenant has a copy to make it has only one, which leaves the engine a gap in which to switch.
 #pragma once
 
 #include <array>
@@ -14,10 +14,11 @@
 
 namespace execplace {
 
-// Each way across the bus has engines of its own. The other copies are not paced.
+// Uploads and downloads have separate copy engines. Other copies are not paced.
 enum class CopyDirection : uint8_t { kUpload, kDownload, kOther };
 
-// One lane's streams of one urgency, as one of a device's users. All of the process's count.
+// A tenant as copy pacing counts it: the streams of one lane that have the same urgency. The counts are per
+// device, and cover every scheduler and Worker in the process.
 class CopyTenant {
  public:
   CopyTenant(int device, int urgency);
@@ -26,7 +27,7 @@ class CopyTenant {
   CopyTenant& operator=(const CopyTenant&) = delete;
 
   bool isAlone() const;
-  // Whether another party, no less urgent, has an unfinished copy.
+  // Whether another tenant of the same or a higher urgency has an unfinished copy in this direction.
   bool isContended(CopyDirection direction) const;
   void countCopying(CopyDirection direction, int change);
 
@@ -36,7 +37,7 @@ class CopyTenant {
 
   DeviceTraffic& traffic_;
   size_t level_;
-  std::array<int, 2> copying_{};
+  std::array<int, 2> copying_{};  // the number of this tenant's streams with an unfinished copy, by direction
 };
 
 class CopyPacer {
@@ -51,14 +52,14 @@ class CopyPacer {
     CopyDirection direction;
   };
 
-  // Issues what it may of the operation at `position`. Call it again until it returns true.
+  // Issues as much of the copy at `position` as pacing allows. Call it again until it returns true.
   bool issue(uint64_t position, const Copy& copy);
 
-  // The position of the latest copy that it has begun.
+  // The position of the latest copy that was started.
   uint64_t position() const { return position_; }
   bool isWatching() const { return !chunks_.empty(); }
 
-  // Returns whether a piece has ended.
+  // Polls the chunks in flight, and returns whether any has finished. `completed` is the stream's progress.
   bool poll(uint64_t completed);
   void finish();
 
@@ -70,10 +71,10 @@ class CopyPacer {
   std::shared_ptr<CopyTenant> tenant_;
   EventPool& events_;
   uint64_t position_ = 0;
-  size_t sent_ = 0;                   // of that copy
-  size_t bytesInChunk_ = 0;           // small copies add up to a piece
-  std::deque<Event> chunks_;          // in flight
-  std::array<uint64_t, 2> latest_{};  // by route, the position of the last unfinished copy, or 0
+  size_t sent_ = 0;                   // bytes issued of the copy at position_
+  size_t bytesInChunk_ = 0;           // issued since the last chunk ended; small copies add up to one chunk
+  std::deque<Event> chunks_;          // the event after each chunk in flight
+  std::array<uint64_t, 2> latest_{};  // by direction, the position of the last unfinished copy, or 0
 };
 
 }  // namespace execplace

@@ -9,14 +9,15 @@
 
 namespace execplace {
 
-// Another lane holds a reference for as long as it takes to issue a wait.
+// An event is shared, so that another lane can hold it for as long as it takes to issue a wait for it.
 using Event = std::shared_ptr<const cu::Event>;
 
-// One lane's events. Every call needs that lane's context current.
+// One lane's reusable events. Every call needs that lane's context current.
 class EventPool {
  public:
   Event take() {
-    // A wait binds to an event's latest record, so an event is not recorded again until its waits are issued.
+    // A stream wait binds to the event's latest record. So an event is not reused while another lane still
+    // holds it to issue a wait.
     if (!spare_.empty() && isUnshared(spare_.front())) {
       Event event = std::move(spare_.front());
       spare_.pop_front();

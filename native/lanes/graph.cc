@@ -86,8 +86,8 @@ void Graph::build(Shape shape) {
   if (waiter_) waiter_->ring();
 }
 
-// CUDA requires one context of the handle, the conditional node, its body and the kernels that set the value.
-// The handle needs no default, since the first node sets the value in every launch.
+// CUDA requires the conditional handle, the conditional node, its body and the kernels that set the value to
+// be in one context. The handle needs no default value, since the first node sets it in every launch.
 void Graph::addLoop() {
   Node& first = nodes_.front();
   cu::ConditionalNode loop{};
@@ -127,7 +127,8 @@ void Graph::add(Node& node, cu::Graph graph) {
   }
 }
 
-// The node's context decides its SMs. With a CUfunction that would be the current one, also in each patch.
+// The node names a CUkernel and a context, and that context decides its SMs. With a CUfunction the current
+// context would decide them, when the node is added and again in each patch.
 cu::KernelNode Graph::describeKernel(Node& node, uint32_t* arguments) {
   cu::KernelNode kernel{};
   kernel.kernel = static_cast<const Library*>(node.code)->kernel();
@@ -156,7 +157,8 @@ bool Graph::isBuilding(const std::shared_ptr<Doorbell>& waiter) {
 }
 
 void Graph::launch(cu::Stream stream, uint32_t* arguments) {
-  // Launches may be sent while the graph is being built, if they can all run on this stream instead.
+  // TypeScript may send a launch before it knows that the build succeeded, provided that all nodes can run on
+  // this stream. If the build failed, they are launched here one by one.
   if (state_ != State::kBuilt) {
     for (Node& node : nodes_) {
       launchKernel(node.config, arguments, stream);
@@ -173,7 +175,8 @@ void Graph::launch(cu::Stream stream, uint32_t* arguments) {
   driver().cuGraphLaunch(executable_, stream);
 }
 
-// It affects later launches only, so the earlier ones may still be running.
+// Updates a node's arguments if they differ from the last launch's. A patch affects only later launches, so
+// earlier ones may still be running.
 void Graph::patch(Node& node, uint32_t* arguments) {
   if (std::equal(arguments, arguments + node.words, node.operands)) return;
   const cu::KernelNode kernel = describeKernel(node, arguments);

@@ -1,4 +1,4 @@
-// A CUDA graph, made from commands on a thread of its own and then launched by one lane.
+// A CUDA graph that is built from commands on a background thread, and then launched by one lane.
 #pragma once
 
 #include <atomic>
@@ -30,13 +30,14 @@ class Graph {
 
   State state() const { return state_; }
 
-  // Throws what kept it from being built.
+  // Waits for the build, and throws its error if it failed.
   void awaitBuild();
 
-  // If so, `waiter` rings when that changes.
+  // Whether the build is still running. If it is, `waiter` is rung when it ends.
   bool isBuilding(const std::shared_ptr<Doorbell>& waiter);
 
-  // `arguments` has those of all nodes, end to end, which must then be kernels. Null keeps the last ones.
+  // `arguments` holds the new arguments of all nodes, end to end, and the nodes must then all be kernels.
+  // Null keeps the previous arguments.
   void launch(cu::Stream stream, uint32_t* arguments);
 
  private:
@@ -46,7 +47,7 @@ class Graph {
     const void* code = nullptr;  // a Library or a Capture
     std::vector<uint32_t> predecessors;
     LaunchConfig config;
-    uint32_t* operands = nullptr;  // into commands_, and kept equal to what the driver has
+    uint32_t* operands = nullptr;  // points into commands_, and is kept equal to what the driver has
     size_t words = 0;
     cu::GraphNode handle = nullptr;
   };
@@ -63,7 +64,7 @@ class Graph {
   std::vector<uint32_t> commands_;
   std::vector<std::shared_ptr<void>> resources_;
   std::vector<Node> nodes_;
-  cu::Graph graph_ = nullptr;  // patches name its nodes, so it outlives the instantiation
+  cu::Graph graph_ = nullptr;  // patches refer to its nodes, so it is kept after instantiation
   cu::GraphExec executable_ = nullptr;
 
   std::atomic<State> state_{State::kBuilding};

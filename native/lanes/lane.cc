@@ -12,17 +12,21 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// Waking a thread costs more than a small kernel, so a lane stays up for a while after its last work.
+// Waking a thread takes longer than a small kernel runs, so a lane spins for this long after its last
+// progress.
 constexpr Clock::duration kSpin = std::chrono::microseconds(200);
 
-// Copies and graphs of small kernels end soon, and a nap in a virtual machine can overrun by a tenth of one.
+// A lane spins for longer while a copy or a graph is in flight. Copies and graphs of small kernels end soon,
+// and in a virtual machine a sleep can overrun by a tenth of their duration.
 constexpr Clock::duration kCopyOrGraphSpin = std::chrono::milliseconds(10);
 
-// After that it polls ever more rarely: noticing late adds a small share to the time that the work took.
+// After spinning, a lane sleeps between polls for a fraction of the time that it has been waiting. So
+// noticing a completion late adds only a small share to the time that the work took.
 constexpr int kBackoffDivisor = 64;
 constexpr Clock::duration kMaxSleep = std::chrono::milliseconds(1);
 
-// A body's driver calls contend with the polls for the driver's locks, and get a tenth slower.
+// While a body has one of its streams, a lane polls only this often. Constant polling contends for the
+// driver's locks, and slows the body's own driver calls by a tenth.
 constexpr Clock::duration kPollIntervalDuringBody = std::chrono::microseconds(25);
 
 }  // namespace
@@ -60,7 +64,7 @@ void Lane::stop() {
 
 void Lane::run() {
   pthread_setname_np(pthread_self(), "execplace lane");
-  prctl(PR_SET_TIMERSLACK, 1000);  // the default of 50 µs is longer than the first naps
+  prctl(PR_SET_TIMERSLACK, 1000);  // the default of 50 µs is longer than the first sleeps
 
   auto lastProgress = Clock::now();
   for (;;) {
@@ -87,10 +91,11 @@ void Lane::run() {
   driver().cuCtxSetCurrent.attempt(nullptr);
 }
 
+// One pass over the lane's streams, the most urgent first. Returns whether any made progress.
 bool Lane::step() {
   const ExitGate gate;
-  // The stream decides the SMs, so a lane never needs a green context current. If this fails, so do the
-  // calls that follow, and they report it.
+  // A kernel's stream decides its SMs, so a lane never needs a green context current. If setting the context
+  // fails, so do the calls that follow, and they report the error.
   if (!isActive_)
     isActive_ = driver().cuCtxSetCurrent.attemptTwice(context_->primaryOrSelf().handle()) == cu::kSuccess;
   if (!exemption_) exemption_.emplace();

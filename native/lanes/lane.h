@@ -1,4 +1,6 @@
-// A thread that makes the driver calls for one place's streams.
+// A lane is a thread that makes the driver calls for one scheduler's streams at one place, and polls for
+// their completion. It serves the streams in passes, and skips one that has to wait, so that it does not hold
+// up the others.
 #pragma once
 
 #include <atomic>
@@ -21,7 +23,7 @@ class Lane {
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
 
-  // The feeder is the lane's own; the caller only hands it back to enqueue().
+  // The lane owns the issuer. The caller uses the pointer only to name the stream to enqueue().
   StreamIssuer* addStream(std::shared_ptr<Stream> stream, std::shared_ptr<StreamTimeline> timeline);
   void enqueue(StreamIssuer* issuer, CommandBatch batch);
 
@@ -38,11 +40,12 @@ class Lane {
   std::shared_ptr<Context> context_;
   StreamIssuer::LaneResources resources_;
   std::vector<std::unique_ptr<StreamIssuer>> issuers_;      // the most urgent first
-  std::map<int, std::shared_ptr<CopyTenant>> copyTenants_;  // by urgency, and the JavaScript thread's
+  std::map<int, std::shared_ptr<CopyTenant>> copyTenants_;  // by urgency; used only on the JavaScript thread
   bool isActive_ = false;
-  std::optional<CaptureExemption> exemption_;  // made and ended on the lane's thread
+  std::optional<CaptureExemption> exemption_;  // constructed and destroyed on the lane's thread
   std::chrono::steady_clock::time_point lastPoll_;
 
+  // The inbox: what the JavaScript thread has added since the lane last looked.
   std::mutex inboxMutex_;
   std::vector<std::unique_ptr<StreamIssuer>> newIssuers_;
   std::vector<std::pair<StreamIssuer*, CommandBatch>> newBatches_;

@@ -10,22 +10,24 @@
 
 namespace execplace {
 
-// What a scheduler's lanes tell it.
+// What one scheduler's lanes share to report to it: the way to wake it, and the driver error that it has yet
+// to take.
 //
-// A driver error fails a whole generation: all the commands enqueued before the scheduler takes the error.
-// Lanes skip that generation's remaining work, so that no kernel runs on data that never arrived.
+// A generation is all the commands that are enqueued until the scheduler next takes an error. A driver error
+// fails its whole generation. Lanes skip that generation's remaining work, so that no kernel runs on data
+// that never arrived.
 class LaneStatus {
  public:
   explicit LaneStatus(std::function<void()> wake) : wake_(std::move(wake)) {}
 
   void wake() const { wake_(); }
-  // The same, for whoever may outlive the scheduler.
+  // A copy of wake(), for callers that may outlive the scheduler.
   std::function<void()> wakeFunction() const { return wake_; }
 
   uint64_t generation() const { return generation_; }
   bool hasFailed(uint64_t generation) const { return generation <= failedGeneration_; }
 
-  // Must come before any timeline moves past the operation that failed.
+  // Call this before any timeline moves past the operation that failed.
   void fail(uint64_t generation, const Error& error) {
     {
       const std::lock_guard lock(mutex_);
@@ -44,7 +46,7 @@ class LaneStatus {
 
  private:
   std::function<void()> wake_;
-  uint64_t generation_ = 1;  // the JavaScript thread's
+  uint64_t generation_ = 1;  // used only on the JavaScript thread
   std::atomic<uint64_t> failedGeneration_{0};
   std::mutex mutex_;
   std::optional<Error> error_;

@@ -11,13 +11,13 @@
 namespace execplace {
 namespace {
 
-// Commands in a row before the lane's other streams get their turn.
+// How many commands one stream may issue before the lane moves on to its next stream.
 constexpr int kMaxCommandsPerPass = 16;
 
 // A launch blocks once about 1,020 are queued on its stream, and would stall the lane's other streams too.
 constexpr uint64_t kMaxOperationsInFlight = 512;
 
-// A graph takes several places in that queue, and the more the wider it is.
+// A graph launch takes several slots of the stream's queue, and more the wider the graph is.
 constexpr size_t kMaxGraphsInFlight = 16;
 
 }  // namespace
@@ -44,7 +44,7 @@ bool StreamIssuer::issueSome() {
       batches_.pop_front();
       cursor_ = 0;
     }
-    if (command.opcode() == Opcode::kReplay) return true;  // it has taken a whole turn's time
+    if (command.opcode() == Opcode::kReplay) return true;  // one graph launch takes as long as a whole pass
   }
   return count > 0;
 }
@@ -78,23 +78,26 @@ bool StreamIssuer::wait(Command& command) {
   try {
     driver().cuStreamWaitEvent(stream_->handle(), **event, 0);
   } catch (const Error& error) {
-    // Later work relies on this wait, so the lane does the waiting itself.
+    // Later work relies on this wait, so if the stream cannot wait, the lane blocks on the event instead.
     lane_.status.fail(generation_, error);
     driver().cuEventSynchronize.attempt(**event);
   }
   return true;
 }
 
+// Lends the stream to JavaScript, and returns whether it has been handed back.
 bool StreamIssuer::handOver() {
   const uint64_t position = issued_ + 1;
   if (timeline_->handedOver.exchange(position) != position) lane_.status.wake();
   return timeline_->handedBack == position;
 }
 
+// Passes a body to its callee, once, and returns whether the callee has replied.
 bool StreamIssuer::call(Command command) {
   const uint64_t position = issued_ + 1;
   if (latestCall_ != position) {
-    // The callee may still have the errand when the Worker that sent it has ended, and this lane with it.
+    // The callee may reply after the Worker that sent the call has ended, and this lane with it. So the reply
+    // captures shared pointers, and not `this`.
     auto reply = [timeline = timeline_, position, lane = lane_.doorbell,
                   wake = lane_.status.wakeFunction()](std::string text) {
       timeline->reply(position, std::move(text));
@@ -149,7 +152,7 @@ bool StreamIssuer::perform(Command& command) {
   return true;
 }
 
-// Each replay is watched, so the watches bound their number.
+// Every graph launch has a watched event, so limiting the watched events limits the graphs in flight.
 bool StreamIssuer::canReplay(Command command) {
   return watched_.size() < kMaxGraphsInFlight && !command.pointer<Graph*>()->isBuilding(lane_.doorbell);
 }
@@ -159,7 +162,8 @@ void StreamIssuer::replay(Command& command) {
   graph->launch(stream_->handle(), command.length() > 3 ? command.rest() : nullptr);
 }
 
-// Repeats an 8-byte pattern of whole elements. The next byte may be another tile's, so nothing is rounded up.
+// Fills memory with an 8-byte pattern of whole elements. The byte after the range may belong to another tile,
+// so the length is never rounded up.
 void StreamIssuer::fill(Command& command) {
   const cu::Address to = command.wide();
   const size_t bytes = command.wide();
@@ -211,7 +215,8 @@ bool StreamIssuer::poll() {
     }
     reached = watched_.front().position;
   }
-  // After the watches, so that all which is about to show as completed has its interval.
+  // The timer is polled after the events, so that every operation about to show as completed has its
+  // interval.
   const bool hasTimed = timer_.poll();
   const bool hasCopied = pacer_.poll(std::max<uint64_t>(reached, timeline_->completed));
   if (reached == 0) return hasTimed || hasCopied;
@@ -221,7 +226,8 @@ bool StreamIssuer::poll() {
   return true;
 }
 
-// Without an event to trust, only the stream itself can say when its work is over.
+// After an event has failed to record or to be queried, only synchronizing the stream can tell that its work
+// is over.
 void StreamIssuer::recover(const Error& error) {
   lane_.status.fail(generation_, error);
   driver().cuStreamSynchronize.attempt(stream_->handle());
@@ -231,7 +237,7 @@ void StreamIssuer::recover(const Error& error) {
 }
 
 void StreamIssuer::finish(bool canWait) {
-  // A body or a copy that was cut short may have enqueued work too.
+  // A body that has not returned, or a partly issued copy, may have enqueued work beyond issued_.
   const bool isBusy =
       std::max({issued_, timeline_->handedOver.load(), pacer_.position()}) > timeline_->completed;
   if (canWait && isBusy) driver().cuStreamSynchronize.attempt(stream_->handle());

@@ -1,4 +1,4 @@
-// Turns one stream's commands into driver calls, and watches them finish. It runs on a lane.
+// Turns one stream's commands into driver calls, and polls for their completion. It runs on a lane.
 #pragma once
 
 #include <algorithm>
@@ -16,6 +16,7 @@
 
 namespace execplace {
 
+// The commands of one enqueue() call. LaneStatus explains generations.
 struct CommandBatch {
   std::vector<uint32_t> words;
   uint64_t generation = 0;
@@ -23,7 +24,7 @@ struct CommandBatch {
 
 class StreamIssuer {
  public:
-  // What the feeders of one lane share.
+  // What the issuers of one lane share.
   struct LaneResources {
     LaneStatus& status;
     std::shared_ptr<Doorbell> doorbell;
@@ -34,7 +35,9 @@ class StreamIssuer {
                std::shared_ptr<CopyTenant> tenant, LaneResources& lane);
 
   int urgency() const { return stream_->urgency(); }
+  // Whether there are events to poll.
   bool isWatching() const { return !watched_.empty() || pacer_.isWatching() || timer_.isWatching(); }
+  // Whether JavaScript or a callee has the stream now.
   bool isHandedOver() const {
     return std::max<uint64_t>(timeline_->handedOver, latestCall_) > timeline_->handedBack;
   }
@@ -44,11 +47,13 @@ class StreamIssuer {
 
   void append(CommandBatch batch) { batches_.push_back(std::move(batch)); }
 
-  // Each returns whether it got anywhere. Neither waits: a stream that cannot go on is set aside.
+  // Each returns whether it made progress. Neither waits: if the stream cannot go on, the lane serves its
+  // other streams and tries again later.
   bool issueSome();
   bool poll();
 
-  // Gives up what is not issued, and waits for the rest if the context is still there to ask.
+  // Drops the commands that are not issued. With `canWait`, which means that the context still exists, it
+  // waits for those that are.
   void finish(bool canWait);
 
  private:
@@ -57,6 +62,7 @@ class StreamIssuer {
     cu::Event event;
   };
 
+  // A result of false means that the command must be tried again later.
   bool issue(Command command);
   bool wait(Command& command);
   bool handOver();
@@ -72,16 +78,17 @@ class StreamIssuer {
   std::shared_ptr<StreamTimeline> timeline_;
   LaneResources& lane_;
   std::deque<CommandBatch> batches_;
-  size_t cursor_ = 0;  // into the first batch
+  size_t cursor_ = 0;  // the offset of the next command in the first batch
+  // Positions on the timeline: the last operation issued, call taken by a callee, and graph launched.
   uint64_t issued_;
-  uint64_t latestCall_ = 0;  // that a callee has taken
+  uint64_t latestCall_ = 0;
   uint64_t latestReplay_ = 0;
-  uint64_t generation_ = 0;  // of the latest command
+  uint64_t generation_ = 0;  // that of the latest command
   std::deque<WatchedEvent> watched_;
   LaunchConfig launchConfig_;
   CopyPacer pacer_;
   StreamTimer timer_;
-  std::string label_;  // of the next operation's NVTX range, if it has one
+  std::string label_;  // the name of the next operation's NVTX range, or empty
 };
 
 }  // namespace execplace

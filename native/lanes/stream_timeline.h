@@ -1,4 +1,6 @@
-// How far one stream has come. Its own lane writes; other lanes and the JavaScript thread read.
+// The progress of one stream, whose operations are numbered by position from 1. It is the native half of a
+// stream timeline in TypeScript. The stream's lane advances it, and other lanes and the JavaScript thread
+// read it.
 #pragma once
 
 #include <atomic>
@@ -25,20 +27,23 @@ class StreamTimeline {
  public:
   // Every operation up to this position has finished, or failed.
   std::atomic<uint64_t> completed{0};
-  // JavaScript is woken once `completed` reaches this. Each side writes its own before it reads the other's.
+  // JavaScript is woken once `completed` reaches this. JavaScript writes wakeAt and then reads `completed`,
+  // and the lane does the reverse, so at least one of them sees that the position was reached.
   std::atomic<uint64_t> wakeAt{0};
-  // The stream is JavaScript's while handedOver is ahead of handedBack. A callee's reply moves both at once.
+  // The stream is lent to JavaScript while handedOver is ahead of handedBack. A callee's reply moves both at
+  // once.
   std::atomic<uint64_t> handedOver{0};
   std::atomic<uint64_t> handedBack{0};
 
-  // The event to wait on for `position`, or a null one if that is complete. If it is not recorded yet there
-  // is no answer, and `waiter` rings when it is worth asking again.
+  // Returns the first event recorded at or after `position`, or a null event if the position is complete. If
+  // no such event is recorded yet it returns nullopt, and `waiter` is rung when the caller should try again.
   std::optional<Event> eventCovering(uint64_t position, const std::shared_ptr<Doorbell>& waiter);
 
   void record(uint64_t position, Event event);
   void complete(uint64_t position, EventPool& pool);
 
-  // Each call gets one reply, and JavaScript takes them in order. Replying gives the stream back.
+  // Each call of a body gets one reply, and JavaScript takes them in order. Replying gives the stream back to
+  // the lane.
   void reply(uint64_t position, std::string text);
   std::string takeReply();
 

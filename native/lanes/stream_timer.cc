@@ -5,7 +5,8 @@
 namespace execplace {
 namespace {
 
-// Events take room in the stream's queue too, and a full queue would block the lane.
+// Timing events take slots in the stream's queue too, and a full queue would block the lane. Each timed
+// operation has two.
 constexpr size_t kMaxTimestamps = 256;
 
 }  // namespace

@@ -9,23 +9,23 @@
 
 namespace execplace {
 
-// A driver error here loses a measurement, and fails no work.
+// A driver error in the timer loses a measurement, but fails no work.
 class StreamTimer {
  public:
   StreamTimer(const Stream& stream, StreamTimeline& timeline) : stream_(stream), timeline_(timeline) {}
 
   bool isWatching() const { return !timestamps_.empty(); }
 
-  // Call it before each attempt at the operation: only the first counts, so the operation may take many
-  // turns. False while too many are in flight.
+  // Call this before each attempt to issue the operation. Only the first call for a position records an
+  // event, so issuing may take many passes. Returns false while too many timed operations are in flight.
   bool start(uint64_t position);
-  // Once all of the operation is issued.
+  // Call this once the whole operation is issued.
   void stop();
 
-  // Gives the timeline the intervals that have ended. Returns whether it got anywhere.
+  // Adds the intervals that have ended to the timeline. Returns whether it made progress.
   bool poll();
 
-  // A context that is gone has taken its events with it.
+  // Destroys the events, unless their context is no longer alive, which has destroyed them already.
   void finish(bool isAlive);
 
  private:
@@ -44,9 +44,9 @@ class StreamTimer {
   StreamTimeline& timeline_;
   std::deque<Timestamp> timestamps_;
   std::vector<cu::Event> spare_;
-  uint64_t started_ = 0;
-  Interval open_{};       // that of the latest start that was read
-  double pendingAt_ = 0;  // when the first stamp was last seen not to be reached
+  uint64_t started_ = 0;  // the position of the latest start()
+  Interval open_{};       // the interval whose start was read last
+  double pendingAt_ = 0;  // the host time at which a poll last found the oldest timestamp not yet reached
 };
 
 }  // namespace execplace

@@ -1,5 +1,5 @@
-// NVTX has no library of its own. A program offers tables of empty slots, and the tool puts its functions
-// there. The tests' tool is compiled against the real nvtx3 headers, where there are any.
+// NVTX has no library to link. A program offers tables of empty function slots, and the profiler (the "tool")
+// fills them in. The tests' tool is compiled against the real nvtx3 headers, where those are installed.
 #include "nvtx/nvtx.h"
 
 #include <dlfcn.h>
@@ -12,8 +12,8 @@ namespace {
 
 using Slot = void (*)();
 
-// NvtxCallbackModule counts from 1, and so do each module's slots. We call only the core module, but a tool
-// may insist on them all.
+// The number of slots in each NvtxCallbackModule. Modules and their slots are both numbered from 1. We call
+// only the core module, but a tool may require them all.
 constexpr std::array<unsigned, 7> kModuleSizes{0, 16, 9, 15, 7, 16, 7};
 constexpr size_t kLargestModule = 16;
 constexpr size_t kCoreModule = 1;
@@ -33,7 +33,7 @@ struct Module {
   std::array<Slot*, kLargestModule + 1> table{};  // null at both ends
 };
 
-// The tool's callbacks take no context, and it keeps these addresses.
+// This is global because the tool's callbacks take no context, and the tool keeps these addresses.
 constinit std::array<Module, kModuleSizes.size()> modules;
 
 int getModuleTable(unsigned id, Slot*** table, unsigned* size) {
@@ -76,7 +76,7 @@ bool attach() {
   return initialize && initialize(getExportTable) != 0;
 }
 
-// A tool fills only the slots that it cares for.
+// A tool fills only the slots that it needs, so a call of an empty slot does nothing.
 template <class Returned, class... Parameters>
 Returned callTool(size_t id, Parameters... arguments) {
   const Slot slot = isAttached() ? modules[kCoreModule].slots[id] : nullptr;

@@ -9,15 +9,16 @@ namespace execplace::nvtx {
 // The first call of any of these loads the library that NVTX_INJECTION64_PATH names, for the whole process.
 bool isAttached();
 
-// These nest on their thread, and the profiler credits them with the GPU work that is enqueued meanwhile.
+// Pushed ranges nest on their thread, and the profiler credits them with the GPU work that is enqueued
+// meanwhile.
 void push(const std::string& name);
 void pop();
 
-// These may overlap.
+// Started ranges may overlap.
 uint64_t start(const std::string& name);
 void end(uint64_t range);
 
-// Pushed for a scope, unless the name is empty.
+// Pushes a range for its scope, unless the name is empty.
 class Range {
  public:
   explicit Range(const std::string& name) : isPushed_(!name.empty()) {

@@ -7,7 +7,8 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// In a chain of bodies the next comes within a few microseconds, and waking a thread takes ten times as long.
+// How long a Python thread spins before it sleeps. In a chain of bodies the next call comes within a few
+// microseconds, and waking a thread takes ten times as long.
 constexpr Clock::duration kSpin = std::chrono::microseconds(200);
 
 }  // namespace
@@ -37,7 +38,8 @@ const char* Channel::exchange(const char* reply) {
   for (std::string text = reply;;) {
     active_.reset();
     if (current_) {
-      // The reply may let the place close, which must find the last reference to its stream in its own hands.
+      // The stream is released before the reply, because the reply may let the place close, and the place
+      // must then hold the last reference to its stream.
       current_->stream.reset();
       current_->reply(std::move(text));
     }
@@ -78,6 +80,7 @@ std::optional<BodyCall> Channel::awaitCall() {
   }
 }
 
+// Makes the context current, after waiting for its lock if it is green.
 void Channel::enter(const Context& context) {
   ContextLock::Guard guard = ContextLock::noGuard();
   while (context.green() && !(guard = context.activationLock.tryAcquire(doorbell_))) {

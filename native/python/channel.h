@@ -1,4 +1,4 @@
-// The errands of one Python thread, in order.
+// The queue of calls for one Python thread, which serves them in order.
 #pragma once
 
 #include <deque>
@@ -12,19 +12,20 @@ namespace execplace::python {
 
 class Channel : public Callee {
  public:
-  // On any thread. Neither waits for Python.
+  // Both queue a call, from any thread. Neither waits for Python.
   void post(BodyCall bodyCall);
   bool tryCall(BodyCall& bodyCall, const std::shared_ptr<Doorbell>& lane) override;
 
-  // The thread ends after the errands that it has, and then calls `onEnd`. Only the first call counts.
+  // The thread ends after the calls that are queued, and then calls `onEnd`. Only the first close() counts.
   void close(std::function<void()> onEnd);
 
-  // On the channel's thread, without the GIL: ends the errand under way with `reply`, and waits for the next.
-  // Gives its request with its place active, or null once the channel is closed.
+  // Finishes the current call with `reply`, and waits for the next one. Returns its request, with its
+  // stream's context current, or null once the channel is closed. Python calls this on the channel's thread,
+  // without the GIL.
   const char* exchange(const char* reply);
 
-  // On the channel's thread, once it has left Python. Should that be before the close, all errands fail until
-  // then.
+  // Called on the channel's thread once it has left Python. If the channel is not closed yet, this fails
+  // every call until it is.
   void end();
 
  private:
@@ -36,7 +37,7 @@ class Channel : public Callee {
   std::deque<BodyCall> calls_;
   std::function<void()> onEnd_;
 
-  // The thread's own.
+  // Only the channel's thread uses these.
   std::optional<BodyCall> current_;
   std::optional<ExitGate> gate_;
   std::optional<Activation> active_;

@@ -53,7 +53,8 @@ void* exportAs(const Tensor& tensor, std::shared_ptr<Claim> claim) {
   managed.manager = whole;
   managed.deleter = [](Managed* self) { delete static_cast<Export<Managed>*>(self->manager); };
 
-  // A consumer renames the capsule, and calls the deleter itself.
+  // A consumer that takes the tensor renames the capsule, and calls the deleter itself. So the capsule's
+  // destructor frees only a tensor that nobody took.
   return capsuleNew(&managed, Managed::kName, [](void* capsule) {
     if (!capsuleIsValid(capsule, Managed::kName)) return;
     auto* unused = static_cast<Managed*>(capsuleGetPointer(capsule, Managed::kName));

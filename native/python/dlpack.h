@@ -1,5 +1,5 @@
-// DLPack capsules. Their destructors are here and not in Python, since they may run on any thread, and while
-// an exception is on its way.
+// DLPack capsules. Their destructors are written in C++ and not in Python, since they may run on any thread,
+// and while a Python exception is propagating.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +25,8 @@ struct Tensor {
 
 void findCapsuleCalls(void* libpython);
 
-// With the GIL. The capsule has its own copy of the description, and shares the claim, if there is one.
+// Call it with the GIL held. The capsule has its own copy of the description, and shares the claim, if there
+// is one.
 void* toCapsule(const Tensor* tensor, const std::shared_ptr<Claim>* claim, bool isVersioned);
 
 }  // namespace execplace::python

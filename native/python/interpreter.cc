@@ -27,7 +27,7 @@ State& state() {
   return *instance;
 }
 
-// Gives null, or why it failed.
+// Runs a step for Python, which cannot catch C++ exceptions. Returns null, or the message of the failure.
 template <class Step>
 const char* attempt(Step step) noexcept {
   thread_local std::string reason;
@@ -40,8 +40,9 @@ const char* attempt(Step step) noexcept {
   }
 }
 
-// A framework's default stream is that of the current context. In a body that is the place's, until the
-// framework goes back to the primary one.
+// Makes `later` wait for `earlier`. A framework's default stream is that of the current context. In a body
+// that is the place's context, until the framework switches back to the primary one. So a default stream is
+// ordered in both contexts.
 const char* order(cu::Stream earlier, cu::Stream later, int device) {
   return attempt([&] {
     orderStreams(earlier, later, *Context::primary(device));
@@ -58,7 +59,7 @@ const char* inPrimary(int device, void (*step)()) {
   });
 }
 
-// As execplace_bridge/native.py declares them.
+// The functions that Python calls. The order and the types must match execplace_bridge/native.py.
 const struct Services {
   Channel* (*begin)(Serve) = [](Serve serve) {
     state().serve = serve;
@@ -73,8 +74,8 @@ const struct Services {
   decltype(&inPrimary) inPrimaryContext = inPrimary;
 } kServices;
 
-// The working directory comes first on the path, where its files could stand in for modules that the bridge
-// needs.
+// With -c, Python puts the working directory first on its path, where a file could shadow a module that the
+// bridge needs. So the bridge is imported without that entry.
 constexpr const char* kProgram = R"(
 import sys
 path = sys.path
@@ -84,8 +85,8 @@ sys.path = path
 main()
 )";
 
-// Py_BytesMain is all that the python executable does. From argv[0] it finds its environment in the usual
-// way.
+// The python executable does nothing but call Py_BytesMain. So with that executable as argv[0], the
+// interpreter finds its environment exactly as the executable would.
 void run(int (*bytesMain)(int, char**), std::vector<std::string> arguments) {
   pthread_setname_np(pthread_self(), "execplace py");
   std::vector<char*> argv;

@@ -1,8 +1,8 @@
-// The process's one CPython. It is opened at run time, so the addon builds without Python and suits any
-// version.
+// The process's one CPython interpreter. libpython is opened at run time, so the addon builds without Python
+// and suits any version.
 //
-// All that is Python is in python/execplace_bridge, which calls back through ctypes. So no thread of ours but
-// the channels' ever asks for the GIL.
+// The work on Python objects is done in python/execplace_bridge, which calls back through ctypes. So only the
+// channels' threads ever ask for the GIL.
 #pragma once
 
 #include <memory>
@@ -17,13 +17,15 @@ struct Installation {
   std::string library;
 };
 
-// Starts it on a thread of its own, unless it runs already. Gives the executable that it runs as.
+// Starts the interpreter on a thread of its own, unless it is already running. Returns the executable that it
+// runs as.
 std::string start(const Installation& installation, const std::string& bridgeFolder);
 
-// That of Python's main thread. It is never closed.
+// The channel of Python's main thread. It is never closed.
 Channel& mainChannel();
 
-// One with a new thread. The main channel must have given a reply by now.
+// Opens a channel with a new thread. The main channel must have replied at least once, which shows that the
+// bridge is loaded.
 std::shared_ptr<Channel> openChannel();
 
 }  // namespace execplace::python

@@ -7,7 +7,7 @@
 
 namespace execplace {
 
-// Wakes one thread. A ring is kept until that thread answers it.
+// Wakes one thread. A ring stays pending until that thread consumes it, so none is lost.
 class Doorbell {
  public:
   void ring() {

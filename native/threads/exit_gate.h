@@ -6,8 +6,9 @@
 
 namespace execplace {
 
-// Held by a thread of ours while it may be inside the driver or NVRTC. Those tear themselves down when the
-// process exits, and crash whoever is still in them.
+// Our threads hold an ExitGate whenever they may be inside the driver or NVRTC. Those libraries tear
+// themselves down when the process exits, and crash any thread that is still inside, so exit waits for the
+// holders.
 class ExitGate {
  public:
   // Never returns once the process is exiting.
@@ -23,7 +24,8 @@ class ExitGate {
 
   static bool isClosed() { return isClosed_; }
 
-  // Lets the threads inside leave. The wait is bounded, since one may be waiting for an endless kernel.
+  // Keeps further threads out, and waits for those inside to leave. The wait is bounded, since one may be
+  // waiting for an endless kernel.
   static void close() {
     if (isClosed_.exchange(true)) return;
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(2);

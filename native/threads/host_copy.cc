@@ -16,8 +16,9 @@
 namespace execplace {
 namespace {
 
-// Ordinary stores read each line before they write it. memcpy avoids that only for more than a share of a
-// server's cache, which one thread's part of a copy seldom is.
+// Copies with non-temporal stores, since ordinary stores read each cache line before they write it. memcpy
+// avoids that only for sizes above a share of a server's cache, which one thread's part of a copy seldom
+// reaches.
 void copyNonTemporal(std::byte* to, const std::byte* from, size_t bytes) {
   size_t done = 0;
 #ifdef __SSE2__

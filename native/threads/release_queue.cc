@@ -17,7 +17,7 @@ struct ReleaseQueue {
   void run() {
     for (;;) {
       const ExitGate gate;
-      std::shared_ptr<void> object;  // dropped after the lock
+      std::shared_ptr<void> object;  // declared first, so it is dropped after the lock is released
       const std::lock_guard lock(mutex);
       isRunning = !objects.empty();
       if (!isRunning) return;

@@ -4,7 +4,7 @@
 
 namespace execplace {
 
-// Drops a reference on a background thread, after all that were handed over before it. For finalizers and
+// Drops a reference on a background thread, after all that were queued before it. This is for finalizers and
 // the end of a Worker, where a destructor must not wait for the device.
 void dropLater(std::shared_ptr<void> object);
 

@@ -10,7 +10,7 @@ namespace execplace {
 template <class Key, class Object>
 class WeakRegistry {
  public:
-  // The arguments make the object, if nobody holds one.
+  // Returns the key's object. If nobody holds one, it is constructed from the arguments.
   template <class... Arguments>
   std::shared_ptr<Object> obtain(const Key& key, const Arguments&... arguments) {
     const std::lock_guard lock(mutex_);
