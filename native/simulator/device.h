@@ -26,8 +26,8 @@ struct Device {
   cu::Context primary = nullptr;  // the handle outlives a reset
   int primaryRetains = 0;
 
-  // The first failure halts the device, but callers see the fault only when its running work has stopped,
-  // since they may then free the memory that this work uses.
+  // The first failure sets `halt`, which stops the device. It becomes the `fault` that callers see only once
+  // the running work has stopped, since they may then free the memory that this work uses.
   std::atomic<Result> halt = kSuccess;
   Result fault = kSuccess;
   int running = 0;

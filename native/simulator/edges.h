@@ -1,5 +1,5 @@
-// The order among the nodes of a graph. To the clocks a whole launch is one step, so they do not grow with
-// it.
+// The order among the nodes of a graph. Vector clocks count a whole graph launch as one step, so that they do
+// not grow with the graph.
 #pragma once
 
 #include <cstddef>
@@ -21,7 +21,7 @@ class Edges {
   size_t dependencyCount(NodeIndex node) const { return nodes_[node].dependencyCount; }
   const NodeList& dependents(NodeIndex node) const { return nodes_[node].dependents; }
 
-  // Whether a path leads from the one to the other.
+  // Whether a path leads from `from` to `to`.
   bool leads(NodeIndex from, NodeIndex to) const {
     const std::vector<uint64_t>& ancestors = nodes_[to].ancestors;
     return from / kWordBits < ancestors.size() && (ancestors[from / kWordBits] >> from % kWordBits & 1) != 0;

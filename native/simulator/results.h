@@ -1,4 +1,4 @@
-// The driver's result codes, and how a call gives up with one.
+// The driver's result codes, and the exceptions that end a call with one.
 #pragma once
 
 #include <string>
@@ -67,7 +67,7 @@ inline void require(bool condition, Result otherwise = kInvalidValue) {
   if (!condition) throw DriverError{otherwise};
 }
 
-// What a caller's pointer names, which must not be null.
+// Dereferences a caller's pointer, and fails the call if it is null.
 template <class T>
 T& pointee(T* pointer) {
   if (pointer == nullptr) throw DriverError{kInvalidValue};

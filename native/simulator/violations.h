@@ -1,4 +1,5 @@
-// What the simulator says on stderr, and the part of it that tests can collect. Safe on any thread.
+// The simulator's messages on stderr. Violations, the reports of misuse, are also kept for tests to collect.
+// Safe on any thread.
 #pragma once
 
 #include <cstdint>

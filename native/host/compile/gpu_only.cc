@@ -30,7 +30,8 @@ constexpr std::array kHeaders{"cooperative_groups*",
                               "vector_types.h",
                               "vector_functions.h"};
 
-// Matched against include names alone: any folder on an include path may have one of these names.
+// These are matched only against the names in #include lines, since any folder on an include path may have
+// one of these names.
 constexpr std::array kHeaderFolders{"cub/*", "cuda/*", "cute/*", "cutlass/*", "nv/*", "thrust/*"};
 
 constexpr std::array kNames{

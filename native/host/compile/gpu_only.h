@@ -1,4 +1,5 @@
-// Tells a source that is wrong from one that is right but needs a GPU. These functions throw Unsupported.
+// Tells source that is wrong from source that is valid but needs a GPU. These functions throw Unsupported for
+// the latter.
 #pragma once
 
 #include <string>

@@ -37,7 +37,8 @@ class Rewriter {
     for (size_t i = 0; i < tokens_.size(); ++i) {
       if (at(i) == "__shared__") rewriteShared(i);
       if (at(i) == "asm" || at(i) == "__asm" || at(i) == "__asm__") rewriteAssembly(i);
-      // Its argument may be a macro, which the preprocessor leaves unexpanded and then forgets.
+      // The pragma is dropped: its argument may be a macro, which the preprocessor leaves unexpanded there,
+      // and which is no longer defined afterwards.
       if (at(i).starts_with("#pragma unroll")) replacements_[i] = "";
     }
   }

@@ -16,11 +16,11 @@ enum class Wait : unsigned {
   kSleep,     // for `value` nanoseconds
 };
 
-// What a wait found. It holds until the thread next waits.
+// The result of a wait. It is valid until the thread next waits.
 struct WaitResult {
-  unsigned members;    // kBlock: how many threads met; otherwise a lane mask
-  unsigned votes;      // kBlock: how many of them brought a value other than 0
-  const Word* values;  // kWarp: what each lane brought
+  unsigned members;    // kBlock: how many threads arrived; otherwise a lane mask
+  unsigned votes;      // kBlock: how many of them passed a value other than 0
+  const Word* values;  // kWarp: the value that each lane passed
 };
 
 struct Services {

@@ -56,7 +56,7 @@ struct Launcher {
     unpack(block, first, IndicesBelow<sizeof...(Parameters)>());
   }
 
-  // Untraced, because a hook would report to the block of an earlier launch, which is gone.
+  // Untraced, because a tracing hook here would report to the block of an earlier launch, which is gone.
   EXECPLACE_UNTRACED static void enter(const Block* block) {
     currentBlock = block;
     gridDim.x = block->grid[0], gridDim.y = block->grid[1], gridDim.z = block->grid[2];

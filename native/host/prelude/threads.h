@@ -1,4 +1,5 @@
-// Who the running thread is. A CPU thread runs one block at a time, so thread-local means block-local.
+// The built-in variables that identify the running CUDA thread. A CPU thread runs one block at a time, so
+// thread-local means block-local.
 #pragma once
 
 #include "abi.h"
@@ -15,7 +16,8 @@ constexpr int warpSize = execplace::image::kWarpSize;
 namespace execplace::image {
 
 static __thread const Block* currentBlock;
-// A thread that waits hands the rest of the block over, so the loop that started it must end with it.
+// Once a thread waits, another fiber runs the rest of the block. So the loop that started this thread must
+// end when the thread does.
 static __thread bool hasWaited;
 
 inline unsigned threadRank() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }

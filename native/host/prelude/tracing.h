@@ -29,7 +29,8 @@ EXECPLACE_UNTRACED inline void report(const volatile void* address, Size bytes, 
   if (block) block->services.access(block->services.runner, address, bytes, isWrite);
 }
 
-// The compiler has its own declarations of these names, so ours meet them only in the assembler.
+// The compiler has its own declarations of the __tsan_ names, so the hooks take those names only as assembler
+// labels.
 #define EXECPLACE_HOOK(name, ...)                                                          \
   [[gnu::used]] EXECPLACE_UNTRACED void hook_##name(__VA_ARGS__) __asm__("__tsan_" #name); \
   EXECPLACE_UNTRACED void hook_##name(__VA_ARGS__)
@@ -59,7 +60,7 @@ EXECPLACE_HOOK(func_exit) {}
 
 #endif
 
-// These report for themselves, since the compiler leaves them to the sanitizer's runtime.
+// These report their own accesses, since the compiler leaves memcpy and memset to the sanitizer's runtime.
 EXECPLACE_UNTRACED inline void* copyBytes(void* to, const void* from, Size bytes) {
   report(from, bytes, false);
   report(to, bytes, true);

@@ -149,7 +149,7 @@ bool BlockRunner::releaseWarp(unsigned firstThread) {
 
     for (unsigned lane = 0; lane < kWarpSize; ++lane) {
       if ((members >> lane & 1) == 0) continue;
-      // A copy, since a lane may bring its next value before the others have read this one.
+      // The value is copied, since a lane may reach its next wait before the others have read this one.
       laneValues_[firstThread + lane] = lanes[lane].request.value;
       lanes[lane].state = State::kReady;
       lanes[lane].result = {members, 0, &laneValues_[firstThread]};

@@ -1,8 +1,8 @@
 // Runs blocks of one launch on the calling CPU thread, one at a time.
 //
-// A block goes in rounds. In each, every ready thread runs until it ends or waits, and then the waits that
-// are satisfied are released. One fiber sweeps through threads until one of them waits, so a kernel that
-// never waits takes one fiber and one round.
+// A block runs in rounds. In each, every ready CUDA thread runs until it ends or waits, and then the waits
+// that are satisfied are released. One fiber runs thread after thread until one of them waits, so a kernel
+// that never waits takes one fiber and one round.
 #pragma once
 
 #include <atomic>

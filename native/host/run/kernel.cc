@@ -14,7 +14,8 @@ namespace {
 
 constexpr double kMaxBlockThreads = 1024;
 
-// Small enough shares that threads finish together, and large enough that they seldom meet at the counter.
+// Each CPU thread takes about this many shares of the blocks. Shares are then small enough that threads
+// finish together, and large enough that they seldom contend for the counter.
 constexpr uint64_t kSharesPerThread = 32;
 
 // The arguments and the table of pointers to them, aligned for any type, in one range that tracing can skip.

@@ -1,4 +1,4 @@
-// An image, loaded from memory.
+// A built kernel's shared object (its image), loaded from memory.
 #pragma once
 
 #include <memory>
@@ -16,7 +16,7 @@ class SharedObject {
 
   const image::Entry& entry() const { return *entry_; }
 
-  // Its code, constants and globals.
+  // The address range of its code, constants and globals.
   AddressRange segments() const { return segments_; }
 
   // Its thread-local variables, and so its static shared memory. Empty until this thread has used them.
@@ -37,7 +37,8 @@ class SharedObject {
   };
   using Handle = std::unique_ptr<void, Unload>;
 
-  // dlopen knows an object by its path, so the descriptor in that path stays taken until it is unloaded.
+  // dlopen identifies an object by its path, here /proc/self/fd/N. So the descriptor stays open until the
+  // object is unloaded, and no other image gets the same path.
   Descriptor file_;
   Handle handle_;
   const image::Entry* entry_ = nullptr;

@@ -9,7 +9,7 @@ namespace {
 
 struct CallRecord {
   long long calls = 0;
-  std::map<long long, Result> failures;  // by the number of calls before them
+  std::map<long long, Result> failures;  // planned failures, by the index of the call
 };
 
 struct CallLog {

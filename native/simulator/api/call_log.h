@@ -7,7 +7,7 @@
 
 namespace execplace::simulator {
 
-// The name in cuda.h of an exported symbol.
+// Strips a version suffix such as _v2 from an exported symbol, which leaves its name in cuda.h.
 std::string_view plainName(std::string_view symbol);
 
 // Returns the failure planned for this call, or kSuccess.

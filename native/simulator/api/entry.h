@@ -1,4 +1,4 @@
-// The way into every exported call.
+// The wrappers that every exported call goes through.
 #pragma once
 
 #include <type_traits>
@@ -30,7 +30,7 @@ Result guarded(const char* symbol, Body body) noexcept {
   }
 }
 
-// The same for a call that needs cuInit. The body is given the machine, locked.
+// guarded(), for a call that needs cuInit. The body is given the machine, locked.
 template <class Body>
 Result driverCall(const char* symbol, Body body) noexcept {
   return guarded(symbol, [&] {
@@ -41,7 +41,7 @@ Result driverCall(const char* symbol, Body body) noexcept {
   });
 }
 
-// The same for a call that is unsafe during a capture.
+// driverCall(), for a call that CUDA forbids during a stream capture.
 template <class Body>
 Result unsafeCall(const char* symbol, Body body) noexcept {
   return driverCall(symbol, [&](Machine& machine) {

@@ -1,4 +1,5 @@
-// Events. An event is a copy of its stream's clock at the last record. A timed one queues a stamp too.
+// Events. An event holds a copy of its stream's vector clock as of its last record. Recording a timed event
+// also queues a time stamp.
 #include "simulator/api/entry.h"
 
 namespace execplace::simulator {

@@ -26,7 +26,7 @@
 #define cuStreamBeginCapture cuStreamBeginCapture_v2
 #define cuStreamDestroy cuStreamDestroy_v2
 
-// The calls beyond EXECPLACE_DRIVER_CALLS, with which a test plays another library in the same process.
+// Calls that the addon does not use. Tests make them to act as another library in the same process.
 #define EXECPLACE_NEIGHBOUR_CALLS(X)                                     \
   X(cuGetProcAddress, 12000, (const char*, void**, int, uint64_t, int*)) \
   X(cuDeviceGet, 2000, (Device*, int))                                   \

@@ -49,7 +49,7 @@ std::shared_ptr<Context> healthyContext(const Machine& machine, cu::Context hand
   return context;
 }
 
-// The context field counts only beside a CUkernel. Otherwise the node takes the current context.
+// The context field counts only if the node names a CUkernel. Otherwise the node takes the current context.
 Node kernelNode(Machine& machine, const cu::KernelNode& parameters) {
   require(parameters.function != nullptr || parameters.kernel != nullptr);
   require(parameters.arguments == nullptr || parameters.extra == nullptr);

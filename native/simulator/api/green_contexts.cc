@@ -16,7 +16,7 @@ constexpr unsigned kSmsPerTpc = 2;
 // Measured: the device's clusters are uneven, and give 15 groups of 8 although 16 would fit.
 constexpr unsigned kMaxCoscheduledGroups = 15;
 
-// What a resource carries in its private bytes.
+// What the simulator stores in the private bytes of a CUdevResource.
 struct ResourceData {
   SmSet sms;
   uint64_t split = 0;  // which split made it; 0 for all of a device or context

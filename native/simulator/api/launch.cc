@@ -7,7 +7,7 @@
 namespace execplace::simulator {
 namespace {
 
-// A launch also takes a CUkernel, even in the place of a function, and finds its function in the context.
+// A launch also accepts a CUkernel, even cast to a CUfunction, and then uses its function in the context.
 std::shared_ptr<Function> functionToLaunch(Machine& machine, const cu::KernelNode& parameters,
                                            const Context& context) {
   cu::Function handle = parameters.function;

@@ -50,7 +50,8 @@ EXECPLACE_EXPORT Result cuLibraryLoadData(cu::Library* handle, const void* image
 EXECPLACE_EXPORT Result cuLibraryUnload(cu::Library handle) {
   return driverCall(__func__, [&](Machine& machine) {
     const auto library = machine.libraries.at(handle);
-    // Judged by what the host knows, so that the verdict does not depend on how fast the kernel was.
+    // The check uses what the host has waited for, not what has run, so that the result does not depend on
+    // how fast the kernel was.
     if (!machine.engine.hostKnows(library->launches)) {
       throw Misuse{kIllegalState, "library in use",
                    "unloads library " + hex(handle) + " without waiting for " + library->label};

@@ -1,4 +1,5 @@
-// NVRTC, played by the host's C++ compiler. A program belongs to its caller, so nothing here takes a lock.
+// NVRTC, implemented with the host's C++ compiler. A program belongs to its caller, so nothing here takes a
+// lock.
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -9,7 +10,8 @@
 namespace execplace::simulator {
 namespace {
 
-// nvrtcResult. Source that only a GPU can run has no code there, so it gets the driver's kNotSupported.
+// nvrtcResult. It has no code for source that only a GPU can run, so such source gets the driver's
+// kNotSupported.
 constexpr Result kNvrtcInvalidInput = 3;
 constexpr Result kNvrtcInvalidProgram = 4;
 constexpr Result kNvrtcInvalidOption = 5;
@@ -39,7 +41,7 @@ T* given(T* pointer) {
   return pointer;
 }
 
-// The kernel's declaration, which is all that anyone can use of the PTX here.
+// The simulator's PTX is only the kernel's declaration, from which callers read the parameter sizes.
 std::string declarationOf(const std::string& name, const host::Kernel& kernel) {
   std::string parameters;
   for (const size_t bytes : kernel.parameterSizes()) {
@@ -135,7 +137,7 @@ EXECPLACE_EXPORT Result nvrtcCompileProgram(cu::Program handle, int optionCount,
   });
 }
 
-// An image's kernel goes by its name expression, so nothing needs mangling.
+// An image names its kernel by the name expression, so nothing needs mangling.
 EXECPLACE_EXPORT Result nvrtcGetLoweredName(cu::Program handle, const char* expression,
                                             const char** lowered) {
   return guarded(__func__, [&] {

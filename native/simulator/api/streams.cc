@@ -78,7 +78,7 @@ EXECPLACE_EXPORT Result cuThreadExchangeStreamCaptureMode(int* mode) {
   return driverCall(__func__, [&](Machine&) { *mode = Captures::exchangeThreadMode(pointee(mode)); });
 }
 
-// Asking never spoils a capture.
+// This query never invalidates a capture.
 EXECPLACE_EXPORT Result cuStreamIsCapturing(cu::Stream handle, int* status) {
   return driverCall(__func__, [&](Machine& machine) {
     const auto stream = machine.stream(handle);

@@ -5,12 +5,13 @@
 
 namespace execplace::simulator {
 
-// A handle is an address that no memory has, so tests and settings can race there as reads and writes do.
+// Notes an access to a condition. Its handle is an address that no memory has, so the race detector can treat
+// testing and setting it as reads and writes of that address.
 inline void noteCondition(Effects& effects, cu::Condition condition, bool isWrite) {
   appendRange(effects.accesses, condition, sizeof(unsigned), isWrite);
 }
 
-// It only notes the read. The launch's frontier has the value, and acts on it.
+// This only notes the read for the race detector. The launch's GraphProgress holds the value, and acts on it.
 class ConditionWork final : public Work {
  public:
   explicit ConditionWork(cu::Condition condition) : condition_(condition) {}

@@ -13,11 +13,12 @@ namespace {
 
 constexpr size_t kQueueCapacity = 1020;
 
-// Operations run one at a time, so that the seed and not the OS picks their order. One that takes longer
-// than this may be waiting for another, so the next starts beside it.
+// Operations run one at a time, so that the seed and not the OS picks their order. One that takes longer than
+// this may be waiting for another, so the next is started concurrently.
 constexpr std::chrono::milliseconds kOverlapAfter{1};
 
-// A worker that always kept up would run work in the order of submission, and hide every missing wait.
+// Workers pause at random. One that always kept up would run work in the order of submission, and hide every
+// missing wait.
 constexpr uint64_t kMaxDelayMicroseconds = 200;
 constexpr uint64_t kDelayWhenIdleOneIn = 2;
 constexpr uint64_t kDelayWhenBusyOneIn = 64;
@@ -34,8 +35,8 @@ Effects runUnlocked(std::mutex& mutex, const Work& work, const Execution& execut
   }
 }
 
-// Gives the launch the values that the actor has set, and adds those writes to its effects. CUDA leaves
-// undefined what this reports.
+// Stores the condition values that the execution has set in its graph launch, and adds those writes to its
+// effects. The violations reported here are undefined behaviour in CUDA.
 Result applyConditions(const Execution& execution, GraphProgress& progress, Effects& effects) {
   for (const auto& [condition, value] : effects.conditions) {
     if (!execution.node || !progress.set(*execution.node, condition, value)) {
@@ -56,7 +57,8 @@ Result applyConditions(const Execution& execution, GraphProgress& progress, Effe
 }  // namespace
 
 Timeline& Engine::open(const Timeline::Owner& owner) {
-  // Reuse keeps clocks short. It adds no order, since new work follows all that the host knows anyway.
+  // Reusing a closed timeline keeps the vector clocks short. It adds no order, since new work follows all
+  // that the host knows to be complete anyway.
   size_t index = 0;
   for (const Timeline& timeline : timelines_) {
     if (!timeline.isOpen_ && known_.covers(timeline.clock)) break;
@@ -159,7 +161,7 @@ void Engine::serve() {
   }
 }
 
-// Sees to it that a worker will look at the ready work, even if all that runs now is stuck.
+// Makes sure that a worker will look at the ready work, even if all the running work is stuck.
 void Engine::alertWorker() {
   if (watchingWorkers_ > 0) return;
   if (spareWorkers_ > 0) {
@@ -230,7 +232,8 @@ void Engine::runNode(Timeline& timeline, const Timeline::Operation& launch) {
   progress.finish(node);
 }
 
-// The work counts as running on both devices, since a fault of either lets the host free what it uses.
+// The work counts as running on its own device and on its stream's, since a fault of either lets the host
+// free the memory that it uses.
 void Engine::perform(const Work& work, const Execution& execution, const Predecessors& predecessors,
                      Device& device, Timeline& timeline) {
   Device& streamDevice = *timeline.owner_.device;

@@ -1,4 +1,5 @@
-// Runs queued work on background threads, in a random order among those that clocks and edges allow.
+// Runs queued work on background threads, in a random order among those that vector clocks and graph edges
+// allow.
 #pragma once
 
 #include <chrono>
@@ -23,7 +24,8 @@ class Unlocked {
   std::mutex& mutex_;
 };
 
-// Work that runs in order. It outlasts its stream, whose work may still be queued.
+// One stream's queue of operations, which run in order. It outlives its stream, whose work may still be
+// queued.
 class Timeline {
  public:
   struct Owner {
@@ -72,7 +74,7 @@ class Engine {
   // All work submitted to the timelines whose owner is chosen.
   VectorClock submitted(const std::function<bool(const Timeline::Owner&)>& chosen) const;
 
-  // Whether the work has run. A yes is something that the host knows, so later work is ordered after it.
+  // Whether the work has run. If it has, the host now knows so, and all later work is ordered after it.
   bool query(const VectorClock& work, const Device& device);
   void await(VectorClock work, const Device& device);
   bool hostKnows(const VectorClock& work) const { return known_.covers(work); }
@@ -117,9 +119,9 @@ class Engine {
 
   std::condition_variable_any workerWake_;
   int spareWorkers_ = 0;
-  int watchingWorkers_ = 0;  // the spare ones that will wake by themselves
+  int watchingWorkers_ = 0;  // the spare workers in a timed wait, which need no notification
   Time::time_point nextStart_;
-  const Execution* newest_ = nullptr;  // the one that started last, while it is running
+  const Execution* newest_ = nullptr;  // the execution that started last, while it is running
   uint64_t randomState_;
 };
 

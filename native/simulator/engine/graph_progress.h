@@ -18,7 +18,8 @@ class GraphProgress {
   void finish(NodeIndex node);
 
   Iteration iterationOf(NodeIndex node) const;
-  // False unless a loop of this graph has the condition, in the setter's context.
+  // Sets a condition's value. Returns false unless a loop of this graph has that condition, in the setter's
+  // context.
   bool set(NodeIndex setter, cu::Condition condition, unsigned value);
   bool testsUnsetCondition(NodeIndex node) const;
 

@@ -8,15 +8,16 @@
 
 namespace execplace::simulator {
 
-// Launches with the same parameters share one.
+// Launches of an executable graph share one of these until a node is patched.
 struct GraphWork {
   struct NodeWork {
-    std::shared_ptr<const Work> work;  // null for a node that only joins others, and so is the rest
+    std::shared_ptr<const Work> work;  // all three are null for an empty node, which only joins others
     Device* device = nullptr;
     cu::Context context = nullptr;
   };
 
-  // Its body is the nodes between two tests of the condition. Other nodes have edges only to those two.
+  // A loop's body is the nodes between `entry` and `exit`, which both test the condition. Nodes outside the
+  // loop have edges only to those two.
   struct Loop {
     NodeIndex entry;
     NodeIndex exit;

@@ -10,8 +10,8 @@
 namespace execplace::simulator {
 namespace {
 
-// A kernel that only rereads pinned memory is polling a flag. It naps now and then, so that dozens of them
-// leave the CPUs to the program that will raise the flags.
+// A kernel that only rereads pinned memory is polling a flag. It sleeps now and then, so that dozens of such
+// kernels leave the CPUs to the program that will set the flags.
 constexpr uint64_t kRereadsBeforeSleeping = uint64_t{1} << 16;
 constexpr uint64_t kRereadsBetweenSleeps = 1024;
 constexpr std::chrono::milliseconds kSleep{4};

@@ -16,7 +16,7 @@ class StampWork final : public Work {
     return {};
   }
 
-  // Only once the engine has it as done.
+  // Valid only once the engine counts this work as done.
   std::chrono::steady_clock::time_point time() const { return time_; }
 
  private:

@@ -1,5 +1,5 @@
-// What a stream queues: a kernel, a copy, a memset, a time stamp or a loop's test. Other records and waits
-// only move clocks.
+// What a stream queues: a kernel, a copy, a memset, a time stamp or a loop's test. Untimed event records and
+// stream waits queue nothing, and only update vector clocks.
 #pragma once
 
 #include <map>
@@ -14,8 +14,8 @@ namespace execplace::simulator {
 struct Effects {
   std::vector<Stripe> accesses;
   std::vector<std::shared_ptr<Region>> regions;  // all that it used or tried to, freed ones too
-  Result failure = kSuccess;                     // sticks to the device
-  std::map<cu::Condition, unsigned> conditions;  // the last value that it gave each
+  Result failure = kSuccess;                     // becomes the device's sticky error
+  std::map<cu::Condition, unsigned> conditions;  // the last value that it set for each condition
 };
 
 class Work {
@@ -28,8 +28,8 @@ class Work {
   // Whether the device can do it with no help from the host, as it must in the body of a loop.
   virtual bool needsOnly(const Device& /*device*/) const { return true; }
 
-  // Called on a worker and without the machine's lock, for a node once in each launch or iteration that has
-  // it. Long work gives up when the device halts.
+  // Called on a worker thread, without the machine's lock. A graph node is run once in each launch or loop
+  // iteration. Long work gives up when the device halts.
   virtual Effects run(const Execution& self, const Device& device) const = 0;
 };
 

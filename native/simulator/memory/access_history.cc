@@ -7,7 +7,7 @@
 namespace execplace::simulator {
 namespace {
 
-// Whether `earlier` is among the predecessors, or is the actor itself.
+// Whether `earlier` is ordered before the execution, or is the execution itself.
 bool isOrdered(const Execution& earlier, const Execution* execution, const Predecessors& predecessors) {
   if (predecessors.steps.covers(earlier.step)) return true;
   if (execution == nullptr || earlier.step != execution->step) return false;
@@ -78,8 +78,9 @@ void AccessHistory::apply(const Stripe& stripe, const Execution* execution, cons
   }
 }
 
-// A read supersedes the reads that it follows. Thousands of unordered nodes may read the same bytes, so the
-// search stops at one of the same launch and iteration: that one has already superseded all that they follow.
+// A read supersedes the reads that are ordered before it. Thousands of unordered nodes may read the same
+// bytes, so the search stops at a read of the same launch and iteration, which has already superseded all
+// that the launch's nodes follow.
 void AccessHistory::addRead(std::vector<Access>& accesses, const Access& read,
                             const Predecessors& predecessors) {
   auto oldest = accesses.end();

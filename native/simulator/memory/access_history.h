@@ -1,4 +1,5 @@
-// Finds races: for each byte, its last write and the reads since that no later read is ordered after.
+// The race detector. For each byte it keeps the last write, and the reads since then, except those that a
+// later read is ordered after.
 #pragma once
 
 #include <map>
@@ -24,7 +25,7 @@ struct Iteration {
   bool operator==(const Iteration&) const = default;
 };
 
-// An operation or a node of one, as a report names it.
+// One execution of an operation or of a graph node, as reports name it.
 struct Execution {
   const char* name = nullptr;  // lives as long as the process
   const void* stream = nullptr;
@@ -36,7 +37,7 @@ struct Execution {
   bool operator==(const Execution&) const = default;
 };
 
-// What an actor is ordered after.
+// What an execution is ordered after.
 struct Predecessors {
   const VectorClock& steps;
   const Edges* edges = nullptr;  // of its graph, if it is a node
@@ -81,7 +82,7 @@ class AccessHistory {
   };
   using Segments = std::map<uintptr_t, Segment>;  // by first line; disjoint
 
-  // With no actor, the stripe supersedes what it overlaps and leaves nothing.
+  // With a null execution, the stripe erases the accesses that it overlaps, and adds none.
   void apply(const Stripe& stripe, const Execution* execution, const Predecessors& predecessors,
              std::optional<Conflict>& conflict);
   static void addRead(std::vector<Access>& accesses, const Access& read, const Predecessors& predecessors);

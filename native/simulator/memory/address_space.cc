@@ -8,14 +8,17 @@
 namespace execplace::simulator {
 namespace {
 
+// New memory is filled with this byte, so that reading it uninitialized shows.
 constexpr int kGarbage = 0xcd;
 constexpr size_t kGuardBytes = size_t{64} << 10;
 constexpr size_t kMaxRegionBytes = size_t{1} << 40;
 
-// The host uses managed and pinned memory unseen, so its garbage cannot wait for the first access.
+// The simulator does not see the host's accesses to managed and pinned memory, so it cannot fill them with
+// garbage on first use. It fills up to this much at allocation.
 constexpr size_t kEagerGarbageBytes = size_t{16} << 20;
 
-// Freed regions cost address space only.
+// Freed regions keep their addresses for a while, so that a use after free is detected. They cost only
+// address space.
 constexpr size_t kQuarantineRegions = 4096;
 constexpr size_t kQuarantineBytes = size_t{256} << 30;
 

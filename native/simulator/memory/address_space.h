@@ -36,7 +36,7 @@ class Region {
   bool isPinned() const { return kind == MemoryKind::kHostAllocated || kind == MemoryKind::kHostRegistered; }
   bool isFreed() const { return freed_; }
 
-  // Call before an access. Device memory gets its garbage when first used, so a huge allocation is cheap.
+  // Call before an access. Device memory is filled with garbage on first use, so a huge allocation is cheap.
   void prepare(uintptr_t address, size_t length) {
     if (kind != MemoryKind::kDevice) return;
     for (size_t i = (address - begin) / kChunkBytes; i * kChunkBytes < address - begin + length; ++i) {
@@ -47,7 +47,7 @@ class Region {
   const MemoryKind kind;
   const Owner owner;
   const size_t bytes;
-  const size_t extent;  // with the guard that keeps an overrun out of the next region
+  const size_t extent;  // `bytes` plus the guard that keeps an overrun out of the next region
   const uintptr_t begin;
 
  private:

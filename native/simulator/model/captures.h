@@ -10,9 +10,9 @@ namespace execplace::simulator {
 // CUstreamCaptureMode, beside those in cuda_abi.h
 inline constexpr int kCaptureGlobal = 0;
 
-// Its stream owns it.
+// A stream capture in progress. Its stream owns it.
 struct Capture {
-  // A forbidden call spoils the capture, which then takes nothing more but must still be ended.
+  // A forbidden call invalidates the capture, which then accepts no more work but must still be ended.
   [[noreturn]] void refuse(Result result) {
     isInvalidated = true;
     throw DriverError{result};

@@ -39,7 +39,8 @@ GraphExec::GraphExec(cu::Graph source, const Graph& graph) : source_(source) {
   requireRunnable();
 }
 
-// Follows the loop's first test with its body and a second test, and returns that one.
+// Appends the loop's body and a second test of the condition after the test at `entry`. Returns the second
+// test.
 NodeIndex GraphExec::inlineBody(Graph& flat, NodeIndex entry, const Graph::Loop& loop) {
   const std::shared_ptr<Context> context = flat.nodes[entry].context;
   for (const Node& node : loop.body->nodes) {
@@ -59,7 +60,7 @@ void GraphExec::replaceKernel(const NodeRef& name, Node node) {
   const auto positions = positions_.find(name.graph);
   require(positions != positions_.end() && name.index < positions->second.size());
   Node& old = nodes_[positions->second[name.index]];
-  // A function belongs to a family, and that is the context which may not change.
+  // A patch may not change the context of a node's function, and a function belongs to a family of contexts.
   require(old.library != nullptr && old.context->family == node.context->family);
   // The nodes of a body keep the context of their loop.
   require(name.graph == source_ || old.context == node.context);

@@ -6,7 +6,7 @@
 
 namespace execplace::simulator {
 
-// Work, with what must outlive it. All is null in a node that only joins others.
+// Work, with the objects that must outlive it. All three are null in an empty node, which only joins others.
 struct Node {
   std::shared_ptr<const Work> work;
   std::shared_ptr<Context> context;
@@ -21,7 +21,7 @@ struct Condition {
   bool isUsed = false;  // by a node
 };
 
-// A child graph's nodes lie among its own. A node comes after its dependencies.
+// A child graph's nodes are copied into its parent's list. A node comes after its dependencies in that list.
 struct Graph {
   // A WHILE node. Its body is filled in later, so it stays a graph of its own until instantiation.
   struct Loop {
@@ -38,7 +38,7 @@ struct Graph {
   std::vector<Node> nodes;
   std::vector<NodeList> dependencies;     // by node
   std::vector<cu::GraphNode> handles;     // those given out, which end with the graph
-  std::vector<cu::Condition> conditions;  // likewise
+  std::vector<cu::Condition> conditions;  // these end with the graph too
   std::map<NodeIndex, Loop> loops;
   bool isBody = false;
 };
@@ -62,7 +62,8 @@ class GraphExec {
   void requireRunnable() const;
   // What a launch runs. It keeps the present parameters, and may outlive this object.
   std::shared_ptr<const GraphWork> work();
-  // Tells the nodes' libraries and contexts of a launch. `clock` holds it and all that it follows.
+  // Records a launch in the nodes' libraries and contexts. `clock` covers the launch and all that it waits
+  // for.
   void noteLaunch(Step step, const VectorClock& clock);
   const VectorClock& launches() const { return launches_; }
 

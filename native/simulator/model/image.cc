@@ -26,7 +26,7 @@ uint64_t fnv1a(std::string_view bytes) {
   return hash;
 }
 
-// No magic holds a NUL, so this stays within a short text.
+// No magic number contains a NUL, so this never reads past the end of a short text.
 bool startsWith(const char* data, std::string_view magic) {
   for (const char expected : magic) {
     if (*data++ != expected) return false;

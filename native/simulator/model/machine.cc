@@ -50,7 +50,8 @@ void Machine::releasePrimary(Device& device) {
 
 cu::Context Machine::createContext(Device& device) {
   device.requireHealthy();
-  // The real driver's allocator often does the same, and a cache keyed by handle has to survive it.
+  // A destroyed context's handle is reused, as the real driver's allocator often does. A cache that is keyed
+  // by handle has to survive that.
   if (freedHandles_.empty()) freedHandles_.push_back(contexts.reserve());
   const cu::Context handle = freedHandles_.back();
   freedHandles_.pop_back();

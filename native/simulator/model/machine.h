@@ -31,7 +31,7 @@ class Machine {
   cu::Stream createStream(const std::shared_ptr<Context>& context, unsigned flags, int priority);
   // Also resolves the handles 0, 1 and 2, which name default streams of the current context.
   std::shared_ptr<Stream> stream(cu::Stream handle);
-  // The same for a call that queues something, which needs a context of the stream's family to be current.
+  // stream(), for a call that queues work, which needs a context of the stream's family to be current.
   std::shared_ptr<Stream> streamForWork(cu::Stream handle);
 
   // Makes the stream wait for `work`, and returns all that the stream's next operation would wait for.
@@ -40,7 +40,7 @@ class Machine {
   void submit(Stream& stream, Node node);
   void launch(Stream& stream, GraphExec& exec);
 
-  // How many executable graphs have a node that is chosen.
+  // How many executable graphs have a node for which `chosen` is true.
   size_t countExecsWith(const std::function<bool(const Node&)>& chosen) const;
 
   void awaitDevice(const Device& device);

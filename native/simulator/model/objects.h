@@ -37,7 +37,7 @@ struct Context {
   std::shared_ptr<Stream> legacyStream;
   std::map<std::thread::id, std::shared_ptr<Stream>> perThreadStreams;
   VectorClock blockingWork;   // what the legacy stream waits for
-  VectorClock graphLaunches;  // those with a node here, on whichever stream
+  VectorClock graphLaunches;  // the graph launches with a node in this context, on any stream
 };
 
 struct Stream {
@@ -55,7 +55,7 @@ struct Stream {
   const std::shared_ptr<Context> context;
   Timeline& timeline;
   const cu::Stream handle;
-  const bool isBlocking;  // takes turns with the legacy stream
+  const bool isBlocking;  // synchronizes implicitly with the legacy stream
   const int priority;
   std::shared_ptr<Capture> capture;  // while it is being captured
 };
