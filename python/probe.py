@@ -1,4 +1,4 @@
-"""Prints what embedding this interpreter would take, as one line of JSON."""
+"""Prints what the addon needs to know to embed this interpreter, as one line of JSON."""
 
 import importlib.util
 import json
@@ -9,7 +9,7 @@ import sysconfig
 
 
 def libraries() -> "list[str]":
-    """Where libpython may be. An executable that is linked statically often has one all the same."""
+    """The paths where libpython may be. Even a statically linked executable often comes with one."""
     setting = sysconfig.get_config_var
     name = "libpython{}.so".format(setting("LDVERSION"))
     # The configured folder is wrong for an installation that was moved after its build.

@@ -1,4 +1,4 @@
-"""The requests that a thread for task bodies serves. The addon has the place active during each body."""
+"""Runs task bodies, on a place's Python thread. The addon makes the place's context current during each body."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .tensors import Memory, Tensor, TensorScope
 
 @dataclass(frozen=True)
 class Task:
-    """What a body with a keyword-only parameter named `task` gets there. At the host, all of it is None."""
+    """The argument of a body's keyword-only parameter `task`. At the host place, every field is None."""
 
     stream: int | None = None
     context: int | None = None
@@ -42,7 +42,10 @@ class Body:
 
 
 class _DefaultStreams:
-    """A plain call, one that loads a model say, may leave work on the default stream. Later bodies follow it."""
+    """Counts the plain calls, since one that loads a model, say, may leave work on the default stream.
+
+    When the count has changed, a body's stream first waits for the default stream.
+    """
 
     calls = 0
 
@@ -83,9 +86,10 @@ class BodyServer:
         self._parse = values.parser(values.untag)
         self._place = Task()
         self._streams: dict[int, _Stream] = {}
-        # By claim: the memory, and for each framework and mode what makes a view of it.
+        # By claim id: the block, and its view factory for each framework and access mode.
         self._known: dict[int, tuple[Memory, dict[tuple[str, bool], _ViewFactory]]] = {}
-        # A loop sends the same requests again. These have no values, and a viewer for each tensor.
+        # Parsed requests, since a loop sends the same ones again. Only those whose arguments are all framework tensors
+        # are cached.
         self._request_cache: dict[bytes, tuple[int, _Stream | None, list[_ViewFactory]]] = {}
 
     def serve(self, request: bytes) -> object:

@@ -1,4 +1,4 @@
-"""The requests that Python's main thread serves: all but task bodies."""
+"""Serves the requests to Python's main thread, which are all requests except those for task bodies."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ def _load(path: str) -> ModuleType:
     if not os.path.isfile(path):
         raise FileNotFoundError(f"there is no file {path}")
 
-    # It must not take the name of another module, whether or not that one is imported yet.
+    # The module must not take the name of another one, whether or not that one is imported yet.
     known = importlib.util.find_spec(name) if name.isidentifier() and name not in sys.modules else None
     is_taken = name in sys.modules or (known is not None and known.origin != path)
     spec = importlib.util.spec_from_file_location(path if is_taken else name, path)

@@ -35,7 +35,7 @@ class _Tensor(ctypes.Structure):
 
 
 def split_dtype(dtype: str) -> tuple[str, int]:
-    """The kind and the bits."""
+    """Splits a dtype's name into its kind and its bits: "float32" gives ("float", 32)."""
     kind = dtype.rstrip("0123456789")
     return kind, int(dtype[len(kind) :])
 
@@ -53,7 +53,7 @@ def to_capsule(
 
 
 def export(array: Any) -> list[object]:
-    """Describes another framework's array. The capsule comes first: its memory stays for as long as that lives."""
+    """Describes another framework's array. The first item is its capsule, which keeps the memory alive."""
     if not hasattr(array, "__dlpack__"):
         raise TypeError(f"{type(array).__name__} is not an array that speaks DLPack")
     device_type = int(array.__dlpack_device__()[0])

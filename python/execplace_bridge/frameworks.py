@@ -12,10 +12,13 @@ from .tensors import Tensor
 
 
 def view_factory(framework: str, tensor: Tensor) -> Callable[[], Any]:
-    """Takes the tensor in once, and gives what makes views of that. A body may then reshape its view in place."""
+    """Imports the tensor into the framework once, and returns a function that makes new views of it.
+
+    Each call of a body gets its own view, so it may reshape that in place.
+    """
     module = importlib.import_module(framework)
     if framework == "numpy":
-        # NumPy before 2.1 makes all that comes through DLPack read-only.
+        # NumPy before 2.1 makes every array from DLPack read-only, so this uses the array interface.
         return module.asarray(tensor).view  # type: ignore[no-any-return]
     array = module.from_dlpack(tensor)
     return array.detach if framework == "torch" else array.view  # type: ignore[no-any-return]
@@ -26,12 +29,13 @@ def imported() -> tuple[bool, bool]:
 
 
 def stream_setters(stream: int, device: int) -> list[Callable[[], object]]:
-    """For each framework that is imported, what makes the stream current on this thread."""
+    """For each framework that is imported, a function that makes the stream current on this thread."""
     has_torch, has_cupy = imported()
     setters: list[Callable[[], object]] = []
-    # Importing again waits for an import that another thread has under way.
+    # import_module, unlike a look in sys.modules, waits for an import that another thread has under way.
     if has_torch and (cuda := importlib.import_module("torch").cuda).is_available():
-        # PyTorch makes all its streams when it is first asked for one, and they would die with this place's context.
+        # PyTorch creates its whole pool of streams when it is first asked for one. That must happen in the primary
+        # context, or the streams would be destroyed with this place's context.
         native.in_primary_context(device, functools.partial(cuda.Stream, device))
         setters.append(_torch_setter(stream, device))
     if has_cupy:
@@ -46,7 +50,8 @@ def stream_setters(stream: int, device: int) -> list[Callable[[], object]]:
 def _torch_setter(stream: int, device: int) -> Callable[[], None]:
     torch = importlib.import_module("torch")
     external = torch.cuda.ExternalStream(stream, device)
-    # Setting takes microseconds, and asking in this way next to nothing. A chain of bodies stays on one stream.
+    # Setting the stream takes microseconds, while this private query costs next to nothing. A chain of bodies stays on
+    # one stream, so asking first usually saves the set.
     current = getattr(torch._C, "_cuda_getCurrentRawStream", lambda _: None)
 
     def make_current() -> None:
@@ -57,7 +62,7 @@ def _torch_setter(stream: int, device: int) -> Callable[[], None]:
 
 
 class _Stream:
-    """A stream as the `__cuda_stream__` protocol has it."""
+    """Wraps a stream handle in the `__cuda_stream__` protocol."""
 
     def __init__(self, handle: int) -> None:
         self._handle = handle

@@ -1,4 +1,7 @@
-"""The addon's functions, as native/python/interpreter.cc lists them. Their table's address is the last argument."""
+"""The addon's functions, in the order of `Services` in native/python/interpreter.cc.
+
+The addon passes the address of that table as the last command-line argument.
+"""
 
 import ctypes
 import sys
@@ -31,12 +34,15 @@ LEGACY_STREAM, PER_THREAD_STREAM = 1, 2
 
 
 def order_streams(earlier: int, later: int, device: int) -> None:
-    """Has what `later` gets from now on wait for what `earlier` has now."""
+    """Makes all future work on `later` wait for the work that is on `earlier` now."""
     _check(_services.order(earlier, later, device))
 
 
 def in_primary_context(device: int, step: Callable[[], object]) -> None:
-    """An exception cannot cross the addon. It is printed, and otherwise ignored."""
+    """Runs `step` with the device's primary context current.
+
+    An exception from `step` cannot cross the addon, so it is printed and otherwise ignored.
+    """
     _check(_services.in_primary(device, Step(step)))
 
 

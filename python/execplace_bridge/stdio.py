@@ -1,4 +1,4 @@
-"""Python's standard output and error, beside Node.js's on the same descriptors."""
+"""Python's standard output and error, which share their file descriptors with Node.js."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 
 
 class _BlockingFile(io.FileIO):
-    """Node.js makes a pipe non-blocking, and Python would then lose what does not fit at once."""
+    """Waits until it can write. Node.js makes a pipe non-blocking, and Python would lose what does not fit at once."""
 
     def write(self, data: Any) -> int:
         while True:
@@ -25,5 +25,5 @@ def reopen() -> None:
         if stream is None:
             continue
         buffer = io.BufferedWriter(_BlockingFile(stream.fileno(), "w", closefd=False))
-        # The interpreter is never finalized, so nothing would flush a fuller buffer.
+        # Line-buffered, because the interpreter is never finalized, so nothing would flush the buffer at exit.
         setattr(sys, name, io.TextIOWrapper(buffer, stream.encoding, stream.errors, line_buffering=True))

@@ -1,4 +1,4 @@
-"""The scheduler's memory, as objects that any framework can take in with no copy."""
+"""The scheduler's memory, as objects that any framework can import with no copy."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from . import dlpack, native
 
 
 class Memory:
-    """One block. The scheduler does not use it again until this, and every capsule made from it, is gone."""
+    """One block. The scheduler does not reuse it until this object, and every capsule made from it, is gone."""
 
     __slots__ = ("claim", "pointer", "dtype", "shape")
 
@@ -21,23 +21,24 @@ class Memory:
 
 
 class TensorScope:
-    """The time for which tensors are valid, and the stream on which they are. `device` is None on the host."""
+    """The task or call during which tensors are valid, and their stream. `device` is None on the host."""
 
     __slots__ = ("device", "stream", "is_over", "_default_streams")
 
     def __init__(self, device: int | None, stream: int | None) -> None:
         self.device = device
-        # The array protocols forbid 0, which means the same as 1 here.
+        # The array protocols forbid the handle 0, which here means the legacy stream, as 1 does.
         self.stream = native.LEGACY_STREAM if stream == 0 else stream
         self.is_over = False
         self._default_streams: tuple[int, ...] = ()
 
     def share_with(self, stream: int) -> None:
-        """Has a framework's own stream wait for the tensors."""
+        """Makes a framework's own stream wait for the work on the tensors' stream."""
         if self.device is None or self.stream is None or stream == self.stream:
             return
         native.order_streams(self.stream, stream, self.device)
-        # A framework that is first imported in a body is on one of these. Any other may be destroyed by the end.
+        # A framework that is first imported within a body works on a default stream, so end() makes the tensors' stream
+        # wait for it. Any other stream may have been destroyed by then.
         if stream in (native.LEGACY_STREAM, native.PER_THREAD_STREAM):
             self._default_streams += (stream,)
 
@@ -105,7 +106,7 @@ class Tensor:
     def __array_interface__(self) -> dict[str, object]:
         if self._scope.device is not None:
             raise TypeError(f"{self} is on a GPU, where NumPy cannot reach it")
-        # NumPy takes a null pointer for a request to look elsewhere.
+        # NumPy takes a null pointer to mean that the data is in a buffer, so empty data gets a dummy address.
         return self._interface(self.pointer or id(self), is_read_only=not self._is_writable)
 
     def _interface(self, pointer: int, is_read_only: bool) -> dict[str, object]:

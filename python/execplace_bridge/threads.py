@@ -1,4 +1,4 @@
-"""Each thread that the addon starts takes requests from a channel of its own, and replies to each."""
+"""The request loop of each thread that the addon starts: take a request from the thread's channel, and reply."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ def _serve(channel: int, server: BodyServer | CallServer) -> None:
 
 
 def _reply_to(request: bytes, serve: Callable[[bytes], object]) -> bytes:
-    """A function of its own, so that the request's tensors are gone before the reply is sent."""
+    """This is a separate function so that the request's tensors are freed before the reply is sent."""
     try:
         return values.reply_with(serve(request))
-    except BaseException as error:  # SystemExit too: the process is not Python's to end
+    except BaseException as error:  # SystemExit too: Python must not end the Node.js process
         return values.reply_with_error(error)
 
 

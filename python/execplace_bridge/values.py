@@ -15,7 +15,7 @@ from typing import Any, Callable
 
 _SAFE_INTEGER = 2**53 - 1
 
-# What JavaScript holds a handle to.
+# The Python objects that JavaScript holds handles to, by id.
 objects: dict[int, Any] = {}
 _ids = itertools.count(1)
 
@@ -48,7 +48,7 @@ def reply_with(value: object) -> bytes:
 def _encode(value: object, handles: dict[int, object]) -> object:
     if value is None or isinstance(value, (bool, str)):
         return value
-    # These two cover NumPy's scalars.
+    # The abstract number types also match NumPy's scalars.
     if isinstance(value, numbers.Integral):
         return int(value) if abs(int(value)) <= _SAFE_INTEGER else {"int": hex(int(value))}
     if isinstance(value, numbers.Real):
