@@ -1,15 +1,15 @@
 add_library(execplace MODULE
-  addon.cc c_api.cc graphs.cc installation.cc kernels.cc lanes.cc mailbox.cc memory.cc places.cc python.cc
+  addon.cc c_api.cc event_loop_queue.cc graphs.cc installation.cc kernels.cc lanes.cc memory.cc places.cc python.cc
   ranges.cc
   ../c_api/api.cc ../c_api/body.cc
-  ../driver/context.cc ../driver/device_clock.cc ../driver/driver.cc ../driver/foreign_stream.cc ../driver/function.cc
-  ../driver/memory_type.cc ../driver/nvrtc.cc ../driver/partition.cc ../driver/picked_streams.cc ../driver/queues.cc
-  ../driver/slab.cc ../driver/tenancy.cc
-  ../lanes/copy_pacer.cc ../lanes/feeder.cc ../lanes/graph.cc ../lanes/lane.cc ../lanes/stopwatch.cc
-  ../lanes/timeline.cc
+  ../driver/context.cc ../driver/context_lock.cc ../driver/device_clock.cc ../driver/driver.cc
+  ../driver/foreign_stream.cc ../driver/function.cc ../driver/memory_type.cc ../driver/nvrtc.cc ../driver/partition.cc
+  ../driver/picked_streams.cc ../driver/queues.cc ../driver/slab.cc
+  ../lanes/copy_pacer.cc ../lanes/graph.cc ../lanes/lane.cc ../lanes/stream_issuer.cc ../lanes/stream_timeline.cc
+  ../lanes/stream_timer.cc
   ../nvtx/nvtx.cc
   ../python/channel.cc ../python/dlpack.cc ../python/interpreter.cc
-  ../threads/host_copy.cc ../threads/janitor.cc)
+  ../threads/host_copy.cc ../threads/release_queue.cc)
 set_target_properties(execplace PROPERTIES PREFIX "" SUFFIX ".node")
 
 # cmake-js names the Node-API and node-addon-api headers in CMAKE_JS_INC.
@@ -18,6 +18,6 @@ target_compile_definitions(execplace PRIVATE
   NAPI_VERSION=8 NAPI_CPP_EXCEPTIONS NODE_ADDON_API_DISABLE_DEPRECATED NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
 target_link_libraries(execplace PRIVATE execplace_host)
 
-# A program without Node.js can then open the addon for its C API, since that calls no Node-API function. Lazy
-# binding would not do: a function whose address is taken is bound at once.
+# Weak Node-API symbols let a program without Node.js open the addon for its C API, which calls no Node-API
+# function. Lazy binding would not do: a function whose address is taken is bound at once.
 target_compile_definitions(execplace PRIVATE "NAPI_EXTERN=__attribute__((weak))")

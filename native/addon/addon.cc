@@ -7,7 +7,8 @@ namespace execplace {
 
 Napi::Value toJs(Napi::Env env, const std::exception_ptr& exception) {
   const auto create = [env](const char* code, const std::string& message) {
-    return Instance::of(env).errorClass.New({Napi::String::New(env, code), Napi::String::New(env, message)});
+    return AddonState::of(env).errorClass.New(
+        {Napi::String::New(env, code), Napi::String::New(env, message)});
   };
   try {
     std::rethrow_exception(exception);
@@ -18,7 +19,7 @@ Napi::Value toJs(Napi::Env env, const std::exception_ptr& exception) {
   } catch (const host::Unsupported& error) {
     return create("UNSUPPORTED", error.what());
   } catch (const std::exception& error) {
-    // What remains is the system refusing memory, a thread or a file.
+    // Any other exception means that the system refused memory, a thread or a file.
     return create("OUT_OF_MEMORY", error.what());
   }
 }
@@ -32,7 +33,7 @@ Napi::Value dispose(Arguments arguments) {
 }
 
 Napi::Value finishCleanups(Arguments arguments) {
-  // The janitor works in order, and a promise that is dropped makes its future ready.
+  // The release queue drops objects in order, and dropping a std::promise makes its future ready.
   auto marker = std::make_shared<std::promise<void>>();
   auto dropped = marker->get_future();
   dropLater(std::move(marker));
@@ -40,9 +41,9 @@ Napi::Value finishCleanups(Arguments arguments) {
 }
 
 Napi::Object initialize(Napi::Env env, Napi::Object exports) {
-  env.SetInstanceData(new Instance{Mailbox::open(env), {}});
+  env.SetInstanceData(new AddonState{EventLoopQueue::open(env), {}});
   define(exports, "setErrorClass", [](Arguments arguments) {
-    Instance::of(arguments.Env()).errorClass = Napi::Persistent(arguments[0].As<Napi::Function>());
+    AddonState::of(arguments.Env()).errorClass = Napi::Persistent(arguments[0].As<Napi::Function>());
   });
   define(exports, "prepareForExit", [](Arguments) { ExitGate::close(); });
   define(exports, "dispose", dispose);

@@ -1,5 +1,6 @@
-// The interpreter, its threads, and what the two languages hold of each other.
-#include "addon/pledge.h"
+// The entry points that start Python, send requests to its threads, and keep each language's objects alive
+// for the other.
+#include "addon/thread_safe_promise.h"
 #include "python/claim.h"
 #include "python/interpreter.h"
 
@@ -16,10 +17,10 @@ Napi::Value startPython(Arguments arguments) {
       [](Napi::Env env, const std::string& executable) { return Napi::String::New(env, executable); });
 }
 
-// Its thread ends with the handle at the latest, as when a Worker is terminated.
+// The channel's thread ends when the handle is released, if not before. That covers a terminated Worker.
 Napi::Value openChannel(Arguments arguments) {
   const auto channel = python::openChannel();
-  // First, so that the thread has an owner if a later call throws.
+  // The handle is made first, so that the thread has an owner if a later call throws.
   const Handle handle = wrap(arguments.Env(), {channel.get(), [channel](void*) { channel->close([] {}); }});
   auto info = Napi::Object::New(arguments.Env());
   info["id"] = numberOf(static_cast<Callee*>(channel.get()));
@@ -29,14 +30,14 @@ Napi::Value openChannel(Arguments arguments) {
 
 Napi::Value closeChannel(Arguments arguments) {
   const auto channel = unwrap<Channel>(arguments[0]);
-  const Pledge ended(arguments.Env());
+  const ThreadSafePromise ended(arguments.Env());
   channel->close(ended);
   return ended.promise();
 }
 
 Napi::Value ask(Arguments arguments) {
   Channel& channel = arguments[1].IsUndefined() ? python::mainChannel() : *unwrap<Channel>(arguments[1]);
-  const Pledge replied(arguments.Env());
+  const ThreadSafePromise replied(arguments.Env());
   channel.post({textOf(arguments[0]), nullptr, replied});
   return replied.promise();
 }
@@ -50,7 +51,7 @@ Napi::Value postWhenDropped(Arguments arguments) {
 
 Napi::Value claim(Arguments arguments) {
   auto slab = unwrap<Slab>(arguments[0]);
-  const Pledge ended(arguments.Env(), Pledge::Process::kMayEnd);
+  const ThreadSafePromise ended(arguments.Env(), ThreadSafePromise::Process::kMayEnd);
   auto info = Napi::Object::New(arguments.Env());
   auto held = std::make_unique<std::shared_ptr<python::Claim>>(
       std::make_shared<python::Claim>(std::move(slab), ended));

@@ -14,7 +14,8 @@ struct Registry {
   std::map<uint64_t, std::weak_ptr<Context>> byId;
   std::map<int, std::shared_ptr<Context>> primaries;
 
-  // Held while an unknown context, which may be green, is current. Taken before `mutex`, never after.
+  // Held while an unknown context is made current to query it. The context may be green, and no ContextLock
+  // guards it yet. Taken before `mutex`, never after.
   std::mutex probing;
 };
 
@@ -42,7 +43,7 @@ std::shared_ptr<Context> known(uint64_t id) {
 Context::Context(cu::Context handle, uint64_t id) : handle_(handle), id_(id) {}
 
 Context::~Context() {
-  if (!origin_) return;
+  if (!partition_) return;
   const CaptureExemption exemption;
   driver().cuGreenCtxDestroy.attempt(green_);
 }
@@ -73,11 +74,12 @@ std::shared_ptr<Context> Context::borrow(cu::Context handle) {
   if (auto first = known(id)) return first;
   auto context = std::make_shared<Context>(handle, id);
   {
-    const Activation active(handle, Tenancy::noTurn());
+    const Activation active(handle, ContextLock::noGuard());
     driver().cuCtxGetDevice(&context->device_);
     if (driver().cuStreamGetGreenCtx.isPresent()) driver().cuStreamGetGreenCtx(nullptr, &context->green_);
   }
-  // Retaining an inactive primary context would create it, and the handle cannot be that one.
+  // The handle may be the device's primary context, so that is registered first. An inactive primary context
+  // is left alone: retaining it would create it, and a live handle cannot be that one.
   if (context->green_ || hasPrimary(context->device_)) {
     auto devicePrimary = primary(context->device_);
     if (context->green_) context->primary_ = std::move(devicePrimary);
@@ -97,7 +99,7 @@ std::shared_ptr<Context> Context::borrow(cu::GreenContext handle) {
   return borrow(converted);
 }
 
-std::shared_ptr<Context> Context::createGreen(cu::Resource sms, int device, std::shared_ptr<void> origin) {
+std::shared_ptr<Context> Context::createGreen(cu::Resource sms, int device, std::shared_ptr<void> partition) {
   const CaptureExemption exemption;
   cu::ResourceDescriptor descriptor = nullptr;
   cu::GreenContext green = nullptr;
@@ -105,7 +107,7 @@ std::shared_ptr<Context> Context::createGreen(cu::Resource sms, int device, std:
   driver().cuGreenCtxCreate(&green, descriptor, device, cu::kGreenDefaultStream);
   try {
     auto context = borrow(green);
-    context->origin_ = std::move(origin);
+    context->partition_ = std::move(partition);
     return context;
   } catch (...) {
     driver().cuGreenCtxDestroy.attempt(green);
@@ -131,25 +133,26 @@ cu::Resource Context::sms() const {
 }
 
 int Context::maxUrgency() const {
-  const Activation active(home());
+  const Activation active(primaryOrSelf());
   int least = 0;
   int greatest = 0;
   driver().cuCtxGetStreamPriorityRange(&least, &greatest);
   return -greatest;
 }
 
-Activation::Activation(cu::Context handle, Tenancy::Turn turn) : turn_(std::move(turn)) {
+Activation::Activation(cu::Context handle, ContextLock::Guard guard) : guard_(std::move(guard)) {
   driver().cuCtxGetCurrent(&previous_);
   driver().cuCtxPushCurrent(handle);
 }
 
-// The user's code may have left the stack unbalanced, so this pops until the caller's context is on top. If
-// that never comes, the code has popped ours itself, and what came off here goes back.
+// The user's code may have left the context stack unbalanced, so this pops until the caller's context is on
+// top. If that never happens, the code has already popped our context itself, and all that was popped here is
+// pushed back.
 Activation::~Activation() {
   std::vector<cu::Context> popped;
-  for (cu::Context top = nullptr; driver().cuCtxPopCurrent.insist(&top) == cu::kSuccess && top;) {
+  for (cu::Context top = nullptr; driver().cuCtxPopCurrent.attemptTwice(&top) == cu::kSuccess && top;) {
     cu::Context current = nullptr;
-    driver().cuCtxGetCurrent.insist(&current);
+    driver().cuCtxGetCurrent.attemptTwice(&current);
     if (current == previous_) return;
     popped.push_back(top);
   }

@@ -5,9 +5,9 @@
 #include <memory>
 
 #include "driver/capture_exemption.h"
+#include "driver/context_lock.h"
 #include "driver/device_clock.h"
 #include "driver/driver.h"
-#include "driver/tenancy.h"
 
 namespace execplace {
 
@@ -16,12 +16,13 @@ class Context {
   // Retains the device's primary context for the life of the process, since others may hold memory in it.
   static std::shared_ptr<Context> primary(int device);
 
-  // Refuses a destroyed handle. One that we already know gives the same object.
+  // Wraps a context that someone else owns, and refuses a destroyed one. A context that is already known
+  // gives the same object.
   static std::shared_ptr<Context> borrow(cu::Context handle);
   static std::shared_ptr<Context> borrow(cu::GreenContext handle);
 
-  // An owned green context on these SMs. It keeps `origin` alive.
-  static std::shared_ptr<Context> createGreen(cu::Resource sms, int device, std::shared_ptr<void> origin);
+  // Creates and owns a green context on these SMs. The context keeps `partition` alive.
+  static std::shared_ptr<Context> createGreen(cu::Resource sms, int device, std::shared_ptr<void> partition);
 
   Context(cu::Context handle, uint64_t id);
   ~Context();
@@ -35,7 +36,7 @@ class Context {
   bool isPrimary() const { return isPrimary_; }
 
   // The context whose events and functions this one uses: the primary one for a green context, else itself.
-  const Context& home() const { return primary_ ? *primary_ : *this; }
+  const Context& primaryOrSelf() const { return primary_ ? *primary_ : *this; }
 
   // False once its owner has destroyed it, even if a new context has the same address.
   bool isAlive() const noexcept;
@@ -46,8 +47,8 @@ class Context {
   int maxUrgency() const;
 
   std::atomic<int> openPartitions{0};
-  mutable Tenancy tenancy;    // it matters only to a green context
-  mutable DeviceClock clock;  // a green context uses its home's
+  mutable ContextLock activationLock;  // used only for a green context
+  mutable DeviceClock clock;           // a green context uses its primary context's
 
  private:
   cu::Context handle_;
@@ -56,33 +57,35 @@ class Context {
   bool isPrimary_ = false;
   cu::GreenContext green_ = nullptr;
   std::shared_ptr<Context> primary_;
-  std::shared_ptr<void> origin_;  // set only where we own green_
+  std::shared_ptr<void> partition_;  // set only if this object owns green_
 };
 
-// Makes a context current on this thread, and gives the thread its own back afterwards.
+// Makes a context current on this thread for a scope, and restores the previous one afterwards.
 class Activation {
  public:
-  // At a green context it waits for its turn, unless the thread has one.
+  // For a green context this waits for the context's lock, unless the thread holds it already.
   explicit Activation(const Context& context)
-      : Activation(context.handle(), context.green() ? context.tenancy.wait() : Tenancy::noTurn()) {}
-  Activation(cu::Context handle, Tenancy::Turn turn);
+      : Activation(context.handle(),
+                   context.green() ? context.activationLock.acquire() : ContextLock::noGuard()) {}
+  Activation(cu::Context handle, ContextLock::Guard guard);
   ~Activation();
   Activation(const Activation&) = delete;
   Activation& operator=(const Activation&) = delete;
 
  private:
-  Tenancy::Turn turn_;
+  ContextLock::Guard guard_;
   cu::Context previous_ = nullptr;
 };
 
-// For destructors: runs `release` under the context's home. A dead context took its handles with it.
+// For destructors: runs `release` with the context's primaryOrSelf() current. It does nothing if the context
+// is destroyed, since its handles went with it.
 template <class Release>
 void releaseIn(const Context& context, Release release) noexcept {
-  if (!context.isAlive() || driver().cuCtxPushCurrent.insist(context.home().handle())) return;
+  if (!context.isAlive() || driver().cuCtxPushCurrent.attemptTwice(context.primaryOrSelf().handle())) return;
   const CaptureExemption exemption;
   release();
   cu::Context popped = nullptr;
-  driver().cuCtxPopCurrent.insist(&popped);
+  driver().cuCtxPopCurrent.attemptTwice(&popped);
 }
 
 }  // namespace execplace

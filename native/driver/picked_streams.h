@@ -1,5 +1,5 @@
-// The streams that a place hands out in turn. Every thread and the C API share them, and no scheduler uses
-// them.
+// The streams that a place's pickStream hands out round-robin. Every thread and the C API share them, and no
+// scheduler uses them.
 #pragma once
 
 #include <map>
@@ -24,12 +24,12 @@ class PickedStreams {
   // A priority beyond the driver's range counts as the nearest.
   cu::Stream pick(int priority);
 
-  // Waits for the work that they have now.
+  // Waits for the work that is on the streams now.
   void synchronize();
 
  private:
-  struct Rota {
-    explicit Rota(const Context& context) : claim(context, QueueClaim::Set::kCompute) {}
+  struct RoundRobin {
+    explicit RoundRobin(const Context& context) : claim(context, QueueClaim::Set::kCompute) {}
 
     QueueClaim claim;
     std::vector<std::shared_ptr<Stream>> streams;
@@ -39,7 +39,7 @@ class PickedStreams {
   std::shared_ptr<Context> context_;
   int maxUrgency_;
   std::mutex mutex_;
-  std::map<int, Rota> byUrgency_;
+  std::map<int, RoundRobin> byUrgency_;
 };
 
 }  // namespace execplace

@@ -18,7 +18,8 @@ Slab::Slab(size_t bytes, int device, bool managed) : bytes_(bytes), allocatedIn_
   const CaptureExemption exemption;
   cu::Address address = 0;
   if (managed) {
-    // Without this, the host crashes if it touches any managed memory while any kernel runs.
+    // Without concurrent managed access, the host crashes if it touches any managed memory while any kernel
+    // runs.
     if (!deviceAttribute(cu::kConcurrentManagedAccess, device)) {
       throw Error("UNSUPPORTED",
                   "Device " + std::to_string(device) +
@@ -36,8 +37,9 @@ Slab::~Slab() {
     releaseIn(*allocatedIn_, [this] { driver().cuMemFree.attempt(address_); });
   } else if (!isBorrowed()) {
     unpin();
-    // The driver would refuse to pin whatever was mapped here next.
-    if (!isStranded_) munmap(reinterpret_cast<void*>(address_), bytes_);
+    // Memory that is still registered is leaked, since the driver would refuse to pin whatever was mapped at
+    // its address next.
+    if (!isStillRegistered_) munmap(reinterpret_cast<void*>(address_), bytes_);
   }
 }
 
@@ -45,7 +47,7 @@ void Slab::unpin() noexcept {
   if (!isPinned_.exchange(false)) return;
   releaseIn(*pinnedIn_, [this] {
     const cu::Result result = driver().cuMemHostUnregister.attempt(reinterpret_cast<void*>(address_));
-    isStranded_ = result != cu::kSuccess && !isFault(result);
+    isStillRegistered_ = result != cu::kSuccess && !isFault(result);
   });
 }
 
@@ -53,11 +55,11 @@ void Slab::pin(int device) {
   if (isPinned_ || isBorrowed()) return;
   const std::lock_guard lock(pinning_);
   if (isPinned_) return;
-  auto owner = Context::primary(device);
-  const Activation active(*owner);
+  auto context = Context::primary(device);
+  const Activation active(*context);
   driver().cuMemHostRegister(reinterpret_cast<void*>(address_), bytes_,
                              cu::kRegisterPortable | cu::kRegisterDeviceMap);
-  pinnedIn_ = std::move(owner);
+  pinnedIn_ = std::move(context);
   isPinned_ = true;
 }
 

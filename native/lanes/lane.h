@@ -1,4 +1,6 @@
-// A thread that makes the driver calls for one place's streams.
+// A lane is a thread that makes the driver calls for one scheduler's streams at one place, and polls for
+// their completion. It serves the streams in passes, and skips one that has to wait, so that it does not hold
+// up the others.
 #pragma once
 
 #include <atomic>
@@ -9,43 +11,44 @@
 #include <thread>
 #include <vector>
 
-#include "lanes/feeder.h"
+#include "lanes/stream_issuer.h"
 
 namespace execplace {
 
 class Lane {
  public:
-  Lane(std::shared_ptr<Context> context, Reporter& reporter);
+  Lane(std::shared_ptr<Context> context, LaneStatus& status);
   // Waits for the work that was issued. Commands not yet issued are dropped.
   ~Lane();
   Lane(const Lane&) = delete;
   Lane& operator=(const Lane&) = delete;
 
-  // The feeder is the lane's own; the caller only hands it back to enqueue().
-  Feeder* addStream(std::shared_ptr<Stream> stream, std::shared_ptr<Timeline> timeline);
-  void enqueue(Feeder* feeder, Batch batch);
+  // The lane owns the issuer. The caller uses the pointer only to name the stream to enqueue().
+  StreamIssuer* addStream(std::shared_ptr<Stream> stream, std::shared_ptr<StreamTimeline> timeline);
+  void enqueue(StreamIssuer* issuer, CommandBatch batch);
 
-  void ring() { shared_.doorbell->ring(); }
+  void ring() { resources_.doorbell->ring(); }
   void stop();
 
  private:
   void run();
   bool step();
   bool isPollDue();
-  bool hasBriefWork() const;
+  bool hasCopyOrGraphInFlight() const;
   void takeInbox();
 
   std::shared_ptr<Context> context_;
-  Feeder::Shared shared_;
-  std::vector<std::unique_ptr<Feeder>> feeders_;       // the most urgent first
-  std::map<int, std::shared_ptr<CopyParty>> parties_;  // by urgency, and the JavaScript thread's
+  StreamIssuer::LaneResources resources_;
+  std::vector<std::unique_ptr<StreamIssuer>> issuers_;      // the most urgent first
+  std::map<int, std::shared_ptr<CopyTenant>> copyTenants_;  // by urgency; used only on the JavaScript thread
   bool isActive_ = false;
-  std::optional<CaptureExemption> exemption_;  // made and ended on the lane's thread
+  std::optional<CaptureExemption> exemption_;  // constructed and destroyed on the lane's thread
   std::chrono::steady_clock::time_point lastPoll_;
 
+  // The inbox: what the JavaScript thread has added since the lane last looked.
   std::mutex inboxMutex_;
-  std::vector<std::unique_ptr<Feeder>> newFeeders_;
-  std::vector<std::pair<Feeder*, Batch>> newBatches_;
+  std::vector<std::unique_ptr<StreamIssuer>> newIssuers_;
+  std::vector<std::pair<StreamIssuer*, CommandBatch>> newBatches_;
 
   std::atomic<bool> isStopping_{false};
   std::thread thread_;

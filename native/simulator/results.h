@@ -1,4 +1,4 @@
-// The driver's result codes, and how a call gives up with one.
+// The driver's result codes, and the exceptions that end a call with one.
 #pragma once
 
 #include <string>
@@ -52,7 +52,7 @@ EXECPLACE_SIMULATOR_RESULTS(EXECPLACE_DEFINE_RESULT)
 #undef EXECPLACE_DEFINE_RESULT
 
 // Ends a call with an error, as the real driver would.
-struct Refusal {
+struct DriverError {
   Result result;
 };
 
@@ -64,13 +64,13 @@ struct Misuse {
 };
 
 inline void require(bool condition, Result otherwise = kInvalidValue) {
-  if (!condition) throw Refusal{otherwise};
+  if (!condition) throw DriverError{otherwise};
 }
 
-// What a caller's pointer names, which must not be null.
+// Dereferences a caller's pointer, and fails the call if it is null.
 template <class T>
 T& pointee(T* pointer) {
-  if (pointer == nullptr) throw Refusal{kInvalidValue};
+  if (pointer == nullptr) throw DriverError{kInvalidValue};
   return *pointer;
 }
 

@@ -1,4 +1,4 @@
-"""The requests that Python's main thread serves: all but task bodies."""
+"""Serves the requests to Python's main thread, which are all requests except those for task bodies."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from typing import Any, Callable
 
 from . import dlpack, values
 from .bodies import Body, default_streams
-from .tensors import Memory, Tensor, Turn
+from .tensors import Memory, Tensor, TensorScope
 
 
-class Calls:
+class CallServer:
     def __init__(self) -> None:
         self._parse = values.parser(self._untag)
-        self._loans: list[Turn] = []
+        self._loans: list[TensorScope] = []
         self._requests: dict[str, Callable[..., object]] = {
             "greet": lambda: None,
             "import": importlib.import_module,
@@ -32,7 +32,7 @@ class Calls:
         if "loan" not in tag:
             return values.untag(tag)
         description, is_writable, device, stream = tag["loan"]
-        self._loans.append(Turn(device, stream))
+        self._loans.append(TensorScope(device, stream))
         return Tensor(Memory(*description), self._loans[-1], is_writable)
 
     def serve(self, request: bytes) -> object:
@@ -58,7 +58,7 @@ def _load(path: str) -> ModuleType:
     if not os.path.isfile(path):
         raise FileNotFoundError(f"there is no file {path}")
 
-    # It must not take the name of another module, whether or not that one is imported yet.
+    # The module must not take the name of another one, whether or not that one is imported yet.
     known = importlib.util.find_spec(name) if name.isidentifier() and name not in sys.modules else None
     is_taken = name in sys.modules or (known is not None and known.origin != path)
     spec = importlib.util.spec_from_file_location(path if is_taken else name, path)

@@ -1,4 +1,4 @@
-"""Each thread that the addon starts takes requests from a channel of its own, and replies to each."""
+"""The request loop of each thread that the addon starts: take a request from the thread's channel, and reply."""
 
 from __future__ import annotations
 
@@ -7,25 +7,25 @@ import sys
 from typing import Callable
 
 from . import native, stdio, values
-from .bodies import Bodies
-from .calls import Calls
+from .bodies import BodyServer
+from .calls import CallServer
 
 
-def _serve(channel: int, server: Bodies | Calls) -> None:
+def _serve(channel: int, server: BodyServer | CallServer) -> None:
     reply = b""
     while (request := native.exchange(channel, reply)) is not None:
         reply = _reply_to(request, server.serve)
 
 
 def _reply_to(request: bytes, serve: Callable[[bytes], object]) -> bytes:
-    """A function of its own, so that the request's tensors are gone before the reply is sent."""
+    """This is a separate function so that the request's tensors are freed before the reply is sent."""
     try:
         return values.reply_with(serve(request))
-    except BaseException as error:  # SystemExit too: the process is not Python's to end
+    except BaseException as error:  # SystemExit too: Python must not end the Node.js process
         return values.reply_with_error(error)
 
 
-_serve_bodies = native.Serve(lambda channel: _serve(channel, Bodies()))
+_serve_bodies = native.Serve(lambda channel: _serve(channel, BodyServer()))
 
 
 def main() -> None:
@@ -33,4 +33,4 @@ def main() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     stdio.reopen()
-    _serve(native.begin(_serve_bodies), Calls())
+    _serve(native.begin(_serve_bodies), CallServer())

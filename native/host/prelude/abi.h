@@ -16,16 +16,16 @@ enum class Wait : unsigned {
   kSleep,     // for `value` nanoseconds
 };
 
-// What a wait found. It holds until the thread next waits.
-struct Meeting {
-  unsigned members;    // kBlock: how many threads met; otherwise a lane mask
-  unsigned votes;      // kBlock: how many of them brought a value other than 0
-  const Word* values;  // kWarp: what each lane brought
+// The result of a wait. It is valid until the thread next waits.
+struct WaitResult {
+  unsigned members;    // kBlock: how many threads arrived; otherwise a lane mask
+  unsigned votes;      // kBlock: how many of them passed a value other than 0
+  const Word* values;  // kWarp: the value that each lane passed
 };
 
 struct Services {
   void* runner;
-  Meeting (*wait)(void* runner, unsigned thread, Wait kind, unsigned mask, Word value);
+  WaitResult (*wait)(void* runner, unsigned thread, Wait kind, unsigned mask, Word value);
   // Does not return. `reason` may be null.
   void (*trap)(void* runner, const char* reason);
   // Does not return if the access is refused.

@@ -1,8 +1,8 @@
 // Runs blocks of one launch on the calling CPU thread, one at a time.
 //
-// A block goes in rounds. In each, every ready thread runs until it ends or waits, and then the waits that
-// are satisfied are released. One fiber sweeps through threads until one of them waits, so a kernel that
-// never waits takes one fiber and one round.
+// A block runs in rounds. In each, every ready CUDA thread runs until it ends or waits, and then the waits
+// that are satisfied are released. One fiber runs thread after thread until one of them waits, so a kernel
+// that never waits takes one fiber and one round.
 #pragma once
 
 #include <atomic>
@@ -47,7 +47,7 @@ class BlockRunner {
   struct Thread {
     State state = State::kEnded;
     Request request;
-    image::Meeting meeting{};
+    image::WaitResult result{};
     SavedFrames frames;
   };
 
@@ -62,7 +62,7 @@ class BlockRunner {
   bool isPrivate(uintptr_t address);
 
   // These run on the fiber, called by the image. A fiber that suspends in a stopped launch is abandoned.
-  image::Meeting wait(unsigned thread, image::Wait kind, unsigned mask, image::Word value);
+  image::WaitResult wait(unsigned thread, image::Wait kind, unsigned mask, image::Word value);
   void access(uintptr_t address, size_t bytes, bool isWrite);
   void setCondition(image::Word handle, unsigned value);
   template <class Tell>

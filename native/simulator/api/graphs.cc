@@ -38,7 +38,7 @@ Result addNode(const char* symbol, cu::GraphNode* node, cu::Graph handle, const 
     require(node != nullptr);
     const auto graph = machine.graphs.at(handle);
     const NodeIndex index = add(machine, *graph, dependenciesIn(machine, handle, dependencies, count));
-    *node = machine.graphNodes.add(std::make_shared<NodeName>(NodeName{handle, index}));
+    *node = machine.graphNodes.add(std::make_shared<NodeRef>(NodeRef{handle, index}));
     graph->handles.push_back(*node);
   });
 }
@@ -49,7 +49,7 @@ std::shared_ptr<Context> healthyContext(const Machine& machine, cu::Context hand
   return context;
 }
 
-// The context field counts only beside a CUkernel. Otherwise the node takes the current context.
+// The context field counts only if the node names a CUkernel. Otherwise the node takes the current context.
 Node kernelNode(Machine& machine, const cu::KernelNode& parameters) {
   require(parameters.function != nullptr || parameters.kernel != nullptr);
   require(parameters.arguments == nullptr || parameters.extra == nullptr);

@@ -15,7 +15,7 @@ std::shared_ptr<Library> loadLibrary(const char* data) {
     library->code = std::make_shared<host::Kernel>(image.sharedObject);
   } catch (const host::Unsupported& error) {
     printNotice(error.what());
-    throw Refusal{kNotSupported};
+    throw DriverError{kNotSupported};
   }
   return library;
 }
@@ -50,7 +50,8 @@ EXECPLACE_EXPORT Result cuLibraryLoadData(cu::Library* handle, const void* image
 EXECPLACE_EXPORT Result cuLibraryUnload(cu::Library handle) {
   return driverCall(__func__, [&](Machine& machine) {
     const auto library = machine.libraries.at(handle);
-    // Judged by what the host knows, so that the verdict does not depend on how fast the kernel was.
+    // The check uses what the host has waited for, not what has run, so that the result does not depend on
+    // how fast the kernel was.
     if (!machine.engine.hostKnows(library->launches)) {
       throw Misuse{kIllegalState, "library in use",
                    "unloads library " + hex(handle) + " without waiting for " + library->label};
@@ -116,7 +117,7 @@ EXECPLACE_EXPORT Result cuFuncGetAttribute(int* value, int attribute, cu::Functi
         pointee(value) = static_cast<int>(function->maxDynamicSharedBytes);
         break;
       default:
-        throw Refusal{kInvalidValue};
+        throw DriverError{kInvalidValue};
     }
   });
 }

@@ -1,4 +1,5 @@
-// Runs queued work on background threads, in a random order among those that clocks and edges allow.
+// Runs queued work on background threads, in a random order among those that vector clocks and graph edges
+// allow.
 #pragma once
 
 #include <chrono>
@@ -7,7 +8,7 @@
 #include <functional>
 #include <mutex>
 
-#include "simulator/engine/frontier.h"
+#include "simulator/engine/graph_progress.h"
 
 namespace execplace::simulator {
 
@@ -23,7 +24,8 @@ class Unlocked {
   std::mutex& mutex_;
 };
 
-// Work that runs in order. It outlasts its stream, whose work may still be queued.
+// One stream's queue of operations, which run in order. It outlives its stream, whose work may still be
+// queued.
 class Timeline {
  public:
   struct Owner {
@@ -34,7 +36,7 @@ class Timeline {
   };
 
   // The work submitted so far and all that it waits for. Adding to it makes later work wait.
-  Clock clock;
+  VectorClock clock;
 
   // After this the engine may give the timeline to another stream.
   void close() { isOpen_ = false; }
@@ -46,13 +48,13 @@ class Timeline {
     std::shared_ptr<const Work> work;  // either this or the graph is null
     std::shared_ptr<const GraphWork> graph;
     Step step;
-    Clock predecessors;
+    VectorClock predecessors;
   };
 
   Owner owner_;
   size_t index_ = 0;
   std::deque<Operation> queue_;  // a running operation stays at the front
-  Frontier frontier_;            // of that operation, if it is a graph
+  GraphProgress progress_;       // of that operation, if it is a graph
   bool isOpen_ = false;
   bool isRunning_ = false;
 };
@@ -70,12 +72,12 @@ class Engine {
   Step submit(Timeline& timeline, std::shared_ptr<const GraphWork> graph);
 
   // All work submitted to the timelines whose owner is chosen.
-  Clock submitted(const std::function<bool(const Timeline::Owner&)>& chosen) const;
+  VectorClock submitted(const std::function<bool(const Timeline::Owner&)>& chosen) const;
 
-  // Whether the work has run. A yes is something that the host knows, so later work is ordered after it.
-  bool query(const Clock& work, const Device& device);
-  void await(Clock work, const Device& device);
-  bool hostKnows(const Clock& work) const { return known_.covers(work); }
+  // Whether the work has run. If it has, the host now knows so, and all later work is ordered after it.
+  bool query(const VectorClock& work, const Device& device);
+  void await(VectorClock work, const Device& device);
+  bool hostKnows(const VectorClock& work) const { return known_.covers(work); }
 
   // Forgets the accesses to a region, and returns one that the host does not know to be over.
   std::optional<Conflict> forget(const Region& region);
@@ -98,27 +100,28 @@ class Engine {
   Timeline* pickReady();
   void runNext(Timeline& timeline);
   void runNode(Timeline& timeline, const Timeline::Operation& launch);
-  void perform(const Work& work, const Actor& actor, const Predecessors& predecessors, Device& device,
+  void perform(const Work& work, const Execution& execution, const Predecessors& predecessors, Device& device,
                Timeline& timeline);
-  Result judge(const Actor& actor, const Predecessors& predecessors, Frontier& frontier, Effects effects);
+  Result checkEffects(const Execution& execution, const Predecessors& predecessors, GraphProgress& progress,
+                      Effects effects);
   void publishFault(Device& device);
-  Clock settled() const;
+  VectorClock settled() const;
 
   uint64_t randomBelow(uint64_t bound);
-  Time::duration hesitation(uint64_t oneIn);
+  Time::duration randomDelay(uint64_t oneIn);
 
   std::mutex& mutex_;
   std::deque<Timeline> timelines_;
-  Clock done_;
-  Clock known_;  // the part of done_ that the host has been told of
+  VectorClock done_;
+  VectorClock known_;  // the part of done_ that the host has been told of
   AccessHistory history_;
   std::vector<Waiter*> waiters_;
 
   std::condition_variable_any workerWake_;
   int spareWorkers_ = 0;
-  int watchingWorkers_ = 0;  // the spare ones that will wake by themselves
+  int watchingWorkers_ = 0;  // the spare workers in a timed wait, which need no notification
   Time::time_point nextStart_;
-  const Actor* newest_ = nullptr;  // the one that started last, while it is running
+  const Execution* newest_ = nullptr;  // the execution that started last, while it is running
   uint64_t randomState_;
 };
 

@@ -11,12 +11,12 @@ class StampWork final : public Work {
  public:
   const char* name() const override { return "time stamp"; }
 
-  Effects run(const Actor& /*self*/, const Device& /*device*/) const override {
+  Effects run(const Execution& /*self*/, const Device& /*device*/) const override {
     time_ = std::chrono::steady_clock::now();
     return {};
   }
 
-  // Only once the engine has it as done.
+  // Valid only once the engine counts this work as done.
   std::chrono::steady_clock::time_point time() const { return time_; }
 
  private:

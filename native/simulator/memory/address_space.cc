@@ -8,14 +8,17 @@
 namespace execplace::simulator {
 namespace {
 
+// New memory is filled with this byte, so that reading it uninitialized shows.
 constexpr int kGarbage = 0xcd;
 constexpr size_t kGuardBytes = size_t{64} << 10;
 constexpr size_t kMaxRegionBytes = size_t{1} << 40;
 
-// The host uses managed and pinned memory unseen, so its garbage cannot wait for the first access.
+// The simulator does not see the host's accesses to managed and pinned memory, so it cannot fill them with
+// garbage on first use. It fills up to this much at allocation.
 constexpr size_t kEagerGarbageBytes = size_t{16} << 20;
 
-// Freed regions cost address space only.
+// Freed regions keep their addresses for a while, so that a use after free is detected. They cost only
+// address space.
 constexpr size_t kQuarantineRegions = 4096;
 constexpr size_t kQuarantineBytes = size_t{256} << 30;
 
@@ -34,7 +37,7 @@ Region::Region(MemoryKind kind, size_t bytes, Owner owner)
       bytes(bytes),
       extent(bytes + kGuardBytes),
       begin(mapPages(extent)),
-      scribbled_(kind == MemoryKind::kDevice ? bytes / kChunkBytes + 1 : 0) {
+      hasGarbage_(kind == MemoryKind::kDevice ? bytes / kChunkBytes + 1 : 0) {
   if (kind != MemoryKind::kDevice) {
     std::memset(reinterpret_cast<void*>(begin), kGarbage, std::min(bytes, kEagerGarbageBytes));
   }
@@ -47,12 +50,12 @@ Region::~Region() {
   if (kind != MemoryKind::kHostRegistered) munmap(reinterpret_cast<void*>(begin), extent);
 }
 
-void Region::scribble(size_t chunk) {
-  const std::lock_guard lock(scribbling_);
-  if (scribbled_[chunk]) return;
+void Region::fillWithGarbage(size_t chunk) {
+  const std::lock_guard lock(garbageMutex_);
+  if (hasGarbage_[chunk]) return;
   const size_t offset = chunk * kChunkBytes;
   std::memset(reinterpret_cast<void*>(begin + offset), kGarbage, std::min(kChunkBytes, bytes - offset));
-  scribbled_[chunk] = true;
+  hasGarbage_[chunk] = true;
 }
 
 uintptr_t AddressSpace::allocate(MemoryKind kind, size_t bytes, Region::Owner owner) {

@@ -36,29 +36,29 @@ class Region {
   bool isPinned() const { return kind == MemoryKind::kHostAllocated || kind == MemoryKind::kHostRegistered; }
   bool isFreed() const { return freed_; }
 
-  // Call before an access. Device memory gets its garbage when first used, so a huge allocation is cheap.
+  // Call before an access. Device memory is filled with garbage on first use, so a huge allocation is cheap.
   void prepare(uintptr_t address, size_t length) {
     if (kind != MemoryKind::kDevice) return;
     for (size_t i = (address - begin) / kChunkBytes; i * kChunkBytes < address - begin + length; ++i) {
-      if (!scribbled_[i].load(std::memory_order_acquire)) scribble(i);
+      if (!hasGarbage_[i].load(std::memory_order_acquire)) fillWithGarbage(i);
     }
   }
 
   const MemoryKind kind;
   const Owner owner;
   const size_t bytes;
-  const size_t extent;  // with the guard that keeps an overrun out of the next region
+  const size_t extent;  // `bytes` plus the guard that keeps an overrun out of the next region
   const uintptr_t begin;
 
  private:
   friend class AddressSpace;
   static constexpr size_t kChunkBytes = size_t{64} << 10;
 
-  void scribble(size_t chunk);
+  void fillWithGarbage(size_t chunk);
 
   std::atomic<bool> freed_ = false;
-  std::mutex scribbling_;
-  std::vector<std::atomic<bool>> scribbled_;
+  std::mutex garbageMutex_;
+  std::vector<std::atomic<bool>> hasGarbage_;
 };
 
 // Safe on any thread, since running kernels look addresses up.

@@ -10,12 +10,12 @@ namespace execplace::simulator {
 // CUstreamCaptureMode, beside those in cuda_abi.h
 inline constexpr int kCaptureGlobal = 0;
 
-// Its stream owns it.
+// A stream capture in progress. Its stream owns it.
 struct Capture {
-  // A forbidden call spoils the capture, which then takes nothing more but must still be ended.
+  // A forbidden call invalidates the capture, which then accepts no more work but must still be ended.
   [[noreturn]] void refuse(Result result) {
     isInvalidated = true;
-    throw Refusal{result};
+    throw DriverError{result};
   }
 
   const Stream& stream;
@@ -47,7 +47,7 @@ class Captures {
 
  private:
   template <class Predicate>
-  void refuseIfAny(Result result, Predicate objects);
+  void refuseIfAny(Result result, Predicate forbids);
 
   std::vector<std::weak_ptr<Capture>> begun_;
 };

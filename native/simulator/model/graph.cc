@@ -39,7 +39,8 @@ GraphExec::GraphExec(cu::Graph source, const Graph& graph) : source_(source) {
   requireRunnable();
 }
 
-// Follows the loop's first test with its body and a second test, and returns that one.
+// Appends the loop's body and a second test of the condition after the test at `entry`. Returns the second
+// test.
 NodeIndex GraphExec::inlineBody(Graph& flat, NodeIndex entry, const Graph::Loop& loop) {
   const std::shared_ptr<Context> context = flat.nodes[entry].context;
   for (const Node& node : loop.body->nodes) {
@@ -55,11 +56,11 @@ NodeIndex GraphExec::inlineBody(Graph& flat, NodeIndex entry, const Graph::Loop&
   return exit;
 }
 
-void GraphExec::replaceKernel(const NodeName& name, Node node) {
+void GraphExec::replaceKernel(const NodeRef& name, Node node) {
   const auto positions = positions_.find(name.graph);
   require(positions != positions_.end() && name.index < positions->second.size());
   Node& old = nodes_[positions->second[name.index]];
-  // A function belongs to a family, and that is the context which may not change.
+  // A patch may not change the context of a node's function, and a function belongs to a family of contexts.
   require(old.library != nullptr && old.context->family == node.context->family);
   // The nodes of a body keep the context of their loop.
   require(name.graph == source_ || old.context == node.context);
@@ -85,17 +86,17 @@ void GraphExec::requireRunnable() const {
 std::shared_ptr<const GraphWork> GraphExec::work() {
   if (!work_) {
     auto work = std::make_shared<GraphWork>(GraphWork{edges_, {}, loops_});
-    work->parts.reserve(nodes_.size());
+    work->nodes.reserve(nodes_.size());
     for (const Node& node : nodes_) {
-      GraphWork::Part& part = work->parts.emplace_back();
-      if (node.work) part = {node.work, node.context->device, node.context->handle};
+      GraphWork::NodeWork& nodeWork = work->nodes.emplace_back();
+      if (node.work) nodeWork = {node.work, node.context->device, node.context->handle};
     }
     work_ = std::move(work);
   }
   return work_;
 }
 
-void GraphExec::noteLaunch(Step step, const Clock& clock) {
+void GraphExec::noteLaunch(Step step, const VectorClock& clock) {
   launches_ = clock;
   for (const Node& node : nodes_) {
     if (node.library) node.library->launches.add(step);

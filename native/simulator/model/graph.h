@@ -6,7 +6,7 @@
 
 namespace execplace::simulator {
 
-// Work, with what must outlive it. All is null in a node that only joins others.
+// Work, with the objects that must outlive it. All three are null in an empty node, which only joins others.
 struct Node {
   std::shared_ptr<const Work> work;
   std::shared_ptr<Context> context;
@@ -21,7 +21,7 @@ struct Condition {
   bool isUsed = false;  // by a node
 };
 
-// A child graph's nodes lie among its own. A node comes after its dependencies.
+// A child graph's nodes are copied into its parent's list. A node comes after its dependencies in that list.
 struct Graph {
   // A WHILE node. Its body is filled in later, so it stays a graph of its own until instantiation.
   struct Loop {
@@ -38,13 +38,13 @@ struct Graph {
   std::vector<Node> nodes;
   std::vector<NodeList> dependencies;     // by node
   std::vector<cu::GraphNode> handles;     // those given out, which end with the graph
-  std::vector<cu::Condition> conditions;  // likewise
+  std::vector<cu::Condition> conditions;  // these end with the graph too
   std::map<NodeIndex, Loop> loops;
   bool isBody = false;
 };
 
 // What a node's handle stands for.
-struct NodeName {
+struct NodeRef {
   cu::Graph graph;
   NodeIndex index;
 };
@@ -56,15 +56,16 @@ class GraphExec {
 
   cu::Graph source() const { return source_; }
   const std::vector<Node>& nodes() const { return nodes_; }
-  void replaceKernel(const NodeName& name, Node node);
+  void replaceKernel(const NodeRef& name, Node node);
 
   // Requires that the context and the library of every node exist, and that no device of theirs has faulted.
   void requireRunnable() const;
   // What a launch runs. It keeps the present parameters, and may outlive this object.
   std::shared_ptr<const GraphWork> work();
-  // Tells the nodes' libraries and contexts of a launch. `clock` holds it and all that it follows.
-  void noteLaunch(Step step, const Clock& clock);
-  const Clock& launches() const { return launches_; }
+  // Records a launch in the nodes' libraries and contexts. `clock` covers the launch and all that it waits
+  // for.
+  void noteLaunch(Step step, const VectorClock& clock);
+  const VectorClock& launches() const { return launches_; }
 
  private:
   NodeIndex inlineBody(Graph& flat, NodeIndex entry, const Graph::Loop& loop);
@@ -75,7 +76,7 @@ class GraphExec {
   std::vector<GraphWork::Loop> loops_;
   std::shared_ptr<const Edges> edges_;
   std::shared_ptr<const GraphWork> work_;  // null when a node has changed since
-  Clock launches_;
+  VectorClock launches_;
 };
 
 }  // namespace execplace::simulator

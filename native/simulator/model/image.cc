@@ -26,7 +26,7 @@ uint64_t fnv1a(std::string_view bytes) {
   return hash;
 }
 
-// No magic holds a NUL, so this stays within a short text.
+// No magic number contains a NUL, so this never reads past the end of a short text.
 bool startsWith(const char* data, std::string_view magic) {
   for (const char expected : magic) {
     if (*data++ != expected) return false;
@@ -52,7 +52,7 @@ std::string packImage(const Image& image) {
 }
 
 Image unpackImage(const char* data) {
-  if (!startsWith(data, kMagic)) throw Refusal{isForRealGpu(data) ? kNotSupported : kInvalidImage};
+  if (!startsWith(data, kMagic)) throw DriverError{isForRealGpu(data) ? kNotSupported : kInvalidImage};
   Header header{};
   std::memcpy(&header, data + kMagic.size(), sizeof header);
   require(header.lengthCheck == checkOfLengths(header), kInvalidImage);

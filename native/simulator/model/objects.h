@@ -36,8 +36,8 @@ struct Context {
   // The streams point back here, so Machine::destroy drops them.
   std::shared_ptr<Stream> legacyStream;
   std::map<std::thread::id, std::shared_ptr<Stream>> perThreadStreams;
-  Clock blockingWork;   // what the legacy stream waits for
-  Clock graphLaunches;  // those with a node here, on whichever stream
+  VectorClock blockingWork;   // what the legacy stream waits for
+  VectorClock graphLaunches;  // the graph launches with a node in this context, on any stream
 };
 
 struct Stream {
@@ -55,7 +55,7 @@ struct Stream {
   const std::shared_ptr<Context> context;
   Timeline& timeline;
   const cu::Stream handle;
-  const bool isBlocking;  // takes turns with the legacy stream
+  const bool isBlocking;  // synchronizes implicitly with the legacy stream
   const int priority;
   std::shared_ptr<Capture> capture;  // while it is being captured
 };
@@ -64,7 +64,7 @@ struct Event {
   Device* device;
   cu::Context family;
   bool isTimed;
-  Clock recorded;
+  VectorClock recorded;
   std::shared_ptr<const StampWork> stamp;  // of a timed event's latest record
 };
 
@@ -80,7 +80,7 @@ struct Library {
   std::shared_ptr<const host::Kernel> code;
   cu::Kernel kernel = nullptr;
   std::map<unsigned long long, cu::Function> functions;  // by the id of the family's first context
-  Clock launches;
+  VectorClock launches;
   bool isUnloaded = false;
 };
 

@@ -5,7 +5,7 @@
 
 namespace execplace::simulator {
 
-class Frontier {
+class GraphProgress {
  public:
   // The graph must last until the launch is finished.
   void start(const GraphWork& graph);
@@ -18,7 +18,8 @@ class Frontier {
   void finish(NodeIndex node);
 
   Iteration iterationOf(NodeIndex node) const;
-  // False unless a loop of this graph has the condition, in the setter's context.
+  // Sets a condition's value. Returns false unless a loop of this graph has that condition, in the setter's
+  // context.
   bool set(NodeIndex setter, cu::Condition condition, unsigned value);
   bool testsUnsetCondition(NodeIndex node) const;
 

@@ -1,0 +1,94 @@
+// Turns one stream's commands into driver calls, and polls for their completion. It runs on a lane.
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "driver/stream.h"
+#include "lanes/command.h"
+#include "lanes/copy_pacer.h"
+#include "lanes/lane_status.h"
+#include "lanes/stream_timeline.h"
+#include "lanes/stream_timer.h"
+
+namespace execplace {
+
+// The commands of one enqueue() call. LaneStatus explains generations.
+struct CommandBatch {
+  std::vector<uint32_t> words;
+  uint64_t generation = 0;
+};
+
+class StreamIssuer {
+ public:
+  // What the issuers of one lane share.
+  struct LaneResources {
+    LaneStatus& status;
+    std::shared_ptr<Doorbell> doorbell;
+    EventPool events;
+  };
+
+  StreamIssuer(std::shared_ptr<Stream> stream, std::shared_ptr<StreamTimeline> timeline,
+               std::shared_ptr<CopyTenant> tenant, LaneResources& lane);
+
+  int urgency() const { return stream_->urgency(); }
+  // Whether there are events to poll.
+  bool isWatching() const { return !watched_.empty() || pacer_.isWatching() || timer_.isWatching(); }
+  // Whether JavaScript or a callee has the stream now.
+  bool isHandedOver() const {
+    return std::max<uint64_t>(timeline_->handedOver, latestCall_) > timeline_->handedBack;
+  }
+  bool hasCopyOrGraphInFlight() const {
+    return std::max(latestReplay_, pacer_.position()) > timeline_->completed;
+  }
+
+  void append(CommandBatch batch) { batches_.push_back(std::move(batch)); }
+
+  // Each returns whether it made progress. Neither waits: if the stream cannot go on, the lane serves its
+  // other streams and tries again later.
+  bool issueSome();
+  bool poll();
+
+  // Drops the commands that are not issued. With `canWait`, which means that the context still exists, it
+  // waits for those that are.
+  void finish(bool canWait);
+
+ private:
+  struct WatchedEvent {
+    uint64_t position;
+    cu::Event event;
+  };
+
+  // A result of false means that the command must be tried again later.
+  bool issue(Command command);
+  bool wait(Command& command);
+  bool handOver();
+  bool call(Command command);
+  bool perform(Command& command);
+  bool canReplay(Command command);
+  void replay(Command& command);
+  void fill(Command& command);
+  void record(bool isWatched);
+  void recover(const Error& error);
+
+  std::shared_ptr<Stream> stream_;
+  std::shared_ptr<StreamTimeline> timeline_;
+  LaneResources& lane_;
+  std::deque<CommandBatch> batches_;
+  size_t cursor_ = 0;  // the offset of the next command in the first batch
+  // Positions on the timeline: the last operation issued, call taken by a callee, and graph launched.
+  uint64_t issued_;
+  uint64_t latestCall_ = 0;
+  uint64_t latestReplay_ = 0;
+  uint64_t generation_ = 0;  // that of the latest command
+  std::deque<WatchedEvent> watched_;
+  LaunchConfig launchConfig_;
+  CopyPacer pacer_;
+  StreamTimer timer_;
+  std::string label_;  // the name of the next operation's NVTX range, or empty
+};
+
+}  // namespace execplace
