@@ -58,10 +58,13 @@ export const compileAdd = () =>
     source: 'extern "C" __global__ void add(int* x, int amount) { x[threadIdx.x] += amount; }',
   });
 
-const HOLD_NANOSECONDS = 1e9 * Number(process.env.EXECPLACE_TEST_HOLD_SECONDS ?? 30);
+const HOLD_SECONDS = Number(process.env.EXECPLACE_TEST_HOLD_SECONDS ?? 30);
 
-/** Spins until its latch opens or its time is up, and then adds 1. */
-export const compileHold = () =>
+/**
+ * Spins until its latch opens, and then adds 1. If its time is up first, it marks the latch, which fails the test.
+ * Other holds on a marked latch end at once, so the test fails after one time-out and not after one for each.
+ */
+export const compileHold = (seconds = HOLD_SECONDS) =>
   Kernel.compile({
     name: 'hold',
     params: ['uint64', 'int32*'],
@@ -70,19 +73,28 @@ export const compileHold = () =>
       asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
       return time;
     }
-    extern "C" __global__ void hold(const volatile int* isOpen, int* x) {
-      for (const auto start = now(); !*isOpen && now() - start < ${HOLD_NANOSECONDS}ull;) __nanosleep(200000);
-      if (x) *x += *isOpen;
+    struct Latch { int isOpen, hasTimedOut; };
+    extern "C" __global__ void hold(volatile Latch* latch, int* x) {
+      for (const auto start = now(); !latch->isOpen && !latch->hasTimedOut; __nanosleep(200000)) {
+        if (now() - start > ${Math.round(1e9 * seconds)}ull) latch->hasTimedOut = 1;
+      }
+      if (x) *x += latch->isOpen;
     }`,
   });
 
-/** A flag in pinned memory for `hold`. It opens at the end of the test, if not before. */
+/** Flags in pinned memory for `hold`. At the end of the test it opens, and fails the test if a hold timed out on it. */
 export function newLatch() {
   const address = ExecPlace.device(0).activate(() => cu.allocatePinned(8, 3));
-  const flag = new Int32Array(koffi.view(address, 4)).fill(0);
-  const open = () => void flag.fill(1);
-  onTestFinished(open);
-  return { address, open, close: () => void flag.fill(0) };
+  const words = new Int32Array(koffi.view(address, 8)).fill(0);
+  const [isOpen, hasTimedOut] = [words.subarray(0, 1), words.subarray(1)];
+  const open = () => void isOpen.fill(1);
+  // Made here, so that its stack says which latch it was.
+  const timeout = new Error('A hold timed out: the test waited for work that this latch held back');
+  onTestFinished(() => {
+    open();
+    if (hasTimedOut[0]) throw timeout;
+  });
+  return { address, open, close: () => void isOpen.fill(0) };
 }
 
 /** The latch of a host task. */

@@ -3,21 +3,23 @@ import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('../../', import.meta.url));
 
-/** Runs Node.js in the package's folder, where 'execplace' names the built package. */
-export function runNode(args, env = {}) {
-  const child = spawn(process.execPath, args, {
-    cwd: root,
-    env: { ...process.env, ...env },
-    timeout: 50_000,
-  });
+/**
+ * Runs Node.js in the package's folder, where 'execplace' names the built package. It rejects if the program has to be
+ * stopped, since one that handles the signal could still end with the status that the test expects.
+ */
+export function runNode(args, env = {}, timeout = 50_000) {
+  const child = spawn(process.execPath, args, { cwd: root, env: { ...process.env, ...env }, timeout });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) {
     child[name].on('data', (chunk) => {
       output[name] += chunk;
     });
   }
-  return new Promise((resolve) =>
-    child.on('close', (status, signal) => resolve({ status, signal, ...output })),
+  return new Promise((resolve, reject) =>
+    child.on('close', (status, signal) => {
+      if (child.killed) reject(new Error(`The program timed out:\n${output.stdout}${output.stderr}`));
+      else resolve({ status, signal, ...output });
+    }),
   );
 }
 

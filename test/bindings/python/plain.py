@@ -77,7 +77,8 @@ def outer(*_):
 def linger(*_):
     """Blocks its thread, but not the others."""
     entered.set()
-    opened.wait(30)
+    if not opened.wait(30):
+        raise TimeoutError("The test never let linger go")
 
 
 def hog(address):

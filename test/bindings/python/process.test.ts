@@ -135,7 +135,10 @@ describe.skipIf(!hasPackages('numpy'))('with Python', () => {
         scheduler.on(ExecPlace.host()).run([x.readWrite()], await plain.body('late', { tensors: 'numpy' }));
       })()\`, { eval: true, execArgv: [] });
       const until = async (source) => {
-        for (let i = 0; i < 5000 && !(await plain.call('evaluate', source)); i++) await plain.call('nap');
+        for (let naps = 0; !(await plain.call('evaluate', source)); naps++) {
+          if (naps === 5000) throw new Error('Timed out waiting for ' + source);
+          await plain.call('nap');
+        }
       };
       await until('entered.is_set()');
       await worker.terminate();

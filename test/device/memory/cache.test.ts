@@ -80,11 +80,12 @@ test('a block is used again only after its readers at every place', async () => 
   const [x, latches] = [mebibytes(scheduler, 1), [newLatch(), newLatch()]];
   await scheduler.on(device).launch(add, one, x.readWrite(), 1).done;
   const seen = places.map((place, index) => {
-    const pinned = new Int32Array(koffi.view(latches[index].address, 8), 4);
+    const address = device.activate(() => cu.allocatePinned(4, 3));
+    const pinned = new Int32Array(koffi.view(address, 4)).fill(0);
     const own = scheduler.token();
     scheduler.on(place).launch(hold, one, latches[index].address, null, own.write());
     scheduler.on(place).run([x.read(), own.read()], ([view], { stream }) => {
-      cu.copyAsync(latches[index].address + 4n, view.pointer, 4, stream);
+      cu.copyAsync(address, view.pointer, 4, stream);
     });
     return pinned;
   });
