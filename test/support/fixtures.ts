@@ -61,9 +61,12 @@ export const compileAdd = () =>
 const HOLD_SECONDS = Number(process.env.EXECPLACE_TEST_HOLD_SECONDS ?? 30);
 
 /**
- * Spins until its latch opens, and then adds 1. If its time is up first, it marks the latch, which fails the test.
- * Other holds on a marked latch end at once, so the test fails after one time-out and not after one for each.
+ * A hold that times out marks one of this many bytes, picked by the clock. If the holds on a latch all wrote the same
+ * byte, the simulator would take that for a race and fault the device, which would fail the file's later tests too.
  */
+const MARKS = 1021;
+
+/** Spins until its latch opens, and then adds 1. If its time is up first, it marks the latch, which fails the test. */
 export const compileHold = (seconds = HOLD_SECONDS) =>
   Kernel.compile({
     name: 'hold',
@@ -73,26 +76,28 @@ export const compileHold = (seconds = HOLD_SECONDS) =>
       asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
       return time;
     }
-    struct Latch { int isOpen, hasTimedOut; };
+    struct Latch { int isOpen; unsigned char marks[${MARKS}]; };
     extern "C" __global__ void hold(volatile Latch* latch, int* x) {
-      for (const auto start = now(); !latch->isOpen && !latch->hasTimedOut; __nanosleep(200000)) {
-        if (now() - start > ${Math.round(1e9 * seconds)}ull) latch->hasTimedOut = 1;
+      for (const auto start = now(); !latch->isOpen; __nanosleep(200000)) {
+        if (now() - start < ${Math.round(1e9 * seconds)}ull) continue;
+        latch->marks[start % ${MARKS}] = 1;
+        return;
       }
-      if (x) *x += latch->isOpen;
+      if (x) *x += 1;
     }`,
   });
 
-/** Flags in pinned memory for `hold`. At the end of the test it opens, and fails the test if a hold timed out on it. */
+/** A flag in pinned memory for `hold`. At the end of the test it opens, and fails the test if a hold timed out on it. */
 export function newLatch() {
-  const address = ExecPlace.device(0).activate(() => cu.allocatePinned(8, 3));
-  const words = new Int32Array(koffi.view(address, 8)).fill(0);
-  const [isOpen, hasTimedOut] = [words.subarray(0, 1), words.subarray(1)];
+  const address = ExecPlace.device(0).activate(() => cu.allocatePinned(4 + MARKS, 3));
+  const memory = koffi.view(address, 4 + MARKS);
+  const [isOpen, marks] = [new Int32Array(memory, 0, 1).fill(0), new Uint8Array(memory, 4).fill(0)];
   const open = () => void isOpen.fill(1);
   // Made here, so that its stack says which latch it was.
   const timeout = new Error('A hold timed out: the test waited for work that this latch held back');
   onTestFinished(() => {
     open();
-    if (hasTimedOut[0]) throw timeout;
+    if (marks.includes(1)) throw timeout;
   });
   return { address, open, close: () => void isOpen.fill(0) };
 }
