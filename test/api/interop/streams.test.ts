@@ -127,25 +127,34 @@ test.each(['device', 'pinned'])(
   },
 );
 
-test('finishInto does not wait for later loans that have tied the border to another place', async () => {
-  const streams = [0, 1, 2, 3].map(() => foreignStream());
-  const [a, b] = await split([8, 8]);
-  const scheduler = newScheduler();
-  const [short, long, gate] = [newLatch(), newLatch(), newGate()];
-  scheduler.on(a).launch(hold, one, short.address, null);
-  scheduler.on(host).run([], () => gate.opened);
-  const finishing = scheduler.finishInto(streams.pop());
-  for (const stream of streams) {
-    const x = counter(scheduler);
-    scheduler.on(b).launch(hold, one, long.address, x.readWrite());
-    (await scheduler.lend(x.read(), { stream })).close();
-  }
-  gate.open();
-  await isPending(finishing);
-  short.open();
-  await finishing;
-  long.open();
-});
+test.each(['open', 'closed'])(
+  'finishInto does not wait for later %s loans that have tied the border to another place',
+  async (state) => {
+    const [target, ...streams] = [0, 1, 2, 3].map(() => foreignStream());
+    const [a, b] = await split([8, 8]);
+    const scheduler = newScheduler();
+    const [short, long, gate] = [newLatch(), newLatch(), newGate()];
+    scheduler.on(a).launch(hold, one, short.address, null);
+    scheduler.on(host).run([], () => gate.opened);
+    const finishing = scheduler.finishInto(target);
+    const loans = [];
+    for (const stream of streams) {
+      const x = counter(scheduler);
+      scheduler.on(b).launch(hold, one, long.address, x.readWrite());
+      loans.push(await scheduler.lend(x.read(), { stream }));
+      if (state === 'closed') loans.pop().close();
+    }
+    gate.open();
+    await isPending(finishing);
+    short.open();
+    await finishing;
+    // Only open loans take every stream that finishInto could use, so that it must be put off and planned again.
+    // Closed ones leave it a stream that waits for a borrower, which delays the target but not the promise.
+    if (state === 'open') neighbour.finish(target);
+    long.open();
+    for (const loan of loans) loan.close();
+  },
+);
 
 test('finishInto resolves once held tasks are issued, and leaves the waiting to the stream', async () => {
   const [foreign, result, stream] = [foreignWords([0]), foreignWords([0]), foreignStream()];
