@@ -1,4 +1,5 @@
-// Compiles only if native/driver/cuda_abi.h agrees with the real headers.
+// Compiles only if native/driver/cuda_abi.h agrees with the real headers. What is newer than they are is left
+// out, unless CHECK_ALL is defined.
 #include <cuda.h>
 #include <cudaTypedefs.h>
 
@@ -6,23 +7,53 @@
 
 #include "driver/cuda_abi.h"
 
-#if __has_include(<nvrtc.h>)
+#ifdef CHECK_ALL
+#define HAS_CUDA(version) 1
+#define HAS_NVRTC 1
+#else
+#define HAS_CUDA(version) (CUDA_VERSION >= (version))
+#define HAS_NVRTC __has_include(<nvrtc.h>)
+#endif
+
+#if HAS_NVRTC
 #include <nvrtc.h>
 #endif
 
+// A list's entries cannot be guarded one by one, so what the headers lack gets a stand-in. A qualified name
+// such as ::PFN_cuInit_v2000 finds this namespace only if the global one has no such name.
+namespace absent {
+#define DECLARE_ABSENT_CALL(name, since, parameters) struct PFN_##name##_v##since;
+EXECPLACE_DRIVER_CALLS(DECLARE_ABSENT_CALL)
+}  // namespace absent
+using namespace absent;
+
 namespace execplace::cu {
+
+#if !HAS_CUDA(12030)
+constexpr int CU_GRAPH_NODE_TYPE_CONDITIONAL = kNodeTypeConditional;
+constexpr int CU_GRAPH_COND_TYPE_WHILE = kConditionTypeWhile;
+#endif
+#if !HAS_CUDA(12040)
+constexpr int CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION = kInvalidResources;
+constexpr int CU_DEV_RESOURCE_TYPE_SM = kResourceTypeSm;
+constexpr int CU_GREEN_CTX_DEFAULT_STREAM = kGreenDefaultStream;
+#endif
 
 // A type of theirs as we spell it: enumerations are int.
 template <class T>
 struct Ours : std::conditional<std::is_enum_v<T>, int, T> {};
+#if HAS_CUDA(12040)
 template <>
 struct Ours<CUdevResource> : std::type_identity<Resource> {};
+#endif
 template <>
 struct Ours<CUDA_KERNEL_NODE_PARAMS_v2> : std::type_identity<KernelNode> {};
 template <>
 struct Ours<CUDA_MEMCPY3D> : std::type_identity<CopyNode> {};
+#if HAS_CUDA(12030)
 template <>
 struct Ours<CUgraphNodeParams> : std::type_identity<ConditionalNode> {};
+#endif
 template <class T>
 struct Ours<T*> : std::add_pointer<typename Ours<T>::type> {};
 template <class T>
@@ -33,20 +64,23 @@ struct Ours<Returned(Parameters...)>
 
 #define CHECK_CONSTANT(name, theirs, value) static_assert(name == theirs);
 #define CHECK_DRIVER_CALL(name, since, parameters) \
-  static_assert(std::is_same_v<Ours<PFN_##name##_v##since>::type, Result(*) parameters>);
+  static_assert(!HAS_CUDA(since) ||                \
+                std::is_same_v<Ours<::PFN_##name##_v##since>::type, Result(*) parameters>);
 #define CHECK_NVRTC_CALL(name, since, parameters) \
   static_assert(std::is_same_v<Ours<decltype(name)>::type, Result parameters>);
 
 EXECPLACE_CUDA_CONSTANTS(CHECK_CONSTANT)
 EXECPLACE_DRIVER_CALLS(CHECK_DRIVER_CALL)
-#if __has_include(<nvrtc.h>)
+#if HAS_NVRTC
 EXECPLACE_NVRTC_CONSTANTS(CHECK_CONSTANT)
 EXECPLACE_NVRTC_CALLS(CHECK_NVRTC_CALL)
 #endif
 
+#if HAS_CUDA(12040)
 static_assert(sizeof(Resource) == sizeof(CUdevResource));
 static_assert(alignof(Resource) >= alignof(CUdevResource));
 static_assert(offsetof(Resource, smCount) == offsetof(CUdevResource, sm.smCount));
+#endif
 
 #define CHECK_FIELD(Our, ours, Their, theirs)                     \
   static_assert(offsetof(Our, ours) == offsetof(Their, theirs) && \
@@ -86,6 +120,7 @@ CHECK_FIELD(CopyNode, bytes, CUDA_MEMCPY3D, WidthInBytes);
 CHECK_FIELD(CopyNode, height, CUDA_MEMCPY3D, Height);
 CHECK_FIELD(CopyNode, depth, CUDA_MEMCPY3D, Depth);
 
+#if HAS_CUDA(12030)
 static_assert(sizeof(ConditionalNode) == sizeof(CUgraphNodeParams));
 static_assert(alignof(ConditionalNode) == alignof(CUgraphNodeParams));
 // With no padding, initializing the members zeroes every byte that the driver requires to be zero.
@@ -97,5 +132,6 @@ CHECK_FIELD(ConditionalNode, conditionType, CUgraphNodeParams, conditional.type)
 CHECK_FIELD(ConditionalNode, bodyCount, CUgraphNodeParams, conditional.size);
 CHECK_FIELD(ConditionalNode, bodies, CUgraphNodeParams, conditional.phGraph_out);
 CHECK_FIELD(ConditionalNode, context, CUgraphNodeParams, conditional.ctx);
+#endif
 
 }  // namespace execplace::cu
