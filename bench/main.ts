@@ -1,7 +1,8 @@
 import { writeFileSync } from 'node:fs';
-import { type ProgramName, prepareProgram, systemOf } from './harness/contenders.js';
+import { type ProgramName, systemOf } from './harness/contenders.js';
 import { describeGpu, requireDevice } from './harness/gpu.js';
 import { type Findings, type Measurement, measure } from './harness/measure.js';
+import { prepareProgram } from './harness/preparation.js';
 import type { Program } from './harness/program.js';
 import type { Batch } from './harness/protocol.js';
 import { type Options, parseOptions, USAGE } from './options.js';

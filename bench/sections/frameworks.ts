@@ -1,5 +1,5 @@
 // What it costs to make a framework's call a task, and whether anything is copied between the two.
-import { missingPackage } from '../harness/contenders.js';
+import { missingPackage } from '../harness/preparation.js';
 import type { Calls } from '../harness/protocol.js';
 import type { Sizes } from '../harness/sizes.js';
 import { timeTable } from '../report/markdown.js';
