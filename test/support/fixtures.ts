@@ -58,10 +58,16 @@ export const compileAdd = () =>
     source: 'extern "C" __global__ void add(int* x, int amount) { x[threadIdx.x] += amount; }',
   });
 
-const HOLD_NANOSECONDS = 1e9 * Number(process.env.EXECPLACE_TEST_HOLD_SECONDS ?? 30);
+const HOLD_SECONDS = Number(process.env.EXECPLACE_TEST_HOLD_SECONDS ?? 30);
 
-/** Spins until its latch opens or its time is up, and then adds 1. */
-export const compileHold = () =>
+/**
+ * A hold that times out marks one of this many bytes, picked by the clock. If the holds on a latch all wrote the same
+ * byte, the simulator would take that for a race and fault the device, which would fail the file's later tests too.
+ */
+const MARKS = 1021;
+
+/** Spins until its latch opens, and then adds 1. If its time is up first, it marks the latch, which fails the test. */
+export const compileHold = (seconds = HOLD_SECONDS) =>
   Kernel.compile({
     name: 'hold',
     params: ['uint64', 'int32*'],
@@ -70,19 +76,30 @@ export const compileHold = () =>
       asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
       return time;
     }
-    extern "C" __global__ void hold(const volatile int* isOpen, int* x) {
-      for (const auto start = now(); !*isOpen && now() - start < ${HOLD_NANOSECONDS}ull;) __nanosleep(200000);
-      if (x) *x += *isOpen;
+    struct Latch { int isOpen; unsigned char marks[${MARKS}]; };
+    extern "C" __global__ void hold(volatile Latch* latch, int* x) {
+      for (const auto start = now(); !latch->isOpen; __nanosleep(200000)) {
+        if (now() - start < ${Math.round(1e9 * seconds)}ull) continue;
+        latch->marks[start % ${MARKS}] = 1;
+        return;
+      }
+      if (x) *x += 1;
     }`,
   });
 
-/** A flag in pinned memory for `hold`. It opens at the end of the test, if not before. */
+/** A flag in pinned memory for `hold`. At the end of the test it opens, and fails the test if a hold timed out on it. */
 export function newLatch() {
-  const address = ExecPlace.device(0).activate(() => cu.allocatePinned(8, 3));
-  const flag = new Int32Array(koffi.view(address, 4)).fill(0);
-  const open = () => void flag.fill(1);
-  onTestFinished(open);
-  return { address, open, close: () => void flag.fill(0) };
+  const address = ExecPlace.device(0).activate(() => cu.allocatePinned(4 + MARKS, 3));
+  const memory = koffi.view(address, 4 + MARKS);
+  const [isOpen, marks] = [new Int32Array(memory, 0, 1).fill(0), new Uint8Array(memory, 4).fill(0)];
+  const open = () => void isOpen.fill(1);
+  // Made here, so that its stack says which latch it was.
+  const timeout = new Error('A hold timed out: the test waited for work that this latch held back');
+  onTestFinished(() => {
+    open();
+    if (marks.includes(1)) throw timeout;
+  });
+  return { address, open, close: () => void isOpen.fill(0) };
 }
 
 /** The latch of a host task. */
