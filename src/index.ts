@@ -1,12 +1,5 @@
 export * from '../places/index.js';
-export type {
-  DeviceView,
-  Executor,
-  ExecutorOptions,
-  GpuTaskContext,
-  HostTaskContext,
-  Task,
-} from './api/executors/executor.js';
+export type { Executor } from './api/executors/executor.js';
 export type { DataDescription } from './api/handles/create.js';
 export type { ForeignArray, Loan } from './api/interop/interop.js';
 export type { Grid, LoopArguments } from './api/parallel/parallel-for.js';
@@ -24,3 +17,10 @@ export type { LaunchGeometry } from './work/kernels/geometry.js';
 export { Kernel } from './work/kernels/kernel.js';
 export type { Param } from './work/kernels/params.js';
 export type { ExternalBody } from './work/tasks/external-body.js';
+export type {
+  DeviceView,
+  ExecutorOptions,
+  GpuTaskContext,
+  HostTaskContext,
+  Task,
+} from './work/tasks/task.js';

@@ -4,11 +4,9 @@ import type { GpuPlace } from '../../places/place.js';
 import type { Access, Data } from '../core/data/data.js';
 import type { ElementType } from '../core/data/element-types.js';
 import { checkMayAwaitAll } from '../core/order/deadlock.js';
-import { SCHEDULER } from '../support/failure.js';
+import { ROOT_SCOPE } from '../support/failure.js';
 import type { Stats } from '../support/stats.js';
-import { adopt } from './interop/adoption.js';
 import type { ForeignArray, LendOptions, Loan, StreamOptions } from './interop/interop.js';
-import { lend } from './interop/loan.js';
 import { finishInto, startAfter } from './interop/streams.js';
 import type {
   ItemCallback,
@@ -29,14 +27,23 @@ export type Health = { readonly ok: true } | { readonly ok: false; readonly erro
 
 /** Runs tasks so that they give what they would give one by one, in the order of submission. */
 export class Scheduler extends Workspace implements AsyncDisposable {
+  readonly #runtime: Runtime;
+
   constructor(options: SchedulerOptions = {}) {
-    super(new Runtime(checkSettings(options)), undefined);
+    const runtime = new Runtime(checkSettings(options));
+    super(runtime, undefined);
+    this.#runtime = runtime;
+  }
+
+  /** @internal For the bindings and the tools. */
+  get runtime(): Runtime {
+    return this.#runtime;
   }
 
   /** A boundary for one request or item: its data, its failures and its `wait()`. */
   scope(options: ScopeOptions = {}): Scope {
-    this.runtime.checkOpen();
-    return new Scope(this.runtime, options);
+    this.#runtime.admission.checkOpen();
+    return new Scope(this.#runtime, options);
   }
 
   /**
@@ -48,8 +55,8 @@ export class Scheduler extends Workspace implements AsyncDisposable {
     callback: ItemCallback<Item, Output>,
     options: PipelineOptions<Item> = {},
   ): Pipeline<ResultOf<Output>> {
-    this.runtime.checkOpen();
-    return new PipelineRunner(this.runtime, source, callback, options) as Pipeline<unknown> as Pipeline<
+    this.#runtime.admission.checkOpen();
+    return new PipelineRunner(this.#runtime, source, callback, options) as Pipeline<unknown> as Pipeline<
       ResultOf<Output>
     >;
   }
@@ -59,7 +66,7 @@ export class Scheduler extends Workspace implements AsyncDisposable {
    * closed, which leaves the final contents there.
    */
   adopt<Type extends ElementType>(array: ForeignArray<Type>): Data<Type> {
-    return adopt(this.runtime, array) as Data as Data<Type>;
+    return this.#runtime.adoptions.adopt(array) as Data as Data<Type>;
   }
 
   /**
@@ -67,7 +74,7 @@ export class Scheduler extends Workspace implements AsyncDisposable {
    * the stream has been told to wait for the contents; without one, once they are there.
    */
   lend<Type extends ElementType>(access: Access<Type>, options: LendOptions = {}): Promise<Loan<Type>> {
-    return lend(this.runtime, access, options) as Promise<Loan> as Promise<Loan<Type>>;
+    return this.#runtime.loans.lend(access, options) as Promise<Loan> as Promise<Loan<Type>>;
   }
 
   /**
@@ -75,26 +82,27 @@ export class Scheduler extends Workspace implements AsyncDisposable {
    * until `graph.launch()`. With `repeat`, each launch is a loop on the device.
    */
   record(submit: () => void, repeat?: RepeatOptions): Promise<RecordedGraph> {
-    this.runtime.recording?.refuse('another record()', 'Submit its tasks in this one');
-    return record(this.runtime, submit, repeat === undefined ? {} : repeat);
+    this.#runtime.admission.sink.checkRunsNow('another record()', 'Submit its tasks in this one');
+    return record(this.#runtime, submit, repeat === undefined ? {} : repeat);
   }
 
   /** Waits for all that is submitted so far. Rejects, once, with a failure outside scopes that reached no `done` or `get`. */
   async wait(): Promise<void> {
-    checkMayAwaitAll("the scheduler's wait()", this.runtime);
-    const { serial } = this.runtime.sequencer;
-    await this.runtime.drain();
-    this.runtime.ledger.failures.report(SCHEDULER, serial);
+    const { core } = this.#runtime;
+    checkMayAwaitAll("the scheduler's wait()", core.host);
+    const { serial } = core.sequencer;
+    await core.drain();
+    core.failures.report(ROOT_SCOPE, serial);
   }
 
   /** Has all tasks that have yet to start wait for the work that this `CUstream` has now. */
   startAfter(stream: bigint, options: StreamOptions = {}): void {
-    startAfter(this.runtime, stream, options);
+    startAfter(this.#runtime, stream, options);
   }
 
   /** `wait()`, but it is this `CUstream` that waits for the GPU. Resolves once it has been told to. */
   finishInto(stream: bigint, options: StreamOptions = {}): Promise<void> {
-    return finishInto(this.runtime, stream, options);
+    return finishInto(this.#runtime, stream, options);
   }
 
   /**
@@ -103,8 +111,8 @@ export class Scheduler extends Workspace implements AsyncDisposable {
    */
   ready(where?: ExecPlace | readonly GpuPlace[]): Promise<void> {
     try {
-      this.runtime.checkOpen();
-      return this.runtime.backpressure.ready(where);
+      this.#runtime.admission.checkOpen();
+      return this.#runtime.backpressure.ready(where);
     } catch (error) {
       return Promise.reject(error);
     }
@@ -112,28 +120,31 @@ export class Scheduler extends Workspace implements AsyncDisposable {
 
   /** Gives cached memory back to the driver, which waits for the device's running kernels to take it. */
   async trim(): Promise<void> {
-    this.runtime.sequencer.closeWindow();
-    await this.runtime.memory.trim();
+    const { core } = this.#runtime;
+    core.sequencer.flush();
+    await core.memory.trim();
   }
 
   /** Whether the GPU can still be used. It waits for nothing, so it suits a liveness probe. */
   health(): Health {
-    const error = this.runtime.findFault();
+    const error = this.#runtime.core.findFault();
     return error ? { ok: false, error } : { ok: true };
   }
 
   /** A copy of the counters as they are now. */
   stats(): Stats {
-    this.runtime.sequencer.closeWindow();
-    return { ...this.runtime.stats };
+    const { core } = this.#runtime;
+    core.sequencer.flush();
+    return { ...core.stats };
   }
 
   /** Refuses new work, waits as `wait()` does, and frees all data. It is `BUSY` while a loan is open. */
   async close(): Promise<void> {
-    checkMayAwaitAll("the scheduler's close()", this.runtime);
-    this.runtime.checkNoLoans();
-    await this.runtime.close();
-    this.runtime.ledger.failures.report(undefined, Infinity);
+    const { core, loans } = this.#runtime;
+    checkMayAwaitAll("the scheduler's close()", core.host);
+    loans.checkNoneOpen();
+    await this.#runtime.close();
+    core.failures.report(undefined, Infinity);
   }
 
   [Symbol.asyncDispose](): Promise<void> {

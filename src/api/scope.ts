@@ -1,8 +1,10 @@
 import { checkOptions, checkPriority } from '../../places/validation.js';
 import { checkSignal } from '../core/order/abort.js';
-import type { Runtime } from './runtime.js';
-import { ScopeState } from './submission/scope-state.js';
-import { Workspace } from './workspace.js';
+import { type ScopeParts, ScopeState } from './submission/scope-state.js';
+import { Workspace, type WorkspaceServices } from './workspace.js';
+
+/** @internal */
+export type ScopeServices = WorkspaceServices & { readonly core: ScopeParts };
 
 export interface ScopeOptions {
   /** Cancels its tasks that have not started. */
@@ -13,25 +15,32 @@ export interface ScopeOptions {
 
 /** The boundary of one request or item. It owns its data and its failures, and may use all other data too. */
 export class Scope extends Workspace implements AsyncDisposable {
+  readonly #services: ScopeServices;
   readonly #state: ScopeState;
 
   /** @internal */
-  constructor(runtime: Runtime, options: ScopeOptions) {
+  constructor(services: ScopeServices, options: ScopeOptions) {
     checkOptions('scheduler.scope', options, ['signal', 'priority']);
-    const state = new ScopeState(runtime, checkSignal(options.signal), checkPriority(options.priority ?? 0));
-    super(runtime, state);
+    const state = new ScopeState(
+      services.core,
+      checkSignal(options.signal),
+      checkPriority(options.priority ?? 0),
+    );
+    super(services, state);
+    this.#services = services;
     this.#state = state;
   }
 
   /** Waits for its own tasks so far. Rejects, once, with a failure of theirs that reached no `done` or `get`. */
   async wait(): Promise<void> {
-    await this.#state.wait(false);
+    await this.#state.wait();
   }
 
   /** Refuses new work, closes its data and waits as `wait()` does. */
   async close(): Promise<void> {
-    this.runtime.recording?.refuse('the close() of a scope', 'Close it after the graph');
-    await this.#state.wait(true);
+    const { admission, registry } = this.#services;
+    admission.sink.checkRunsNow('the close() of a scope', 'Close it after the graph');
+    await this.#state.wait((data) => registry.close(data));
   }
 
   [Symbol.asyncDispose](): Promise<void> {

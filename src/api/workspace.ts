@@ -3,31 +3,30 @@ import type { GpuPlace } from '../../places/place.js';
 import { checkPlaces } from '../../places/place-list.js';
 import type { Data, Token, TokenOptions } from '../core/data/data.js';
 import type { ElementArray, ElementType, ElementTypeOf } from '../core/data/element-types.js';
-import { Chooser } from './executors/chooser.js';
-import type { Executor, ExecutorOptions } from './executors/executor.js';
+import type { ExecutorOptions } from '../work/tasks/task.js';
+import { Chooser, type ChooserServices } from './executors/chooser.js';
+import type { Executor } from './executors/executor.js';
 import { PlaceGrid } from './executors/place-grid.js';
 import { Submitter } from './executors/submitter.js';
 import { type ArrayOptions, createData, createToken, type DataDescription } from './handles/create.js';
+import type { HandleServices } from './handles/handles.js';
 import type { Grid, GridOptions } from './parallel/parallel-for.js';
-import type { Runtime } from './runtime.js';
 import type { ScopeState } from './submission/scope-state.js';
+
+/** @internal */
+export type WorkspaceServices = HandleServices & ChooserServices;
 
 /** What a scheduler and its scopes both offer: making data, and submitting tasks. */
 export abstract class Workspace {
-  readonly #runtime: Runtime;
+  readonly #services: WorkspaceServices;
   readonly #scope: ScopeState | undefined;
-  /** Those with no options, so that `on(place).launch(…)` in a loop makes nothing new. */
+  /** The executors with no options, kept so that `on(place).launch(…)` in a loop makes nothing new. */
   readonly #executors = new WeakMap<ExecPlace, Submitter>();
 
   /** @internal */
-  constructor(runtime: Runtime, scope: ScopeState | undefined) {
-    this.#runtime = runtime;
+  constructor(services: WorkspaceServices, scope: ScopeState | undefined) {
+    this.#services = services;
     this.#scope = scope;
-  }
-
-  /** @internal */
-  get runtime(): Runtime {
-    return this.#runtime;
   }
 
   /** Logical data from the bits of 16-bit floats. */
@@ -44,13 +43,13 @@ export abstract class Workspace {
   data<Type extends ElementType>(description: DataDescription<Type>): Data<Type>;
   data(source: unknown, options?: ArrayOptions<ElementType>): unknown {
     this.#checkOpen();
-    return createData(this.#runtime, source, options).belongingTo(this.#scope);
+    return createData(this.#services, source, options).belongingTo(this.#scope);
   }
 
   /** Something that tasks can access only to be ordered. */
   token(options: TokenOptions = {}): Token {
     this.#checkOpen();
-    return createToken(this.#runtime, options).belongingTo(this.#scope) as Token;
+    return createToken(this.#services, options).belongingTo(this.#scope) as Token;
   }
 
   /** Submits tasks to a place. The result is small, and may be kept and used again. */
@@ -61,14 +60,14 @@ export abstract class Workspace {
     this.#checkOpen();
     if (Array.isArray(where)) {
       const places = checkPlaces("on's places", where);
-      return new Chooser(this.#runtime, this.#scope, places, options === undefined ? {} : options);
+      return new Chooser(this.#services, this.#scope, places, options === undefined ? {} : options);
     }
     const place = where as ExecPlace;
     const context = contextOf("on's place", place);
-    if (options !== undefined) return new Submitter(this.#runtime, this.#scope, context, options);
+    if (options !== undefined) return new Submitter(this.#services, this.#scope, context, options);
     let executor = this.#executors.get(place);
     if (!executor) {
-      executor = new Submitter(this.#runtime, this.#scope, context, {});
+      executor = new Submitter(this.#services, this.#scope, context, {});
       this.#executors.set(place, executor);
     }
     return executor;
@@ -77,11 +76,11 @@ export abstract class Workspace {
   /** Shares each `parallelFor` among these places. The result may be kept and used again. */
   grid(places: readonly GpuPlace[], options: GridOptions = {}): Grid {
     this.#checkOpen();
-    return new PlaceGrid(this.#runtime, this.#scope, places, options) as Grid;
+    return new PlaceGrid(this.#services, this.#scope, places, options) as Grid;
   }
 
   #checkOpen(): void {
-    this.#runtime.checkOpen();
+    this.#services.admission.checkOpen();
     this.#scope?.checkOpen();
   }
 }

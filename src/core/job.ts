@@ -1,132 +1,186 @@
 import { inspect } from 'node:util';
-import type { Mark } from '../device/streams/mark.js';
-import type { MarkSet } from '../device/streams/sync-point-set.js';
-import { type Account, type Failure, SCHEDULER } from '../support/failure.js';
-import type { DataAccess, DataState } from './data/logical-data.js';
-import { checkMayAwait } from './order/deadlock.js';
+import type { QueueCounters } from '../device/streams/queue-counters.js';
+import type { SyncPointSet } from '../device/streams/sync-point-set.js';
+import type { SyncPoint } from '../device/streams/timeline.js';
+import { type ErrorScope, type Failure, ROOT_SCOPE } from '../support/failure.js';
+import type { DataAccess, LogicalData } from './data/logical-data.js';
+import type { LaunchDescriptor } from './launch.js';
+import { isDelay, type PlanResult } from './plan-result.js';
 
-/** Counts the jobs of one place whose outcome is not yet decided. */
-export interface Tally {
-  undecided: number;
-  /** These are no longer among them, but still take memory until their turn. */
-  cancelled: number;
-  /** How many more tasks the place can surely take. */
-  allowance: number;
-  /** Called when the place gets the first job of a turn. */
-  rouse?(): void;
-}
-
-/** What a job does. Launches of one kernel with one geometry share theirs. */
+/** What a job does. Many jobs may share one action, as all the launches of one kernel with one geometry do. */
 export interface Action {
-  readonly tally: Tally | undefined;
-  /** The kernel or graph that must stay while the job is held. */
+  /** The queue in which its jobs count. Only a job that has one can be cancelled. */
+  readonly counters?: QueueCounters | undefined;
+  readonly scope?: ErrorScope | undefined;
+  /** Set if a graph can hold the job's work. Only such a job is replayed or recorded. */
+  readonly launch?: LaunchDescriptor | undefined;
+  /** The kernel or graph that must not be destroyed while the job is pending. */
   readonly code?: object | undefined;
-  readonly account?: Account | undefined;
-  /** Equal for actions that one graph node can stand for. */
-  readonly fingerprint?: number;
-  /** The program itself ends the job, so a wait for all work leaves it out. */
+  /** Whether all that it does is free its data. Replay may then put it off until after a graph. */
+  readonly onlyFrees?: boolean;
+  /** Whether the program decides when the job ends, as for a loan. A wait for all work then leaves it out. */
   readonly isOpenEnded?: boolean;
 
-  /** Something other than earlier jobs that the job must wait for. Asked again afterwards. */
-  obstacle(job: Job): Promise<unknown> | undefined;
+  /** Called once all the earlier jobs that conflict with this one have retired. An exception fails the job. */
+  plan(job: Job): PlanResult;
 
-  /**
-   * Called in the job's turn. A job that goes on in JavaScript returns the promise of its result, which rejects
-   * with an error of its own or with the `Failure` of an input.
-   */
-  plan(job: Job): Promise<unknown> | undefined;
+  /** Called when the program first asks for `done`, if the job has no outcome yet. */
+  onAwaited?(job: Job): void;
 
-  /** Called when `done` is first asked for, if the job is not decided. */
-  hurry?(job: Job): void;
-
-  /** Called as `done` settles. That waits for a promise that this gives, and rejects with what this throws. */
+  /** Called as `done` settles. `done` waits for a promise that this returns, and rejects with what this throws. */
   conclude?(hasFailed: boolean): Promise<void> | undefined;
 
-  /** For the start of a message. */
+  /** Names the job, at the start of a message. */
   describe(job: Job): string;
 }
 
-/** The jobs that were held between two drains. */
+/**
+ * How far a job has come. Most launches go from `submitted`, through `buffered`, straight to `retired`. Cancelling is no
+ * state: it sets the job's outcome early, and the job goes on until it is ready, to poison its outputs in order.
+ */
+export type JobState =
+  /** In the sequencer's window, or about to be. */
+  | 'submitted'
+  /** Behind an earlier job that uses the same data and has not retired. */
+  | 'blocked'
+  /** With replay, which may plan it together with others. */
+  | 'buffered'
+  /** Ready, but its last attempt to plan ended in a `Delay`. */
+  | 'delayed'
+  /** It has its memory, and its work in JavaScript has yet to start. It can still be cancelled. */
+  | 'planned'
+  /** Its work in JavaScript, C or Python has started, so it may have changed its outputs. */
+  | 'running'
+  /** JavaScript is done with it. Its work on the GPU goes on until `endsAt`. */
+  | 'retired'
+  /** Retired with a failure, and without having started. */
+  | 'skipped';
+
+/** The jobs that became pending between two waits for all work. */
 export interface Epoch {
-  held: number;
-  readonly marks: MarkSet;
-  onReleased?: () => void;
+  pending: number;
+  /** The ends of its retired jobs' work on the GPU. */
+  readonly ends: SyncPointSet;
+  onRetired?: () => void;
 }
 
-/** What the sequencer keeps for a job that could not be planned at once. */
-export interface Hold {
+/** What order/ keeps for a pending job: above all, its edges to other pending jobs. */
+export interface JobLinks {
+  readonly epoch: Epoch;
+  /** How many earlier jobs still block it. */
   predecessors: number;
   readonly successors: Job[];
-  readonly epoch: Epoch;
-  /** Replay gathers a job once at most, which may be ahead of its turn. */
-  turn: 'to come' | 'gathered' | 'taken';
-  /** The pieces that its inputs have been cut into since it started. It counts as a reader of them. */
-  heirs?: Set<DataState>;
+  /** The pieces that its inputs were split into after it started. It counts as their reader too. */
+  subPieces: Set<LogicalData> | undefined;
+  /** Whether replay has had it since it was blocked. Replay gets it only once. */
+  wasBuffered: boolean;
 }
 
+/** A job's result or failure, and who waits for it. It is made only when there is something to keep. */
 interface Outcome {
   result?: unknown;
   failure?: Failure | undefined;
   done?: Promise<unknown>;
   resolve?(value: unknown): void;
   reject?(error: unknown): void;
-  onDecided?: (() => void)[];
-  /** The jobs that make up one task with this one. */
+  listeners?: (() => void)[];
+  /** All the jobs of its task, if that has several. */
   group?: readonly Job[];
+  /** Whether it combines the results of the others in its group. */
+  finishesGroup?: boolean;
+}
+
+const NO_ARGS: readonly unknown[] = [];
+
+let checkAwait: ((job: Job) => void) | undefined;
+
+/** Has `check` called when `done` is asked of a job with no outcome. If it throws, that `done` rejects. */
+export function guardAwaits(check: (job: Job) => void): void {
+  checkAwait = check;
 }
 
 /**
- * One step of the sequential program: a task, or a `get`, `set` or `close` of data. It is one small class with
- * no subclasses, since making it is much of the cost of a launch.
- *
- * A job is *decided* once it can no longer fail in JavaScript. Its work on the GPU may go on until `mark`.
+ * One step of the sequential program: a task, or a `get`, `set` or `close` of data. It is one small class, with no
+ * subclasses and no private fields, since constructing it is much of the cost of a launch.
  */
 export class Job {
   readonly action: Action;
-  /** To pieces, by the time that it is submitted. */
+  /** What it is ordered by. Accesses to tiled data are expanded into one for each piece before submission. */
   readonly accesses: readonly DataAccess[];
-  /** A launch's arguments, or else the accesses as they were declared. */
-  readonly values: readonly unknown[];
-  /** Among all jobs, and among the tasks alone. */
+  /** The accesses as the program gave them. A body gets a view for each. */
+  readonly declared: readonly DataAccess[];
+  /** A kernel's arguments. */
+  readonly args: readonly unknown[];
+  /** Its position among all jobs, which is the program's order. */
   serial = 0;
+  /** Its position among the tasks, as messages and traces give it. */
   number = 0;
   /** Whether any access names its own data place. */
   namesDataPlace = false;
-  /** Whether it may have touched its outputs. */
-  hasStarted = false;
-  isDecided = false;
-  mark: Mark | undefined = undefined;
-  // Most jobs need neither of these.
-  hold: Hold | undefined = undefined;
+  state: JobState = 'submitted';
+  /** The end of its work on the GPU, once that is planned. */
+  endsAt: SyncPoint | undefined = undefined;
+  /** Set while the job is *pending*: it has left the window, and could not retire at once. */
+  links: JobLinks | undefined = undefined;
   outcome: Outcome | undefined = undefined;
 
-  constructor(action: Action, accesses: readonly DataAccess[], values: readonly unknown[] = accesses) {
+  constructor(
+    action: Action,
+    accesses: readonly DataAccess[],
+    args: readonly unknown[] = NO_ARGS,
+    declared: readonly DataAccess[] = accesses,
+  ) {
     this.action = action;
     this.accesses = accesses;
-    this.values = values;
+    this.declared = declared;
+    this.args = args;
   }
 
-  /** Not for a launch. */
-  get declared(): readonly DataAccess[] {
-    return this.values as readonly DataAccess[];
+  /** For a job that is not submitted yet: the same call with another action, or ordered by other accesses. */
+  with(action: Action, accesses: readonly DataAccess[] = this.accesses): Job {
+    if (action === this.action && accesses === this.accesses) return this;
+    return new Job(action, accesses, this.args, this.declared);
   }
 
-  get account(): Account {
-    return this.action.account ?? SCHEDULER;
+  get scope(): ErrorScope {
+    return this.action.scope ?? ROOT_SCOPE;
   }
 
-  /** Whether its outcome is known. That of a cancelled job is, though it keeps its place until its turn. */
-  get isAnswered(): boolean {
-    return this.isDecided || this.cancellation !== undefined;
+  get isRetired(): boolean {
+    return this.state === 'retired' || this.state === 'skipped';
+  }
+
+  get hasStarted(): boolean {
+    return this.state === 'running' || this.state === 'retired';
+  }
+
+  /** A cancelled job has its outcome before it retires. */
+  get hasOutcome(): boolean {
+    return this.isRetired || this.cancellation !== undefined;
   }
 
   get cancellation(): Failure | undefined {
-    return this.isDecided ? undefined : this.outcome?.failure;
+    return this.isRetired ? undefined : this.outcome?.failure;
+  }
+
+  get isAwaited(): boolean {
+    return this.outcome?.done !== undefined;
+  }
+
+  /** A task cannot be cancelled once any of its jobs has started, since that job's writes would outlive the rejection. */
+  get isCancellable(): boolean {
+    return !this.hasOutcome && !(this.outcome?.group ?? [this]).some(({ hasStarted }) => hasStarted);
+  }
+
+  /** Whether a failure now would count as a skip, after which `keepOnSkip` data keeps its contents. */
+  get isSkippable(): boolean {
+    const { group = [], finishesGroup = false } = this.outcome ?? {};
+    return !this.hasStarted && !(finishesGroup && group.some(({ hasStarted }) => hasStarted));
   }
 
   get done(): Promise<unknown> {
     try {
-      if (!this.isAnswered) checkMayAwait(this, [this]);
+      if (!this.hasOutcome) checkAwait?.(this);
     } catch (error) {
       return Promise.reject(error);
     }
@@ -137,45 +191,48 @@ export class Job {
         outcome.resolve = resolve;
         outcome.reject = reject;
       });
-      if (this.isAnswered) settleWhenOver(this, outcome);
-      else this.action.hurry?.(this);
+      if (this.hasOutcome) settleAtEnd(this, outcome);
+      else this.action.onAwaited?.(this);
     }
     return outcome.done;
   }
 
-  decide(result: unknown, failure: Failure | undefined): void {
-    const wasCancelled = this.outcome?.failure !== undefined;
-    this.isDecided = true;
-    if (wasCancelled) (this.action.tally as Tally).cancelled--;
-    else answer(this, result, failure);
+  /** An action calls this just before its work may change the job's outputs. */
+  start(): void {
+    this.state = 'running';
   }
 
-  /** A job that can be cancelled has an outcome by now, and no other needs to know its group. */
+  retire(result: unknown, failure: Failure | undefined): void {
+    const wasCancelled = this.outcome?.failure !== undefined;
+    this.state = failure === undefined || this.state === 'running' ? 'retired' : 'skipped';
+    if (wasCancelled) (this.action.counters as QueueCounters).cancelled--;
+    else setOutcome(this, result, failure);
+  }
+
+  cancel(failure: Failure): void {
+    (this.action.counters as QueueCounters).cancelled++;
+    setOutcome(this, undefined, failure);
+  }
+
+  /** Only cancelling reads the group, and a job with a signal has an `outcome` by now. So other jobs allocate nothing. */
   joinGroup(group: readonly Job[]): void {
     if (this.outcome) this.outcome.group = group;
   }
 
-  /** Not once any part of its task has begun, since that part's writes would stand beside a rejection. */
-  get isCancellable(): boolean {
-    const group = this.outcome?.group ?? [this];
-    return !this.isAnswered && !group.some(({ hasStarted, mark }) => hasStarted || mark);
+  /** Makes this the job that combines the group's results. Once any of them has run, its failure is no skip. */
+  finishGroup(group: readonly Job[]): void {
+    this.outcome = Object.assign(this.outcome ?? {}, { group, finishesGroup: true });
   }
 
-  /** Cancels a task before its turn. */
-  answerEarly(failure: Failure): void {
-    (this.action.tally as Tally).cancelled++;
-    answer(this, undefined, failure);
-  }
-
-  /** However the job ends, and at once if it is cancelled. Unlike `done`, it leaves a failure for others to report. */
-  whenDecided(callback: () => void): void {
-    if (this.isAnswered) {
+  /** Calls back when the job retires or is cancelled. Unlike `done`, this leaves a failure for `wait()` to report. */
+  onOutcome(callback: () => void): void {
+    if (this.hasOutcome) {
       callback();
       return;
     }
     this.outcome ??= {};
-    this.outcome.onDecided ??= [];
-    this.outcome.onDecided.push(callback);
+    this.outcome.listeners ??= [];
+    this.outcome.listeners.push(callback);
   }
 
   toString(): string {
@@ -191,9 +248,19 @@ export class Job {
   }
 }
 
-function answer(job: Job, result: unknown, failure: Failure | undefined): void {
-  const { tally } = job.action;
-  if (tally !== undefined) tally.undecided--;
+/** `action.plan`, with a `Delay` that the planner throws as its result. */
+export function tryToPlan(action: Action, job: Job): PlanResult {
+  try {
+    return action.plan(job);
+  } catch (thrown) {
+    if (isDelay(thrown)) return thrown;
+    throw thrown;
+  }
+}
+
+function setOutcome(job: Job, result: unknown, failure: Failure | undefined): void {
+  const { counters } = job.action;
+  if (counters !== undefined) counters.unfinished--;
   if (result !== undefined || failure !== undefined) {
     job.outcome ??= {};
     job.outcome.result = result;
@@ -201,21 +268,23 @@ function answer(job: Job, result: unknown, failure: Failure | undefined): void {
   }
   const { outcome } = job;
   if (outcome === undefined) return;
-  for (const callback of outcome.onDecided?.splice(0) ?? []) callback();
-  if (outcome.done) settleWhenOver(job, outcome);
+  for (const callback of outcome.listeners?.splice(0) ?? []) callback();
+  if (outcome.done) settleAtEnd(job, outcome);
 }
 
-function settleWhenOver(job: Job, outcome: Outcome): void {
-  if (job.mark && !outcome.failure) job.mark.track.whenComplete(job.mark, () => settle(job, outcome));
+/** Settles `done` when the job's work on the GPU ends, or at once if it has none or has failed. */
+function settleAtEnd(job: Job, outcome: Outcome): void {
+  const { endsAt } = job;
+  if (endsAt && !outcome.failure) endsAt.timeline.whenComplete(endsAt, () => settle(job, outcome));
   else settle(job, outcome);
 }
 
 function settle(job: Job, { result, failure: inJavaScript, resolve, reject }: Outcome): void {
-  const failure = inJavaScript ?? job.mark?.failure;
+  const failure = inJavaScript ?? job.endsAt?.failure;
   try {
     const value = job.action.conclude?.(failure !== undefined) ?? result;
     if (failure) {
-      failure.reached(job.account);
+      failure.markReported(job.scope);
       throw inJavaScript && failure.serial !== job.serial ? failure.errorFor(job.toString()) : failure.error;
     }
     resolve?.(value);

@@ -1,32 +1,39 @@
 import { ExecPlaceError } from '../../native/errors.js';
 
-/** Who answers for a job's failure: its scope, or else `SCHEDULER`. */
-export type Account = object;
-export const SCHEDULER: Account = {};
+/** Whose `wait()` reports a job's failure: the job's scope, or else `ROOT_SCOPE`. Only its identity matters. */
+export type ErrorScope = object;
 
-/** One thing that went wrong. The task itself and all that depend on it share it. */
+/** The scheduler itself, for all that belongs to no scope. */
+export const ROOT_SCOPE: ErrorScope = {};
+
+/** One thing that went wrong. The failed job shares this object with all the jobs that depend on it. */
 export class Failure {
   readonly error: ExecPlaceError;
-  /** The serial of the failed job, or 0 for a lane's or the allocator's failure. */
+  /** The serial of the failed job, or 0 if a lane or the user's allocator failed. */
   readonly serial: number;
-  readonly account: Account;
-  /** Those that have it in the log, and those that need not be told of it any more. */
-  readonly notedBy = new WeakSet<Account>();
-  readonly knownTo = new WeakSet<Account>();
+  readonly scope: ErrorScope;
+  /** The scopes for which the failure log has an entry. */
+  readonly loggedFor = new WeakSet<ErrorScope>();
+  /** The scopes whose `wait()` need not report it, since the program has seen it there. */
+  readonly reportedTo = new WeakSet<ErrorScope>();
 
-  constructor(error: ExecPlaceError, serial: number, account: Account) {
+  constructor(error: ExecPlaceError, serial: number, scope: ErrorScope) {
     this.error = error;
     this.serial = serial;
-    this.account = account;
-    if (error.code === 'ABORTED') this.knownTo.add(account);
+    this.scope = scope;
+    if (error.code === 'ABORTED') this.reportedTo.add(scope);
   }
 
-  /** It has rejected a `done` or a `get` of this account's. What one scope hears is still news to another. */
-  reached(account: Account): void {
-    this.knownTo.add(account);
-    if (account === SCHEDULER || this.account === SCHEDULER) this.knownTo.add(this.account);
+  /**
+   * Notes that the failure has rejected a `done` or a `get` in `scope`. Between two of the program's scopes, that does
+   * not count for the other one. Between the root scope and another, it also counts for the scope that failed.
+   */
+  markReported(scope: ErrorScope): void {
+    this.reportedTo.add(scope);
+    if (scope === ROOT_SCOPE || this.scope === ROOT_SCOPE) this.reportedTo.add(this.scope);
   }
 
+  /** The error for a job that is skipped because of this failure. */
   errorFor(dependent: string): ExecPlaceError {
     const { error } = this;
     return new ExecPlaceError(

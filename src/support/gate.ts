@@ -2,22 +2,22 @@ import { endOfLongTurn } from './turn.js';
 
 const OPEN = Promise.resolve();
 
-/** Whether a queue is below this share of its depth. */
+/** Whether a queue is filled to less than this share of its depth. */
 export type Room = (share: number) => boolean;
 
-/** A full queue drains to this. Otherwise each task that ends would wake the loop, to submit a batch of one. */
+/** A full queue admits nobody until it has drained to this share, so that the caller then submits many tasks at once. */
 const REFILL_SHARE = 15 / 16;
 
 /**
- * Lets callers in one by one, so that each has submitted before the room is judged for the next.
+ * Admits the callers of `ready()` one by one, so that each has submitted its tasks before the next is checked for room.
  *
- * A loop passes once for each task, and what that allocates is paid for in pauses of the whole thread. So a caller who
- * finds room, and nobody ahead, gets a promise that is made already.
+ * A loop passes the gate once for each task, and all that it allocates lengthens the garbage collector's pauses. So a
+ * caller who finds room, and nobody ahead, gets a shared promise that is resolved already.
  */
 export class Gate {
   readonly #hasRoom: Room;
   readonly #until: (condition: () => boolean) => Promise<void>;
-  /** The callers that have yet to go on, and what the last of them awaits. */
+  /** How many callers have yet to resume, and the promise that the last of them awaits. */
   #callers = 0;
   #latest: Promise<void> = OPEN;
 
@@ -29,7 +29,7 @@ export class Gate {
   pass(): Promise<void> {
     const isClear = this.#callers++ === 0 && endOfLongTurn() === undefined && this.#hasRoom(1);
     this.#latest = isClear ? OPEN : this.#admit(this.#latest);
-    // This comes just before the caller's own reaction.
+    // Registered first, so it runs just before the caller resumes.
     this.#latest.then(this.#leave);
     return this.#latest;
   }

@@ -1,21 +1,22 @@
+// Limits how long a loop that submits tasks keeps the event loop from turning.
 import { setImmediate } from 'node:timers/promises';
 
-/** A request needs the event loop twice, to arrive and to hear its answer, and may wait out a turn each time. */
 const USUAL_TURN_MS = 2;
+/** An urgent request may wait for a whole turn twice: when it arrives, and when its result is delivered. */
 const SHORT_TURN_MS = 0.05;
 
 let turnStart = performance.now();
-/** Shared, so that callers go on in the order in which they came. */
+/** All callers share one promise, so that they resume in the order in which they came. */
 let nextTurn: Promise<void> | undefined;
 let urgentUsers = 0;
 
-/** For as long as this thread may get urgent work. Call the result once, to end that. */
+/** Shortens turns while this thread may get urgent work. Call the returned function once, to end that. */
 export function keepTurnsShort(): () => void {
   urgentUsers++;
   return () => void urgentUsers--;
 }
 
-/** Whether a loop has been stopped after a short turn, and so goes on in the next. */
+/** Whether a loop is suspended only because its short turn ran out, and so will go on submitting in the next. */
 export const isLoopCutShort = (): boolean => urgentUsers > 0 && nextTurn !== undefined;
 
 /**

@@ -1,7 +1,7 @@
 /* The rest of the addon that the C sample belongs to. */
 #include <string.h>
 
-#include "../c/driver.h"
+#include "../bindings/c/driver.h"
 
 void open_driver(const char* path) { driver = dlopen(path, RTLD_NOW); }
 

@@ -64,10 +64,10 @@ test('a failed launch, and one that the lane skips behind it, have no spans', as
 test("an operation's timers get times within those of the caller, before its done settles", async () => {
   const { scheduler, step } = await newCounter();
   const intervals = [];
-  const timeTwice = (_what, _job, _name, track) => {
-    for (let i = 0; i < 2; i++) track.timeLatest((interval) => intervals.push(interval));
+  const timeTwice = (_what, _job, _name, timeline) => {
+    for (let i = 0; i < 2; i++) timeline.timeLatest((interval) => intervals.push(interval));
   };
-  scheduler.runtime.engine.tracer = { planned: timeTwice };
+  scheduler.runtime.core.tracer = { planned: timeTwice };
   const before = performance.now();
   await step().done;
   const [{ start, end }] = intervals;

@@ -3,119 +3,128 @@ import type { ContextPlace } from '../../../places/context-place.js';
 import { Described } from '../../../places/describing.js';
 import { allClosed } from '../../../places/place-list.js';
 import { inPieces } from '../../core/data/tiling.js';
-import { type Action, Job } from '../../core/job.js';
-import type { Site } from '../../device/streams/place-runtime.js';
+import type { Action, Job } from '../../core/job.js';
+import type { KernelLaunch } from '../../core/launch.js';
+import type { Tenant } from '../../device/streams/place-runtime.js';
 import type { LaunchGeometry } from '../../work/kernels/geometry.js';
 import type { Kernel } from '../../work/kernels/kernel.js';
 import { kindOfBody, kindOfLaunch } from '../../work/placement/perf-models.js';
-import { Post } from '../../work/placement/place-load.js';
-import { Choice } from '../../work/placement/placement.js';
+import { PlaceLoad } from '../../work/placement/place-load.js';
+import { Placement } from '../../work/placement/placement.js';
+import type { Placer } from '../../work/placement/placer.js';
 import type { ExternalBody } from '../../work/tasks/external-body.js';
-import type { GpuLaunch } from '../../work/tasks/gpu-actions.js';
 import type { Body } from '../../work/tasks/submit-context.js';
-import { type Launcher, type Offer, parallelFor } from '../parallel/loop.js';
-import type { Runtime } from '../runtime.js';
+import type { ExecutorOptions, Task } from '../../work/tasks/task.js';
+import { type Launcher, type PreparedLaunch, parallelFor } from '../parallel/loop.js';
 import type { ScopeState } from '../submission/scope-state.js';
-import type { ExecutorOptions, Task } from './executor.js';
-import { Submitter, submitBody } from './submitter.js';
+import { type SubmitServices, Submitter } from './submitter.js';
 
-/** The `Executor` of several places. Their own submitters check a task, and one of them submits it. */
+export interface ChooserServices extends SubmitServices {
+  readonly placer: Placer;
+}
+
+/** The object behind the `Executor` of several places. It has a submitter for each, and one of them submits each task. */
 export class Chooser extends Described implements Launcher {
-  readonly #runtime: Runtime;
+  readonly #services: ChooserServices;
   readonly #places: readonly ContextPlace[];
-  /** Of the places that were open at the latest call. */
+  // These two have an entry for each place that was open at the latest call.
   #submitters: readonly Submitter[];
-  #posts: readonly Post[];
+  #loads: readonly PlaceLoad[];
 
   constructor(
-    runtime: Runtime,
+    services: ChooserServices,
     scope: ScopeState | undefined,
     places: readonly ContextPlace[],
     options: ExecutorOptions,
   ) {
     super();
-    this.#runtime = runtime;
+    this.#services = services;
     this.#places = places;
-    this.#submitters = places.map((place) => new Submitter(runtime, scope, place, options));
-    this.#posts = this.#submitters.map(postOf);
+    this.#submitters = places.map((place) => new Submitter(services, scope, place, options));
+    this.#loads = this.#submitters.map(loadOf);
   }
 
-  launch(kernel: Kernel, geometry: LaunchGeometry, ...values: unknown[]): Task<unknown> {
-    const { submitter, job } = this.offerLaunch(kernel, geometry, values);
-    return submitter.submit(job);
-  }
-
-  /** So that a loop has one geometry, and its reductions one result, wherever it runs. */
+  /** The most of any place, so that a loop has one geometry, and its reductions one result, wherever it runs. */
   get smCount(): number {
     return Math.max(...this.#places.map(({ smCount }) => smCount));
   }
 
-  parallelFor(shape: unknown, args: unknown, body: unknown): Task<unknown> {
-    return parallelFor({ runtime: this.#runtime, launchers: [this], rounds: 1 }, shape, args, body);
+  launch(kernel: Kernel, geometry: LaunchGeometry, ...args: unknown[]): Task<unknown> {
+    const { submitter, job } = this.prepareLaunch(kernel, geometry, args);
+    return submitter.submit(job);
   }
 
-  offerLaunch(kernel: Kernel, geometry: LaunchGeometry, values: unknown[]): Offer {
-    const lead = this.#lead();
-    if (this.#posts.length === 1) return lead.offerLaunch(kernel, geometry, values);
-    const posts = this.#posts;
-    const jobs = this.#submitters.map((submitter) => submitter.jobToLaunch(kernel, geometry, values));
-    const job = jobs[0] as Job;
-    const actionAt = (post: Post) => (jobs[posts.indexOf(post)] as Job).action;
-    return {
-      submitter: lead,
-      job: this.#withChoice(lead, job, kindOfLaunch(job.action as GpuLaunch), actionAt),
-    };
+  parallelFor(shape: unknown, args: unknown, body: unknown): Task<unknown> {
+    return parallelFor(this.#services, { launchers: [this], rounds: 1 }, shape, args, body);
   }
 
   run(list: readonly unknown[], body: Body | ExternalBody): Task<unknown> {
     const lead = this.#lead();
-    if (this.#posts.length === 1) return lead.run(list, body);
-    // A body's action looks at its site only in its turn, so one action serves for all.
-    const { runtime, name, priority, site, tally, scope, signals } = lead;
-    const origin = { runtime, name, priority, site, tally, scope, signals };
-    return submitBody(origin, list, body, (job) => {
-      const actionAt = (post: Post) => {
-        origin.site = post.site;
-        return job.action;
-      };
-      return lead.submit(this.#withChoice(lead, job, kindOfBody(body), actionAt));
-    });
-  }
-
-  /** Leaves out the places that have closed. Of the others it gives one with room, since `queueLimit` is its to judge. */
-  #lead(): Submitter {
-    const isOpen = ({ site }: Post) => site.station.place.isOpen;
-    if (!this.#posts.every(isOpen)) {
-      this.#submitters = this.#submitters.filter((submitter) => isOpen(postOf(submitter)));
-      this.#posts = this.#submitters.map(postOf);
-    }
     const submitters = this.#submitters;
-    if (submitters.length === 0) throw allClosed(this.#places);
-    if (this.#posts.length > 1)
-      this.#runtime.recording?.refuse('a choice among places', "A graph's places are fixed, so name one");
-    const pendingAt = (submitter: Submitter) => postOf(submitter).site.station.pending;
-    return (
-      submitters.find(({ tally }) => tally.allowance > 0) ??
-      submitters.reduce((a, b) => (pendingAt(b) < pendingAt(a) ? b : a))
+    if (submitters.length === 1) return lead.run(list, body);
+    const actionAt = (index: number) => (submitters[index] as Submitter).actionToRun(body);
+    return lead.submitBody(
+      this.#withPlacement(lead, lead.jobToRun(list, body), kindOfBody(body), actionAt),
+      body,
     );
   }
 
-  #withChoice(lead: Submitter, job: Job, kind: string, actionAt: (post: Post) => Action): Job {
-    const { action, accesses, values } = job;
-    const posts = this.#posts;
+  prepareLaunch(kernel: Kernel, geometry: LaunchGeometry, args: unknown[]): PreparedLaunch {
+    const lead = this.#lead();
+    if (this.#submitters.length === 1) return lead.prepareLaunch(kernel, geometry, args);
+    // Every place checks the geometry now, since any of them may get the task.
+    const jobs = this.#submitters.map((submitter) => submitter.jobToLaunch(kernel, geometry, args));
+    const job = jobs[0] as Job;
+    const kind = kindOfLaunch(job.action.launch as KernelLaunch);
+    return {
+      submitter: lead,
+      job: this.#withPlacement(lead, job, kind, (index) => (jobs[index] as Job).action),
+    };
+  }
+
+  /** Drops the places that have closed, and picks the submitter. That one applies `queueLimit`, so it should have room. */
+  #lead(): Submitter {
+    const isOpen = ({ tenant }: PlaceLoad) => tenant.place.isOpen;
+    if (!this.#loads.every(isOpen)) {
+      this.#submitters = this.#submitters.filter((submitter) => isOpen(loadOf(submitter)));
+      this.#loads = this.#submitters.map(loadOf);
+    }
+    const submitters = this.#submitters;
+    if (submitters.length === 0) throw allClosed(this.#places);
+    if (submitters.length > 1)
+      this.#services.admission.sink.checkRunsNow(
+        'a choice among places',
+        "A graph's places are fixed, so name one",
+      );
+    const lengthAt = (submitter: Submitter) => loadOf(submitter).tenant.placeRuntime.queueLength;
+    return (
+      submitters.find(({ counters }) => counters.credits > 0) ??
+      submitters.reduce((a, b) => (lengthAt(b) < lengthAt(a) ? b : a))
+    );
+  }
+
+  /** The same job, with an action that first waits for a place. `actionAt` takes the index of that place. */
+  #withPlacement(lead: Submitter, job: Job, kind: string, actionAt: (index: number) => Action): Job {
+    const { action, accesses } = job;
+    const { placer } = this.#services;
+    const places = this.#loads;
     for (const { data, at } of accesses) {
-      if (at?.kind !== 'device' || posts.every(({ site }) => site.dataPlace === at)) continue;
+      if (at?.kind !== 'device' || places.every(({ tenant }) => tenant.dataPlace === at)) continue;
       const why = 'not all of the places can reach it. Leave the data place out, and the data is copied over';
       throw new ExecPlaceError('INVALID_ARGUMENT', `Cannot use ${data} in ${at}: ${why}`);
     }
-    const { lobby } = this.#runtime;
-    const times = lobby.kinds.timesOf(kind, lead.name, accesses);
-    const choice = new Choice(lobby, { posts, times, accesses: inPieces(accesses), action, actionAt });
-    // Should the job be refused, an allowance that is too low only brings the next count forward.
-    for (const { tally } of this.#submitters) {
-      if (tally !== lead.tally) tally.allowance--;
+    const placement = new Placement(placer, {
+      places,
+      model: placer.models.modelFor(kind, lead.name, accesses),
+      accesses: inPieces(accesses),
+      action,
+      actionAt: (place) => actionAt(places.indexOf(place)),
+    });
+    // The task counts at every place. If it is refused after all, a lost credit only makes a queue be counted sooner.
+    for (const { counters } of this.#submitters) {
+      if (counters !== lead.counters) counters.credits--;
     }
-    return new Job(choice, accesses, values);
+    return job.with(placement);
   }
 
   override toString(): string {
@@ -123,6 +132,6 @@ export class Chooser extends Described implements Launcher {
   }
 }
 
-function postOf({ site }: Submitter): Post {
-  return Post.at(site as Site);
+function loadOf({ tenant }: Submitter): PlaceLoad {
+  return PlaceLoad.at(tenant as Tenant);
 }

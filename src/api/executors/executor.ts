@@ -7,46 +7,8 @@ import type { LaunchGeometry } from '../../work/kernels/geometry.js';
 import type { Kernel } from '../../work/kernels/kernel.js';
 import type { ArgumentsOf, Param } from '../../work/kernels/params.js';
 import type { ExternalBody } from '../../work/tasks/external-body.js';
+import type { DeviceView, GpuTaskContext, HostTaskContext, Task } from '../../work/tasks/task.js';
 import type { LoopArguments, LoopShape } from '../parallel/parallel-for.js';
-
-export interface ExecutorOptions {
-  /** Names the tasks in errors. */
-  name?: string | undefined;
-  /** A higher one wins, for the tasks and for their copies. Defaults to 0. */
-  priority?: number | undefined;
-  /** Cancels the tasks that have not started. They reject with `ABORTED`, and poison what they would have written. */
-  signal?: AbortSignal | undefined;
-}
-
-/** A submitted task. It is not thenable, so that returning it from an async function does not wait for it. */
-export interface Task<Result = void> {
-  /** Settles when the task's work is over. Asking for it makes its failure yours to handle. */
-  readonly done: Promise<Result>;
-}
-
-/** Data as a body at a GPU place sees it. The pointer is for work on the task's stream only. */
-export interface DeviceView<Type extends ElementType = ElementType> {
-  /** 0 for empty data. */
-  readonly pointer: bigint;
-  readonly dtype: Type;
-  readonly shape: readonly number[];
-  /** In elements. */
-  readonly strides: readonly number[];
-  readonly byteLength: number;
-}
-
-/** The second argument of a body at the host. */
-export interface HostTaskContext {
-  /** Aborts with the executor's or the scope's. A body that has started is never stopped, but can pass this on. */
-  readonly signal: AbortSignal;
-}
-
-/** The second argument of a body at a GPU place. */
-export interface GpuTaskContext {
-  /** The `CUstream` on which the body enqueues its work. */
-  readonly stream: bigint;
-  readonly place: GpuPlace;
-}
 
 type ViewOf<Place, Type> = Type extends ElementType
   ? Place extends HostPlace

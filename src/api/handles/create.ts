@@ -9,9 +9,9 @@ import {
   elementOfArray,
   type ScalarOf,
 } from '../../core/data/element-types.js';
-import { DataState } from '../../core/data/logical-data.js';
-import type { Runtime } from '../runtime.js';
-import { DataHandle, TokenHandle } from './handles.js';
+import type { LogicalData } from '../../core/data/logical-data.js';
+import { DataHandle, type HandleServices, TokenHandle } from './handles.js';
+import type { DataRegistry } from './registry.js';
 
 export interface ArrayOptions<Type extends ElementType> extends TokenOptions {
   /** Defaults to one dimension. */
@@ -35,20 +35,20 @@ function checkShape(shape: unknown): readonly number[] {
   return Object.freeze(extents);
 }
 
-export function newState(
-  runtime: Runtime,
+export function newData(
+  registry: DataRegistry,
   element: Element | undefined,
   shape: unknown,
   options: TokenOptions,
-): DataState {
+): LogicalData {
   const keepOnSkip = checkBoolean('keepOnSkip', options.keepOnSkip ?? false);
-  const state = new DataState(runtime, ++runtime.dataCount, element, checkShape(shape), keepOnSkip);
-  if (!Number.isSafeInteger(state.bytes)) throw invalid('shape', 'small enough to address', shape);
-  return state;
+  const data = registry.create(element, checkShape(shape), keepOnSkip);
+  if (!Number.isSafeInteger(data.bytes)) throw invalid('shape', 'small enough to address', shape);
+  return data;
 }
 
 function fromArray(
-  runtime: Runtime,
+  services: HandleServices,
   values: NodeJS.TypedArray,
   options: ArrayOptions<ElementType>,
 ): DataHandle {
@@ -63,44 +63,44 @@ function fromArray(
     throw error;
   }
 
-  const state = newState(runtime, element, options.shape ?? [values.length], options);
-  if (state.bytes !== values.byteLength) {
+  const data = newData(services.registry, element, options.shape ?? [values.length], options);
+  if (data.bytes !== values.byteLength) {
     throw invalid('shape', `one with the array's ${values.length} elements`, options.shape);
   }
-  const data = new DataHandle(runtime, state, element);
-  data.set(values);
-  return data;
+  const handle = new DataHandle(services, data, element);
+  handle.set(values);
+  return handle;
 }
 
-function fromDescription(runtime: Runtime, description: DataDescription<ElementType>): DataHandle {
+function fromDescription(services: HandleServices, description: DataDescription<ElementType>): DataHandle {
   checkOptions('scheduler.data', description, ['dtype', 'shape', 'fill', 'keepOnSkip']);
   const element = checkElement(description.dtype);
-  const state = newState(runtime, element, description.shape, description);
+  const data = newData(services.registry, element, description.shape, description);
   const { fill } = description;
   if (fill !== undefined && !element.accepts(fill)) throw invalid('fill', element.expectation, fill);
-  const data = new DataHandle(runtime, state, element);
+  const handle = new DataHandle(services, data, element);
   if (fill !== undefined) {
-    const target = runtime.recording?.constantFor(state, data) ?? state;
-    target.fill = element.patternOf(fill);
+    const target = services.admission.sink.targetFor(data, handle);
+    target.coherence.reset(element.patternOf(fill));
     target.markWritten();
   }
-  return data;
+  return handle;
 }
 
 export function createData(
-  runtime: Runtime,
+  services: HandleServices,
   source: unknown,
   options: ArrayOptions<ElementType> | undefined,
 ): DataHandle {
-  if (types.isTypedArray(source)) return fromArray(runtime, source, options ?? {});
+  if (types.isTypedArray(source)) return fromArray(services, source, options ?? {});
   if (typeof source !== 'object' || source === null || !('dtype' in source)) {
     throw invalid("scheduler.data's argument", 'a typed array or { dtype, shape, fill? }', source);
   }
   if (options !== undefined) throw invalid('With { dtype, shape }, a second argument', 'left out', options);
-  return fromDescription(runtime, source as DataDescription<ElementType>);
+  return fromDescription(services, source as DataDescription<ElementType>);
 }
 
-export function createToken(runtime: Runtime, options: TokenOptions): TokenHandle {
+export function createToken(services: HandleServices, options: TokenOptions): TokenHandle {
   checkOptions('scheduler.token', options, ['keepOnSkip']);
-  return new TokenHandle(runtime, newState(runtime, undefined, [], options));
+  return new TokenHandle(services, newData(services.registry, undefined, [], options));
 }

@@ -6,35 +6,40 @@ import { Described } from '../../../places/describing.js';
 import { checkInteger, checkOptions, invalid } from '../../../places/validation.js';
 import type { AccessMode, GetOptions } from '../../core/data/data.js';
 import type { Element, ElementArray, ElementType } from '../../core/data/element-types.js';
-import { DataAccess, type DataState } from '../../core/data/logical-data.js';
+import { DataAccess, type LogicalData } from '../../core/data/logical-data.js';
 import { ReductionAccess } from '../../core/data/reduction.js';
 import { checkUsable } from '../../core/data/usability.js';
 import { Job } from '../../core/job.js';
 import { checkMayAwait } from '../../core/order/deadlock.js';
-import { Get } from '../../work/tasks/get.js';
-import { submitSet } from '../../work/tasks/set.js';
+import { Get, type GetParts } from '../../work/tasks/get.js';
+import { isLargeSet, jobToSet, type SetParts } from '../../work/tasks/set.js';
 import { together } from '../../work/tasks/task-group.js';
-import type { Runtime } from '../runtime.js';
-import { edgesFor, partsOf } from './tiles.js';
+import type { DataRegistry } from './registry.js';
+import { edgesFor, partsOf, type TileServices } from './tiles.js';
+
+export interface HandleServices extends TileServices {
+  readonly core: TileServices['core'] & GetParts & SetParts;
+  readonly registry: DataRegistry;
+}
 
 export class TokenHandle extends Described {
-  protected readonly runtime: Runtime;
-  protected readonly state: DataState;
+  protected readonly services: HandleServices;
+  protected readonly logical: LogicalData;
   // The usual accesses are made once, so that submitting a task allocates none.
   #read: DataAccess | undefined;
   #write: DataAccess | undefined;
   #readWrite: DataAccess | undefined;
 
-  constructor(runtime: Runtime, state: DataState) {
+  constructor(services: HandleServices, logical: LogicalData) {
     super();
-    this.runtime = runtime;
-    this.state = state;
-    if (state.bytes > 0 && state === state.whole) runtime.safetyNet.add(this, state);
+    this.services = services;
+    this.logical = logical;
+    if (logical.bytes > 0 && logical === logical.whole) services.registry.closeWith(this, logical);
   }
 
-  belongingTo(scope: DataState['scope']): this {
-    this.state.scope = scope;
-    scope?.data.add(this.state);
+  belongingTo(scope: LogicalData['scope']): this {
+    this.logical.scope = scope;
+    scope?.data.add(this.logical);
     return this;
   }
 
@@ -59,11 +64,11 @@ export class TokenHandle extends Described {
   #access(mode: AccessMode, at?: DataPlace): DataAccess {
     if (at !== undefined && !(at instanceof DataPlace))
       throw invalid(`The argument of ${mode}()`, 'a DataPlace', at);
-    return new DataAccess(this.state, mode, at, this);
+    return new DataAccess(this.logical, mode, at, this);
   }
 
   close(): void {
-    this.runtime.closeData(this.state);
+    this.services.registry.close(this.logical);
   }
 
   [Symbol.dispose](): void {
@@ -71,15 +76,15 @@ export class TokenHandle extends Described {
   }
 
   override toString(): string {
-    return this.state.toString();
+    return this.logical.toString();
   }
 }
 
 export class DataHandle extends TokenHandle {
   readonly #element: Element;
 
-  constructor(runtime: Runtime, state: DataState, element: Element) {
-    super(runtime, state);
+  constructor(services: HandleServices, logical: LogicalData, element: Element) {
+    super(services, logical);
     this.#element = element;
   }
 
@@ -88,7 +93,7 @@ export class DataHandle extends TokenHandle {
   }
 
   get shape(): readonly number[] {
-    return this.state.shape;
+    return this.logical.shape;
   }
 
   reduce(operator: unknown): ReductionAccess {
@@ -96,21 +101,23 @@ export class DataHandle extends TokenHandle {
   }
 
   tiles(parts: unknown): DataHandle[] {
-    const { runtime, state } = this;
-    const edges = edgesFor(state, parts);
-    runtime.checkOpen();
-    checkUsable(state, false);
-    return partsOf(runtime, state, edges).map((part) => new TileHandle(runtime, part, this.#element, this));
+    const { services, logical } = this;
+    const edges = edgesFor(logical, parts);
+    services.admission.checkOpen();
+    checkUsable(logical, false);
+    return partsOf(services, logical, edges).map(
+      (part) => new TileHandle(services, part, this.#element, this),
+    );
   }
 
   get(options: GetOptions<ElementType> = {}): Promise<ElementArray> {
-    this.runtime.recording?.refuse(`the get() of ${this}`, 'Call it after graph.launch()');
+    this.services.admission.sink.checkRunsNow(`the get() of ${this}`, 'Call it after graph.launch()');
     return this.#get(options);
   }
 
   async #get(options: GetOptions<ElementType>): Promise<ElementArray> {
     checkOptions('get', options, ['into', 'offset', 'length']);
-    const count = this.state.bytes / this.#element.bytes;
+    const count = this.logical.bytes / this.#element.bytes;
     const offset = checkInteger(`The offset into ${this}`, options.offset ?? 0, 0, count);
     const length = checkInteger(
       `The length to get of ${this}`,
@@ -120,41 +127,47 @@ export class DataHandle extends TokenHandle {
     );
     const { into } = options;
     if (into !== undefined) this.#checkArray('into', into, length);
-    this.runtime.checkOpen();
+    this.services.admission.checkOpen();
     const ranges = this.#rangesOf(offset, length);
-    checkUsable(this.state, false);
+    checkUsable(this.logical, false);
     for (const { piece } of ranges) checkUsable(piece, true);
 
     const target = into ?? this.#allocate(length);
     const jobs = ranges.map(({ piece, start, from, to }) => {
       const part = to - from === length ? target : target.subarray(from, to);
-      const get = new Get(this.runtime, piece, start * this.#element.bytes, part, into === undefined);
+      const get = new Get(this.services.core, piece, start * this.#element.bytes, part, into === undefined);
       return new Job(get, [new DataAccess(piece, 'read', undefined, this)]);
     });
     if (jobs[0]) checkMayAwait(jobs[0], jobs);
     const { done } = together(jobs);
-    for (const job of jobs) this.runtime.sequencer.submit(job);
+    for (const job of jobs) this.services.admission.sink.submit(job);
     await done;
     return target;
   }
 
-  /** The pieces that have some of these elements: where those start in the piece, and their place in the result. */
+  /** Each piece that has some of these elements. They begin at `start` in the piece, and go to `[from, to)` of the result. */
   #rangesOf(offset: number, length: number) {
-    const { state } = this;
-    if (!state.tiling) return [{ piece: state, start: offset, from: 0, to: length }];
-    return state.pieces.flatMap((piece) => {
-      const first = (piece.offset - state.offset) / this.#element.bytes - offset;
+    const { logical } = this;
+    if (!logical.tiling) return [{ piece: logical, start: offset, from: 0, to: length }];
+    return logical.pieces.flatMap((piece) => {
+      const first = (piece.offset - logical.offset) / this.#element.bytes - offset;
       const [from, to] = [Math.max(first, 0), Math.min(first + piece.bytes / this.#element.bytes, length)];
       return from < to ? { piece, start: from - first, from, to } : [];
     });
   }
 
   set(values: ElementArray): void {
-    const { runtime, state } = this;
-    this.#checkArray("set's argument", values, state.bytes / this.#element.bytes);
-    runtime.checkOpen();
-    checkUsable(state, false);
-    submitSet(runtime, state, runtime.recording?.constantFor(state, this) ?? state, values);
+    const { logical } = this;
+    const { core, admission } = this.services;
+    this.#checkArray("set's argument", values, logical.bytes / this.#element.bytes);
+    admission.checkOpen();
+    checkUsable(logical, false);
+    const target = admission.sink.targetFor(logical, this);
+    const job = jobToSet(core, logical, target, values);
+    target.markWritten();
+    // In a recording the target is the graph's constant, which gets its contents now.
+    admission.live.submit(job);
+    if (isLargeSet(core, logical)) core.sequencer.flush();
   }
 
   #checkArray(subject: string, array: unknown, length: number): void {
@@ -173,11 +186,11 @@ export class DataHandle extends TokenHandle {
 }
 
 class TileHandle extends DataHandle {
-  /** Which must not be taken for garbage while a tile of it is in use. */
+  /** Kept so that the data is not finalized while one of its tiles is in use. */
   readonly parent: DataHandle;
 
-  constructor(runtime: Runtime, state: DataState, element: Element, parent: DataHandle) {
-    super(runtime, state, element);
+  constructor(services: HandleServices, logical: LogicalData, element: Element, parent: DataHandle) {
+    super(services, logical, element);
     this.parent = parent;
   }
 

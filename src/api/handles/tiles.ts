@@ -2,18 +2,24 @@
 import { ExecPlaceError } from '../../../native/errors.js';
 import { DataPlace } from '../../../places/data-place.js';
 import { invalid, isIntegerIn } from '../../../places/validation.js';
-import { DataAccess, type DataState } from '../../core/data/logical-data.js';
-import { type Cut, rowsOf, Tiling } from '../../core/data/tiling.js';
+import type { Core } from '../../core/core.js';
+import { DataAccess, type LogicalData } from '../../core/data/logical-data.js';
+import { rowsOf, type Split, Tiling } from '../../core/data/tiling.js';
 import { type Action, Job } from '../../core/job.js';
-import { linkHeirs, startedReadersOf } from '../../core/order/dependencies.js';
-import { commitCut } from '../../core/plan/splits.js';
-import type { Runtime } from '../runtime.js';
+import { linkReader, runningReadersOf, unlinkReader } from '../../core/order/dependencies.js';
+import { PLANNED, RetryAfter } from '../../core/plan-result.js';
+import type { Admission } from '../submission/admission.js';
 
-/** A task on the whole has an access for each. */
+export interface TileServices {
+  readonly core: Pick<Core, 'memory' | 'sequencer' | 'tracer'>;
+  readonly admission: Admission;
+}
+
+/** A bound is needed, since a task on the whole gets an access for each piece. */
 const MOST_TILES = 65536;
 
-/** From `tiles`'s argument: the first row of each tile, and then the end of the last. */
-export function edgesFor(data: DataState, parts: unknown): number[] {
+/** Checks the argument of `tiles`. Gives the first row of each tile, and then the end of the last. */
+export function edgesFor(data: LogicalData, parts: unknown): number[] {
   if (data.shape.length === 0)
     throw new ExecPlaceError('INVALID_ARGUMENT', `Cannot make tiles of ${data}: it has no axis`);
   const rows = rowsOf(data);
@@ -34,50 +40,59 @@ export function edgesFor(data: DataState, parts: unknown): number[] {
   return edges;
 }
 
-/** The parts between these rows of the data. Data that no job has used yet can be cut out of turn. */
-export function partsOf(runtime: Runtime, data: DataState, edges: readonly number[], isUnused = false) {
-  data.tiling ??= new Tiling(data);
-  const { tiling, firstRow } = data;
-  const rows = edges.map((edge) => firstRow + edge);
-  for (const cut of tiling.cutAt(rows)) {
-    if (isUnused) commitCut(cut);
-    else submitCut(runtime, cut);
-  }
+/** The parts of the data between these of its rows. Any splits that they need are submitted as jobs. */
+export function partsOf(services: TileServices, data: LogicalData, edges: readonly number[]): LogicalData[] {
+  return divide(data, edges, (split) => submitSplit(services, split));
+}
+
+/** `partsOf`, for data that no job has used. Its splits have nothing to be ordered against, and so need no jobs. */
+export function partsOfUnused(data: LogicalData, edges: readonly number[]): LogicalData[] {
+  return divide(data, edges, (split) => Tiling.of(data).commit(split));
+}
+
+function divide(data: LogicalData, edges: readonly number[], commit: (split: Split) => void): LogicalData[] {
+  const tiling = Tiling.of(data);
+  const rows = edges.map((edge) => data.firstRow + edge);
+  for (const split of tiling.splitAt(rows)) commit(split);
   return rows.slice(1).map((end, index) => tiling.part(rows[index] as number, end));
 }
 
-/** A cut is ordered like a write, but passes the readers that have started: a loan may last until a tile has been read. */
-function submitCut(runtime: Runtime, cut: Cut): void {
-  const { memory, sequencer } = runtime;
-  const { old, pieces } = cut;
-  const job = jobToCut(runtime, cut);
-  if (memory.isInAllocator || startedReadersOf(old).length === 0) {
-    sequencer.submit(job);
+/**
+ * A split is ordered like a write, except that it does not wait for readers that are running: the program may keep a loan
+ * open until it has read a tile. Those readers go on blocking the writers of the sub-pieces instead.
+ */
+function submitSplit({ core, admission: { live } }: TileServices, split: Split): void {
+  const { memory, sequencer } = core;
+  const { parent, subPieces } = split;
+  const job = jobToSplit(core, split);
+  if (memory.isInAllocator || runningReadersOf(parent).length === 0) {
+    live.submit(job);
     return;
   }
-  // Earlier writers must be linked to the readers first.
-  sequencer.closeWindow();
-  const readers = startedReadersOf(old);
-  for (const reader of readers) old.heldReaders?.delete(reader);
-  sequencer.submit(job);
-  sequencer.closeWindow();
-  for (const reader of readers) linkHeirs(reader, pieces);
+  // Earlier writers in the window must be linked behind the readers first.
+  sequencer.flush();
+  const readers = runningReadersOf(parent);
+  for (const reader of readers) unlinkReader(reader, parent);
+  live.submit(job);
+  sequencer.flush();
+  for (const reader of readers) linkReader(reader, subPieces);
 }
 
-function jobToCut({ engine }: Runtime, cut: Cut): Job {
-  const { old, pieces } = cut;
+function jobToSplit(core: Pick<Core, 'tracer'>, split: Split): Job {
+  const { parent, subPieces } = split;
   const action: Action = {
-    tally: undefined,
-    // The new slices would not know of the gets that are still reading the old one.
-    obstacle: () => old.copies[DataPlace.host().index]?.block.pendingReads(),
     plan() {
-      commitCut(cut);
-      engine.tracer?.cut(cut);
+      // The new slices would not know of the gets that are still reading the parent's.
+      const gets = parent.coherence.instanceAt(DataPlace.host())?.block.pendingGets();
+      if (gets) return new RetryAfter(gets);
+      Tiling.of(parent).commit(split);
+      core.tracer?.split(split);
+      return PLANNED;
     },
-    describe: () => `The tiles() of ${old}`,
+    describe: () => `The tiles() of ${parent}`,
   };
   return new Job(
     action,
-    [old, ...pieces].map((data) => new DataAccess(data, 'write', undefined)),
+    [parent, ...subPieces].map((data) => new DataAccess(data, 'write')),
   );
 }

@@ -6,7 +6,7 @@ import { show } from '../../../places/describing.js';
 import { describeMemory } from '../../../places/memory-type.js';
 import { checkHandle, invalid } from '../../../places/validation.js';
 import type { Element } from '../../core/data/element-types.js';
-import type { DataState } from '../../core/data/logical-data.js';
+import type { LogicalData } from '../../core/data/logical-data.js';
 import { stridesOf } from '../../work/tasks/views.js';
 import type { ForeignArray } from './interop.js';
 
@@ -21,7 +21,7 @@ export interface ForeignMemory {
 /** Undefined for an empty array, whose pointer means nothing. */
 export function locate(
   { pointer, strides, byteLength }: ForeignArray,
-  data: DataState,
+  data: LogicalData,
 ): ForeignMemory | undefined {
   const { bytes } = data;
   const address = Number(checkHandle('pointer', pointer));
@@ -51,7 +51,7 @@ export function locate(
   return { address, bytes, place, isPageable };
 }
 
-/** Along an extent of 1, frameworks give any stride. */
+/** The stride of an axis of extent 1 is not checked, since frameworks give any value there. */
 function checkStrides(strides: unknown, shape: readonly number[]): void {
   const expected = stridesOf(shape);
   const fits = (stride: number, axis: number) => shape[axis] === 1 || stride === (strides as unknown[])[axis];

@@ -1,7 +1,7 @@
 // What users see of sharing memory and streams with other libraries.
 import type { TokenOptions } from '../../core/data/data.js';
 import type { ElementType } from '../../core/data/element-types.js';
-import type { DeviceView } from '../executors/executor.js';
+import type { DeviceView } from '../../work/tasks/task.js';
 
 /** Another library's array. A `DeviceView` or a `Loan` fits too. */
 export interface ForeignArray<Type extends ElementType = ElementType> extends TokenOptions {

@@ -1,16 +1,11 @@
-// Lending data to another library. A loan is a job that stays undecided until it is given back.
+// Lending data to another library. A loan is a job that keeps running until the program gives the data back.
 import { ExecPlaceError } from '../../../native/errors.js';
 import { ContextPlace } from '../../../places/context-place.js';
 import { DataPlace } from '../../../places/data-place.js';
 import { Described } from '../../../places/describing.js';
 import { checkOptions, invalid } from '../../../places/validation.js';
-import {
-  commitLateWrite,
-  copyFor,
-  pendingReadsOf,
-  watchInputs,
-  wholeCopyFor,
-} from '../../core/data/coherence.js';
+import type { Core } from '../../core/core.js';
+import { instanceFor, pendingGetsOf, watchInputs, wholeInstanceFor } from '../../core/data/accesses.js';
 import type { ElementType } from '../../core/data/element-types.js';
 import { DataAccess } from '../../core/data/logical-data.js';
 import { inPieces } from '../../core/data/tiling.js';
@@ -19,64 +14,102 @@ import { type Action, Job } from '../../core/job.js';
 import { checkMayAwait } from '../../core/order/deadlock.js';
 import { checkStream, type ForeignStream } from '../../core/plan/stream-interop.js';
 import { forData, type Requester } from '../../core/plan/transfers.js';
-import type { Mark } from '../../device/streams/mark.js';
-import type { Account } from '../../support/failure.js';
+import { Continuation, type PlanResult, RetryAfter } from '../../core/plan-result.js';
+import type { SyncPoint } from '../../device/streams/timeline.js';
+import type { ErrorScope } from '../../support/failure.js';
+import type { DeviceView } from '../../work/tasks/task.js';
 import { viewOf } from '../../work/tasks/views.js';
-import type { DeviceView } from '../executors/executor.js';
-import type { Runtime } from '../runtime.js';
+import type { DataRegistry } from '../handles/registry.js';
+import type { Admission } from '../submission/admission.js';
+import type { JobSink } from '../submission/sink.js';
 import type { LendOptions, Loan } from './interop.js';
 
-export async function lend(runtime: Runtime, access: unknown, options: LendOptions): Promise<LoanHandle> {
-  if (!(access instanceof DataAccess) || !access.data.element)
-    throw invalid("lend's argument", 'an access to data, such as x.read()', access);
-  checkOptions('lend', options, ['stream']);
-  runtime.checkOpen();
-  runtime.recording?.refuse(`a loan of ${access.data}`, 'Lend it after graph.launch()');
-  checkAccess(runtime, access, true);
+type LoanParts = Pick<Core, 'interop' | 'placeRuntimes' | 'planner' | 'residency'>;
 
-  const { data, mode } = access;
-  const named = access.at ?? data.home?.block.place;
-  const stream = options.stream === undefined ? undefined : checkStream(options.stream, named?.device ?? 0);
-  const at = named ?? DataPlace.device(stream?.device ?? 0);
-  const placed = new DataAccess(data, mode, at);
-  runtime.memory.limits.checkFit(`The loan of ${data}`, [placed], at);
-  return new Lending(runtime, placed, stream).submit();
+interface LoanServices {
+  readonly core: LoanParts;
+  readonly admission: Admission;
+  readonly registry: DataRegistry;
 }
 
+/** One scheduler's loans. */
+export class Loans {
+  readonly #services: LoanServices;
+  /** Those that are asked for or granted, and not given back. */
+  readonly #open = new Set<Lending>();
+
+  constructor(services: LoanServices) {
+    this.#services = services;
+  }
+
+  async lend(access: unknown, options: LendOptions): Promise<LoanHandle> {
+    const { core, admission, registry } = this.#services;
+    if (!(access instanceof DataAccess) || !access.data.element)
+      throw invalid("lend's argument", 'an access to data, such as x.read()', access);
+    checkOptions('lend', options, ['stream']);
+    admission.checkOpen();
+    admission.sink.checkRunsNow(`a loan of ${access.data}`, 'Lend it after graph.launch()');
+    checkAccess(registry, access, true);
+
+    const { data, mode } = access;
+    const named = access.at ?? data.adoptedPlace;
+    const stream = options.stream === undefined ? undefined : checkStream(options.stream, named?.device ?? 0);
+    const at = named ?? DataPlace.device(stream?.device ?? 0);
+    const placed = new DataAccess(data, mode, at);
+    core.residency.checkFit(`The loan of ${data}`, [placed], at);
+    return new Lending(core, this.#open, placed, stream).submit(admission.sink);
+  }
+
+  /** The scheduler's close cannot wait for a loan, which may never end, and must not free its memory. */
+  checkNoneOpen(): void {
+    for (const { access } of this.#open) {
+      const message = `Cannot close the scheduler: ${access.data} is on loan. Close the loan first`;
+      throw new ExecPlaceError('BUSY', message);
+    }
+  }
+}
+
+/** The action of one loan. */
 export class Lending implements Action {
-  readonly tally = undefined;
   readonly isOpenEnded = true;
-  readonly account: Account | undefined;
+  readonly scope: ErrorScope | undefined;
   readonly access: DataAccess;
   readonly at: DataPlace;
   readonly stream: ForeignStream | undefined;
-  readonly #runtime: Runtime;
+  readonly #core: LoanParts;
+  readonly #openLoans: Set<Lending>;
   #grant: (loan: LoanHandle) => void = () => {};
-  /** Set while the loan is out. */
-  #end: ((used: Promise<Mark | undefined>) => void) | undefined;
+  /** Set while the borrower has the data. It takes the end of the borrower's work on the GPU. */
+  #end: ((usedUntil: Promise<SyncPoint | undefined>) => void) | undefined;
 
-  constructor(runtime: Runtime, access: DataAccess, stream: ForeignStream | undefined) {
-    this.account = access.data.scope;
+  constructor(
+    core: LoanParts,
+    openLoans: Set<Lending>,
+    access: DataAccess,
+    stream: ForeignStream | undefined,
+  ) {
+    this.scope = access.data.scope;
     this.access = access;
     this.at = access.at as DataPlace;
     this.stream = stream;
-    this.#runtime = runtime;
+    this.#core = core;
+    this.#openLoans = openLoans;
   }
 
-  submit(): Promise<LoanHandle> {
-    const { loans, sequencer } = this.#runtime;
+  /** Resolves when the loan is granted. */
+  submit(sink: JobSink): Promise<LoanHandle> {
     const job = new Job(this, inPieces([this.access]));
     checkMayAwait(job, [job]);
     this.access.data.markWritten();
-    loans.add(this);
+    this.#openLoans.add(this);
     return new Promise((resolve, reject) => {
       this.#grant = resolve;
-      job.whenDecided(() => {
-        loans.delete(this);
-        // After the grant, a failure is for dependents and `wait()` to report.
+      job.onOutcome(() => {
+        this.#openLoans.delete(this);
+        // A failure after the grant is left for dependents and `wait()` to report.
         if (!job.hasStarted) job.done.catch(reject);
       });
-      sequencer.submit(job);
+      sink.submit(job);
     });
   }
 
@@ -84,27 +117,29 @@ export class Lending implements Action {
     return this.#end !== undefined;
   }
 
-  obstacle({ accesses }: Job): Promise<void> | undefined {
-    return this.access.writes ? pendingReadsOf(accesses, this.at) : undefined;
-  }
-
-  plan(job: Job): Promise<void> {
+  plan(job: Job): PlanResult {
     const { access, at, stream } = this;
-    const { border, planner } = this.#runtime;
+    const gets = access.writes ? pendingGetsOf(job.accesses, at) : undefined;
+    if (gets) return new RetryAfter(gets);
+
+    const { interop, planner, residency } = this.#core;
     const needs = planner.acquire(job.accesses, at, this.#requester());
     const ordered = stream
-      ? border.makeWait(stream, needs, wholeCopyFor(access, at)?.block)
+      ? interop.makeWait(stream, needs, wholeInstanceFor(access, at)?.block)
       : needs.completion();
-    return this.#serve(job, ordered).finally(planner.pin(job.accesses, at, 'open'));
+    return new Continuation(
+      this.#lendAfter(job, ordered).finally(residency.retain(job.accesses, at, 'open')),
+    );
   }
 
   #requester(): Requester {
     const { device } = this.at;
     if (device === undefined) return forData;
-    return { site: this.#runtime.stations.at(ContextPlace.ofDevice(device)).site(0), priority: 0 };
+    return { tenant: this.#core.placeRuntimes.at(ContextPlace.ofDevice(device)).tenant(0), priority: 0 };
   }
 
-  async #serve(job: Job, ordered: Promise<unknown>): Promise<void> {
+  /** Grants the loan, waits until it is given back, and then commits the borrower's access. */
+  async #lendAfter(job: Job, ordered: Promise<unknown>): Promise<void> {
     const { at } = this;
     const { accesses } = job;
     const findFailure = watchInputs(accesses, at);
@@ -112,30 +147,34 @@ export class Lending implements Action {
     const early = findFailure();
     if (early) throw early;
 
-    job.hasStarted = true;
-    const used = await new Promise<Mark | undefined>((resolve) => {
+    job.start();
+    const usedUntil = await new Promise<SyncPoint | undefined>((resolve) => {
       this.#end = resolve;
       this.#grant(new LoanHandle(this));
     });
     if (!this.access.writes) {
-      for (const { data } of accesses) data.readers.add(used);
-      for (const piece of job.hold?.heirs ?? []) piece.readers.add(used);
+      for (const { data } of accesses) data.coherence.commitRead(usedUntil);
+      for (const piece of job.links?.subPieces ?? []) piece.coherence.commitRead(usedUntil);
       return;
     }
-    // With a stream, the loan began before its input was complete.
+    // A loan with a stream is granted before its input is complete, so that may have failed since.
     const late = findFailure();
     for (const access of accesses)
-      commitLateWrite(access.data, copyFor(access, at), used, this.#requester().site);
+      access.data.coherence.commitUnorderedWrite(
+        instanceFor(access, at),
+        usedUntil,
+        this.#requester().tenant,
+      );
     if (late) throw late;
   }
 
-  /** If the stream cannot be followed, the loan fails as a task would. */
+  /** If the driver cannot order work after the borrower's stream, the loan fails as a task would. */
   giveBack(): void {
     const end = this.#end;
     if (!end) return;
     this.#end = undefined;
-    this.#runtime.loans.delete(this);
-    end(new Promise((resolve) => resolve(this.stream && this.#runtime.border.markAfter(this.stream))));
+    this.#openLoans.delete(this);
+    end(new Promise((resolve) => resolve(this.stream && this.#core.interop.pointAfter(this.stream))));
   }
 
   describe(): string {
@@ -163,7 +202,7 @@ export class LoanHandle extends Described implements Loan {
     this.#lending = lending;
   }
 
-  checkOut(): Lending {
+  checkOpen(): Lending {
     if (this.#lending.isOut) return this.#lending;
     throw new ExecPlaceError('CLOSED', `Cannot use ${this}: it was given back`);
   }

@@ -1,62 +1,82 @@
 // Starting after a caller's stream, and finishing into one.
 import { checkOptions } from '../../../places/validation.js';
+import type { Core } from '../../core/core.js';
 import { type Action, Job } from '../../core/job.js';
 import { checkMayAwaitAll } from '../../core/order/deadlock.js';
-import { checkStream, type ForeignStream } from '../../core/plan/stream-interop.js';
-import { MarkSet } from '../../device/streams/sync-point-set.js';
-import { SCHEDULER } from '../../support/failure.js';
-import type { Runtime } from '../runtime.js';
+import { checkStream, type ForeignStream, type StreamInterop } from '../../core/plan/stream-interop.js';
+import { Continuation, type PlanResult, RetryAfter } from '../../core/plan-result.js';
+import { SyncPointSet } from '../../device/streams/sync-point-set.js';
+import { ROOT_SCOPE } from '../../support/failure.js';
+import type { Admission } from '../submission/admission.js';
 import type { StreamOptions } from './interop.js';
 
-function checkCall(runtime: Runtime, call: string, stream: bigint, options: StreamOptions): ForeignStream {
+interface StreamServices {
+  readonly core: Pick<
+    Core,
+    'externalWaits' | 'failures' | 'host' | 'interop' | 'lanes' | 'sequencer' | 'whenRetired'
+  >;
+  readonly admission: Admission;
+}
+
+function checkCall(
+  admission: Admission,
+  call: string,
+  stream: bigint,
+  options: StreamOptions,
+): ForeignStream {
   checkOptions(call, options, ['device']);
-  runtime.checkOpen();
-  runtime.recording?.refuse(`${call}()`, 'Call it before or after graph.launch()');
+  admission.checkOpen();
+  admission.sink.checkRunsNow(`${call}()`, 'Call it before or after graph.launch()');
   return checkStream(stream, options.device ?? 0);
 }
 
-export function startAfter(runtime: Runtime, stream: bigint, options: StreamOptions): void {
-  const foreign = checkCall(runtime, 'startAfter', stream, options);
-  runtime.sequencer.closeWindow();
-  runtime.floor.add(runtime.border.markAfter(foreign));
-  runtime.engine.flush();
+export function startAfter(
+  { core, admission }: StreamServices,
+  stream: bigint,
+  options: StreamOptions,
+): void {
+  const foreign = checkCall(admission, 'startAfter', stream, options);
+  // Earlier tasks that can start now do so first, and need not wait for the stream.
+  core.sequencer.flush();
+  core.externalWaits.add(core.interop.pointAfter(foreign));
+  core.lanes.flush();
 }
 
-export async function finishInto(runtime: Runtime, stream: bigint, options: StreamOptions): Promise<void> {
-  const foreign = checkCall(runtime, 'finishInto', stream, options);
-  checkMayAwaitAll('finishInto()', runtime);
-  const { serial } = runtime.sequencer;
-  const job = new Job(new Finish(runtime, foreign), []);
-  runtime.sequencer.submit(job);
+export async function finishInto(
+  { core, admission }: StreamServices,
+  stream: bigint,
+  options: StreamOptions,
+): Promise<void> {
+  const foreign = checkCall(admission, 'finishInto', stream, options);
+  checkMayAwaitAll('finishInto()', core.host);
+  const { serial } = core.sequencer;
+  const job = new Job(new FinishInto(core.interop, foreign, core.whenRetired()), []);
+  admission.sink.submit(job);
   await job.done;
-  runtime.ledger.failures.report(SCHEDULER, serial);
+  core.failures.report(ROOT_SCOPE, serial);
 }
 
-/** It is a job so that a close of the scheduler waits for it. */
-class Finish implements Action {
-  readonly tally = undefined;
-  readonly #runtime: Runtime;
+/** Makes a foreign stream wait for the ends of all earlier jobs. It is a job so that the scheduler's close waits for it. */
+class FinishInto implements Action {
+  readonly #interop: StreamInterop;
   readonly #stream: ForeignStream;
-  readonly #planned: Promise<void>;
-  #marks: MarkSet | undefined;
+  readonly #endsKnown: Promise<void>;
+  #ends: SyncPointSet | undefined;
 
-  constructor(runtime: Runtime, stream: ForeignStream) {
-    this.#runtime = runtime;
+  constructor(interop: StreamInterop, stream: ForeignStream, ends: Promise<SyncPointSet>) {
+    this.#interop = interop;
     this.#stream = stream;
-    this.#planned = runtime.marksSoFar().then((marks) => {
-      this.#marks = marks;
+    this.#endsKnown = ends.then((known) => {
+      this.#ends = known;
     });
   }
 
-  obstacle(): Promise<void> | undefined {
-    return this.#marks ? undefined : this.#planned;
-  }
-
-  plan(): Promise<void> {
-    // A new set at each attempt, which leaves out what has completed since.
-    const needs = new MarkSet();
-    needs.addAll(this.#marks as MarkSet);
-    return this.#runtime.border.makeWait(this.#stream, needs);
+  plan(): PlanResult {
+    if (!this.#ends) return new RetryAfter(this.#endsKnown);
+    // Each attempt makes a new set, which leaves out what has completed since the last.
+    const needs = new SyncPointSet();
+    needs.addAll(this.#ends);
+    return new Continuation(this.#interop.makeWait(this.#stream, needs));
   }
 
   describe(): string {

@@ -1,99 +1,85 @@
-// With `debug`, a loop's kernel notes its first index that is out of bounds, and touches nothing with it. A trap would
-// cost the process its GPU. Here the note becomes an ordinary failure.
+// With `debug`, a loop's kernel writes its first index that is out of bounds into a report, and skips that access. A trap
+// would cost the process its GPU. The job here reads the report, and turns it into an ordinary failure.
 import { addon } from '../../../native/binding.js';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { DataPlace } from '../../../places/data-place.js';
-import { addressFor, watchInputs } from '../../core/data/coherence.js';
+import type { Core } from '../../core/core.js';
+import { addressFor, watchInputs } from '../../core/data/accesses.js';
 import { checkElement } from '../../core/data/element-types.js';
-import { DataAccess, hiddenData } from '../../core/data/logical-data.js';
+import { DataAccess } from '../../core/data/logical-data.js';
 import { type Action, Job } from '../../core/job.js';
 import { forData } from '../../core/plan/transfers.js';
-import { Bookkeeping } from '../../work/tasks/bookkeeping.js';
-import type { Task } from '../executors/executor.js';
-import type { Runtime } from '../runtime.js';
-import type { ScopeState } from '../submission/scope-state.js';
+import { Continuation, type PlanResult } from '../../core/plan-result.js';
+import { newCounters } from '../../device/streams/queue-counters.js';
+import type { Task } from '../../work/tasks/task.js';
+import type { DataRegistry } from '../handles/registry.js';
+import type { Admission } from '../submission/admission.js';
+import type { FollowUp, TaskContext } from '../submission/sink.js';
 import type { Binding } from './bindings.js';
+
+export interface BoundsCheckServices {
+  readonly core: Pick<Core, 'planner' | 'residency'>;
+  readonly admission: Admission;
+  readonly registry: DataRegistry;
+}
 
 const host = DataPlace.host();
 
-/** As in the prelude's `Report`. */
+/** The number of fields in the prelude's `Report`. */
 const REPORT_LENGTH = 6;
 
 export class BoundsCheck {
   readonly report: DataAccess;
-  readonly #runtime: Runtime;
+  readonly #services: BoundsCheckServices;
   readonly #bindings: readonly Binding[];
 
-  constructor(runtime: Runtime, bindings: readonly Binding[]) {
-    const data = hiddenData(runtime, checkElement('int64'), REPORT_LENGTH);
-    data.fill = [0, 0];
-    this.report = new DataAccess(data, 'readWrite', undefined);
-    this.#runtime = runtime;
+  constructor(services: BoundsCheckServices, bindings: readonly Binding[]) {
+    const data = services.registry.createHidden(checkElement('int64'), REPORT_LENGTH);
+    data.coherence.reset([0, 0]);
+    this.report = new DataAccess(data, 'readWrite');
+    this.#services = services;
     this.#bindings = bindings;
   }
 
-  /** Checks a task that has just been admitted: now, or after each launch of its recording. */
-  follow(task: Task<unknown>, scope: ScopeState | undefined): Job[] {
-    const { planner, recording, sequencer } = this.#runtime;
-    const { data } = this.report;
-    if (!recording) {
-      const job = this.#submitAfter(task as Job, (task as Job).accesses, scope);
-      this.#runtime.free(data);
-      return [job];
-    }
-    recording.constants.add(data);
-    const clearing = new Bookkeeping(() => {
-      planner.replace(data, undefined);
-      data.fill = [0, 0];
-    });
-    recording.sequels.push((launch) => {
-      const withoutReports = launch.accesses.filter((access) => !recording.constants.has(access.data));
-      const job = this.#submitAfter(launch, withoutReports, undefined);
-      sequencer.submit(clearing.jobFor(data));
-      return job;
-    });
-    return [];
+  /** Has the report read after each run of a task that was just admitted. Returns the jobs that this has made so far. */
+  follow(task: Task<unknown>, context: TaskContext): Job[] {
+    return this.#services.admission.sink.followTask(task, context, this.report.data, this.#submitAfter);
   }
 
-  /** The job holds the task's dependents until the report is read, and poisons its outputs if it fails. */
-  #submitAfter(task: Job, accesses: readonly DataAccess[], scope: ScopeState | undefined): Job {
+  /** The job writes the task's outputs. So it blocks their readers until the report is read, and poisons them if it fails. */
+  readonly #submitAfter: FollowUp = (run, accesses, scope) => {
     const action: Action = {
-      // It takes no room at any place, but a job needs a tally to be cancelled.
-      tally: { undecided: 0, cancelled: 0, allowance: 0 },
-      account: scope,
-      obstacle: () => undefined,
+      // It takes no room at any place, but a job needs counters to be cancelled.
+      counters: newCounters(),
+      scope,
       plan: (job) => this.#plan(job),
-      describe: () => task.toString(),
+      describe: () => run.toString(),
     };
     const outputs = accesses.filter(({ writes }) => writes);
-    const job = new Job(action, [
-      this.report,
-      ...outputs.map(({ data }) => new DataAccess(data, 'write', undefined)),
-    ]);
+    const job = new Job(action, [this.report, ...outputs.map(({ data }) => new DataAccess(data, 'write'))]);
     scope?.add(job);
-    this.#runtime.sequencer.submit(job);
-    task.whenDecided(() => {
-      if (task.cancellation) job.answerEarly(task.cancellation);
+    this.#services.admission.sink.submit(job);
+    run.onOutcome(() => {
+      if (run.cancellation) job.cancel(run.cancellation);
     });
     return job;
-  }
+  };
 
-  #plan(job: Job): Promise<void> {
-    const { planner } = this.#runtime;
+  #plan(job: Job): PlanResult {
+    const { planner, residency } = this.#services.core;
     const reading = [new DataAccess(this.report.data, 'read', host)];
     const needs = planner.acquire(reading, host, forData).completion();
     const findFailure = watchInputs(reading, host);
-    job.hasStarted = true;
-    return needs
-      .then(() => {
-        const failure = findFailure();
-        if (failure) throw failure;
-        this.#judge(addressFor(reading[0] as DataAccess, host));
-      })
-      .finally(planner.pin(reading, host, 'brief'));
+    job.start();
+    const checked = needs.then(() => {
+      const failure = findFailure();
+      if (failure) throw failure;
+      this.#throwIfReported(addressFor(reading[0] as DataAccess, host));
+    });
+    return new Continuation(checked.finally(residency.retain(reading, host, 'brief')));
   }
 
-  #judge(address: number): void {
+  #throwIfReported(address: number): void {
     const words = new BigInt64Array(REPORT_LENGTH);
     addon.copyOut(address, words);
     const [argument, axis, index, first, end] = words;

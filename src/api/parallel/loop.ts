@@ -1,24 +1,38 @@
-// Turns one `parallelFor` into ordinary launches: one for each run of rows, and one that finishes its reductions.
+// Turns one `parallelFor` into ordinary launches: one for each range of rows, and one that finishes its reductions.
 import { ExecPlaceError } from '../../../native/errors.js';
 import { checkText } from '../../../places/validation.js';
 import type { Element } from '../../core/data/element-types.js';
-import { DataAccess, type DataState, hiddenData } from '../../core/data/logical-data.js';
+import { DataAccess, type LogicalData } from '../../core/data/logical-data.js';
 import { Job } from '../../core/job.js';
 import type { LaunchGeometry } from '../../work/kernels/geometry.js';
 import type { Kernel } from '../../work/kernels/kernel.js';
+import type { KernelRegistry } from '../../work/kernels/kernel-registry.js';
+import type { Task } from '../../work/tasks/task.js';
 import { together } from '../../work/tasks/task-group.js';
-import type { Task } from '../executors/executor.js';
-import type { Submitter } from '../executors/submitter.js';
-import { partsOf } from '../handles/tiles.js';
-import type { Runtime } from '../runtime.js';
+import { partsOf, partsOfUnused, type TileServices } from '../handles/tiles.js';
+import type { TaskContext } from '../submission/sink.js';
 import { type Binding, checkBindings, checkLoopShape, rowLengthOf } from './bindings.js';
-import { BoundsCheck } from './bounds-check.js';
-import { type Blocks, blocksFor, deal, type Run, threadsAt } from './shares.js';
-import { type Form, finishOf, KERNEL_NAME, type Portion, sourceOf, traitsOf, valuesOf } from './source.js';
+import { BoundsCheck, type BoundsCheckServices } from './bounds-check.js';
+import { argumentsOf, type LoopCall, type LoopChunk, specOf, traitsOf } from './loop-call.js';
+import { finishOf, KERNEL_NAME, sourceOf } from './source.js';
+import { type Blocks, blocksFor, divideRows, type RowRange, threadsAt } from './work-division.js';
 
-/** A job that is yet to be checked and admitted. */
-export interface Offer {
-  readonly submitter: Submitter;
+export interface LoopServices extends TileServices, BoundsCheckServices {
+  readonly core: TileServices['core'] & BoundsCheckServices['core'];
+  readonly kernels: KernelRegistry;
+  readonly isDebug: boolean;
+}
+
+/** What a loop uses of a `Submitter`. */
+interface TaskSubmitter extends TaskContext {
+  check(job: Job): void;
+  admit(job: Job): Task<unknown>;
+  submit(job: Job): Task<unknown>;
+}
+
+/** A launch's job, which its submitter has yet to check and admit. */
+export interface PreparedLaunch {
+  readonly submitter: TaskSubmitter;
   readonly job: Job;
 }
 
@@ -26,38 +40,43 @@ export interface Offer {
 export interface Launcher {
   /** Undefined at the host. */
   readonly smCount: number | undefined;
-  offerLaunch(kernel: Kernel, geometry: LaunchGeometry, values: unknown[]): Offer;
+  prepareLaunch(kernel: Kernel, geometry: LaunchGeometry, args: unknown[]): PreparedLaunch;
 }
 
-/** The places that share a loop, and how many times round they are dealt its rows. */
-export interface Team {
-  readonly runtime: Runtime;
+/** The places that share a loop's rows. Each gets one range of rows in each round. */
+export interface LoopPlaces {
   readonly launchers: readonly Launcher[];
   readonly rounds: number;
 }
 
-type Reducing = Extract<Binding, { kind: 'reduction' }>;
+type ReductionBinding = Extract<Binding, { kind: 'reduction' }>;
 
-interface Launch extends Offer {
+interface Launch extends PreparedLaunch {
   readonly kernel: Kernel;
   readonly check: BoundsCheck | undefined;
 }
 
-export function parallelFor(team: Team, shape: unknown, args: unknown, body: unknown): Task<unknown> {
-  const { runtime, launchers } = team;
-  const form = {
+export function parallelFor(
+  services: LoopServices,
+  places: LoopPlaces,
+  shape: unknown,
+  args: unknown,
+  body: unknown,
+): Task<unknown> {
+  const { launchers } = places;
+  const call = {
     shape: checkLoopShape(shape),
     bindings: checkBindings(args),
     body: checkText("parallelFor's body", body, true),
     threads: threadsAt(launchers[0]?.smCount),
-    checksBounds: runtime.singleFile !== undefined,
+    checksBounds: services.isDebug,
   };
-  runtime.checkOpen();
-  if (launchers.length > 1) checkShareable(form);
-  return new Loop(team, form).submit();
+  services.admission.checkOpen();
+  if (launchers.length > 1) checkShareable(call);
+  return new Loop(services, places, call).submit();
 }
 
-function checkShareable({ shape: [rows], bindings }: Form): void {
+function checkShareable({ shape: [rows], bindings }: LoopCall): void {
   for (const binding of rows === undefined ? [] : bindings) {
     if (binding.kind !== 'data' || !binding.access.writes || binding.access.data.shape[0] === rows) continue;
     throw new ExecPlaceError(
@@ -67,60 +86,48 @@ function checkShareable({ shape: [rows], bindings }: Form): void {
   }
 }
 
-/**
- * The last task finishes the reductions, and is skipped if another fails. Once any has run it counts as started too, so
- * that `keepOnSkip` does not keep an old total.
- */
-function startTogether(tasks: readonly Task<unknown>[]): void {
-  const finish = tasks.at(-1);
-  if (!(finish instanceof Job && finish.accesses.some(({ data }) => data.keepOnSkip))) return;
-  for (const job of tasks as Job[]) {
-    job.whenDecided(() => {
-      if (job.hasStarted || job.mark) finish.hasStarted = true;
-    });
-  }
-}
-
 class Loop {
-  readonly #team: Team;
-  readonly #form: Form;
-  readonly #runs: readonly Run[];
+  readonly #services: LoopServices;
+  readonly #launchers: readonly Launcher[];
+  readonly #call: LoopCall;
+  readonly #ranges: readonly RowRange[];
   readonly #launches: Launch[] = [];
-  /** For each reduction, its blocks' results. */
-  readonly #partials: DataState[] = [];
+  /** For each reduction, hidden data with one result for each block. A loop of one block needs none. */
+  readonly #partials: LogicalData[] = [];
 
-  constructor(team: Team, form: Form) {
-    const { runtime, launchers, rounds } = team;
-    const { shape, bindings } = form;
-    this.#team = team;
-    this.#form = form;
+  constructor(services: LoopServices, { launchers, rounds }: LoopPlaces, call: LoopCall) {
+    const { shape, bindings } = call;
+    this.#services = services;
+    this.#launchers = launchers;
+    this.#call = call;
     const weights = launchers.map(({ smCount }) => smCount ?? 1);
-    this.#runs = deal(shape[0] ?? 1, weights, launchers.length > 1 ? rounds : 1);
+    this.#ranges = divideRows(shape[0] ?? 1, weights, launchers.length > 1 ? rounds : 1);
 
     const reductions = bindings.filter((binding) => binding.kind === 'reduction');
-    const blocksOfRuns = this.#runs.map(({ owner, firstRow, endRow }) =>
+    const blocksOfRanges = this.#ranges.map(({ owner, firstRow, endRow }) =>
       blocksFor((endRow - firstRow) * rowLengthOf(shape), launchers[owner]?.smCount, reductions.length > 0),
     );
     const edges = [0];
-    for (const { count } of blocksOfRuns) edges.push((edges.at(-1) as number) + count);
+    for (const { count } of blocksOfRanges) edges.push((edges.at(-1) as number) + count);
     const total = edges.at(-1) as number;
-    if (total > 1) this.#partials = reductions.map(({ element }) => hiddenData(runtime, element, total));
+    if (total > 1)
+      this.#partials = reductions.map(({ element }) => services.registry.createHidden(element, total));
 
-    const isShared = this.#runs.length > 1;
-    const byRun = this.#partials.map((data) => (isShared ? partsOf(runtime, data, edges, true) : [data]));
-    this.#runs.forEach(({ owner, firstRow, endRow }, index) => {
+    const isShared = this.#ranges.length > 1;
+    const byRange = this.#partials.map((data) => (isShared ? partsOfUnused(data, edges) : [data]));
+    this.#ranges.forEach(({ owner, firstRow, endRow }, index) => {
       const partials = reductions.map(({ access }, which) => {
-        const part = byRun[which]?.[index];
-        return part ? new DataAccess(part, 'write', undefined) : access;
+        const part = byRange[which]?.[index];
+        return part ? new DataAccess(part, 'write') : access;
       });
-      const blocks = blocksOfRuns[index] as Blocks;
-      this.#add(form, owner, { firstRow, endRow, blocks, isShared, partials });
+      const blocks = blocksOfRanges[index] as Blocks;
+      this.#add(call, owner, { firstRow, endRow, blocks, isShared, partials });
     });
     if (this.#partials.length > 0) this.#addFinish(reductions, total);
   }
 
-  /** A loop of one block over the partial results, at the place of the last rows. */
-  #addFinish(reductions: readonly Reducing[], count: number): void {
+  /** Adds a loop of one block that combines the partial results. It runs at the place that has the last rows. */
+  #addFinish(reductions: readonly ReductionBinding[], count: number): void {
     const { body, names } = finishOf(reductions.length);
     const bindings = reductions.map(
       ({ kind, element, access, combiner }, at): Binding => ({
@@ -132,16 +139,15 @@ class Loop {
       }),
     );
     for (const data of this.#partials) {
-      const access = new DataAccess(data, 'read', undefined);
       bindings.push({
         name: names[bindings.length] as string,
         kind: 'data',
         element: data.element as Element,
-        access,
+        access: new DataAccess(data, 'read'),
       });
     }
-    const form = { shape: [count], bindings, body, threads: this.#form.threads, checksBounds: false };
-    this.#add(form, (this.#runs.at(-1) as Run).owner, {
+    const call = { shape: [count], bindings, body, threads: this.#call.threads, checksBounds: false };
+    this.#add(call, (this.#ranges.at(-1) as RowRange).owner, {
       firstRow: 0,
       endRow: count,
       blocks: { count: 1, each: count },
@@ -150,61 +156,63 @@ class Loop {
     });
   }
 
-  #add(form: Form, owner: number, portion: Portion): void {
-    const { runtime, launchers } = this.#team;
-    const kernel = runtime.generatedKernels.find(KERNEL_NAME, form.body, traitsOf(form), () =>
-      sourceOf(form),
-    );
-    const check = form.checksBounds ? new BoundsCheck(runtime, form.bindings) : undefined;
-    const geometry = { grid: portion.blocks.count, block: form.threads };
-    const values = valuesOf(form, portion, check?.report);
-    for (const binding of this.#form.bindings) {
-      if (binding.kind === 'token') values.push(this.#tokenAccess(binding.access));
+  #add(call: LoopCall, launcher: number, chunk: LoopChunk): void {
+    const { generated } = this.#services.kernels;
+    const kernel = generated.find(KERNEL_NAME, call.body, traitsOf(call), () => sourceOf(specOf(call)));
+    const check = call.checksBounds ? new BoundsCheck(this.#services, call.bindings) : undefined;
+    const geometry = { grid: chunk.blocks.count, block: call.threads };
+    const args = argumentsOf(call, chunk, check?.report);
+    for (const binding of this.#call.bindings) {
+      if (binding.kind === 'token') args.push(this.#tokenAccess(binding.access));
     }
-    const { submitter, job } = (launchers[owner] as Launcher).offerLaunch(kernel, geometry, values);
+    const { submitter, job } = (this.#launchers[launcher] as Launcher).prepareLaunch(kernel, geometry, args);
     this.#launches.push({ submitter, job, kernel, check });
   }
 
-  /** Every launch has the loop's tokens. Only the first may discard what poisons one, or it could be the loop's own failure. */
+  /**
+   * Every launch gets the loop's tokens. A `write()` clears a token's poison, so only the first launch keeps that mode:
+   * for a later one, the poison could be this loop's own failure.
+   */
   #tokenAccess(access: DataAccess): DataAccess {
     if (access.reads || this.#launches.length === 0) return access;
     return new DataAccess(access.data, 'readWrite', access.at, access.handle);
   }
 
-  /** All of the launches, or none. */
+  /** Submits all of the launches, or throws and submits none. */
   submit(): Task<unknown> {
-    const { runtime } = this.#team;
     for (const { submitter, job } of this.#launches) submitter.check(job);
-    const jobs = this.#runs.length > 1 ? this.#narrowed() : [];
+    const jobs = this.#ranges.length > 1 ? this.#jobsWritingOwnRows() : [];
 
     const tasks: Task<unknown>[] = [];
     for (const [index, { submitter, job, kernel, check }] of this.#launches.entries()) {
       const task = submitter.admit(jobs[index] ?? job);
       tasks.push(task);
-      // Now, so that the loops of a chain compile side by side.
-      kernel.code.startPreparing(submitter.site?.station.place);
-      if (check) tasks.push(...check.follow(task, submitter.scope));
+      // Compiling starts now and not when the job is ready, so that the loops of a chain compile side by side.
+      kernel.code.startPreparing(submitter.tenant?.place);
+      if (check) tasks.push(...check.follow(task, submitter));
     }
-    if (this.#partials.length > 0) startTogether(tasks);
-    for (const data of this.#partials) runtime.closeData(data);
+    // If one launch fails after another has run, the finish is skipped. `keepOnSkip` must not keep an old total then.
+    const finish = this.#partials.length > 0 ? tasks.at(-1) : undefined;
+    if (finish instanceof Job && finish.accesses.some(({ data }) => data.keepOnSkip))
+      finish.finishGroup(tasks as Job[]);
+    for (const data of this.#partials) this.#services.registry.close(data);
     return together(tasks);
   }
 
-  /** The runs' jobs, each writing only its own rows. Their kernels still get the whole, which `i` indexes. */
-  #narrowed(): Job[] {
-    const { runtime } = this.#team;
-    const edges = [0, ...this.#runs.map(({ endRow }) => endRow)];
-    const parts = new Map<DataAccess, DataState[]>();
-    for (const binding of this.#form.bindings) {
+  /** The ranges' jobs, each ordered as a writer of its own rows only. Their kernels still get the whole, which `i` indexes. */
+  #jobsWritingOwnRows(): Job[] {
+    const edges = [0, ...this.#ranges.map(({ endRow }) => endRow)];
+    const parts = new Map<DataAccess, LogicalData[]>();
+    for (const binding of this.#call.bindings) {
       if (binding.kind === 'data' && binding.access.writes)
-        parts.set(binding.access, partsOf(runtime, binding.access.data, edges));
+        parts.set(binding.access, partsOf(this.#services, binding.access.data, edges));
     }
-    return this.#launches.slice(0, this.#runs.length).map(({ job: { action, accesses, values } }, index) => {
-      const narrow = (access: DataAccess) => {
+    return this.#launches.slice(0, this.#ranges.length).map(({ job }, index) => {
+      const toOwnRows = (access: DataAccess) => {
         const part = parts.get(access)?.[index];
         return part ? new DataAccess(part, access.mode, access.at, access.handle) : access;
       };
-      return new Job(action, accesses.map(narrow), values);
+      return job.with(job.action, job.accesses.map(toOwnRows));
     });
   }
 }

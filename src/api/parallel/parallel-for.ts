@@ -1,7 +1,7 @@
 // What users see of loops whose iterations run in parallel.
 import type { Access, Reduction } from '../../core/data/data.js';
 import type { ElementArray } from '../../core/data/element-types.js';
-import type { ExecutorOptions, Task } from '../executors/executor.js';
+import type { ExecutorOptions, Task } from '../../work/tasks/task.js';
 
 /** Up to three extents, for the indices `i`, `j` and `k`. With none, the body runs once. */
 export type LoopShape = number | readonly number[];

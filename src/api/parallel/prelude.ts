@@ -1,4 +1,4 @@
-import { UNROLL } from './shares.js';
+import { UNROLL } from './work-division.js';
 
 /**
  * The CUDA C++ that every loop's source starts with. It needs no header, so NVRTC and the host's compiler both take it.

@@ -3,11 +3,10 @@ import { explained, hasCode } from '../../../native/errors.js';
 import { once } from '../../../places/closing.js';
 import { Described } from '../../../places/describing.js';
 import { checkInteger, checkOptions, checkPriority, invalid } from '../../../places/validation.js';
-import { abortion, checkSignal } from '../../core/order/abort.js';
+import { abortError, checkSignal } from '../../core/order/abort.js';
 import { Queue } from '../../support/queue.js';
 import { endOfLongTurn } from '../../support/turn.js';
-import type { Runtime } from '../runtime.js';
-import { Scope } from '../scope.js';
+import { Scope, type ScopeServices } from '../scope.js';
 import { InFlightItem, type Outcome } from './in-flight-item.js';
 import type { ItemCallback, Pipeline, PipelineOptions, PipelineSource } from './pipeline.js';
 import { SourceReader } from './source-reader.js';
@@ -20,7 +19,7 @@ const DEFAULT_DEPTH = 4;
  * neither the source nor the consumer waits for the other until `depth` items are in flight.
  */
 export class PipelineRunner<Item> extends Described implements Pipeline<unknown> {
-  readonly #runtime: Runtime;
+  readonly #services: ScopeServices;
   readonly #callback: ItemCallback<Item, unknown>;
   readonly #depth: number;
   readonly #signal: AbortSignal | undefined;
@@ -37,7 +36,7 @@ export class PipelineRunner<Item> extends Described implements Pipeline<unknown>
   readonly #waiters: (() => void)[] = [];
 
   constructor(
-    runtime: Runtime,
+    services: ScopeServices,
     source: PipelineSource<Item>,
     callback: ItemCallback<Item, unknown>,
     options: PipelineOptions<Item>,
@@ -48,7 +47,7 @@ export class PipelineRunner<Item> extends Described implements Pipeline<unknown>
     const { depth = DEFAULT_DEPTH, signal, priority = 0, onError } = options;
     if (onError !== undefined && typeof onError !== 'function')
       throw invalid('onError', 'a function', onError);
-    this.#runtime = runtime;
+    this.#services = services;
     this.#callback = callback;
     this.#depth = checkInteger('depth', depth, 1);
     this.#signal = checkSignal(signal);
@@ -92,13 +91,13 @@ export class PipelineRunner<Item> extends Described implements Pipeline<unknown>
   #start(item: Item, index: number): void {
     const { signal } = this.#stopping;
     const callback = this.#callback;
-    this.#runtime.checkOpen();
-    const scope = new Scope(this.#runtime, { signal, priority: this.#priority });
+    this.#services.admission.checkOpen();
+    const scope = new Scope(this.#services, { signal, priority: this.#priority });
     const entry = new InFlightItem(item, index, scope);
     this.#inFlight.push(entry);
     entry.run(() => callback(item, scope, { index, signal })).then(this.#noteOutcome);
     // Flush now, so that the GPU starts on this item before copying the next item's input occupies this thread.
-    this.#runtime.sequencer.closeWindow();
+    this.#services.core.sequencer.flush();
     this.#wake();
   }
 
@@ -109,7 +108,7 @@ export class PipelineRunner<Item> extends Described implements Pipeline<unknown>
 
   /** Whether `onError` may skip a failed item. After a device fault or the scheduler's close, every item would fail. */
   #maySkip(error: unknown): boolean {
-    return this.#onError !== undefined && this.#runtime.isOpen && !hasCode(error, 'DEVICE_FAULT');
+    return this.#onError !== undefined && this.#services.admission.isOpen && !hasCode(error, 'DEVICE_FAULT');
   }
 
   async *#yieldResults(): AsyncGenerator<unknown, undefined> {
@@ -122,7 +121,7 @@ export class PipelineRunner<Item> extends Described implements Pipeline<unknown>
         else if (this.#maySkip(outcome.error)) await this.#skip(outcome.error, entry);
         else throw outcome.error;
       }
-      if (signal?.aborted) throw explained('The pipeline was aborted', abortion(signal));
+      if (signal?.aborted) throw explained('The pipeline was aborted', abortError(signal));
       if (this.#finalError && !this.#stopping.signal.aborted) throw this.#finalError.error;
     } finally {
       await this.#stopQuietly();

@@ -1,7 +1,7 @@
 // What users see of pipelines.
 import type { Tile } from '../../core/data/data.js';
 import type { ArrayOf } from '../../core/data/element-types.js';
-import type { Task } from '../executors/executor.js';
+import type { Task } from '../../work/tasks/task.js';
 import type { Scope } from '../scope.js';
 
 /** Node.js streams and web streams are async iterables too. */

@@ -2,51 +2,63 @@ import { DirectedGraph } from 'graphology';
 import { ExecPlaceError, explained } from '../../../native/errors.js';
 import { once } from '../../../places/closing.js';
 import { Described } from '../../../places/describing.js';
+import type { Core } from '../../core/core.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
 import { inPieces } from '../../core/data/tiling.js';
-import { type Action, Job, type Tally } from '../../core/job.js';
+import { type Action, Job } from '../../core/job.js';
+import { PLANNED, type PlanResult } from '../../core/plan-result.js';
+import type { QueueCounters } from '../../device/streams/queue-counters.js';
 import type { CudaGraph } from '../../work/graphs/cuda-graph.js';
 import { type Edges, reduced } from '../../work/graphs/edges.js';
-import { type GpuBody, GpuLaunch } from '../../work/tasks/gpu-actions.js';
 import { describeTask } from '../../work/tasks/submit-context.js';
+import type { Task } from '../../work/tasks/task.js';
 import { together } from '../../work/tasks/task-group.js';
-import type { Task } from '../executors/executor.js';
-import type { Runtime } from '../runtime.js';
 import type { RecordedGraph, RecordedNode } from './graph.js';
 import type { LaidOutNode } from './layout.js';
-import type { Recording } from './recorder.js';
-import { keepingOutputs } from './repetition.js';
+import type { Recorder } from './recorder.js';
+import { keepingOutputs, type Repetition } from './repetition.js';
 import { checkRequirements, type Requirements } from './requirements.js';
 
+export type GraphLaunchParts = Pick<Core, 'planner' | 'sequencer' | 'stats' | 'tracer'>;
+
+/** All that `record` has made. */
+interface Recording {
+  readonly graph: CudaGraph;
+  readonly recorder: Recorder;
+  readonly repetition: Repetition | undefined;
+  readonly requirements: Requirements;
+  /** Those of `requirements`, and those to the temporaries. */
+  readonly accesses: readonly DataAccess[];
+  readonly nodes: readonly LaidOutNode[];
+  readonly edges: Edges;
+}
+
+/** The action of a recorded graph's launches. */
 class GraphLaunch implements Action {
-  readonly tally: Tally;
+  readonly counters: QueueCounters;
   readonly code: CudaGraph;
-  readonly tasks: number;
-  readonly #runtime: Runtime;
+  readonly #core: GraphLaunchParts;
+  readonly #tasks: number;
+  /** The bytes of each of its copies. */
   readonly #copies: readonly number[];
 
-  constructor(runtime: Runtime, { graph, nodes, recording }: Built) {
-    this.tally = graph.site.station;
+  constructor(core: GraphLaunchParts, { graph, nodes, recorder }: Recording) {
+    this.counters = graph.tenant.placeRuntime;
     this.code = graph;
-    this.#runtime = runtime;
-    this.#copies = nodes.flatMap(({ work }) => (work instanceof Job ? [] : work.to.data.bytes));
-    this.tasks = recording.tasks;
+    this.#core = core;
+    this.#tasks = recorder.taskCount;
+    this.#copies = nodes.flatMap(({ work }) => (work.kind === 'copy' ? work.to.data.bytes : []));
   }
 
-  obstacle(): undefined {}
-
-  plan(job: Job): undefined {
-    const { engine, planner, stats } = this.#runtime;
+  plan(job: Job): PlanResult {
+    const { planner, stats, tracer } = this.#core;
     const graph = this.code;
-    job.mark = graph.launch(
-      planner.acquire(job.accesses, graph.site.dataPlace, graph),
-      job.accesses,
-      job.number,
-      this.tasks,
-    );
-    engine.tracer?.planned('graph', job, 'recorded graph', job.mark.track);
+    const needs = planner.acquire(job.accesses, graph.tenant.dataPlace, graph);
+    job.endsAt = graph.launch(needs, job.accesses, job.number, this.#tasks);
+    tracer?.planned('graph', job, 'recorded graph', job.endsAt.timeline);
     stats.copies += this.#copies.length;
     for (const bytes of this.#copies) stats.bytesCopied += bytes;
+    return PLANNED;
   }
 
   describe(job: Job): string {
@@ -54,63 +66,49 @@ class GraphLaunch implements Action {
   }
 }
 
-/** All that `record` has made. */
-interface Built {
-  readonly graph: CudaGraph;
-  readonly recording: Recording;
-  readonly requirements: Requirements;
-  /** Those of `requirements`, and the temporaries'. */
-  readonly accesses: readonly DataAccess[];
-  readonly nodes: readonly LaidOutNode[];
-  readonly edges: Edges;
-}
-
 /** The object behind `RecordedGraph`. */
 export class GraphHandle extends Described implements RecordedGraph {
-  readonly #built: Built;
+  readonly #core: GraphLaunchParts;
+  readonly #recording: Recording;
   readonly #action: GraphLaunch;
   #hasLaunched = false;
 
-  constructor(built: Built) {
+  constructor(core: GraphLaunchParts, recording: Recording) {
     super();
-    this.#built = built;
-    this.#action = new GraphLaunch(built.requirements.runtime, built);
+    this.#core = core;
+    this.#recording = recording;
+    this.#action = new GraphLaunch(core, recording);
   }
 
   launch(): Task {
-    const { graph, requirements, accesses, recording } = this.#built;
-    const { runtime } = requirements;
-    const { station } = graph.site;
-    runtime.recording?.refuse(`a launch of ${this}`, 'Submit its tasks in this recording');
+    const { graph, recorder, repetition, requirements, accesses } = this.#recording;
+    const { sink, live } = requirements.admission;
+    const { placeRuntime } = graph.tenant;
+    sink.checkRunsNow(`a launch of ${this}`, 'Submit its tasks in this recording');
     try {
       checkRequirements(requirements, true);
       if (!graph.isOpen) throw new ExecPlaceError('CLOSED', 'it is closed');
-      if (station.allowance <= 0) runtime.backpressure.checkRoom(station, station.place);
+      live.checkRoomForGraph(placeRuntime);
     } catch (error) {
       throw explained(`Cannot launch ${this}`, error);
     }
 
-    const { repetition } = recording;
     const mayNotRun = repetition && (repetition.flag || repetition.most === 0);
     const pieces = mayNotRun ? keepingOutputs(inPieces(accesses)) : inPieces(accesses);
     if (!this.#hasLaunched) for (const { data } of requirements.accesses) data.markWritten();
     this.#hasLaunched = true;
-    station.allowance -= this.#action.tasks;
-    const job = new Job(runtime.singleFile?.wrap(this.#action) ?? this.#action, pieces);
-    job.number = runtime.stats.tasks + 1;
-    runtime.stats.tasks += this.#action.tasks;
-    runtime.sequencer.submit(job);
-    const sequels = recording.sequels.map((submitAfter) => submitAfter(job));
-    // It is a window's worth of work already, and a close of the graph must find it planned or held.
-    runtime.sequencer.closeWindow();
-    return together([job, ...sequels]) as Task;
+    const job = live.submitGraph(new Job(this.#action, pieces), placeRuntime, recorder.taskCount);
+    const followUps = recorder.submitFollowUps(job);
+    // A graph is a window's worth of work already. And closing the graph waits only for launches that have left the window.
+    this.#core.sequencer.flush();
+    return together([job, ...followUps]) as Task;
   }
 
   toGraphology(): DirectedGraph<RecordedNode> {
     const graph = new DirectedGraph<RecordedNode>({ allowSelfLoops: false });
-    const { nodes, edges, recording } = this.#built;
-    // A loop's steering is no part of the program.
-    const first = recording.repetition ? 1 : 0;
+    const { nodes, edges, repetition } = this.#recording;
+    // The first and the last node of a loop steer it, and are no part of the program.
+    const first = repetition ? 1 : 0;
     for (const [index, before] of reduced(edges)
       .slice(first, nodes.length - first)
       .entries()) {
@@ -121,8 +119,8 @@ export class GraphHandle extends Described implements RecordedGraph {
   }
 
   readonly close = once(async () => {
-    this.#built.recording.free();
-    await this.#built.graph.close();
+    this.#recording.recorder.free();
+    await this.#recording.graph.close();
   });
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -130,13 +128,12 @@ export class GraphHandle extends Described implements RecordedGraph {
   }
 
   override toString(): string {
-    const { tasks } = this.#action;
-    return `the recorded graph of ${tasks} task${tasks === 1 ? '' : 's'}`;
+    const { taskCount } = this.#recording.recorder;
+    return `the recorded graph of ${taskCount} task${taskCount === 1 ? '' : 's'}`;
   }
 }
 
 function attributesOf({ work, place }: LaidOutNode): RecordedNode {
-  if (!(work instanceof Job)) return { kind: 'copy', name: work.to.data.toString(), place };
-  const { name } = work.action as GpuLaunch | GpuBody;
-  return { kind: work.action instanceof GpuLaunch ? 'kernel' : 'body', name, place };
+  if (work.kind === 'copy') return { kind: 'copy', name: work.to.data.toString(), place };
+  return { kind: work.launch.kind, name: work.launch.name, place };
 }

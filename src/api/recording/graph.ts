@@ -2,7 +2,7 @@
 import type { DirectedGraph } from 'graphology';
 import type { GpuPlace } from '../../../places/place.js';
 import type { Tile } from '../../core/data/data.js';
-import type { Task } from '../executors/executor.js';
+import type { Task } from '../../work/tasks/task.js';
 
 /** Makes each launch a loop on the device: of that many rounds, or for as long as one element of data is not zero. */
 export type RepeatOptions = { times: number } | { while: Tile; atMost: number };

@@ -3,129 +3,140 @@ import { addon, type Handle } from '../../../native/binding.js';
 import { ExecPlaceError, explained } from '../../../native/errors.js';
 import type { ContextPlace } from '../../../places/context-place.js';
 import { callSynchronously, checkSynchronous } from '../../../places/validation.js';
-import { addressFor } from '../../core/data/coherence.js';
+import type { Core } from '../../core/core.js';
+import { addressFor } from '../../core/data/accesses.js';
 import { DataAccess } from '../../core/data/logical-data.js';
 import { Job } from '../../core/job.js';
-import { CudaGraph, type GraphNode, nodeOfLaunch } from '../../work/graphs/cuda-graph.js';
+import type { GpuRequester } from '../../core/plan/planner.js';
+import { Continuation } from '../../core/plan-result.js';
+import { CudaGraph, type GraphNode, type GraphParts, kernelNode } from '../../work/graphs/cuda-graph.js';
 import { edgesOf } from '../../work/graphs/edges.js';
-import { GpuBody, GpuLaunch, type GpuOrigin } from '../../work/tasks/gpu-actions.js';
-import type { Runtime } from '../runtime.js';
+import type { Admission } from '../submission/admission.js';
 import type { RecordedGraph } from './graph.js';
-import { GraphHandle } from './graph-handle.js';
-import { type LaidOutNode, Layout, type Move } from './layout.js';
-import { Recording } from './recorder.js';
-import { checkRepetition, steeringOf } from './repetition.js';
+import { GraphHandle, type GraphLaunchParts } from './graph-handle.js';
+import { type LaidOutNode, Layout, type RecordedCopy } from './layout.js';
+import { Recorder } from './recorder.js';
+import { checkRepetition, type Repetition, type SteeringServices, steeringOf } from './repetition.js';
 import { checkRequirements, type Requirements } from './requirements.js';
 
-export async function record(runtime: Runtime, submit: () => void, options: unknown): Promise<RecordedGraph> {
+interface RecordServices extends SteeringServices {
+  readonly core: GraphParts & GraphLaunchParts & Pick<Core, 'residency'>;
+  readonly admission: Admission;
+}
+
+export async function record(
+  services: RecordServices,
+  submit: () => void,
+  options: unknown,
+): Promise<RecordedGraph> {
+  const { core, admission, registry } = services;
   checkSynchronous("record's argument", submit);
-  runtime.checkOpen();
-  const recording = new Recording(runtime, checkRepetition(runtime, options));
+  admission.checkOpen();
+  const repetition = checkRepetition(registry, options);
+  const recorder = new Recorder(core, admission.live, registry.latestId);
   try {
-    during(runtime, recording, () => callSynchronously("record's argument", submit));
-    return await build(runtime, recording);
+    admission.redirect(recorder, () => callSynchronously("record's argument", submit));
+    return await build(services, recorder, repetition);
   } catch (error) {
-    recording.free();
+    recorder.free();
     throw error;
   }
 }
 
-function during<Result>(runtime: Runtime, recording: Recording, action: () => Result): Result {
-  runtime.recording = recording;
-  try {
-    return action();
-  } finally {
-    runtime.recording = undefined;
-  }
-}
+/** The program may close anything during each `await`, and in each body, so the requirements are checked after each. */
+async function build(
+  services: RecordServices,
+  recorder: Recorder,
+  repetition: Repetition | undefined,
+): Promise<RecordedGraph> {
+  const { core, admission } = services;
+  const tasks = recorder.steps.filter((step) => step.kind === 'task');
+  const first = tasks[0]?.launch;
+  if (!first) throw new ExecPlaceError('INVALID_ARGUMENT', "record's argument submitted no task");
+  const steering = repetition && steeringOf(services, recorder, tasks, repetition);
+  const launches = [...new Set([...tasks, ...(steering ?? [])].map(({ launch }) => launch))];
+  const kernelLaunches = launches.filter((launch) => launch.kind === 'kernel');
+  const bodyPlaces = new Set(launches.flatMap(({ kind, tenant }) => (kind === 'body' ? tenant.place : [])));
+  const priority = launches.reduce((most, launch) => Math.max(most, launch.priority), -Infinity);
 
-async function build(runtime: Runtime, recording: Recording): Promise<RecordedGraph> {
-  const jobs = recording.steps.filter((step) => step instanceof Job);
-  if (jobs.length === 0) throw new ExecPlaceError('INVALID_ARGUMENT', "record's argument submitted no task");
-  const steering = recording.repetition && steeringOf(recording, jobs, recording.repetition);
-  const actions = [...jobs, ...(steering ?? [])].map(({ action }) => action as GpuLaunch | GpuBody);
-  const launches = new Set(actions.filter((action) => action instanceof GpuLaunch));
-  const { origin } = actions[0] as GpuLaunch | GpuBody;
-
-  const layout = new Layout(recording.steps, origin.site.station.place, steering);
+  const layout = new Layout(recorder.steps, first.tenant.place, steering);
   const { nodes } = layout;
-  const accesses = layout.accesses.map((access) => withoutInput(access, recording));
-  const requirements: Requirements = {
-    runtime,
-    places: [...new Set(nodes.map(({ place }) => place))],
-    kernels: [...new Set([...launches].map(({ code }) => code))],
-    accesses: accesses.filter(({ data }) => !recording.temporaries.has(data.whole)),
-  };
   const edges = edgesOf(nodes.map(({ uses }) => uses));
-  const priority = actions.reduce((most, action) => Math.max(most, action.origin.priority), -Infinity);
+  const accesses = layout.accesses.map((access) => withoutInput(access, recorder));
+  const requirements: Requirements = {
+    admission,
+    places: [...new Set(nodes.map(({ place }) => place))],
+    kernels: [...new Set(kernelLaunches.map(({ kernel }) => kernel))],
+    accesses: accesses.filter(({ data }) => !recorder.temporaries.has(data.whole)),
+  };
 
-  const bodies = actions.filter((action) => action instanceof GpuBody);
   const captures: Handle<'capture'>[] = [];
   let graph: CudaGraph | undefined;
-  let unpin: (() => void) | undefined;
+  let release: (() => void) | undefined;
   try {
     checkRequirements(requirements, false);
-    runtime.memory.limits.checkFit('It', accesses, origin.site.dataPlace);
-    for (const launch of launches) {
-      for (let loading = launch.loading(); loading; loading = launch.loading()) {
+    core.residency.checkFit('It', accesses, first.tenant.dataPlace);
+    for (const launch of kernelLaunches) {
+      for (let loading = launch.load(); loading; loading = launch.load()) {
         await loading;
         checkRequirements(requirements, false);
       }
     }
-    unpin = await reserve(requirements, accesses, origin);
-    graph = await whenAllVacant([...new Set(bodies.map(({ origin }) => origin.site.station.place))], () => {
+    release = await reserve(services, requirements, accesses, first);
+    graph = await withLocks([...bodyPlaces], () => {
       checkRequirements(requirements, false);
-      recording.seal();
-      const graphNodes = during(runtime, recording, () => nodes.map((node) => toGraphNode(node, captures)));
+      recorder.seal();
+      const graphNodes = admission.redirect(recorder, () => nodes.map((node) => toGraphNode(node, captures)));
       checkRequirements(requirements, false);
-      return new CudaGraph(runtime, graphNodes, edges, priority, {
-        onClosed: unpin,
+      return new CudaGraph(core, graphNodes, edges, priority, {
+        onClosed: release,
         isLoop: steering !== undefined,
       });
     });
     if (graph.isOpen) await graph.built();
-    return new GraphHandle({ graph, recording, requirements, accesses, nodes, edges });
+    return new GraphHandle(core, { graph, recorder, repetition, requirements, accesses, nodes, edges });
   } catch (error) {
     if (graph) await graph.close();
-    else unpin?.();
+    else release?.();
     throw explained('Cannot record the graph', error);
   } finally {
     await addon.dispose(captures);
   }
 }
 
-/** The graph holds its data's addresses, so their blocks are pinned. As a job, it can wait for room to be made. */
+/**
+ * Gives the graph's data its memory, and retains that until the returned function is called, since the graph holds the
+ * addresses. This is a job so that it can wait for room to be made.
+ */
 function reserve(
+  { core, admission }: RecordServices,
   requirements: Requirements,
   accesses: readonly DataAccess[],
-  origin: GpuOrigin,
+  requester: GpuRequester,
 ): Promise<() => void> {
-  const { planner, sequencer } = requirements.runtime;
+  const { dataPlace } = requester.tenant;
   const wholes = accesses.map(({ data, mode, at }) => new DataAccess(data.whole, mode, at));
   const plan = () => {
     checkRequirements(requirements, false);
-    planner.reserve(wholes, origin.site.dataPlace, origin);
-    return Promise.resolve(planner.pin(wholes, origin.site.dataPlace, 'open'));
+    core.planner.reserve(wholes, dataPlace, requester);
+    return new Continuation(Promise.resolve(core.residency.retain(wholes, dataPlace, 'open')));
   };
-  const job = new Job(
-    { tally: undefined, obstacle: () => undefined, plan, describe: () => 'Reserving its memory' },
-    [],
-  );
-  // Earlier tasks have the first claim.
-  sequencer.closeWindow();
-  sequencer.submit(job);
+  const job = new Job({ plan, describe: () => 'Reserving its memory' }, []);
+  // Earlier tasks get their memory first.
+  core.sequencer.flush();
+  admission.sink.submit(job);
   return job.done as Promise<() => void>;
 }
 
-async function whenAllVacant(
+async function withLocks(
   [first, ...rest]: readonly ContextPlace[],
   step: () => CudaGraph,
 ): Promise<CudaGraph> {
-  return first ? first.checkOpen().withLock(() => whenAllVacant(rest, step)) : step();
+  return first ? first.checkOpen().withLock(() => withLocks(rest, step)) : step();
 }
 
-/** A temporary brings nothing into a launch, not even an earlier launch's failure. */
-function withoutInput(access: DataAccess, { temporaries }: Recording): DataAccess {
+/** A temporary is never an input of a launch, so not even an earlier launch's failure reaches the next through it. */
+function withoutInput(access: DataAccess, { temporaries }: Recorder): DataAccess {
   const { data, reads, at } = access;
   if (!reads || !temporaries.has(data.whole)) return access;
   if (data.bytes === 0) return new DataAccess(data, 'write', at);
@@ -135,24 +146,29 @@ function withoutInput(access: DataAccess, { temporaries }: Recording): DataAcces
   );
 }
 
+/** A body is called here, and its capture is added to `captures`. */
 function toGraphNode({ work, place }: LaidOutNode, captures: Handle<'capture'>[]): GraphNode {
-  if (!(work instanceof Job)) return nodeOfMove(work, place);
-  if (!(work.action instanceof GpuBody)) return nodeOfLaunch(work);
+  if (work.kind === 'copy') return copyNode(work, place);
+  const { launch, job } = work;
+  if (launch.kind === 'kernel') return kernelNode(launch, job.args);
+  const stream = place.checkOpen().streams.lease('compute', 0, captures);
   try {
-    const capture = work.action.capture(work, place.checkOpen().streams.lease('compute', 0, captures));
+    const capture = launch.capture(job.declared, stream);
     captures.push(capture);
-    return { place, capture, write: (commands) => commands.embed() };
+    return { place, capture, encode: (commands) => commands.embed() };
+  } catch (error) {
+    throw explained(`${job} failed under capture, where it may only enqueue work on its stream`, error);
   } finally {
     place.streams.endLeases(captures);
   }
 }
 
-function nodeOfMove({ to, from, offset }: Move, place: ContextPlace): GraphNode {
+function copyNode({ to, from, offset }: RecordedCopy, place: ContextPlace): GraphNode {
   const addressOf = (access: DataAccess) => addressFor(access, place.dataPlace);
   const { bytes } = to.data;
   return {
     place,
-    write: (commands) =>
+    encode: (commands) =>
       bytes > 0 ? commands.copy(addressOf(to), addressOf(from) + offset, bytes) : commands.nothing(),
   };
 }

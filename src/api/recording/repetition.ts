@@ -1,21 +1,29 @@
-// Makes a recording a loop on the device. Two launches of one small kernel steer it: one before the loop, and one in
-// each round.
+// Makes a recording a loop on the device. Two launches of one small kernel steer it, by setting the condition of its
+// WHILE node: one launch before the loop, and one at the end of each round.
 import { addon } from '../../../native/binding.js';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { checkInteger, checkOptions, invalid } from '../../../places/validation.js';
 import { checkElement } from '../../core/data/element-types.js';
-import { DataAccess, hiddenData } from '../../core/data/logical-data.js';
+import { DataAccess } from '../../core/data/logical-data.js';
 import { checkAccess } from '../../core/data/usability.js';
-import { Job } from '../../core/job.js';
+import type { LaunchDescriptor } from '../../core/launch.js';
 import { checkArguments } from '../../work/kernels/arguments.js';
 import { checkGeometry, HOST_LIMITS } from '../../work/kernels/geometry.js';
-import { GpuLaunch, type GpuOrigin, originOf } from '../../work/tasks/gpu-actions.js';
+import { KernelDescriptor } from '../../work/kernels/kernel-descriptor.js';
+import type { KernelRegistry } from '../../work/kernels/kernel-registry.js';
 import { DataHandle } from '../handles/handles.js';
-import type { Runtime } from '../runtime.js';
-import type { Recording } from './recorder.js';
+import type { DataRegistry } from '../handles/registry.js';
+import type { RecordedTask, Recorder } from './recorder.js';
+
+export interface SteeringServices {
+  readonly kernels: KernelRegistry;
+  readonly registry: DataRegistry;
+}
 
 export interface Repetition {
+  /** The most rounds. */
   readonly most: number;
+  /** The data that ends the loop when it is zero. */
   readonly flag: DataAccess | undefined;
 }
 
@@ -39,7 +47,7 @@ extern "C" __global__ void steer(unsigned long long loop, bool isFirst, long lon
 } as const;
 
 /** Undefined for a recording that runs once. */
-export function checkRepetition(runtime: Runtime, options: unknown): Repetition | undefined {
+export function checkRepetition(registry: DataRegistry, options: unknown): Repetition | undefined {
   checkOptions('record', options, ['times', 'while', 'atMost']);
   const { times, while: flag, atMost } = options as Record<string, unknown>;
   if (flag === undefined && atMost === undefined)
@@ -47,53 +55,63 @@ export function checkRepetition(runtime: Runtime, options: unknown): Repetition 
   if (times !== undefined) throw invalid('With while and atMost, times', 'left out', times);
   if (!(flag instanceof DataHandle) || flag.shape.some((extent) => extent !== 1))
     throw invalid('while', 'data with one element', flag);
-  checkAccess(runtime, flag.read(), false);
+  checkAccess(registry, flag.read(), false);
   return { most: checkInteger('With while, atMost', atMost, 0), flag: flag.read() };
 }
 
 /** The launch before the loop, and the one that decides on each further round. */
 export function steeringOf(
-  recording: Recording,
-  jobs: readonly Job[],
+  { kernels, registry }: SteeringServices,
+  recorder: Recorder,
+  tasks: readonly RecordedTask[],
   { most, flag }: Repetition,
-): [Job, Job] {
-  const origin = onlyOrigin(jobs);
-  const { runtime } = origin;
-  // Before the kernel is loaded, which such a driver would refuse with no hint of the cause.
+): [RecordedTask, RecordedTask] {
+  const { tenant, priority } = checkOnePlace(tasks);
+  // Checked here, since such a driver would refuse to load the kernel, with no hint of the cause.
   if ('cuGraphConditionalHandleCreate' in addon.describeDriver().missingCalls)
     throw new ExecPlaceError('UNSUPPORTED', 'A loop on the device needs CUDA 12.3. Update the NVIDIA driver');
-  const { code } = runtime.generatedKernels.find('steer', STEER.text, [], () => STEER);
-  const launch = new GpuLaunch(origin, code, checkGeometry({ grid: 1, block: 1 }, HOST_LIMITS));
-  const left = hiddenData(runtime, checkElement('int64'), 1);
-  recording.temporaries.add(left);
+  const { code } = kernels.generated.find('steer', STEER.text, [], () => STEER);
+  const launch = new KernelDescriptor(
+    code.name,
+    tenant,
+    priority,
+    code,
+    checkGeometry({ grid: 1, block: 1 }, HOST_LIMITS),
+  );
+  const left = registry.createHidden(checkElement('int64'), 1);
+  recorder.close(left);
   left.markClosed();
 
   const { bytes = 0, isInteger = true } = flag?.data.element ?? {};
-  // A float's sign does not make it true.
+  // The mask leaves out a float's sign bit, so that -0 counts as zero.
   const mask = (1n << BigInt(isInteger ? 64 : 8 * bytes - 1)) - 1n;
-  const jobFor = (isFirst: boolean) => {
-    const rounds = new DataAccess(left, isFirst ? 'write' : 'readWrite', undefined);
-    const values = [0, isFirst, most, rounds, flag ?? null, bytes, mask];
-    return new Job(launch, checkArguments(code.signature, values), values);
+  const taskFor = (isFirst: boolean): RecordedTask => {
+    const rounds = new DataAccess(left, isFirst ? 'write' : 'readWrite');
+    const args = [0, isFirst, most, rounds, flag ?? null, bytes, mask];
+    const accesses = checkArguments(code.signature, args);
+    return { kind: 'task', launch, job: { accesses, declared: accesses, args } };
   };
-  return [jobFor(true), jobFor(false)];
+  return [taskFor(true), taskFor(false)];
 }
 
-/** CUDA keeps a loop to one context. With data in two places, a round could also find a stale copy. */
-function onlyOrigin(jobs: readonly Job[]): GpuOrigin {
-  const origin = originOf(jobs[0] as Job);
-  const { place } = origin.site.station;
-  for (const job of jobs) {
-    const other = originOf(job).site.station.place;
-    const astray = job.accesses.find(({ at = place.dataPlace }) => at !== place.dataPlace);
-    if (other === place && !astray) continue;
-    const why = other === place ? `uses ${astray?.data} in ${astray?.at}` : `runs at ${other}`;
+/**
+ * CUDA keeps a loop to one context. And with data at two data places, a later round could read a stale instance. Returns
+ * the first task's descriptor.
+ */
+function checkOnePlace(tasks: readonly RecordedTask[]): LaunchDescriptor {
+  const first = (tasks[0] as RecordedTask).launch;
+  const { place } = first.tenant;
+  for (const { launch, job } of tasks) {
+    const other = launch.tenant.place;
+    const elsewhere = job.accesses.find(({ at = place.dataPlace }) => at !== place.dataPlace);
+    if (other === place && !elsewhere) continue;
+    const why = other === place ? `uses ${elsewhere?.data} in ${elsewhere?.at}` : `runs at ${other}`;
     throw new ExecPlaceError(
       'UNSUPPORTED',
       `Cannot record a loop at ${place}: ${job} ${why}. A loop on the device has one place, and uses its memory`,
     );
   }
-  return origin;
+  return first;
 }
 
 /** If no round runs, the outputs keep their contents, so they are inputs too. */

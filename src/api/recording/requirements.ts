@@ -1,22 +1,22 @@
 import type { ContextPlace } from '../../../places/context-place.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
 import { checkUsable } from '../../core/data/usability.js';
-import type { KernelCode } from '../../work/kernels/code.js';
-import type { Runtime } from '../runtime.js';
+import type { LaunchedKernel } from '../../core/launch.js';
+import type { Admission } from '../submission/admission.js';
 
-/** All that a graph uses and the program can close. */
+/** All that a recorded graph uses, and that the program can close. */
 export interface Requirements {
-  readonly runtime: Runtime;
+  readonly admission: Admission;
   readonly places: readonly ContextPlace[];
-  readonly kernels: readonly KernelCode[];
+  readonly kernels: readonly LaunchedKernel[];
   readonly accesses: readonly DataAccess[];
 }
 
 export function checkRequirements(
-  { runtime, places, kernels, accesses }: Requirements,
+  { admission, places, kernels, accesses }: Requirements,
   needsContents: boolean,
 ): void {
-  runtime.checkOpen();
+  admission.checkOpen();
   for (const place of places) place.checkOpen();
   for (const kernel of kernels) kernel.checkOpen();
   for (const { data, reads } of accesses) {

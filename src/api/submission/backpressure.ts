@@ -3,45 +3,56 @@ import type { ContextPlace } from '../../../places/context-place.js';
 import { DataPlace } from '../../../places/data-place.js';
 import { contextOf, type ExecPlace } from '../../../places/exec-place.js';
 import { checkPlaces } from '../../../places/place-list.js';
-import type { Tally } from '../../core/job.js';
-import { isInBodyOf } from '../../core/order/deadlock.js';
+import type { Core } from '../../core/core.js';
+import { isInBodyAt } from '../../core/order/deadlock.js';
+import type { QueueCounters } from '../../device/streams/queue-counters.js';
 import { Gate, type Room } from '../../support/gate.js';
 import { endOfLongTurn } from '../../support/turn.js';
-import type { Runtime } from '../runtime.js';
-import type { Settings } from '../settings.js';
+import type { Placer } from '../../work/placement/placer.js';
+
+type Parts = Pick<Core, 'host' | 'lanes' | 'memory' | 'placeRuntimes' | 'residency' | 'sequencer'>;
+
+interface QueueSettings {
+  readonly queueLimit: number;
+  readonly hostConcurrency: number;
+}
 
 /** Enough small kernels to keep a GPU busy while the event loop does something else for 10 ms. */
 const GPU_DEPTH = 4096;
 
-/** Each unfinished copy holds a host block, so large ones fill a place long before their number does. */
+/** Each unfinished copy holds a host block, so large copies fill a place long before their number does. */
 const GPU_COPY_BYTES = 256 * 2 ** 20;
 
-/** Host tasks for each that may run. They tend to be few and large. */
+/** How many host tasks may be queued for each that may run. They tend to be few and large. */
 const HOST_DEPTH = 4;
 
+/** The two limits on a place's queue: the soft one that `ready()` waits for, and `queueLimit`, which throws. */
 export class Backpressure {
-  readonly #runtime: Runtime;
-  readonly #settings: Settings;
+  readonly #core: Parts;
+  readonly #placer: Placer;
+  readonly #settings: QueueSettings;
+  /** By their place. The gate to all places has this object as its key. */
   readonly #gates = new WeakMap<object, Gate>();
-  /** By their first place, and then by all their ids. */
+  /** By their first place, and then by the ids of all their places. */
   readonly #gatesOfLists = new WeakMap<ContextPlace, Map<string, Gate>>();
 
-  constructor(runtime: Runtime, settings: Settings) {
+  constructor(core: Parts, placer: Placer, settings: QueueSettings) {
+    this.#core = core;
+    this.#placer = placer;
     this.#settings = settings;
-    this.#runtime = runtime;
   }
 
   ready(where: ExecPlace | readonly ExecPlace[] | undefined): Promise<void> {
     const gate = Array.isArray(where) ? this.#gateToAny(where) : this.#gateTo(where as ExecPlace | undefined);
-    // The tasks that fill the place may be waiting for this very body.
-    return isInBodyOf(this.#runtime) ? Promise.resolve(endOfLongTurn()) : gate.pass();
+    // A host body is never kept waiting, since the tasks that fill the place may be blocked by that very body.
+    return isInBodyAt(this.#core.host) ? Promise.resolve(endOfLongTurn()) : gate.pass();
   }
 
   #gateTo(place: ExecPlace | undefined): Gate {
     const context = place === undefined ? undefined : contextOf("scheduler.ready's argument", place);
     let gate = this.#gates.get(place ?? this);
     if (!gate) {
-      gate = this.#newGate(this.#conditionFor(place && (context ?? 'host')), place && [context]);
+      gate = this.#newGate(this.#roomAt(place && (context ?? 'host')), place && [context]);
       this.#gates.set(place ?? this, gate);
     }
     return gate;
@@ -54,7 +65,7 @@ export class Backpressure {
     const gates = this.#gatesOfLists.get(first) ?? new Map<string, Gate>();
     let gate = gates.get(key);
     if (!gate) {
-      const rooms = places.map((place) => ({ place, hasRoom: this.#conditionFor(place) }));
+      const rooms = places.map((place) => ({ place, hasRoom: this.#roomAt(place) }));
       const atAny: Room = (share) => rooms.some(({ place, hasRoom }) => place.isOpen && hasRoom(share));
       gate = this.#newGate((share) => atAny(share) || places.every(({ isOpen }) => !isOpen), places);
       this.#gatesOfLists.set(first, gates.set(key, gate));
@@ -62,55 +73,57 @@ export class Backpressure {
     return gate;
   }
 
-  /** Tasks in line for a choice of places have no copies planned, by which a place would tell of their memory. */
+  /** The placer is asked too: its tasks hold host memory, but have no copies planned that a place could count. */
   #newGate(hasRoomThere: Room, places: readonly (ContextPlace | undefined)[] | undefined): Gate {
-    const { ledger, lobby, memory } = this.#runtime;
+    const { lanes, memory, residency } = this.#core;
+    const placer = this.#placer;
     const staging = memory.poolAt(DataPlace.host());
     return new Gate(
       (share) =>
-        hasRoomThere(share) && staging.hasRoomToStage && (lobby.isEmpty || !lobby.isCrowdedAt(places)),
-      (condition) => ledger.until(condition),
+        hasRoomThere(share) &&
+        staging.hasRoomToStage(residency.queuedBytes) &&
+        (placer.isEmpty || !placer.isCrowdedAt(places)),
+      (condition) => lanes.until(condition),
     );
   }
 
-  /** Throws `QUEUE_FULL`, or else renews the tally's allowance. `place` is undefined for the host. */
-  checkRoom(tally: Tally, place: ContextPlace | undefined): void {
+  /** Counts the place's queue, and gives it credits up to `queueLimit`. With none to give, it throws `QUEUE_FULL`. */
+  renewCredits(counters: QueueCounters, place: ContextPlace | undefined): void {
     const { queueLimit } = this.#settings;
-    if (this.#pendingAt(place) >= queueLimit) this.#runtime.sequencer.catchUp();
-    const pending = this.#pendingAt(place);
-    tally.allowance = queueLimit - pending;
-    if (tally.allowance > 0) return;
+    if (this.#queueLengthAt(place) >= queueLimit) this.#core.sequencer.pollAndFlush();
+    const length = this.#queueLengthAt(place);
+    counters.credits = queueLimit - length;
+    if (counters.credits > 0) return;
     throw new ExecPlaceError(
       'QUEUE_FULL',
-      `Cannot submit to ${place ?? 'the host place'}: it has ${pending} unfinished tasks and copies, and queueLimit is ${queueLimit}. ` +
+      `Cannot submit to ${place ?? 'the host place'}: it has ${length} unfinished tasks and copies, and queueLimit is ${queueLimit}. ` +
         'Await scheduler.ready(place) between submits',
     );
   }
 
-  #pendingAt(place: ContextPlace | undefined): number {
-    const { hostTally, stations } = this.#runtime;
-    if (!place) return hostTally.undecided + hostTally.cancelled;
-    return stations
+  /** `place` is undefined for the host. */
+  #queueLengthAt(place: ContextPlace | undefined): number {
+    const { host, placeRuntimes } = this.#core;
+    if (!place) return host.unfinished + host.cancelled;
+    return placeRuntimes
       .all()
-      .reduce(
-        (sum, station) => sum + (station.places.includes(place) ? station.pending + station.cancelled : 0),
-        0,
-      );
+      .reduce((sum, each) => sum + (each.places.includes(place) ? each.queueLength + each.cancelled : 0), 0);
   }
 
-  #conditionFor(place: ContextPlace | 'host' | undefined): Room {
-    const { hostTally, stations } = this.#runtime;
+  /** Undefined stands for every place. */
+  #roomAt(place: ContextPlace | 'host' | undefined): Room {
+    const { host, placeRuntimes } = this.#core;
     const { hostConcurrency, queueLimit } = this.#settings;
-    // Half, which leaves a caller that has been let in room for more than one task.
+    // At most half of `queueLimit`, so that a caller who is admitted can submit more than one task.
     const depthOf = (usual: number) => Math.min(usual, queueLimit / 2);
-    const atHost = () => hostTally.undecided < depthOf(HOST_DEPTH * hostConcurrency);
+    const atHost = () => host.unfinished < depthOf(HOST_DEPTH * hostConcurrency);
     if (place === 'host') return atHost;
 
     return (share) => {
-      for (const station of stations.all()) {
-        if (place && !station.places.includes(place)) continue;
-        const isFull = station.pending >= share * depthOf(GPU_DEPTH);
-        if (isFull || station.copyingBytes.total >= GPU_COPY_BYTES) return false;
+      for (const runtime of placeRuntimes.all()) {
+        if (place && !runtime.places.includes(place)) continue;
+        const isFull = runtime.queueLength >= share * depthOf(GPU_DEPTH);
+        if (isFull || runtime.copyingBytes.total >= GPU_COPY_BYTES) return false;
       }
       return place !== undefined || atHost();
     };

@@ -1,32 +1,35 @@
 import { ExecPlaceError } from '../../../native/errors.js';
-import type { DataState } from '../../core/data/logical-data.js';
+import type { Core } from '../../core/core.js';
+import type { LogicalData } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
 import { checkMayAwait } from '../../core/order/deadlock.js';
-import type { Mark } from '../../device/streams/mark.js';
-import { MarkSet } from '../../device/streams/sync-point-set.js';
+import { SyncPointSet } from '../../device/streams/sync-point-set.js';
+import type { SyncPoint } from '../../device/streams/timeline.js';
 import { Queue } from '../../support/queue.js';
-import type { Runtime } from '../runtime.js';
 
-/** Not the job itself, whose accesses would keep forgotten data from being collected. */
+export type ScopeParts = Pick<Core, 'failures' | 'sequencer'>;
+
+/** A retired task with work on the GPU. The job itself is not kept: its accesses would keep dropped data alive. */
 interface InFlight {
-  readonly mark: Mark;
+  readonly end: SyncPoint;
   readonly serial: number;
 }
 
-/** What belongs to one scope. The scheduler keeps no list of scopes, so one that is forgotten is collected. */
+/** The data and the tasks of one scope. The scheduler keeps no list of scopes, so one that is dropped is collected. */
 export class ScopeState {
   readonly signal: AbortSignal | undefined;
   readonly priority: number;
-  /** That which is open. */
-  readonly data = new Set<DataState>();
+  /** Its open data. */
+  readonly data = new Set<LogicalData>();
   #isOpen = true;
-  readonly #runtime: Runtime;
-  readonly #undecided = new Set<Job>();
-  /** The decided tasks, from the oldest whose work on the GPU is not known to be over. */
+  readonly #core: ScopeParts;
+  /** Its tasks that have no outcome yet. */
+  readonly #unfinished = new Set<Job>();
+  /** From the oldest that is not known to be over. */
   readonly #inFlight = new Queue<InFlight>();
 
-  constructor(runtime: Runtime, signal: AbortSignal | undefined, priority: number) {
-    this.#runtime = runtime;
+  constructor(core: ScopeParts, signal: AbortSignal | undefined, priority: number) {
+    this.#core = core;
     this.signal = signal;
     this.priority = priority;
   }
@@ -36,41 +39,43 @@ export class ScopeState {
   }
 
   add(job: Job): void {
-    this.#undecided.add(job);
-    job.whenDecided(() => {
-      this.#undecided.delete(job);
-      this.#retire();
-      if (job.mark) this.#inFlight.push({ mark: job.mark, serial: job.serial });
+    this.#unfinished.add(job);
+    job.onOutcome(() => {
+      this.#unfinished.delete(job);
+      this.#dropCompleted();
+      if (job.endsAt) this.#inFlight.push({ end: job.endsAt, serial: job.serial });
     });
   }
 
-  async wait(isClosing: boolean): Promise<void> {
-    const { ledger, sequencer } = this.#runtime;
+  /** Waits for its tasks so far, and throws their unreported failures. With `closeData`, it closes the scope first. */
+  async wait(closeData?: (data: LogicalData) => void): Promise<void> {
+    const { failures, sequencer } = this.#core;
     const { serial } = sequencer;
-    if (this.#undecided.size > 0) sequencer.closeWindow();
-    checkMayAwait("its scope's tasks", [...this.#undecided]);
-    if (isClosing) {
+    if (this.#unfinished.size > 0) sequencer.flush();
+    checkMayAwait("its scope's tasks", [...this.#unfinished]);
+    if (closeData) {
       this.#isOpen = false;
-      for (const data of this.data) this.#runtime.closeData(data);
+      for (const data of this.data) closeData(data);
     }
 
     await Promise.all(
-      Array.from(this.#undecided, (job) => new Promise<void>((resolve) => job.whenDecided(resolve))),
+      Array.from(this.#unfinished, (job) => new Promise<void>((resolve) => job.onOutcome(resolve))),
     );
-    const earlier = this.#inFlight.toArray().filter((job) => job.serial <= serial);
-    const marks = new MarkSet();
-    for (const { mark } of earlier) marks.add(mark);
-    await marks.completion();
-    for (const job of earlier) this.#noteLaneFailure(job);
-    this.#retire();
-    ledger.failures.report(this, serial);
+    const earlier = this.#inFlight.toArray().filter((task) => task.serial <= serial);
+    const ends = new SyncPointSet();
+    for (const { end } of earlier) ends.add(end);
+    await ends.completion();
+    for (const task of earlier) this.#logLaneFailure(task);
+    this.#dropCompleted();
+    failures.report(this, serial);
   }
 
-  #retire(): void {
-    while (this.#inFlight.first?.mark.isComplete) this.#noteLaneFailure(this.#inFlight.shift() as InFlight);
+  #dropCompleted(): void {
+    while (this.#inFlight.first?.end.isComplete) this.#logLaneFailure(this.#inFlight.shift() as InFlight);
   }
 
-  #noteLaneFailure({ mark: { failure }, serial }: InFlight): void {
-    if (failure) this.#runtime.ledger.failures.note(failure, { account: this, serial });
+  /** A lane's failure belongs to the root scope. If it has hit one of this scope's tasks, this scope reports it too. */
+  #logLaneFailure({ end: { failure }, serial }: InFlight): void {
+    if (failure) this.#core.failures.recordDependent(failure, { scope: this, serial });
   }
 }

@@ -2,20 +2,17 @@ import { addon } from '../../../native/binding.js';
 import { DataPlace } from '../../../places/data-place.js';
 import { show } from '../../../places/describing.js';
 import { checkHandle, checkOptions, invalid } from '../../../places/validation.js';
-import type { DeviceView, GpuTaskContext, Task } from '../../api/executors/executor.js';
 import { ELEMENTS } from '../../core/data/element-types.js';
-import type { Action, Job } from '../../core/job.js';
+import type { Job } from '../../core/job.js';
 import {
-  actionFor,
   checkArgumentBytes,
   checkReply,
   ExternalBody,
   type Protocol,
 } from '../../work/tasks/external-body.js';
-import { GpuBody, type GpuOrigin } from '../../work/tasks/gpu-actions.js';
-import { slabsOf } from '../../work/tasks/host-actions.js';
-import type { Origin } from '../../work/tasks/submit-context.js';
-import { viewsOf } from '../../work/tasks/views.js';
+import { slabsOf } from '../../work/tasks/host-task.js';
+import type { DeviceView } from '../../work/tasks/task.js';
+import { type Views, viewsOf } from '../../work/tasks/views.js';
 
 export interface CBodyOptions {
   /** The function finds it in `task->user_data`. */
@@ -30,8 +27,7 @@ interface CFunction {
   readonly owner: unknown;
 }
 
-type Views = readonly (DeviceView | undefined)[];
-
+/** The fields that stand for a token in a request. */
 const TOKEN = [0, 0, 0, 0];
 
 /** A task body that is an `execplace_body` of execplace.h. */
@@ -45,11 +41,13 @@ export class CBody extends ExternalBody<void> {
     this.#function = target;
     this.#arguments = bytes;
 
-    const requestFor = (job: Job, usual: DataPlace) => this.#requestFor(viewsOf(job, usual));
+    const requestFor = (job: Job, usual: DataPlace) => this.#requestFor(viewsOf(job.declared, usual));
     this.#protocol = {
       name: '',
-      call: (job, { site }) => [addon.cCallee, requestFor(job, site.dataPlace)],
+      requestOnLane: (job, { tenant }) => [addon.cCallee, requestFor(job, tenant.dataPlace)],
       callOnHost: (job) => addon.callBodyOnHost(requestFor(job, DataPlace.host()), slabsOf(job.accesses)),
+      callNow: (views, { info }, stream) =>
+        void checkReply(addon.callBodyNow(this.#requestFor(views), info.handle, stream)),
       resultOf: (reply) => void checkReply(reply),
     };
   }
@@ -74,15 +72,11 @@ export class CBody extends ExternalBody<void> {
   }
 
   /** @internal */
-  submit(origin: Origin, accept: (action: Action) => Task<unknown>): Task<unknown> {
-    if (!origin.site || !origin.runtime.recording) return accept(actionFor(origin, this.#protocol));
-    const { info } = origin.site.station.place;
-    const capture = (views: Views, { stream }: GpuTaskContext) =>
-      checkReply(addon.callBodyNow(this.#requestFor(views), info.handle, stream));
-    return accept(new GpuBody(origin as GpuOrigin, Object.defineProperty(capture, 'name', { value: '' })));
+  get protocol(): Protocol {
+    return this.#protocol;
   }
 
-  /** In 64-bit fields, as c_api/body.cc reads them. */
+  /** Encodes one call in 64-bit fields, as native/c_api/body.cc reads them. */
   #requestFor(views: Views): Uint8Array {
     const { address, userData } = this.#function;
     const head = [address, userData, views.length, this.#arguments.length];

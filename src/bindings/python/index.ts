@@ -1,3 +1,2 @@
-export type { PythonBody } from './body.js';
-export type { PythonObject, PythonValue } from './object.js';
+export type { PythonBody, PythonObject, PythonValue } from './object.js';
 export { Python } from './python.js';

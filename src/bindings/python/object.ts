@@ -1,16 +1,19 @@
+// Handles to Python objects, and the bodies made of them. They share a file because their public types name each other.
 import { addon } from '../../../native/binding.js';
 import { ExecPlaceError, explained } from '../../../native/errors.js';
 import { Described, show } from '../../../places/describing.js';
 import { checkOptions, invalid } from '../../../places/validation.js';
-import { adopt } from '../../api/interop/adoption.js';
 import type { Loan } from '../../api/interop/interop.js';
 import { LoanHandle } from '../../api/interop/loan.js';
 import { Scheduler } from '../../api/scheduler.js';
 import type { Data } from '../../core/data/data.js';
 import type { ElementType } from '../../core/data/element-types.js';
-import { PythonBody } from './body.js';
+import type { Job } from '../../core/job.js';
+import { checkArgumentBytes, ExternalBody, type Protocol } from '../../work/tasks/external-body.js';
+import type { SubmitContext } from '../../work/tasks/submit-context.js';
 import { tagOfLoan } from './memory.js';
 import { Reference } from './reference.js';
+import { PythonThread } from './thread.js';
 import { decode, encode } from './wire.js';
 
 /** What crosses. Whatever else Python gives stays there, behind a `PythonObject`. */
@@ -39,7 +42,7 @@ type Exported = [
   isOnGpu: boolean,
 ];
 
-/** The stream that a tensor's framework is asked to order its work before. */
+/** When a tensor is exported, its framework is asked to make this stream wait for the tensor's pending work. */
 const LEGACY_STREAM = 1n;
 
 /** A handle to an object in Python. Its calls run on Python's main thread, in order, with no place active. */
@@ -58,10 +61,10 @@ export class PythonObject extends Described implements Disposable {
   /** @internal Has Python's main thread carry out one of the requests in execplace_bridge/calls.py. */
   static async ask(lead: string, request: string, ...values: unknown[]): Promise<unknown> {
     try {
-      // A loan's claim is made as the text is, once nothing can be refused any more.
+      // A loan's claim is made in `toJSON`, after all values have been checked, since only Python can end a claim.
       const tagOf = (value: object) => {
         if (!(value instanceof LoanHandle)) return PythonObject.#tagOf(value);
-        const lending = value.checkOut();
+        const lending = value.checkOpen();
         if (lending.stream && lending.at.kind === 'host')
           throw invalid(
             'A loan of host memory to Python',
@@ -140,7 +143,7 @@ export class PythonObject extends Described implements Disposable {
       stream: isOnGpu ? LEGACY_STREAM : undefined,
     };
     try {
-      return adopt(scheduler.runtime, array, capsule.#reference.handle) as Data as Data<Type>;
+      return scheduler.runtime.adoptions.adopt(array, capsule.#reference.handle) as Data as Data<Type>;
     } catch (error) {
       throw explained(lead, error);
     } finally {
@@ -164,5 +167,79 @@ export class PythonObject extends Described implements Disposable {
 
   override toString(): string {
     return `the Python ${this.#description}`;
+  }
+}
+
+/** A function that Python has prepared as a body, and how its values and results are converted. */
+interface Prepared extends PythonBodyOptions {
+  readonly name: string;
+  readonly reference: Reference;
+  /** Encodes a handle to a Python object, and adds its reference to the list. */
+  tagOf(value: object, references: Reference[]): object | undefined;
+  resultOf(reply: string): unknown;
+}
+
+/** A Python function as a task body. */
+export class PythonBody<Result = PythonValue> extends ExternalBody<Result> {
+  readonly #prepared: Prepared;
+  readonly #references: Reference[] = [];
+  readonly #protocol: Protocol;
+
+  /** @internal */
+  constructor(prepared: Prepared, values: readonly unknown[] = []) {
+    super();
+    this.#prepared = prepared;
+    const text = JSON.stringify(encode(values, (value) => prepared.tagOf(value, this.#references)));
+    checkArgumentBytes(Buffer.byteLength(text));
+
+    const requestFor = (job: Job, thread: PythonThread, stream: bigint) =>
+      `["run",${prepared.reference.id},${stream},${thread.tensorsOf(job)},${text}]`;
+    this.#protocol = {
+      name: prepared.name,
+      check: (context) => this.#check(context),
+      onSubmitted: (job) => this.#keepValuesFor(job),
+      requestOnLane(job, context, stream) {
+        const thread = PythonThread.at(context);
+        return [thread.id, requestFor(job, thread, stream)];
+      },
+      callOnHost: (job, { core }) => PythonThread.askAtHost(core, (thread) => requestFor(job, thread, 0n)),
+      resultOf: prepared.resultOf,
+    };
+  }
+
+  /** The same function, with these values after its tensors. They are taken now. */
+  with(...values: (PythonValue | undefined)[]): PythonBody<Result> {
+    return new PythonBody(this.#prepared, values);
+  }
+
+  /** @internal */
+  get protocol(): Protocol {
+    return this.#protocol;
+  }
+
+  #check({ tenant }: SubmitContext): void {
+    const { tensors } = this.#prepared;
+    if (tensors === (tenant ? 'numpy' : 'cupy')) {
+      throw new ExecPlaceError(
+        'INVALID_ARGUMENT',
+        `Cannot run ${this} at ${tenant?.place ?? 'the host place'}: ${tensors} has no arrays there`,
+      );
+    }
+    if (this.#references.some(({ isClosed }) => isClosed))
+      throw new ExecPlaceError('CLOSED', `Cannot run ${this}: one of its values is closed`);
+  }
+
+  /** Keeps the Python objects among its values alive until the job has its outcome. */
+  #keepValuesFor(job: Job): void {
+    const references = this.#references;
+    if (references.length === 0) return;
+    for (const reference of references) reference.enterTask();
+    job.onOutcome(() => {
+      for (const reference of references) reference.leaveTask();
+    });
+  }
+
+  override toString(): string {
+    return `the Python body ${show(this.#prepared.name)}`;
   }
 }

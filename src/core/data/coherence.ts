@@ -1,133 +1,169 @@
-// What each access must wait for, and what it changes. There are no driver calls here.
-//
-// Only the data as a whole has a writer and readers. A copy that fills a stale block needs no list of that
-// block's old users: they all came before the write that made it stale, and the copy comes after that write.
+import type { FillPattern } from '../../../native/commands.js';
 import type { DataPlace } from '../../../places/data-place.js';
 import type { Block } from '../../device/memory/block.js';
-import type { Mark } from '../../device/streams/mark.js';
-import type { Site } from '../../device/streams/place-runtime.js';
-import type { MarkSet } from '../../device/streams/sync-point-set.js';
+import type { Tenant } from '../../device/streams/place-runtime.js';
+import { SyncPointSet } from '../../device/streams/sync-point-set.js';
+import type { SyncPoint } from '../../device/streams/timeline.js';
 import type { Failure } from '../../support/failure.js';
-import type { Copy, DataAccess, DataState } from './logical-data.js';
+import type { Instance } from './instance.js';
 
-/** Undefined before it is reserved, and for tokens and empty data. */
-export function copyFor({ data, at }: DataAccess, usual: DataPlace): Copy | undefined {
-  const place = at === undefined ? usual : at;
-  const { origin } = data;
-  return origin !== undefined && origin.place === place ? origin : data.copies[place.index];
-}
+/**
+ * Where one piece of data is valid and which GPU operations use it, as of the latest planned job. The protocol is
+ * write-invalidate: a write leaves one instance valid, and a read elsewhere makes a valid copy there. There are no
+ * driver calls here.
+ *
+ * The writer and the readers are kept for the data, not for each instance. A copy into a stale instance needs no list
+ * of that instance's old users: they all precede the write that made it stale, and the copy follows that write.
+ */
+export class Coherence {
+  /** The instance that was written last. If that has been evicted, another valid one. */
+  lastWritten: Instance | undefined = undefined;
+  /** The tenant of the latest write on a GPU. Copies to the host use its streams. */
+  writtenBy: Tenant | undefined = undefined;
+  /** The contents until the first write. Any place can make them without a copy. */
+  fill: FillPattern | undefined = undefined;
+  /** The end of the latest write. Undefined after a write by the host. */
+  writer: SyncPoint | undefined = undefined;
+  /** The tasks and copies that have read the data since that write. */
+  readonly readers = new SyncPointSet();
+  /** Set if the latest write failed. Readers then fail too, until the data is overwritten. */
+  poison: Failure | undefined = undefined;
+  /** Whether a copy may have been made since the latest write. If not, writing `lastWritten` again invalidates nothing. */
+  private hasCopies = false;
+  private readonly byPlace: (Instance | undefined)[] = [];
 
-/** The copy that has the memory for any access, be it to a tile. */
-export function wholeCopyFor({ data, at }: DataAccess, usual: DataPlace): Copy | undefined {
-  return data.bytes === 0 ? undefined : data.whole.copies[(at ?? usual).index];
-}
-
-/** 0 for tokens and empty data. */
-export function addressFor(access: DataAccess, usual: DataPlace): number {
-  const copy = wholeCopyFor(access, usual);
-  return copy ? copy.block.address + access.data.offset : 0;
-}
-
-/** What a write in place has to wait for next: the `get`s that have yet to read one of these copies. */
-export function pendingReadsOf(accesses: readonly DataAccess[], usual: DataPlace): Promise<void> | undefined {
-  const blocks = accesses.map((access) => copyFor(access, usual)?.block);
-  return blocks.find((block) => block?.borrowers)?.pendingReads();
-}
-
-/** The operation after which a valid copy has the data's contents. */
-export function readinessOf(data: DataState, copy: Copy): Mark | undefined {
-  return copy.arrival ?? data.writer;
-}
-
-export function collectNeeds(needs: MarkSet, { data, writes }: DataAccess, copy: Copy | undefined): void {
-  if (!writes) {
-    needs.add(copy?.arrival ?? data.writer);
-    return;
+  /** Indexed by data place, and so with gaps. */
+  get instances(): readonly (Instance | undefined)[] {
+    return this.byPlace;
   }
-  // Readers come after the writer, so they imply it.
-  if (data.readers.size > 0) needs.addAll(data.readers);
-  else needs.add(data.writer);
-  // The write that made the origin came after its fence.
-  if (copy !== data.origin && copy !== undefined) needs.addAll(copy.block.fence);
-}
 
-/** Keeps a block from being written until all that may touch any copy of the data is over. */
-export function fenceOff({ fence }: Block, data: DataState): void {
-  fence.add(data.writer);
-  fence.addAll(data.readers);
-}
-
-/** Makes `copy` the only valid one. A write from the host has no mark and no site. */
-export function commitWrite(
-  data: DataState,
-  copy: Copy | undefined,
-  mark: Mark | undefined,
-  site: Site | undefined,
-): void {
-  data.writer = mark;
-  data.readers.clear();
-  data.poison = undefined;
-  if (site !== undefined) data.writtenAt = site;
-  if (copy !== data.origin || data.isShared || copy === undefined) makeOrigin(data, copy);
-}
-
-/** For a write that is committed later than it was planned. An eviction in between may still be filling another copy. */
-export function commitLateWrite(
-  data: DataState,
-  copy: Copy | undefined,
-  mark: Mark | undefined,
-  site: Site | undefined,
-): void {
-  for (const other of data.copies) {
-    if (other && other !== copy) fenceOff(other.block, data);
+  instanceAt(place: DataPlace): Instance | undefined {
+    const { lastWritten } = this;
+    return lastWritten !== undefined && lastWritten.place === place ? lastWritten : this.byPlace[place.index];
   }
-  commitWrite(data, copy, mark, site);
-}
 
-function makeOrigin(data: DataState, copy: Copy | undefined): void {
-  data.origin = copy;
-  data.isShared = false;
-  data.fill = undefined;
-  for (const other of data.copies) {
-    if (other === undefined) continue;
-    other.isValid = other === copy;
-    other.arrival = undefined;
+  /** Adds an instance, which is not valid yet. */
+  attach(instance: Instance): void {
+    this.byPlace[instance.place.index] = instance;
   }
-  copy?.block.fence.clear();
-}
 
-/** For a copy that has been taken from the data. Any other valid one becomes the origin, and keeps its arrival. */
-export function passOnOrigin(data: DataState, dropped: Copy): void {
-  if (data.origin === dropped) data.origin = data.copies.find((copy) => copy?.isValid);
-}
-
-/** Takes in what lanes have failed to do. A failed copy loses that copy, which poisons the data only if it was an eviction. */
-function absorbLaneFailures(data: DataState): void {
-  data.poison ??= data.writer?.failure;
-  for (const copy of data.copies) {
-    const failure = copy?.arrival?.failure;
-    if (!failure) continue;
-    // The lane may have issued it and its readers all the same, and what fills the block anew must follow them.
-    fenceOff(copy.block, data);
-    copy.isValid = false;
-    if (copy === data.origin) data.poison ??= failure;
+  /** Removes the instance at the place, and gives its block. The block's fence has all the work that may still use it. */
+  detach(place: DataPlace): Block {
+    const instance = this.byPlace[place.index] as Instance;
+    this.byPlace[place.index] = undefined;
+    if (this.lastWritten === instance) this.lastWritten = this.byPlace.find((other) => other?.isValid);
+    this.fenceOff(instance);
+    return instance.block;
   }
-}
 
-/** The failure that has poisoned one of these inputs. */
-export function poisonOf(accesses: readonly DataAccess[]): Failure | undefined {
-  for (const { data, reads } of accesses) {
-    if (!reads) continue;
-    absorbLaneFailures(data);
-    if (data.poison) return data.poison;
+  /** The operation after which a valid instance has the contents. */
+  readinessOf(instance: Instance): SyncPoint | undefined {
+    return instance.readyAt ?? this.writer;
   }
-  return undefined;
-}
 
-/** For accesses that are just acquired. Once their needs have completed, the result tells why contents are missing after all. */
-export function watchInputs(accesses: readonly DataAccess[], usual: DataPlace): () => Failure | undefined {
-  const marks = accesses.flatMap((access) =>
-    access.reads ? [access.data.writer, copyFor(access, usual)?.arrival] : [],
-  );
-  return () => marks.find((mark) => mark?.failure)?.failure;
+  /** Adds what an access to this instance must wait for. */
+  collectNeeds(needs: SyncPointSet, writes: boolean, instance: Instance | undefined): void {
+    if (!writes) {
+      needs.add(instance?.readyAt ?? this.writer);
+      return;
+    }
+    // The readers follow the writer, so waiting for them covers it.
+    if (this.readers.size > 0) needs.addAll(this.readers);
+    else needs.add(this.writer);
+    // The fence of `lastWritten` was waited for by the write to it.
+    if (instance !== this.lastWritten && instance !== undefined) needs.addAll(instance.block.fence);
+  }
+
+  commitRead(point: SyncPoint | undefined): void {
+    this.readers.add(point);
+  }
+
+  /** Makes one more instance valid. `readyAt` ends the copy or fill, and is undefined if the host has done that already. */
+  commitCopy(instance: Instance, readyAt: SyncPoint | undefined): void {
+    instance.readyAt = readyAt;
+    instance.isValid = true;
+    this.hasCopies = true;
+  }
+
+  /** Makes `instance` the only valid one. A write by the host has no sync point and no tenant. */
+  commitWrite(instance: Instance | undefined, point?: SyncPoint, tenant?: Tenant): void {
+    this.writer = point;
+    this.readers.clear();
+    this.poison = undefined;
+    if (tenant !== undefined) this.writtenBy = tenant;
+    if (instance !== this.lastWritten || this.hasCopies || instance === undefined)
+      this.invalidateOthers(instance);
+  }
+
+  /** `commitWrite`, for a write that has not waited for the other instances' users, such as an eviction's copy. */
+  commitUnorderedWrite(instance: Instance | undefined, point?: SyncPoint, tenant?: Tenant): void {
+    for (const other of this.byPlace) {
+      if (other && other !== instance) this.fenceOff(other);
+    }
+    this.commitWrite(instance, point, tenant);
+  }
+
+  /** Forgets the contents and all users. With a pattern, that becomes the contents. */
+  reset(fill?: FillPattern): void {
+    this.commitUnorderedWrite(undefined);
+    this.fill = fill;
+  }
+
+  poisonWith(failure: Failure): void {
+    this.poison = failure;
+  }
+
+  /**
+   * Gives the poison, after checking whether a lane failed to do the latest write or a copy. A failed copy only
+   * invalidates its target, unless that was the last valid instance, as after an eviction.
+   */
+  findPoison(): Failure | undefined {
+    this.poison ??= this.writer?.failure;
+    for (const instance of this.byPlace) {
+      const failure = instance?.readyAt?.failure;
+      if (!failure) continue;
+      // The lane may have issued the copy and its readers all the same, so the next write to the block must follow them.
+      this.fenceOff(instance);
+      instance.isValid = false;
+      if (instance === this.lastWritten) this.poison ??= failure;
+    }
+    return this.poison;
+  }
+
+  /** Takes over the state of the piece that this one was split from. `sliceAt` makes this piece's instance at a place. */
+  inherit(parent: Readonly<Coherence>, sliceAt: (place: DataPlace) => Instance): void {
+    this.writer = parent.writer;
+    this.readers.addAll(parent.readers);
+    this.writtenBy = parent.writtenBy;
+    this.fill = parent.fill;
+    this.poison = parent.poison;
+    this.hasCopies = true;
+    for (const model of parent.instances) {
+      if (!model) continue;
+      const instance = sliceAt(model.place);
+      instance.block.fence.addAll(model.block.fence);
+      instance.isValid = model.isValid;
+      instance.readyAt = model.readyAt;
+      this.attach(instance);
+      if (model === parent.lastWritten) this.lastWritten = instance;
+    }
+  }
+
+  /** Keeps the instance's block from being written until all the data's users so far are over. */
+  private fenceOff({ block: { fence } }: Instance): void {
+    fence.add(this.writer);
+    fence.addAll(this.readers);
+  }
+
+  private invalidateOthers(written: Instance | undefined): void {
+    this.lastWritten = written;
+    this.hasCopies = false;
+    this.fill = undefined;
+    for (const instance of this.byPlace) {
+      if (instance === undefined) continue;
+      instance.isValid = instance === written;
+      instance.readyAt = undefined;
+    }
+    written?.block.fence.clear();
+  }
 }

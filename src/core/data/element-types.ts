@@ -2,7 +2,7 @@ import { types } from 'node:util';
 import type { FillPattern } from '../../../native/commands.js';
 import { invalid } from '../../../places/validation.js';
 
-/** The typed array in which each element type crosses. The 16-bit floats cross as their bits. */
+/** The typed array that holds each element type in JavaScript. The 16-bit floats are held as their bits. */
 export interface ArrayOf {
   int8: Int8Array;
   uint8: Uint8Array;
@@ -41,7 +41,7 @@ export class Element {
   readonly array: ArrayClass;
   readonly bytes: number;
   readonly isInteger: boolean;
-  /** The range of numbers. For 64-bit integers, bigints reach further. */
+  /** The range of the numbers that it accepts. For 64-bit integers, bigints reach further. */
   readonly #least: number;
   readonly #most: number;
 
@@ -110,7 +110,7 @@ const asFloat32 = new Float32Array(asWords.buffer);
 const asFloat64 = new Float64Array(asWords.buffer);
 const asInt64 = new BigInt64Array(asWords.buffer);
 
-/** The nearest 16-bit float with that many fraction bits; of two, the even one. */
+/** The nearest 16-bit float with that many fraction bits; a tie goes to the even one. */
 function narrowFloatBits(value: number, fractionBits: number): number {
   const infinity = 0x8000 - (1 << fractionBits);
   if (Number.isNaN(value)) return 0x7fff;
@@ -156,7 +156,7 @@ export function checkElement(name: unknown): Element {
   return element;
 }
 
-/** By the array's tag, which also fits Buffers and arrays from other realms. */
+/** Goes by the array's `toStringTag`, which also works for Buffers and for arrays from other realms. */
 export function elementOfArray(array: NodeJS.TypedArray): Element | undefined {
   const tag = array[Symbol.toStringTag].replace('Clamped', '');
   return ELEMENTS.find((element) => element.array.name === tag);

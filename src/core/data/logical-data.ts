@@ -1,96 +1,72 @@
-import type { FillPattern } from '../../../native/commands.js';
 import type { DataPlace } from '../../../places/data-place.js';
 import { Described } from '../../../places/describing.js';
-import type { Block } from '../../device/memory/block.js';
-import type { Mark } from '../../device/streams/mark.js';
-import type { Site } from '../../device/streams/place-runtime.js';
-import { MarkSet } from '../../device/streams/sync-point-set.js';
-import type { Failure } from '../../support/failure.js';
-import type { Queue } from '../../support/queue.js';
-import type { Job } from '../job.js';
+import { Coherence } from './coherence.js';
 import type { Access, AccessMode, isAccess } from './data.js';
 import type { Element, ElementType } from './element-types.js';
-import type { Tiling } from './tiling.js';
+import type { Instance } from './instance.js';
 
-/** The data's memory at one data place. */
-export class Copy {
-  readonly block: Block;
-  // The block's place and its address as commands hold it. With these here, most tasks never touch the block.
-  readonly place: DataPlace;
-  readonly lowWord: number;
-  readonly highWord: number;
-  isValid: boolean;
-  /** The bodies, loans and recordings that hold its address, and so keep it from being evicted. */
-  pins = 0;
-  /** The copy or fill that brings its contents. The copy that was written has none. */
-  arrival: Mark | undefined = undefined;
-
-  constructor(block: Block, isValid: boolean) {
-    this.block = block;
-    this.place = block.place;
-    this.lowWord = block.address | 0;
-    this.highWord = (block.address / 2 ** 32) | 0;
-    this.isValid = isValid;
-  }
+/** Another library's memory, which is the data's instance at that data place until the data is closed. */
+export interface ExternalMemory {
+  readonly instance: Instance;
+  /** Called when the data's close has been planned. The block's fence then has the last work that uses the memory. */
+  onClosed(): void;
 }
 
-/** Another library's memory, which is the data's one block at that data place for as long as the data is open. */
-export interface Home {
-  readonly data: DataState;
-  readonly block: Block;
-  readonly isPageable: boolean;
-  /** In place of the usual one. */
-  jobToClose(): Job;
+/** What data knows of its `Tiling`. */
+export interface Pieces {
+  readonly whole: LogicalData;
+  /** The pieces as of the latest planned split. */
+  readonly planned: ReadonlySet<LogicalData>;
+  /** The pieces that some rows cover, as of the latest call. */
+  piecesOf(data: LogicalData): LogicalData[];
 }
 
-/** All that a scheduler knows of logical data, or of some of its rows. Each stage of a task's way has its own part. */
-export class DataState extends Described {
+/** What planning may know of the pending jobs that use some data. */
+export interface PendingUsers {
+  readonly first: { readonly serial: number; readonly hasStarted: boolean } | undefined;
+}
+
+/** Where one of replay's segmenters last saw some data, in that segmenter's own numbering. */
+export interface BufferedUse {
+  readonly segmenter: object;
+  lastUse: number;
+  lastWrite: number;
+}
+
+/**
+ * Logical data, a token, or some rows of tiled data. Each stage of a task's way keeps its state in one member, which
+ * only that stage's module changes.
+ */
+export class LogicalData extends Described {
+  /** Stands for the scheduler that made it. */
   readonly owner: object;
-  /** 0 for hidden data. */
+  /** Its number in messages. Hidden data, which the scheduler makes for itself, has 0. */
   readonly id: number;
   /** Undefined for a token. */
   readonly element: Element | undefined;
   readonly shape: readonly number[];
   readonly bytes: number;
   readonly keepOnSkip: boolean;
-  home: Home | undefined = undefined;
-  scope: { readonly data: Set<DataState> } | undefined = undefined;
+  scope: { readonly data: Set<LogicalData> } | undefined = undefined;
+  /** Only the whole has it. */
+  external: ExternalMemory | undefined = undefined;
 
-  // Once there are tiles: what the whole and its parts share, and where this starts, in rows and in bytes.
-  tiling: Tiling | undefined = undefined;
+  // Set by tiling.ts: what the whole and all its parts share, and where this part starts, in rows and in bytes.
+  tiling: Pieces | undefined = undefined;
   firstRow = 0;
   offset = 0;
 
-  // Submit: as of the latest call.
-  /** The owner, from the first write until the close, if this is one piece. One comparison then admits an access. */
+  // Submission: the state as of the program's latest call.
+  /** `owner`, if this is a single piece that is written and open. One comparison then validates an access. */
   usableBy: object | undefined = undefined;
   isClosed = false;
 
-  // Order: the unfinished jobs that later ones are held behind.
-  heldWriter: Job | undefined = undefined;
-  heldReaders: Set<Job> | undefined = undefined;
-  /** All that use it, in order. The first is not decided. */
-  heldUsers: Queue<Job> | undefined = undefined;
-  poison: Failure | undefined = undefined;
-
-  // Replay: the stretch that has it, and the numbers there of its latest use and its latest write.
-  gatheredIn: object | undefined = undefined;
-  lastGathered = 0;
-  lastGatheredWrite = 0;
-
-  // Plan: as of the latest planned job.
-  /** By the index of their data place. */
-  readonly copies: (Copy | undefined)[] = [];
-  /** The copy that was written last, or its heir if that was evicted, and the site that wrote it. */
-  origin: Copy | undefined = undefined;
-  writtenAt: Site | undefined = undefined;
-  /** Whether any copy besides the origin may be valid. */
-  isShared = false;
-  /** The contents until the first write. Any place can make them without a copy. */
-  fill: FillPattern | undefined = undefined;
-  writer: Mark | undefined = undefined;
-  /** Since that write, the latest on each track. Copies count too. */
-  readonly readers = new MarkSet();
+  /** Ordering: kept by order/dependencies.ts. */
+  pendingUsers: PendingUsers | undefined = undefined;
+  /** Replay: kept by work/replay/segmenter.ts. */
+  bufferedUse: BufferedUse | undefined = undefined;
+  /** Planning: changed only through its methods. */
+  readonly coherence: Readonly<Coherence> = new Coherence();
 
   constructor(
     owner: object,
@@ -109,14 +85,36 @@ export class DataState extends Described {
     if (this.bytes === 0) this.markWritten();
   }
 
-  /** The data that owns the memory. */
-  get whole(): DataState {
+  /** The data that this is a part of, or else itself. The whole owns the memory. */
+  get whole(): LogicalData {
     return this.tiling?.whole ?? this;
   }
 
-  /** What jobs access in its stead, as of the latest call. */
-  get pieces(): DataState[] {
+  /** The pieces that it covers, as of the latest call. Data with no tiles is its own one piece. */
+  get pieces(): LogicalData[] {
     return this.tiling?.piecesOf(this) ?? [this];
+  }
+
+  /** For a whole: its pieces as of the latest planned job. These have its contents and its users. */
+  get plannedPieces(): LogicalData[] {
+    return this.tiling ? [...this.tiling.planned] : [this];
+  }
+
+  /** Where its adopted memory is, if it has any. */
+  get adoptedPlace(): DataPlace | undefined {
+    return this.whole.external?.instance.place;
+  }
+
+  get hasContents(): boolean {
+    const { lastWritten, fill } = this.coherence;
+    return this.bytes === 0 || lastWritten !== undefined || fill !== undefined;
+  }
+
+  adopt(external: ExternalMemory): void {
+    this.external = external;
+    this.coherence.attach(external.instance);
+    this.coherence.commitCopy(external.instance, undefined);
+    this.markWritten();
   }
 
   markWritten(): void {
@@ -131,10 +129,6 @@ export class DataState extends Described {
     this.scope?.data.delete(this);
   }
 
-  get hasContents(): boolean {
-    return this.bytes === 0 || this.origin !== undefined || this.fill !== undefined;
-  }
-
   override toString(): string {
     const { whole, firstRow, shape } = this;
     if (whole !== this) return `rows [${firstRow}, ${firstRow + (shape[0] as number)}) of ${whole}`;
@@ -144,27 +138,19 @@ export class DataState extends Described {
   }
 }
 
-/**
- * For the scheduler's own use. It leaves the numbers of the program's data as they are. It counts as written from the
- * start, so that its reader can be checked before its writer is submitted.
- */
-export function hiddenData(owner: object, element: Element, length: number): DataState {
-  const data = new DataState(owner, 0, element, [length], false);
-  data.markWritten();
-  return data;
-}
-
+/** The object behind `Access`. */
 export class DataAccess extends Described implements Access {
   declare readonly [isAccess]: true;
-  readonly data: DataState;
+  readonly data: LogicalData;
   readonly mode: AccessMode;
   readonly reads: boolean;
   readonly writes: boolean;
+  /** Undefined stands for the data place of the task's execution place. */
   readonly at: DataPlace | undefined;
-  /** The program may keep an access and not its data, which must then not be taken for garbage. */
+  /** The data's handle. A program may keep only the access, and the data must not be finalized then. */
   readonly handle: object | undefined;
 
-  constructor(data: DataState, mode: AccessMode, at: DataPlace | undefined, handle?: object) {
+  constructor(data: LogicalData, mode: AccessMode, at?: DataPlace, handle?: object) {
     super();
     this.handle = handle;
     this.data = data;

@@ -1,8 +1,8 @@
 // Whether a call may use some data: it is open, it is this scheduler's, and what is read has been written.
 import { ExecPlaceError } from '../../../native/errors.js';
-import type { DataAccess, DataState } from './logical-data.js';
+import type { DataAccess, LogicalData } from './logical-data.js';
 
-export function checkUsable(data: DataState, reads: boolean): void {
+export function checkUsable(data: LogicalData, reads: boolean): void {
   if (data.usableBy) return;
   if (data.whole.isClosed) throw new ExecPlaceError('CLOSED', `Cannot use ${data}: it is closed`);
   const unwritten = reads && data.pieces.find(({ usableBy }) => !usableBy);

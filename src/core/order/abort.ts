@@ -5,49 +5,51 @@ import { invalid } from '../../../places/validation.js';
 import type { Job } from '../job.js';
 import type { Sequencer } from './sequencer.js';
 
-/** One listener for each signal, however many tasks it has. A signal may be one request's, or the whole server's. */
-const watched = new WeakMap<AbortSignal, Watch>();
+type Canceller = Pick<Sequencer, 'cancel'>;
 
 interface Watch {
-  readonly jobs: Map<Job, Sequencer>;
+  readonly jobs: Map<Job, Canceller>;
   readonly listener: Disposable;
 }
+
+/** A signal gets one listener, however many jobs it has. It may be one request's signal, or a whole server's. */
+const watches = new WeakMap<AbortSignal, Watch>();
 
 export function checkSignal(signal: unknown): AbortSignal | undefined {
   if (signal === undefined || signal instanceof AbortSignal) return signal;
   throw invalid('signal', 'an AbortSignal', signal);
 }
 
-export function abortion({ reason }: AbortSignal): ExecPlaceError {
+export function abortError({ reason }: AbortSignal): ExecPlaceError {
   const message = reason instanceof Error ? reason.message : 'its signal was aborted';
   return new ExecPlaceError('ABORTED', message, { cause: reason });
 }
 
-/** For a job that is about to be submitted. */
-export function cancelOnAbort(job: Job, signal: AbortSignal, sequencer: Sequencer): void {
+/** Call this just before the job is submitted. */
+export function cancelOnAbort(job: Job, signal: AbortSignal, sequencer: Canceller): void {
   if (signal.aborted) {
-    sequencer.cancel(job, abortion(signal));
+    sequencer.cancel(job, abortError(signal));
     return;
   }
-  const { jobs, listener } = watched.get(signal) ?? watch(signal);
+  const { jobs, listener } = watches.get(signal) ?? watch(signal);
   jobs.set(job, sequencer);
-  job.whenDecided(() => {
+  job.onOutcome(() => {
     jobs.delete(job);
     if (jobs.size > 0) return;
     // Node.js never collects a signal from `AbortSignal.any` while it has a listener.
     listener[Symbol.dispose]();
-    watched.delete(signal);
+    watches.delete(signal);
   });
 }
 
 function watch(signal: AbortSignal): Watch {
-  const jobs = new Map<Job, Sequencer>();
+  const jobs = new Map<Job, Canceller>();
   const cancelAll = () => {
-    const error = abortion(signal);
+    const error = abortError(signal);
     for (const [job, sequencer] of jobs) sequencer.cancel(job, error);
   };
-  // Unlike addEventListener's, this one runs even if an earlier listener stops the event.
+  // Unlike a listener from `addEventListener`, this one runs even if an earlier listener stops the event.
   const made = { jobs, listener: addAbortListener(signal, cancelAll) };
-  watched.set(signal, made);
+  watches.set(signal, made);
   return made;
 }

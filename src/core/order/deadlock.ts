@@ -1,92 +1,97 @@
-// Keeps a host body from waiting for what waits for it.
+// Refuses to let a host body wait for a job that is itself waiting for that body.
 //
-// A body counts as awaiting a promise once it asks for it. Who asks is known from an async context, which slows all
-// of a process's promises on Node.js 20, and so is on only while bodies are running.
+// A body counts as awaiting a job as soon as it asks for the job's promise. An `AsyncLocalStorage` tells which body is
+// asking. That slows all of a process's promises on Node.js 20, so it is enabled only while bodies are running.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import type PQueue from 'p-queue';
 import { ExecPlaceError } from '../../../native/errors.js';
-import type { Pool } from '../../device/memory/pool.js';
+import type { DataPlace } from '../../../places/data-place.js';
 import type { Queue } from '../../support/queue.js';
-import type { DataAccess } from '../data/logical-data.js';
-import type { Job } from '../job.js';
+import type { DataAccess, LogicalData } from '../data/logical-data.js';
+import type { HostRuntime } from '../host-runtime.js';
+import { guardAwaits, type Job } from '../job.js';
 import { predecessorsOf } from './dependencies.js';
 
-/** The parts of a scheduler that matter here. */
-interface Owner {
-  readonly hostQueue: PQueue;
-  readonly sequencer: { closeWindow(): void; retryStarved(): void };
+/** The parts of the scheduler that runs a body. */
+interface BodyRunner {
+  readonly host: HostRuntime;
+  readonly sequencer: { flush(): void; retryMemoryWaiters(): void };
 }
 
 interface Body {
   readonly job: Job;
-  readonly owner: Owner;
+  readonly runner: BodyRunner;
   isRunning: boolean;
-  /** The undecided jobs that it has asked for. */
+  /** The jobs that it has asked for, and that have no outcome yet. */
   readonly awaited: Set<Job>;
 }
 
 const current = new AsyncLocalStorage<Body>();
+/** The bodies that await at least one job. */
 const waiting = new Set<Body>();
 let running = 0;
 
-export async function runHostBody(job: Job, owner: Owner, call: () => unknown): Promise<unknown> {
-  const body: Body = { job, owner, isRunning: true, awaited: new Set() };
+const checkMayAwaitJob = (job: Job) => checkMayAwait(job, [job]);
+
+export async function runHostBody(job: Job, runner: BodyRunner, call: () => unknown): Promise<unknown> {
+  const body: Body = { job, runner, isRunning: true, awaited: new Set() };
+  guardAwaits(checkMayAwaitJob);
   running++;
   try {
     return await current.run(body, call);
   } finally {
     body.isRunning = false;
     stopWaiting(body);
-    if (--running === 0) setImmediate(rest).unref();
+    if (--running === 0) setImmediate(disableIfIdle).unref();
   }
 }
 
-function rest(): void {
+function disableIfIdle(): void {
   if (running === 0) current.disable();
 }
 
-function caller(): Body | undefined {
+function callingBody(): Body | undefined {
   const body = running === 0 ? undefined : current.getStore();
   return body?.isRunning ? body : undefined;
 }
 
-export function isInBodyOf(owner: Owner): boolean {
-  return caller()?.owner === owner;
+/** Whether the caller is a body of the scheduler that has this host runtime. */
+export function isInBodyAt(host: HostRuntime): boolean {
+  return callingBody()?.runner.host === host;
 }
 
-/** For a wait that covers all of the scheduler's tasks. */
-export function checkMayAwaitAll(what: string, owner: Owner): void {
-  if (isInBodyOf(owner)) throw deadlock(caller() as Body, what);
+/** Throws `DEADLOCK` if one of a scheduler's own bodies asks to wait for all of that scheduler's tasks. */
+export function checkMayAwaitAll(what: string, host: HostRuntime): void {
+  if (isInBodyAt(host)) throw deadlock(callingBody() as Body, what);
 }
 
-/** The jobs may be submitted, or about to be. */
+/** Throws `DEADLOCK` if the caller is a body that one of these jobs waits for. The jobs need not be submitted yet. */
 export function checkMayAwait(what: string | Job, jobs: readonly Job[]): void {
-  const body = caller();
+  const body = callingBody();
   if (!body) return;
-  body.owner.sequencer.closeWindow();
-  const undecided = jobs.filter((job) => !job.isAnswered);
-  if (leadsTo(body.job, new Set(undecided.flatMap((job) => (job.hold ? job : predecessorsOf(job))))))
+  body.runner.sequencer.flush();
+  const unfinished = jobs.filter((job) => !job.hasOutcome);
+  if (blocksAny(body.job, new Set(unfinished.flatMap((job) => (job.links ? job : predecessorsOf(job))))))
     throw deadlock(body, String(what));
-  for (const job of undecided) startWaiting(body, job);
+  for (const job of unfinished) startWaiting(body, job);
 }
 
-/** The first of these held jobs that a body is waiting for, directly or not. */
+/** The first of these pending jobs that some body is waiting for, directly or not. */
 export function firstAwaitedByBodies(jobs: Queue<Job>): Job | undefined {
   if (waiting.size === 0) return undefined;
   const awaited = new Set([...waiting].flatMap((body) => [...body.awaited]));
   const seen = new Set<Job>();
-  return jobs.toArray().find((job) => leadsTo(job, awaited, seen));
+  return jobs.toArray().find((job) => blocksAny(job, awaited, seen));
 }
 
-/** A host task pins a copy for each access. */
-export function pinsOfWaitingBodies({ residents, place }: Pool): number {
+/** How many retains the waiting bodies have on these residents of a place. A body has one for each access. */
+export function retainsOfWaitingBodies(place: DataPlace, residents: ReadonlySet<LogicalData>): number {
   const isThere = ({ data, at }: DataAccess) =>
     residents.has(data.whole) && (at?.kind ?? 'host') === place.kind;
   return [...waiting].reduce((count, { job }) => count + job.accesses.filter(isThere).length, 0);
 }
 
-/** `seen` has the jobs that are known not to, and gets more. */
-function leadsTo(start: Job, targets: ReadonlySet<Job>, seen = new Set<Job>()): boolean {
+/** Whether one of `targets` is `start` or waits for it. `seen` has the jobs that lead to no target, and gains more. */
+function blocksAny(start: Job, targets: ReadonlySet<Job>, seen = new Set<Job>()): boolean {
   let latest = 0;
   for (const { serial } of targets) latest = Math.max(latest, serial);
   const reached = new Set(latest > 0 ? [start] : []);
@@ -94,9 +99,9 @@ function leadsTo(start: Job, targets: ReadonlySet<Job>, seen = new Set<Job>()): 
     if (targets.has(job)) return true;
     if (seen.has(job)) continue;
     seen.add(job);
-    // Only by way of a waiting body does a later job lead to an earlier one.
+    // An earlier job can wait for a later one only if it is a waiting body.
     if (job.serial > latest && waiting.size === 0) continue;
-    for (const successor of job.hold?.successors ?? []) reached.add(successor);
+    for (const successor of job.links?.successors ?? []) reached.add(successor);
     for (const body of waiting) {
       if (body.awaited.has(job)) reached.add(body.job);
     }
@@ -104,22 +109,22 @@ function leadsTo(start: Job, targets: ReadonlySet<Job>, seen = new Set<Job>()): 
   return false;
 }
 
-/** A waiting body gives up its share of `hostConcurrency`, since what it waits for may need that. */
+/** A waiting body does not count against `hostConcurrency`, since the job that it waits for may need its slot. */
 function startWaiting(body: Body, job: Job): void {
   if (body.awaited.has(job)) return;
   body.awaited.add(job);
-  job.whenDecided(() => {
+  job.onOutcome(() => {
     body.awaited.delete(job);
     if (body.awaited.size === 0) stopWaiting(body);
   });
-  body.owner.sequencer.retryStarved();
+  body.runner.sequencer.retryMemoryWaiters();
   if (waiting.has(body)) return;
   waiting.add(body);
-  body.owner.hostQueue.concurrency++;
+  body.runner.host.tasks.concurrency++;
 }
 
 function stopWaiting(body: Body): void {
-  if (waiting.delete(body)) body.owner.hostQueue.concurrency--;
+  if (waiting.delete(body)) body.runner.host.tasks.concurrency--;
 }
 
 function deadlock({ job }: Body, what: string): ExecPlaceError {

@@ -1,79 +1,111 @@
-// The edges between jobs that are held in JavaScript. Planned jobs need none: marks order them.
-
+// The edges between pending jobs. A job that has retired needs none: sync points order its work on the GPU.
 import { Queue } from '../../support/queue.js';
-import type { DataState } from '../data/logical-data.js';
-import type { Epoch, Hold, Job } from '../job.js';
+import type { LogicalData, PendingUsers } from '../data/logical-data.js';
+import type { Epoch, Job, JobLinks } from '../job.js';
 
-/** The held jobs that `job` conflicts with: the last writer of its data, and the readers of what it writes. */
+/** The pending jobs that use one piece of data. */
+class Users implements PendingUsers {
+  /** The latest that writes it, and those that read it since. */
+  writer: Job | undefined = undefined;
+  readers: Set<Job> | undefined = undefined;
+  /** All of them, in the order of linking. The first has not retired. */
+  readonly all = new Queue<Job>();
+
+  get first(): Job | undefined {
+    return this.all.first;
+  }
+
+  addReader(job: Job): void {
+    this.readers ??= new Set();
+    this.readers.add(job);
+  }
+}
+
+const usersOf = (data: LogicalData) => data.pendingUsers as Users | undefined;
+
+function ensureUsersOf(data: LogicalData): Users {
+  data.pendingUsers ??= new Users();
+  return usersOf(data) as Users;
+}
+
+/** The pending jobs that conflict with `job`: the last writer of its data, and the readers of what it writes. */
 export function predecessorsOf(job: Job): Job[] {
   const predecessors: Job[] = [];
   for (const { data, writes } of job.accesses) {
-    if (data.heldWriter) predecessors.push(data.heldWriter);
-    if (!writes || !data.heldReaders) continue;
-    for (const reader of data.heldReaders) predecessors.push(reader);
+    const users = usersOf(data);
+    if (users?.writer) predecessors.push(users.writer);
+    if (!writes || !users?.readers) continue;
+    for (const reader of users.readers) predecessors.push(reader);
   }
   return predecessors;
 }
 
-/** Holds later jobs behind this one. */
+/** Puts the job behind its predecessors, and blocks later jobs behind it. */
 export function link(job: Job, predecessors: readonly Job[], epoch: Epoch): void {
-  job.hold = {
+  job.links = {
+    epoch,
     predecessors: predecessors.length,
     successors: [],
-    epoch,
-    turn: predecessors.length > 0 ? 'to come' : 'taken',
+    subPieces: undefined,
+    wasBuffered: false,
   };
-  for (const { hold } of predecessors) (hold as Hold).successors.push(job);
+  for (const { links } of predecessors) (links as JobLinks).successors.push(job);
   for (const { data, writes } of job.accesses) {
-    data.heldUsers ??= new Queue();
-    data.heldUsers.push(job);
+    const users = ensureUsersOf(data);
+    users.all.push(job);
     if (writes) {
-      data.heldWriter = job;
-      data.heldReaders = undefined;
+      users.writer = job;
+      users.readers = undefined;
     } else {
-      data.heldReaders ??= new Set();
-      data.heldReaders.add(job);
+      users.addReader(job);
     }
   }
 }
 
-/** Adds the jobs that waited only for this one to `freed`. */
-export function unlink(job: Job, freed: Queue<Job>): void {
+/** Removes a retired job. The jobs that only it was blocking are added to `unblocked`. */
+export function unlink(job: Job, unblocked: Queue<Job>): void {
+  const { subPieces, successors } = job.links as JobLinks;
   for (const { data } of job.accesses) {
-    if (data.heldWriter === job) data.heldWriter = undefined;
-    data.heldReaders?.delete(job);
-    while (data.heldUsers?.first?.isDecided) data.heldUsers.shift();
+    const users = usersOf(data) as Users;
+    if (users.writer === job) users.writer = undefined;
+    users.readers?.delete(job);
+    while (users.first?.isRetired) users.all.shift();
   }
-  for (const piece of (job.hold as Hold).heirs ?? []) piece.heldReaders?.delete(job);
-  for (const successor of (job.hold as Hold).successors) {
-    if (--(successor.hold as Hold).predecessors === 0) freed.push(successor);
+  for (const piece of subPieces ?? []) usersOf(piece)?.readers?.delete(job);
+  for (const successor of successors) {
+    if (--(successor.links as JobLinks).predecessors === 0) unblocked.push(successor);
   }
-  job.hold = undefined;
+  job.links = undefined;
 }
 
-export function startedReadersOf({ heldReaders }: DataState): Job[] {
-  return [...(heldReaders ?? [])].filter(({ hasStarted }) => hasStarted);
+/** The bodies and loans that are reading the data now. */
+export function runningReadersOf(data: LogicalData): Job[] {
+  return [...(usersOf(data)?.readers ?? [])].filter(({ hasStarted }) => hasStarted);
 }
 
-/** Holds later writers of these pieces behind a job that is reading what they were cut from. */
-export function linkHeirs(reader: Job, pieces: readonly DataState[]): void {
-  const hold = reader.hold as Hold;
-  hold.heirs ??= new Set();
-  for (const piece of pieces) {
-    hold.heirs.add(piece);
-    piece.heldReaders ??= new Set();
-    piece.heldReaders.add(reader);
+/** Lets the next writer of the data, which is its split, pass this reader. */
+export function unlinkReader(reader: Job, data: LogicalData): void {
+  usersOf(data)?.readers?.delete(reader);
+}
+
+/** Blocks later writers of these pieces behind a job that is reading the piece that they were split from. */
+export function linkReader(reader: Job, subPieces: readonly LogicalData[]): void {
+  const links = reader.links as JobLinks;
+  links.subPieces ??= new Set();
+  for (const piece of subPieces) {
+    links.subPieces.add(piece);
+    ensureUsersOf(piece).addReader(reader);
   }
 }
 
-/** These free jobs, and the accepted ones that wait only for them, directly or not. In program order. */
-export function withFollowers(free: readonly Job[], accepts: (job: Job) => boolean): Job[] {
-  const jobs = [...free];
-  const passed = new Map<Job, number>();
-  for (const { hold } of jobs) {
-    for (const successor of (hold as Hold).successors) {
-      const count = (passed.get(successor) ?? 0) + 1;
-      if (count < (successor.hold as Hold).predecessors) passed.set(successor, count);
+/** These unblocked jobs, and the accepted jobs that are blocked only by them, directly or not. In program order. */
+export function withFollowers(unblocked: readonly Job[], accepts: (job: Job) => boolean): Job[] {
+  const jobs = [...unblocked];
+  const predecessorsSeen = new Map<Job, number>();
+  for (const { links } of jobs) {
+    for (const successor of (links as JobLinks).successors) {
+      const count = (predecessorsSeen.get(successor) ?? 0) + 1;
+      if (count < (successor.links as JobLinks).predecessors) predecessorsSeen.set(successor, count);
       else if (accepts(successor)) jobs.push(successor);
     }
   }

@@ -1,77 +1,77 @@
 import { ExecPlaceError, sameCauseAs } from '../../../native/errors.js';
-import { type Account, Failure, SCHEDULER } from '../../support/failure.js';
+import { type ErrorScope, Failure, ROOT_SCOPE } from '../../support/failure.js';
 import type { Job } from '../job.js';
 
 const MOST_LISTED = 9;
 
-/** A failure that an account's next `wait()` reports, if that comes after `serial`. */
+/** A failure for one scope to report, in its first `wait()` that is called after job number `serial`. */
 interface Entry {
   readonly failure: Failure;
-  readonly account: Account;
+  readonly scope: ErrorScope;
   readonly serial: number;
   readonly error: ExecPlaceError;
 }
 
-const isNews = ({ failure, account }: Entry) => !failure.knownTo.has(account);
+const isUnreported = ({ failure, scope }: Entry) => !failure.reportedTo.has(scope);
 
-/** The failures that have yet to reach the program. */
+/** The failures that the program has not seen yet. */
 export class FailureLog {
-  /** Until anything has, no data needs a look for poison. */
+  /** Until something has failed, planning skips the checks for poison and cancellation. */
   hasEverFailed = false;
-  readonly #entries = new Map<Account, Entry[]>();
+  readonly #entries = new Map<ErrorScope, Entry[]>();
   #count = 0;
   #pruneAt = 64;
 
-  /** Without a job, it is the scheduler's own. */
+  /** Logs a new failure. Without a job it is a lane's or the allocator's, and belongs to the root scope. */
   record(error: ExecPlaceError, job?: Job): Failure {
-    const failure = new Failure(error, job?.serial ?? 0, job?.account ?? SCHEDULER);
+    const failure = new Failure(error, job?.serial ?? 0, job?.scope ?? ROOT_SCOPE);
     this.hasEverFailed = true;
-    this.#enter({ failure, account: failure.account, serial: failure.serial, error });
+    this.#add({ failure, scope: failure.scope, serial: failure.serial, error });
     return failure;
   }
 
-  /** The job has fallen to another's failure. If that was in another scope, its own has to hear of it too. */
-  note(failure: Failure, job: Pick<Job, 'account' | 'serial'>): void {
-    const { account, serial } = job;
-    if (failure.notedBy.has(account)) return;
-    this.#enter({
+  /** Logs that a job has failed because of an earlier failure, unless the job's scope has that failure already. */
+  recordDependent(failure: Failure, job: Pick<Job, 'scope' | 'serial'>): void {
+    const { scope, serial } = job;
+    if (failure.loggedFor.has(scope)) return;
+    this.#add({
       failure,
-      account,
+      scope,
       serial,
       error: failure.serial === 0 ? failure.error : failure.errorFor(`${job}`),
     });
   }
 
-  #enter(entry: Entry): void {
-    const { failure, account } = entry;
-    failure.notedBy.add(account);
-    if (!isNews(entry)) return;
-    // A server may handle each failure through `done`, and never call `wait()`.
+  #add(entry: Entry): void {
+    const { failure, scope } = entry;
+    failure.loggedFor.add(scope);
+    if (!isUnreported(entry)) return;
+    // A server may handle each failure through `done` and never call `wait()`, so the log prunes itself as it grows.
     if (++this.#count >= this.#pruneAt) {
       this.#count = [...this.#entries.keys()].reduce((count: number, each) => count + this.#prune(each), 0);
       this.#pruneAt = 2 * this.#count + 64;
     }
-    const entries = this.#entries.get(account) ?? [];
+    const entries = this.#entries.get(scope) ?? [];
     entries.push(entry);
-    this.#entries.set(account, entries);
+    this.#entries.set(scope, entries);
   }
 
-  /** Returns how many are left. */
-  #prune(account: Account): number {
-    const left = this.#entries.get(account)?.filter(isNews) ?? [];
-    if (left.length > 0) this.#entries.set(account, left);
-    else this.#entries.delete(account);
+  /** Drops the scope's reported entries, and returns how many are left. */
+  #prune(scope: ErrorScope): number {
+    const left = this.#entries.get(scope)?.filter(isUnreported) ?? [];
+    if (left.length > 0) this.#entries.set(scope, left);
+    else this.#entries.delete(scope);
     return left.length;
   }
 
-  /** Throws, once, what failed up to `serial` and has not reached the account. Undefined stands for every account. */
-  report(account: Account | undefined, serial: number): void {
-    const accounts = account ? [account] : [...this.#entries.keys()];
-    const due = accounts
+  /** Throws the scope's unreported failures up to `serial`, as one error. Undefined stands for every scope. */
+  report(scope: ErrorScope | undefined, serial: number): void {
+    const scopes = scope ? [scope] : [...this.#entries.keys()];
+    const due = scopes
       .flatMap((each) => this.#entries.get(each) ?? [])
-      .filter((entry) => entry.serial <= serial && isNews(entry));
-    for (const entry of due) entry.failure.knownTo.add(entry.account);
-    for (const each of accounts) this.#prune(each);
+      .filter((entry) => entry.serial <= serial && isUnreported(entry));
+    for (const entry of due) entry.failure.reportedTo.add(entry.scope);
+    for (const each of scopes) this.#prune(each);
 
     const [first, ...others] = new Set(due.sort((a, b) => a.serial - b.serial).map(({ error }) => error));
     if (!first) return;

@@ -1,100 +1,125 @@
-// Jobs whose turn has come, and that found no memory.
-
-import { Shortage } from '../../device/memory/allocation-failure.js';
+// The jobs that are ready and have found no memory, and the steps that make room for them.
 import type { Pool } from '../../device/memory/pool.js';
-import type { Memory } from '../../device/memory/pools.js';
+import type { MemoryPools } from '../../device/memory/pools.js';
 import { Queue } from '../../support/queue.js';
 import type { Job } from '../job.js';
 import type { Evictor } from '../plan/evictor.js';
-import { Postponement } from '../plan-result.js';
-import { firstAwaitedByBodies, pinsOfWaitingBodies } from './deadlock.js';
+import type { AllocationTerms } from '../plan/planner.js';
+import type { Residency } from '../plan/residency.js';
+import { MemoryShortage, RetryAfter } from '../plan-result.js';
+import { firstAwaitedByBodies, retainsOfWaitingBodies } from './deadlock.js';
 
-/** What the sequencer does for them. */
-interface Steps {
-  /** Starts or fails the job, unless it lacks memory. */
-  attempt(job: Job): Shortage | undefined;
-  fail(job: Job, reason: unknown): void;
-  /** Whether held jobs will move on by themselves, and let the closes behind them through. */
-  hasJobsUnderWay(): boolean;
-  moveOn(): void;
+interface MemoryParts {
+  readonly memory: MemoryPools;
+  readonly residency: Residency;
+  readonly evictor: Evictor;
 }
 
-/** A line for each pool. While it has one, later jobs get none of its memory, so that a large job is not passed for ever. */
-export class Starvation {
-  readonly #lines = new Map<Pool, Line>();
-  readonly #memory: Memory;
-  readonly #evictor: Evictor;
-  readonly #steps: Steps;
+/** What the waiters ask of the sequencer. */
+export interface SequencerSteps {
+  /** Plans or fails the job. If it still lacks memory, this does neither and returns the shortage. */
+  attempt(job: Job): MemoryShortage | undefined;
+  fail(job: Job, reason: unknown): void;
+  /** Whether some pending jobs will retire by themselves, and so unblock any closes behind them. */
+  hasActiveJobs(): boolean;
+  /** Runs whatever has become ready, and serves the waiters again. */
+  advance(): void;
+}
 
-  constructor(memory: Memory, evictor: Evictor, steps: Steps) {
-    this.#memory = memory;
-    this.#evictor = evictor;
-    this.#steps = steps;
+const FREELY: AllocationTerms = { mustQueue: false, mayEvict: false, exactFit: false };
+const BEHIND_WAITERS: AllocationTerms = { ...FREELY, mustQueue: true };
+
+/**
+ * A wait queue for each pool. While a pool has waiters, new jobs get none of its memory, so that a large job is not
+ * overtaken for ever. Only a waiter may evict: by the time it is served, the window has been linked, and the victims can
+ * be ranked by what the pending jobs need.
+ */
+export class MemoryWaiters {
+  readonly #parts: MemoryParts;
+  readonly #queues = new Map<Pool, WaitQueue>();
+  #serving: WaitQueue | undefined;
+
+  constructor(parts: MemoryParts) {
+    this.#parts = parts;
   }
 
   get isEmpty(): boolean {
-    return this.#lines.size === 0;
+    return this.#queues.size === 0;
   }
 
-  add(job: Job, { pool }: Shortage): void {
-    const line = this.#lines.get(pool) ?? new Line(this.#memory, this.#evictor, this.#steps);
-    line.jobs.push(job);
-    this.#lines.set(pool, line);
-    pool.hasLine = true;
+  /** The terms for the job that is being planned now. */
+  termsAt(pool: Pool): AllocationTerms {
+    if (this.#serving)
+      return { mustQueue: false, mayEvict: true, exactFit: this.#serving.needsExactFit(pool) };
+    return this.#queues.has(pool) ? BEHIND_WAITERS : FREELY;
   }
 
-  /** Returns whether it got anywhere, and should be called again. */
-  feed(): boolean {
+  add(job: Job, { pool }: MemoryShortage, steps: SequencerSteps): void {
+    const queue = this.#queues.get(pool) ?? new WaitQueue(this.#parts, steps);
+    queue.jobs.push(job);
+    this.#queues.set(pool, queue);
+  }
+
+  /** Serves the first job of each queue. Returns whether any queue has moved on, and so should be served again. */
+  serve(): boolean {
     if (this.isEmpty) return false;
     let hasMoved = false;
-    this.#memory.isMakingRoom = true;
-    for (const [pool, line] of this.#lines) {
-      hasMoved = line.feed() || hasMoved;
-      pool.hasLine = line.jobs.size > 0;
-      if (!pool.hasLine) this.#lines.delete(pool);
+    for (const [pool, queue] of this.#queues) {
+      this.#serving = queue;
+      hasMoved = queue.serve() || hasMoved;
+      if (queue.jobs.size === 0) this.#queues.delete(pool);
     }
-    this.#memory.isMakingRoom = false;
+    this.#serving = undefined;
     return hasMoved;
   }
 }
 
 /**
- * Makes room for its first job. A block of the right size is evicted within the attempt, which waits for nothing.
- * Failing that, the pool is trimmed, with ever more evicted first. Last, the job's own data goes too, and comes back
- * with no rounding. So what fits the limit does run, unless loans, recordings or other libraries hold the memory.
+ * Makes room for its first job, in steps of rising cost:
+ *
+ * 1. The planner evicts a block of the right size within the attempt, which waits for nothing.
+ * 2. The pool is trimmed, after evicting twice as much each time.
+ * 3. The job's own data is evicted too, and comes back in exact-fit slabs.
+ *
+ * So a job that fits the limit does run, unless loans, recorded graphs or other libraries hold the memory.
  */
-class Line {
+class WaitQueue {
   readonly jobs = new Queue<Job>();
-  readonly #memory: Memory;
-  readonly #evictor: Evictor;
-  readonly #steps: Steps;
-  #isWaiting = false;
-  // For the first job.
+  readonly #parts: MemoryParts;
+  readonly #steps: SequencerSteps;
+  /** Whether a trim or a delayed eviction is under way. The queue is served again when it ends. */
+  #isMakingRoom = false;
+  #isAttempting = false;
+  // What has been done for the first job: how many trims, and which pools have had all their data evicted.
   #trims = 0;
   readonly #emptied = new Set<Pool>();
 
-  constructor(memory: Memory, evictor: Evictor, steps: Steps) {
-    this.#memory = memory;
-    this.#evictor = evictor;
+  constructor(parts: MemoryParts, steps: SequencerSteps) {
+    this.#parts = parts;
     this.#steps = steps;
   }
 
+  needsExactFit(pool: Pool): boolean {
+    return this.#isAttempting && this.#emptied.has(pool);
+  }
+
   /** Returns whether another job is first now. */
-  feed(): boolean {
+  serve(): boolean {
     const job = this.jobs.first;
-    if (!job || this.#isWaiting) return false;
-    // Asked first, since an attempt that fails leaves its own blocks in the cache, and those are no gain.
-    const before = this.#trims > 0 ? this.#memory.trimmable() : undefined;
-    const { evictions } = this.#evictor;
-    for (const pool of this.#emptied) pool.isFrugal = true;
+    if (!job || this.#isMakingRoom) return false;
+    const { memory, evictor } = this.#parts;
+    // Asked before the attempt: one that fails leaves its own blocks in the cache, and trimming those gains nothing.
+    const trimmable = this.#trims > 0 ? memory.trimmable() : undefined;
+    const { evictions } = evictor;
+    this.#isAttempting = true;
     const shortage = this.#steps.attempt(job);
-    for (const pool of this.#emptied) pool.isFrugal = false;
+    this.#isAttempting = false;
 
     try {
       const unmet = shortage
-        ? this.#makeRoom(shortage, this.#evictor.evictions === evictions ? before : undefined)
+        ? this.#makeRoom(shortage, evictor.evictions === evictions ? trimmable : undefined)
         : [];
-      if (this.#isWaiting || (unmet.length > 0 && this.#keepsWaiting(job, unmet))) return false;
+      if (this.#isMakingRoom || (unmet.length > 0 && this.#staysFirst(job, unmet))) return false;
       if (this.jobs.first === job) this.jobs.shift();
     } catch (reason) {
       this.#steps.fail(job, reason);
@@ -105,61 +130,66 @@ class Line {
     return true;
   }
 
-  /** Starts what will end in another `feed`. If nothing can help now, it gives the shortages, the last cause last. */
-  #makeRoom(shortage: Shortage, trimmable: readonly Pool[] | undefined): Shortage[] {
-    const { pool, headroom } = shortage;
-    const canTrim = trimmable ? trimmable.includes(pool) : pool.canTrim || this.#memory.expectsReturns;
-    const isEnough = () => pool.unusedBytes + headroom >= shortage.needed * 2 ** this.#trims;
-    // How much a driver that has refused would give is unknown, so there a trim alone gets the first try.
-    const mayDo = canTrim && (isEnough() || (shortage.isRefusal && this.#trims === 0));
-    let hindrance: Shortage | Postponement | undefined;
-    try {
-      const helps = mayDo || this.#evictor.evictUntil(isEnough, pool, shortage.accesses) || canTrim;
-      if (!helps && !this.#empty(pool)) return [shortage];
-    } catch (reason) {
-      if (!(reason instanceof Shortage || reason instanceof Postponement)) throw reason;
-      if (!canTrim) hindrance = reason;
-    }
+  /**
+   * Evicts, and starts a trim or a wait. If nothing can help now, it returns the shortages that stand in the way, with
+   * the root cause last. `trimmable`, if given, overrides what the pools say of themselves.
+   */
+  #makeRoom(shortage: MemoryShortage, trimmable: readonly Pool[] | undefined): MemoryShortage[] {
+    const { memory, evictor } = this.#parts;
+    const { pool, failure } = shortage;
+    const canTrim = trimmable ? trimmable.includes(pool) : pool.canTrim || memory.expectsReturns;
+    const isEnough = () => pool.unusedBytes + failure.headroom >= shortage.bytes * 2 ** this.#trims;
+    // After a refusal, it is unknown how much the driver would give. So a trim with no eviction gets the first try.
+    const trimMaySuffice = canTrim && (isEnough() || (failure.isRefusal && this.#trims === 0));
 
-    if (hindrance instanceof Shortage) return this.#makeRoomToSave(hindrance, shortage, trimmable);
-    if (!hindrance) this.#trims++;
-    this.#waitFor(hindrance?.until ?? this.#memory.trim([pool]));
+    let progress = trimMaySuffice || evictor.evictUntil(isEnough, pool, shortage.accesses);
+    if (canTrim) progress = true;
+    else if (progress === false) progress = this.#evictEverything(pool);
+
+    if (progress === false) return [shortage];
+    if (progress instanceof MemoryShortage) {
+      // The victims' contents have nowhere to go, so room is made there first.
+      progress.failure.message = `${failure.message}. Nothing can be evicted, since ${progress.failure.message}`;
+      return [shortage, ...this.#makeRoom(progress, trimmable)];
+    }
+    if (progress === true) this.#trims++;
+    this.#serveAfter(progress instanceof RetryAfter ? progress.until : memory.trim([pool]));
     return [];
   }
 
-  #makeRoomToSave(onHost: Shortage, shortage: Shortage, trimmable: readonly Pool[] | undefined): Shortage[] {
-    onHost.message = `${shortage.message}. Nothing can be evicted, since ${onHost.message}`;
-    return [shortage, ...this.#makeRoom(onHost, trimmable)];
-  }
-
-  #empty(pool: Pool): boolean {
+  /** The last resort, which is tried once for each job and pool. It gives false the second time. */
+  #evictEverything(pool: Pool): ReturnType<Evictor['evictUntil']> {
     if (this.#emptied.has(pool)) return false;
     this.#emptied.add(pool);
-    this.#evictor.evictUntil(() => false, pool, []);
-    return true;
+    return this.#parts.evictor.evictUntil(() => false, pool, []) || true;
   }
 
   /**
-   * Whether the job is to wait for bodies that hold memory. It throws if there are none. A body may itself be waiting
-   * for a job in this line, and that job then goes first, and waits for no such body.
+   * For a job that no eviction can help. It may wait for bodies that hold memory, or for closes that are sure to come,
+   * and otherwise this throws. A body may itself be waiting for a job in this queue. That job is then moved to the front,
+   * and does not wait for such bodies.
    */
-  #keepsWaiting(job: Job, unmet: readonly Shortage[]): boolean {
+  #staysFirst(job: Job, unmet: readonly MemoryShortage[]): boolean {
+    const { residency, evictor } = this.#parts;
     const awaited = firstAwaitedByBodies(this.jobs);
-    const isHeldBriefly = ({ pool }: Shortage) =>
-      pool.briefPins > (awaited === job ? pinsOfWaitingBodies(pool) : 0) ||
-      this.#evictor.awaitsHostTask(pool);
-    const mayBeFreed = awaited !== job && this.#memory.pendingCloses > 0 && this.#steps.hasJobsUnderWay();
-    if (!mayBeFreed && !unmet.some(isHeldBriefly)) throw unmet.at(-1);
+    const isHeldBriefly = ({ pool }: MemoryShortage) => {
+      const { place } = pool;
+      const stuck = awaited === job ? retainsOfWaitingBodies(place, residency.residentsOf(place)) : 0;
+      return residency.briefRetainsAt(place) > stuck || evictor.awaitsHostTask(pool);
+    };
+    const mayBeFreed =
+      awaited !== job && residency.pendingCloses.unfinished > 0 && this.#steps.hasActiveJobs();
+    if (!mayBeFreed && !unmet.some(isHeldBriefly)) throw unmet.at(-1)?.failure;
     if (awaited === undefined || awaited === job) return true;
     this.jobs.moveToFront(awaited);
     return false;
   }
 
-  #waitFor(promise: Promise<unknown>): void {
-    this.#isWaiting = true;
+  #serveAfter(promise: Promise<unknown>): void {
+    this.#isMakingRoom = true;
     promise.then(() => {
-      this.#isWaiting = false;
-      this.#steps.moveOn();
+      this.#isMakingRoom = false;
+      this.#steps.advance();
     });
   }
 }

@@ -1,85 +1,56 @@
-import { MarkSet } from '../../device/streams/sync-point-set.js';
+import { SyncPointSet } from '../../device/streams/sync-point-set.js';
 import type { Epoch, Job } from '../job.js';
-import { FailureLog } from './failure-log.js';
 
-const newEpoch = (): Epoch => ({ held: 0, marks: new MarkSet() });
+const newEpoch = (): Epoch => ({ pending: 0, ends: new SyncPointSet() });
 
-/** What is unfinished and what has failed, for those who wait on more than one task. */
-export class Ledger {
-  /** Jobs that have left the window undecided. */
-  held = 0;
-  readonly failures = new FailureLog();
-  readonly #heldByCode = new Map<object | undefined, number>();
+/** Counts the jobs that have left the window and not retired, for those who wait for more than one task. */
+export class PendingJobs {
+  count = 0;
+  readonly #countsByCode = new Map<object | undefined, number>();
   #epoch = newEpoch();
-  /** The marks of all their jobs. */
-  #earlierEpochs: Promise<MarkSet> | undefined;
-  readonly #conditions = new Map<() => void, () => boolean>();
-  readonly #onCondition: () => void;
+  /** Resolves once all earlier epochs have retired, with the ends of their work. */
+  #earlierEpochs: Promise<SyncPointSet> | undefined;
 
-  constructor(onCondition: () => void) {
-    this.#onCondition = onCondition;
-  }
-
-  hold({ action }: Job): Epoch {
+  /** Returns the job's epoch, for `remove`. An open-ended job gets an epoch of its own, which nothing waits for. */
+  add({ action }: Job): Epoch {
     this.#count(action.code, 1);
     const epoch = action.isOpenEnded ? newEpoch() : this.#epoch;
-    epoch.held++;
+    epoch.pending++;
     return epoch;
   }
 
-  release({ action, mark }: Job, epoch: Epoch): void {
+  remove({ action, endsAt }: Job, epoch: Epoch): void {
     this.#count(action.code, -1);
-    epoch.marks.add(mark);
-    if (--epoch.held === 0) epoch.onReleased?.();
+    epoch.ends.add(endsAt);
+    if (--epoch.pending === 0) epoch.onRetired?.();
   }
 
   #count(code: object | undefined, change: number): void {
-    this.held += change;
-    const count = (this.#heldByCode.get(code) ?? 0) + change;
-    if (count > 0) this.#heldByCode.set(code, count);
-    else this.#heldByCode.delete(code);
+    this.count += change;
+    const count = (this.#countsByCode.get(code) ?? 0) + change;
+    if (count > 0) this.#countsByCode.set(code, count);
+    else this.#countsByCode.delete(code);
   }
 
-  holdsLaunchesOf(code: object): boolean {
-    return this.#heldByCode.has(code);
+  /** Whether any of them launches this kernel or graph. */
+  usesCode(code: object): boolean {
+    return this.#countsByCode.has(code);
   }
 
-  /** Resolves once the jobs that are held now are decided, with their marks added to `tails`. */
-  async marksOfHeld(tails: MarkSet): Promise<MarkSet> {
+  /** Resolves once the jobs that are pending now have retired. It gives `points`, with the ends of their work added. */
+  async whenRetired(points: SyncPointSet): Promise<SyncPointSet> {
     const epoch = this.#epoch;
-    if (epoch.held > 0) {
+    if (epoch.pending > 0) {
       this.#epoch = newEpoch();
-      const released = new Promise<void>((resolve) => {
-        epoch.onReleased = resolve;
+      const retired = new Promise<void>((resolve) => {
+        epoch.onRetired = resolve;
       });
-      this.#earlierEpochs = Promise.all([this.#earlierEpochs, released]).then(([earlier]) => {
-        if (earlier) epoch.marks.addAll(earlier);
-        return epoch.marks;
+      this.#earlierEpochs = Promise.all([this.#earlierEpochs, retired]).then(([earlier]) => {
+        if (earlier) epoch.ends.addAll(earlier);
+        return epoch.ends;
       });
     }
-    if (this.#earlierEpochs) tails.addAll(await this.#earlierEpochs);
-    return tails;
-  }
-
-  get hasConditions(): boolean {
-    return this.#conditions.size > 0;
-  }
-
-  /** Resolves once `condition` has held. It is asked whenever work has finished. */
-  until(condition: () => boolean): Promise<void> {
-    return new Promise((resolve) => {
-      if (condition()) return resolve();
-      this.#conditions.set(resolve, condition);
-      this.#onCondition();
-    });
-  }
-
-  progressed(): void {
-    if (this.#conditions.size === 0) return;
-    for (const [resolve, condition] of this.#conditions) {
-      if (!condition()) continue;
-      this.#conditions.delete(resolve);
-      resolve();
-    }
+    if (this.#earlierEpochs) points.addAll(await this.#earlierEpochs);
+    return points;
   }
 }

@@ -1,275 +1,301 @@
 import { type ExecPlaceError, explained, hasCode } from '../../../native/errors.js';
-import { Shortage } from '../../device/memory/allocation-failure.js';
-import type { Memory } from '../../device/memory/pools.js';
-import type { Engine } from '../../device/streams/lane-client.js';
+import type { MemoryPools } from '../../device/memory/pools.js';
+import type { LaneClient } from '../../device/streams/lane-client.js';
 import { Failure } from '../../support/failure.js';
 import { Queue } from '../../support/queue.js';
-import { poisonOf } from '../data/coherence.js';
-import type { Hold, Job } from '../job.js';
-import type { Planner } from '../plan/planner.js';
-import { Postponement } from '../plan-result.js';
+import { poisonOf } from '../data/accesses.js';
+import { type Job, type JobLinks, tryToPlan } from '../job.js';
+import type { MemoryShortage, PlanResult } from '../plan-result.js';
 import { link, predecessorsOf, unlink, withFollowers } from './dependencies.js';
-import { Starvation } from './memory-waiters.js';
-import type { Ledger } from './pending-jobs.js';
+import type { FailureLog } from './failure-log.js';
+import type { MemoryWaiters, SequencerSteps } from './memory-waiters.js';
+import type { PendingJobs } from './pending-jobs.js';
 
-/** Long enough to spread the cost of an event and a native call, short enough to start the GPU early. */
+/** In jobs. Long enough to spread the cost of an event and a native call, short enough to start the GPU early. */
 const WINDOW = 256;
 
-/** Collects jobs whose turn has come, to start many as one. Each goes on to `admit` or to `finish`. */
-export interface Gatherer {
+/**
+ * Collects ready jobs, to plan many of them as one. Replay implements it. It passes every job on in the end, to the
+ * sequencer's `dispatch`, `retirePlanned` or `fail`.
+ */
+export interface LaunchBuffer {
   readonly isEmpty: boolean;
   accepts(job: Job): boolean;
-  /** Returns false if an earlier job has turned out to be held, so that those behind it must not be added. */
+  /** Returns false if a job that it passed on meanwhile did not retire. Jobs that may depend on that must not be added. */
   add(job: Job): boolean;
-  /** Lets go of what a job that is not gathered may have to follow. */
-  makeWayFor(job: Job): void;
+  /** Passes on the buffered jobs that must precede this one, which is not buffered. */
+  flushAheadOf(job: Job): void;
   flush(): void;
-  /** Lets go of what cannot wait for more at no cost. For the rest it calls `closeSoon` in time. */
-  yielded(): void;
-  /** The program awaits this launch, which may be gathered by now. */
-  hurry(job: Job): void;
+  /** The program has yielded. Passes on the jobs that should not wait for more, and calls `flushSoon` later for the rest. */
+  onYield(): void;
+  /** The program awaits this launch, which may be buffered by now. */
+  onAwaited(job: Job): void;
 }
 
-/** Takes jobs in program order, holds those whose turn has not come, and passes failures along the data. */
-export class Sequencer {
-  serial = 0;
-  readonly #engine: Engine;
-  readonly #ledger: Ledger;
-  readonly #memory: Memory;
-  readonly #gatherer: Gatherer | undefined;
-  #window: Job[] = [];
-  #isCloseDue = false;
-  #isRetryDue = false;
-  /** Held jobs whose turn has come. A queue, since recursion would overflow on a long chain. */
-  readonly #freed = new Queue<Job>();
-  readonly #starved: Starvation;
-  /** Held jobs that will move on by themselves, and may have closes behind them: bodies, and those at an obstacle. */
-  #underWay = 0;
+interface SequencerParts {
+  readonly lanes: LaneClient;
+  readonly memory: MemoryPools;
+  readonly pending: PendingJobs;
+  readonly failures: FailureLog;
+  readonly waiters: MemoryWaiters;
+}
 
-  constructor(
-    engine: Engine,
-    ledger: Ledger,
-    memory: Memory,
-    planner: Planner,
-    gatherer: Gatherer | undefined,
-  ) {
-    this.#engine = engine;
-    this.#ledger = ledger;
+/**
+ * Takes jobs in program order, blocks each until the earlier jobs that it conflicts with have retired, and has it
+ * planned then. It passes failures along the data. New jobs collect in the *window*, which is flushed when it is full or
+ * the program yields.
+ */
+export class Sequencer {
+  /** The serial of the latest job. */
+  serial = 0;
+  readonly #lanes: LaneClient;
+  readonly #memory: MemoryPools;
+  readonly #pending: PendingJobs;
+  readonly #failures: FailureLog;
+  readonly #waiters: MemoryWaiters;
+  #buffer: LaunchBuffer | undefined;
+  #window: Job[] = [];
+  #isFlushDue = false;
+  #isRetryDue = false;
+  /** The jobs whose last predecessor has retired. A queue, since recursion would overflow the stack on a long chain. */
+  readonly #unblocked = new Queue<Job>();
+  /** How many jobs wait for a promise that will settle by itself, and may be blocking closes meanwhile. */
+  #activeJobs = 0;
+  readonly #steps: SequencerSteps = {
+    attempt: (job) => this.#attempt(job),
+    fail: (job, reason) => this.fail(job, reason),
+    hasActiveJobs: () => this.#activeJobs > 0,
+    advance: () => this.#advance(),
+  };
+
+  constructor({ lanes, memory, pending, failures, waiters }: SequencerParts) {
+    this.#lanes = lanes;
     this.#memory = memory;
-    this.#gatherer = gatherer;
-    this.#starved = new Starvation(memory, planner.evictor, {
-      attempt: (job) => this.#attempt(job),
-      fail: (job, reason) => this.#fail(job, reason),
-      hasJobsUnderWay: () => this.#underWay > 0,
-      moveOn: () => this.#moveOn(),
-    });
+    this.#pending = pending;
+    this.#failures = failures;
+    this.#waiters = waiters;
+  }
+
+  /** Call this before the first job. Without a buffer, every job is planned by itself. */
+  useBuffer(buffer: LaunchBuffer): void {
+    this.#buffer = buffer;
   }
 
   submit(job: Job): void {
     job.serial = ++this.serial;
-    const { tally } = job.action;
-    if (tally !== undefined) tally.undecided++;
-    if (!this.#isCloseDue) tally?.rouse?.();
+    const { counters } = job.action;
+    if (counters !== undefined) counters.unfinished++;
+    if (!this.#isFlushDue) counters?.wake?.();
     if (this.#window.push(job) >= WINDOW && !this.#memory.isInAllocator) {
       this.#emptyWindow();
-      this.#moveOn();
+      this.#advance();
     }
-    this.closeSoon();
+    this.flushSoon();
   }
 
-  /** A tick comes after the pending microtasks, so a loop that awaits settled promises still fills its windows. */
-  closeSoon(): void {
-    if (this.#isCloseDue) return;
-    this.#isCloseDue = true;
-    process.nextTick(this.#closeOnYield);
-  }
-
-  readonly #closeOnYield = (): void => {
-    this.#isCloseDue = false;
-    if (this.#isAllSent) return;
+  /** Sends the window and the buffer on now. After this, every job is pending or has retired. */
+  flush(): void {
+    if (this.#isFlushed || this.#memory.isInAllocator) return;
     this.#emptyWindow();
-    this.#gatherer?.yielded();
-    this.#moveOn();
+    this.#buffer?.flush();
+    this.#advance();
+  }
+
+  /** `flush`, but it reads the lanes' progress even if there is nothing to send. */
+  pollAndFlush(): void {
+    if (!this.#memory.isInAllocator) this.#lanes.poll();
+    this.flush();
+  }
+
+  /** Flushes in the next tick. That follows the microtasks, so a loop that awaits settled promises fills its windows. */
+  flushSoon(): void {
+    if (this.#isFlushDue) return;
+    this.#isFlushDue = true;
+    process.nextTick(this.#flushOnYield);
+  }
+
+  readonly #flushOnYield = (): void => {
+    this.#isFlushDue = false;
+    if (this.#isFlushed) return;
+    this.#emptyWindow();
+    this.#buffer?.onYield();
+    this.#advance();
   };
 
+  get #isFlushed(): boolean {
+    return this.#window.length === 0 && (this.#buffer?.isEmpty ?? true);
+  }
+
+  /** The program awaits this launch, so replay must not keep it waiting for more. */
+  onAwaited(job: Job): void {
+    this.#buffer?.onAwaited(job);
+    this.flushSoon();
+  }
+
   /**
-   * Fails a job that has not started, or is about to be submitted. It stays where it is until its turn, which is
-   * when it poisons its outputs.
+   * Fails a job that has not started, and need not be submitted yet. It rejects at once, but poisons its outputs only
+   * when it is ready, since an earlier job may still write them.
    */
   cancel(job: Job, reason: ExecPlaceError): void {
     if (!job.isCancellable) return;
     job.serial ||= this.serial + 1;
-    job.answerEarly(this.#failureOf(job, reason));
-    this.#ledger.progressed();
-    this.retryStarved();
+    job.cancel(this.#record(job, reason));
+    this.#lanes.checkConditions();
+    this.retryMemoryWaiters();
   }
 
-  /** For when something has changed for them that no job's end will tell of. */
-  retryStarved(): void {
-    if (this.#isRetryDue || this.#starved.isEmpty) return;
+  /** Call this when a job that lacks memory may get on, for some reason other than a job's retiring. */
+  retryMemoryWaiters(): void {
+    if (this.#isRetryDue || this.#waiters.isEmpty) return;
     this.#isRetryDue = true;
     process.nextTick(() => {
       this.#isRetryDue = false;
-      this.#moveOn();
+      this.#advance();
     });
-  }
-
-  hurry(job: Job): void {
-    this.#gatherer?.hurry(job);
-    this.closeSoon();
-  }
-
-  get #isAllSent(): boolean {
-    return this.#window.length === 0 && (this.#gatherer?.isEmpty ?? true);
-  }
-
-  closeWindow(): void {
-    if (this.#isAllSent || this.#memory.isInAllocator) return;
-    this.#emptyWindow();
-    this.#gatherer?.flush();
-    this.#moveOn();
-  }
-
-  /** `closeWindow`, which hears of the lanes' progress even if there is nothing to send. */
-  catchUp(): void {
-    if (!this.#memory.isInAllocator) this.#engine.poll();
-    this.closeWindow();
   }
 
   #emptyWindow(): void {
     const window = this.#window;
-    const gatherer = this.#gatherer;
+    const buffer = this.#buffer;
     this.#window = [];
-    this.#engine.poll();
+    this.#lanes.poll();
     for (let i = 0; i < window.length; i++) {
       const job = window[i] as Job;
-      if (gatherer?.accepts(job) && (this.#ledger.held === 0 || predecessorsOf(job).length === 0)) {
-        gatherer.add(job);
+      if (buffer?.accepts(job) && (this.#pending.count === 0 || predecessorsOf(job).length === 0)) {
+        job.state = 'buffered';
+        buffer.add(job);
       } else {
-        gatherer?.makeWayFor(job);
-        this.admit(job);
+        buffer?.flushAheadOf(job);
+        this.dispatch(job);
       }
     }
   }
 
-  /** Starts the job by itself if its turn has come, and otherwise sees that it is started then. */
-  admit(job: Job): void {
-    const { hold } = job;
-    if (hold === undefined) {
-      const predecessors = this.#ledger.held === 0 ? undefined : predecessorsOf(job);
-      if (predecessors?.length) this.#hold(job, predecessors);
-      else this.#start(job);
-    } else if (hold.predecessors === 0) {
-      hold.turn = 'taken';
-      this.#start(job);
+  /** Plans the job by itself if it is ready, and otherwise blocks it. */
+  dispatch(job: Job): void {
+    if (job.links === undefined && this.#pending.count > 0) {
+      const predecessors = predecessorsOf(job);
+      if (predecessors.length > 0) this.#makePending(job, predecessors);
     }
+    if (job.links !== undefined && job.links.predecessors > 0) job.state = 'blocked';
+    else this.#plan(job);
   }
 
-  /** For a job that has been planned together with others. */
-  finish(job: Job): void {
-    this.#decide(job, undefined, undefined);
+  /** For a job that the buffer has planned together with others. */
+  retirePlanned(job: Job): void {
+    this.#retire(job, undefined, undefined);
   }
 
-  #hold(job: Job, predecessors: readonly Job[] = []): void {
-    if (!job.hold) link(job, predecessors, this.#ledger.hold(job));
+  /** Retires a job that is ready or under way, and poisons its outputs. `reason` is an error, or an input's `Failure`. */
+  fail(job: Job, reason: unknown): void {
+    const failure = job.cancellation ?? (reason instanceof Failure ? reason : this.#record(job, reason));
+    this.#failures.recordDependent(failure, job);
+    for (const { data, writes } of job.accesses) {
+      const isKept = data.keepOnSkip && job.isSkippable && data.hasContents;
+      if (writes && !isKept) data.coherence.poisonWith(failure);
+    }
+    this.#retire(job, undefined, failure);
   }
 
-  #start(job: Job): void {
+  #plan(job: Job): void {
     const shortage = this.#attempt(job);
-    if (shortage === undefined) return;
-    this.#hold(job);
-    this.#starved.add(job, shortage);
+    if (shortage !== undefined) this.#waiters.add(job, shortage, this.#steps);
   }
 
-  /** Plans the job, fails it, or sets it under way. If it only lacks memory, returns that error and does neither. */
-  #attempt(job: Job): Shortage | undefined {
+  /** Makes one attempt to plan a ready job, and acts on the result. Only a shortage of memory is left to the caller. */
+  #attempt(job: Job): MemoryShortage | undefined {
+    let result: PlanResult;
     try {
-      const poison = this.#ledger.failures.hasEverFailed
-        ? (job.cancellation ?? poisonOf(job.accesses))
-        : undefined;
-      if (poison !== undefined) throw poison;
-      const obstacle = job.action.obstacle(job);
-      const rest = obstacle === undefined ? job.action.plan(job) : undefined;
-      if (obstacle !== undefined) this.#follow(job, obstacle, 'start');
-      else if (rest !== undefined) this.#follow(job, rest, 'decide');
-      else this.#decide(job, undefined, undefined);
+      const failure = this.#failures.hasEverFailed ? (job.cancellation ?? poisonOf(job.accesses)) : undefined;
+      if (failure !== undefined) throw failure;
+      result = tryToPlan(job.action, job);
     } catch (reason) {
-      if (reason instanceof Shortage) return reason;
-      if (reason instanceof Postponement) this.#follow(job, reason.until, 'start');
-      else this.#fail(job, reason);
+      this.fail(job, reason);
+      return undefined;
     }
+
+    if (result.kind === 'planned') {
+      this.#retire(job, undefined, undefined);
+      return undefined;
+    }
+    if (job.links === undefined) this.#makePending(job, []);
+    if (result.kind === 'continuation') {
+      if (job.state !== 'running') job.state = 'planned';
+      this.#resumeAfter(job, result.result, (value) => this.#retire(job, value, undefined));
+      return undefined;
+    }
+    job.state = 'delayed';
+    if (result.kind === 'shortage') return result;
+    this.#resumeAfter(job, result.until, () => this.#plan(job));
     return undefined;
   }
 
-  /** Holds the job, and those behind it, until the promise settles. */
-  #follow(job: Job, promise: Promise<unknown>, next: 'start' | 'decide'): void {
-    this.#hold(job);
+  #makePending(job: Job, predecessors: readonly Job[]): void {
+    link(job, predecessors, this.#pending.add(job));
+  }
+
+  /** Takes the job's next step when the promise resolves, or fails the job if it rejects. */
+  #resumeAfter(job: Job, promise: Promise<unknown>, next: (value: unknown) => void): void {
     const weight = job.accesses.length === 0 || job.action.isOpenEnded ? 0 : 1;
-    this.#underWay += weight;
+    this.#activeJobs += weight;
     const resume = (step: (outcome: unknown) => void) => (outcome: unknown) => {
-      this.#underWay -= weight;
+      this.#activeJobs -= weight;
       step(outcome);
-      this.#moveOn();
+      this.#advance();
     };
     promise.then(
-      resume((result) => (next === 'start' ? this.#start(job) : this.#decide(job, result, undefined))),
-      resume((reason) => this.#fail(job, reason)),
+      resume(next),
+      resume((reason) => this.fail(job, reason)),
     );
   }
 
-  #failureOf(job: Job, reason: unknown): Failure {
-    return this.#ledger.failures.record(
+  #record(job: Job, reason: unknown): Failure {
+    return this.#failures.record(
       explained(`${job} ${hasCode(reason, 'ABORTED') ? 'was aborted' : 'failed'}`, reason),
       job,
     );
   }
 
-  #fail(job: Job, reason: unknown): void {
-    const failure = job.cancellation ?? (reason instanceof Failure ? reason : this.#failureOf(job, reason));
-    this.#ledger.failures.note(failure, job);
-    for (const { data, writes } of job.accesses) {
-      const isKept = data.keepOnSkip && !job.hasStarted && data.hasContents;
-      if (writes && !isKept) data.poison = failure;
-    }
-    this.#decide(job, undefined, failure);
+  #retire(job: Job, result: unknown, failure: Failure | undefined): void {
+    job.retire(result, failure);
+    if (job.links === undefined) return;
+    this.#pending.remove(job, job.links.epoch);
+    unlink(job, this.#unblocked);
   }
 
-  #decide(job: Job, result: unknown, failure: Failure | undefined): void {
-    job.decide(result, failure);
-    if (job.hold === undefined) return;
-    this.#ledger.release(job, job.hold.epoch);
-    unlink(job, this.#freed);
-  }
-
-  /** Starts whatever can start, and sends it out. */
-  #moveOn(): void {
-    // What is gathered may hold the closes that a starved job needs.
-    if (this.#freed.size > 0 || !this.#starved.isEmpty) this.#gatherer?.flush();
+  /** Plans whatever has become ready, and sends the commands to the lanes. */
+  #advance(): void {
+    // Buffered jobs go before the newly unblocked ones, and among them may be the closes that a waiter needs.
+    if (this.#unblocked.size > 0 || !this.#waiters.isEmpty) this.#buffer?.flush();
     do {
-      while (this.#freed.size > 0) this.#startFreed();
-    } while (this.#starved.feed());
-    this.#engine.flush();
-    this.#ledger.progressed();
+      while (this.#unblocked.size > 0) this.#planUnblocked();
+    } while (this.#waiters.serve());
+    this.#lanes.flush();
+    this.#lanes.checkConditions();
   }
 
-  #startFreed(): void {
-    const gatherer = this.#gatherer;
-    const isGatherable = (job: Job) => job.hold?.turn === 'to come' && gatherer?.accepts(job) === true;
-    const gatherable: Job[] = [];
-    for (let count = 1; this.#freed.size > 0; count++) {
-      const job = this.#freed.shift() as Job;
-      if (isGatherable(job)) gatherable.push(job);
-      else if (!job.isDecided && job.hold?.turn !== 'taken') this.admit(job);
-      if (count % WINDOW === 0) this.#engine.flush();
+  /** Launches go to the buffer with all the launches that only they block, so that a loop behind a body is replayed too. */
+  #planUnblocked(): void {
+    const buffer = this.#buffer;
+    const suitsBuffer = (job: Job) =>
+      job.state === 'blocked' && !job.links?.wasBuffered && buffer?.accepts(job) === true;
+    const forBuffer: Job[] = [];
+    for (let count = 1; this.#unblocked.size > 0; count++) {
+      const job = this.#unblocked.shift() as Job;
+      // A job that was buffered with its predecessors may have been planned since it was unblocked.
+      if (suitsBuffer(job)) forBuffer.push(job);
+      else if (job.state === 'blocked') this.dispatch(job);
+      if (count % WINDOW === 0) this.#lanes.flush();
     }
 
-    let isSmooth = true;
-    for (const [index, job] of withFollowers(gatherable, isGatherable).entries()) {
-      (job.hold as Hold).turn = 'gathered';
-      if (isSmooth) isSmooth = (gatherer as Gatherer).add(job);
-      else this.admit(job);
-      if ((index + 1) % WINDOW === 0) this.#engine.flush();
+    let allPlanned = true;
+    for (const [index, job] of withFollowers(forBuffer, suitsBuffer).entries()) {
+      (job.links as JobLinks).wasBuffered = true;
+      job.state = 'buffered';
+      if (allPlanned) allPlanned = (buffer as LaunchBuffer).add(job);
+      else this.dispatch(job);
+      if ((index + 1) % WINDOW === 0) this.#lanes.flush();
     }
-    gatherer?.flush();
+    buffer?.flush();
   }
 }

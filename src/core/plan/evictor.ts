@@ -1,87 +1,95 @@
 import { DataPlace } from '../../../places/data-place.js';
-import { Shortage } from '../../device/memory/allocation-failure.js';
 import type { Pool } from '../../device/memory/pool.js';
 import { leastSizeOf, sizeClassOf } from '../../device/memory/sizes.js';
 import type { Stats } from '../../support/stats.js';
-import { poisonOf } from '../data/coherence.js';
-import { type Copy, DataAccess, type DataState } from '../data/logical-data.js';
-import { Postponement } from '../plan-result.js';
-import type { Planner } from './planner.js';
-import { plannedPiecesOf } from './splits.js';
-import { forData } from './transfers.js';
-import { isOnlyCopy, lastUseOf, mustStay, rank, type Victim } from './victims.js';
+import { DataAccess, type LogicalData } from '../data/logical-data.js';
+import { type Delay, isDelay } from '../plan-result.js';
+import type { Residency } from './residency.js';
+import { isOnlyValidAt, lastUseOf, rank, type Victim } from './victims.js';
 
-/** Ranking takes a look at every resident, so one ranking serves until this share of them has gone. */
+/** Ranking looks at every resident, so one ranking is used until this share of them has been evicted. */
 const SHARE_PER_RANKING = 1 / 8;
 
-/** A victim of the wanted size needs no trim, so it is preferred to better ones unless they are this share of the pool. */
+/** A victim of the wanted size needs no trim, so it is preferred to better victims until those fill this share of the pool. */
 const SHARE_WORTH_A_TRIM = 1 / 4;
+
+/** Plans the copies that make the data of these reads valid at the place. It may throw a `Delay`. */
+type WriteBack = (reads: readonly DataAccess[], place: DataPlace) => void;
 
 interface Ranking {
   readonly victims: Victim[];
-  /** Those before it are gone. */
+  /** The victims before this index are gone. */
   first: number;
   evictionsLeft: number;
 }
 
 /**
- * Takes blocks away from data. That is planning like any other: the block goes to the cache at once, with the copy
- * that saves its contents in its fence. So evictions and uploads run ahead of the kernels that need them.
+ * Takes blocks away from data. An eviction is only planned: the block goes to the cache at once, and its fence has the
+ * copy that saves the contents. So evictions and uploads run ahead of the kernels that need them.
  */
 export class Evictor {
-  /** From all pools. */
+  /** How many blocks it has evicted, from all pools. */
   evictions = 0;
-  readonly #planner: Planner;
+  readonly #residency: Residency;
   readonly #stats: Stats;
+  readonly #writeBack: WriteBack;
   readonly #rankings = new WeakMap<Pool, Ranking>();
 
-  constructor(planner: Planner, stats: Stats) {
-    this.#planner = planner;
+  constructor(residency: Residency, stats: Stats, writeBack: WriteBack) {
+    this.#residency = residency;
     this.#stats = stats;
+    this.#writeBack = writeBack;
   }
 
-  /** Tries to leave a block for that many bytes in the pool's cache. */
-  evictLike({ pool, headroom }: Shortage, bytes: number, spared: readonly DataAccess[]): boolean {
+  /** Tries to evict a device block that can hold `bytes` as it is. It evicts nothing where a trim would make the room. */
+  evictOneOfSize(pool: Pool, bytes: number, headroom: number, spared: readonly DataAccess[]): boolean {
     const sizes = [sizeClassOf(bytes), leastSizeOf(bytes)];
     if (pool.place.kind !== 'device' || pool.unusedBytes + headroom >= leastSizeOf(bytes)) return false;
-    const byTier: number[] = [];
-    for (const { data, copy, tier } of this.#victimsIn(pool, spared)) {
-      const better = byTier.slice(0, tier).reduce((sum, each) => sum + each, 0);
-      if (better > SHARE_WORTH_A_TRIM * pool.bytes) break;
-      if (sizes.includes(copy.block.bytes) && this.#tryToEvict(data, copy) === true) return true;
-      byTier[tier] = (byTier[tier] ?? 0) + copy.block.bytes;
+    const passedByTier: number[] = [];
+    for (const victim of this.#victimsIn(pool, spared)) {
+      const { tier, instance } = victim;
+      const better = passedByTier.slice(0, tier).reduce((sum, each) => sum + each, 0);
+      if (better > SHARE_WORTH_A_TRIM * pool.heldBytes) break;
+      if (sizes.includes(instance.block.bytes) && this.#tryToEvict(victim) === true) return true;
+      passedByTier[tier] = (passedByTier[tier] ?? 0) + instance.block.bytes;
     }
     return false;
   }
 
-  /** Evicts one at least, and returns whether it could. If not, it throws what a dirty victim would have to wait for. */
-  evictUntil(isEnough: () => boolean, pool: Pool, spared: readonly DataAccess[]): boolean {
+  /**
+   * Evicts one block, and more until `isEnough`. Returns whether it evicted any. If it could not, because saving a
+   * victim's contents has to wait, it returns that `Delay`.
+   */
+  evictUntil(isEnough: () => boolean, pool: Pool, spared: readonly DataAccess[]): boolean | Delay {
     this.#rankings.delete(pool);
     let hasEvicted = false;
-    let hindrance: Shortage | Postponement | undefined;
-    for (const { data, copy, isDirty } of this.#victimsIn(pool, spared)) {
-      if (hindrance && isDirty && !data.copies[havenOf(data).index]) continue;
-      const outcome = this.#tryToEvict(data, copy);
-      if (typeof outcome === 'object') hindrance ??= outcome;
+    let delay: Delay | undefined;
+    for (const victim of this.#victimsIn(pool, spared)) {
+      const { data, isDirty } = victim;
+      if (delay && isDirty && !data.coherence.instanceAt(spillPlaceOf(data))) continue;
+      const outcome = this.#tryToEvict(victim);
+      if (typeof outcome === 'object') delay ??= outcome;
       hasEvicted ||= outcome === true;
       if (hasEvicted && isEnough()) break;
     }
-    if (hindrance && !hasEvicted) throw hindrance;
-    return hasEvicted;
+    return hasEvicted || (delay ?? false);
   }
 
-  /** Whether a victim cannot be saved only because a task is about to overwrite it at the host. */
-  awaitsHostTask({ residents }: Pool): boolean {
-    return [...residents].flatMap(plannedPiecesOf).some((data) => {
-      const haven = data.copies[havenOf(data).index];
-      return haven && haven.pins > 0 && !haven.isValid && data.heldUsers?.first?.hasStarted === false;
+  /** Whether some resident cannot be saved only because a host task is about to overwrite it. That task will end soon. */
+  awaitsHostTask({ place }: Pool): boolean {
+    const pieces = [...this.#residency.residentsOf(place)].flatMap((whole) => whole.plannedPieces);
+    return pieces.some((data) => {
+      const spill = data.coherence.instanceAt(spillPlaceOf(data));
+      return spill && spill.retains > 0 && !spill.isValid && data.pendingUsers?.first?.hasStarted === false;
     });
   }
 
+  /** The best first. It leaves out those that have been used since they were ranked. */
   *#victimsIn(pool: Pool, spared: readonly DataAccess[]): Generator<Victim> {
+    const { place } = pool;
     let ranking = this.#rankings.get(pool);
     if (!ranking || --ranking.evictionsLeft <= 0) {
-      const victims = rank(pool.residents, pool.place);
+      const victims = rank(this.#residency.residentsOf(place), place);
       ranking = { victims, first: 0, evictionsLeft: victims.length * SHARE_PER_RANKING };
       this.#rankings.set(pool, ranking);
     }
@@ -90,35 +98,40 @@ export class Evictor {
     const { victims } = ranking;
     for (let index = ranking.first; index < victims.length; index++) {
       const victim = victims[index] as Victim;
-      const { data, copy } = victim;
-      const isGone = data.copies[pool.place.index] !== copy;
+      const { data, instance } = victim;
+      const isGone = data.coherence.instanceAt(place) !== instance;
       if (isGone && index === ranking.first) ranking.first++;
-      if (isGone || kept.has(data) || mustStay(victim)) continue;
+      if (isGone || kept.has(data) || !instance.canEvict) continue;
       if (lastUseOf(data) === victim.lastUse) yield victim;
     }
   }
 
-  #tryToEvict(whole: DataState, copy: Copy): boolean | Shortage | Postponement {
-    const haven = havenOf(whole);
-    const saving = plannedPiecesOf(whole)
-      .map((piece) => new DataAccess(piece, 'read', haven))
-      .filter((access) => !poisonOf([access]) && isOnlyCopy(access.data, copy.place));
-    if (saving.length > 0) {
-      if (haven === copy.place || saving.some(({ data }) => data.copies[haven.index]?.pins)) return false;
+  #tryToEvict({ data: whole, instance: { place } }: Victim): boolean | Delay {
+    const spillPlace = spillPlaceOf(whole);
+    const dirty = whole.plannedPieces.filter(
+      (piece) => !piece.coherence.findPoison() && isOnlyValidAt(piece, place),
+    );
+    if (dirty.length > 0) {
+      if (spillPlace === place || dirty.some(({ coherence }) => coherence.instanceAt(spillPlace)?.retains))
+        return false;
       try {
-        this.#planner.acquire(saving, haven, forData);
-      } catch (error) {
-        if (error instanceof Shortage || error instanceof Postponement) return error;
-        throw error;
+        this.#writeBack(
+          dirty.map((piece) => new DataAccess(piece, 'read', spillPlace)),
+          spillPlace,
+        );
+      } catch (thrown) {
+        if (isDelay(thrown)) return thrown;
+        throw thrown;
       }
     }
-    this.#planner.drop(whole, copy.place);
+    this.#residency.drop(whole, place);
     this.evictions++;
-    if (copy.place.kind !== 'host') this.#stats.evictions++;
+    if (place.kind !== 'host') this.#stats.evictions++;
     return true;
   }
 }
 
-function havenOf({ home }: DataState): DataPlace {
-  return home?.block.place ?? DataPlace.host();
+/** Where evicted contents go. */
+function spillPlaceOf(data: LogicalData): DataPlace {
+  return data.adoptedPlace ?? DataPlace.host();
 }

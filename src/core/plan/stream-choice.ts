@@ -1,67 +1,75 @@
-// Which stream an operation goes on.
+// The policy for which stream an operation goes on.
 //
-// A stream that waits for another place is *tied* to it. Work goes on a tied stream only if it waits for the
-// same places anyway, and tied work never takes the last stream that is not, so delays do not spread.
+// A stream that waits for another place delays all that is queued on it. So an operation joins such a stream only if it
+// waits for the same places anyway. And an operation with remote waits never takes a group's last *local* stream, one
+// that has none. That way a delay at one place does not spread to unrelated work at another.
+import type { StreamGroup } from '../../device/streams/stream-group.js';
+import type { SyncPointSet } from '../../device/streams/sync-point-set.js';
+import type { StreamTimeline, SyncPoint } from '../../device/streams/timeline.js';
+import { NO_REMOTE_WAITS, type RemoteWaits, type StreamOwner } from '../../device/streams/vector-clock.js';
+import { RetryAfter } from '../plan-result.js';
 
-import type { Mark } from '../../device/streams/mark.js';
-import type { Station } from '../../device/streams/place-runtime.js';
-import type { TrackGroup } from '../../device/streams/stream-group.js';
-import type { MarkSet } from '../../device/streams/sync-point-set.js';
-import type { Track } from '../../device/streams/timeline.js';
-import { NO_TIES, type Ties } from '../../device/streams/vector-clock.js';
-import { Postponement } from '../plan-result.js';
-
-export function chooseTrack(group: TrackGroup, needs: MarkSet): Track {
-  let ties = NO_TIES;
-  let chain: Mark | undefined;
+/** Throws a `RetryAfter` if the operation may take no stream now. */
+export function chooseStream(group: StreamGroup, needs: SyncPointSet): StreamTimeline {
+  let remoteWaits = NO_REMOTE_WAITS;
+  // The newest need that is the last operation on one of the group's streams.
+  let chain: SyncPoint | undefined;
   for (let i = 0; i < needs.size; i++) {
-    const mark = needs.at(i);
-    const { track } = mark;
-    if (track.station !== group.station || mark.clock.ties !== NO_TIES) ties = withTiesOf(mark, ties, group);
-    const isOpenEnd = mark === track.tail && track.group === group && track.rank < group.capacity;
-    if (isOpenEnd && (chain === undefined || mark.stamp > chain.stamp)) chain = mark;
+    const point = needs.at(i);
+    const { timeline } = point;
+    if (timeline.owner !== group.owner || point.clock.remoteWaits !== NO_REMOTE_WAITS)
+      remoteWaits = withWaitsOf(point, remoteWaits, group);
+    const isTail =
+      point === timeline.tail && timeline.group === group && timeline.indexInGroup < group.capacity;
+    if (isTail && (chain === undefined || point.stamp > chain.stamp)) chain = point;
   }
-  const mayTakeUntied = ties === NO_TIES || untiedCount(group) > 1;
+  const mayTakeLocal = remoteWaits === NO_REMOTE_WAITS || countLocalStreams(group) > 1;
 
   // A chain stays on its stream, where it needs no event.
-  if (chain !== undefined && (mayTakeUntied || chain.clock.ties !== NO_TIES)) return chain.track;
-  const track = leastBusy(group, ties, mayTakeUntied);
-  if (track !== undefined) return track;
-  if (ties === NO_TIES) return group.untiedBeyondShare();
-  throw new Postponement(needs.completion());
+  if (chain !== undefined && (mayTakeLocal || chain.clock.remoteWaits !== NO_REMOTE_WAITS))
+    return chain.timeline;
+  const timeline = leastBusy(group, remoteWaits, mayTakeLocal);
+  if (timeline !== undefined) return timeline;
+  if (remoteWaits === NO_REMOTE_WAITS) return group.streamBeyondShare();
+  throw new RetryAfter(needs.completion());
 }
 
-/** An idle stream, a new one, or the one whose last operation is the oldest. */
-function leastBusy(group: TrackGroup, ties: Ties, mayTakeUntied: boolean): Track | undefined {
-  const { tracks } = group;
-  let oldest: Mark | undefined;
-  for (let i = 0; i < tracks.length; i++) {
-    const track = tracks[i] as Track;
-    const theirs = track.clock.ties;
-    if (!(theirs === NO_TIES ? mayTakeUntied : isSubset(theirs, ties))) continue;
-    const { tail } = track;
-    if (tail === undefined || tail.isComplete) return track;
+/** Of the streams that the operation may take: an idle one, a new one, or the one whose last operation is the oldest. */
+function leastBusy(
+  group: StreamGroup,
+  remoteWaits: RemoteWaits,
+  mayTakeLocal: boolean,
+): StreamTimeline | undefined {
+  const { timelines } = group;
+  let oldest: SyncPoint | undefined;
+  for (let i = 0; i < timelines.length; i++) {
+    const timeline = timelines[i] as StreamTimeline;
+    const theirs = timeline.clock.remoteWaits;
+    if (!(theirs === NO_REMOTE_WAITS ? mayTakeLocal : isSubset(theirs, remoteWaits))) continue;
+    const { tail } = timeline;
+    if (tail === undefined || tail.isComplete) return timeline;
     if (oldest === undefined || tail.stamp < oldest.stamp) oldest = tail;
   }
-  return mayTakeUntied && tracks.length < group.capacity ? group.grow() : oldest?.track;
+  return mayTakeLocal && timelines.length < group.capacity ? group.grow() : oldest?.timeline;
 }
 
-/** The other places that an operation with these needs would wait for. */
-export function tiesOf(needs: readonly Mark[], group: TrackGroup): Ties {
-  return needs.reduce((ties, mark) => withTiesOf(mark, ties, group), NO_TIES);
+/** The other places that an operation in this group would wait for, given its needs. */
+export function remoteWaitsOf(needs: readonly SyncPoint[], group: StreamGroup): RemoteWaits {
+  return needs.reduce((waits, point) => withWaitsOf(point, waits, group), NO_REMOTE_WAITS);
 }
 
-function withTiesOf({ track, clock }: Mark, ties: Ties, group: TrackGroup): Ties {
-  const all = [...ties, ...clock.ties, track.station as Station].filter(
-    (station) => station !== group.station,
+function withWaitsOf({ timeline, clock }: SyncPoint, waits: RemoteWaits, group: StreamGroup): RemoteWaits {
+  const all = [...waits, ...clock.remoteWaits, timeline.owner as StreamOwner].filter(
+    (owner) => owner !== group.owner,
   );
-  return all.length > 0 ? all : NO_TIES;
+  return all.length > 0 ? all : NO_REMOTE_WAITS;
 }
 
-export function isSubset(some: Ties, all: Ties): boolean {
-  return some.every((station) => all.includes(station));
+export function isSubset(some: RemoteWaits, all: RemoteWaits): boolean {
+  return some.every((owner) => all.includes(owner));
 }
 
-function untiedCount({ tracks, capacity }: TrackGroup): number {
-  return capacity - tracks.filter((track) => track.clock.ties !== NO_TIES).length;
+/** Streams that the group has yet to lease count too. */
+function countLocalStreams({ timelines, capacity }: StreamGroup): number {
+  return capacity - timelines.filter(({ clock }) => clock.remoteWaits !== NO_REMOTE_WAITS).length;
 }

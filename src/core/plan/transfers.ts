@@ -2,129 +2,138 @@ import { addon } from '../../../native/binding.js';
 import { ContextPlace } from '../../../places/context-place.js';
 import { DataPlace } from '../../../places/data-place.js';
 import type { Block } from '../../device/memory/block.js';
-import type { Mark } from '../../device/streams/mark.js';
-import type { Site } from '../../device/streams/place-runtime.js';
-import type { Stations } from '../../device/streams/place-runtimes.js';
-import type { TrackGroup } from '../../device/streams/stream-group.js';
-import { MarkSet } from '../../device/streams/sync-point-set.js';
-import type { Track } from '../../device/streams/timeline.js';
+import type { Tenant } from '../../device/streams/place-runtime.js';
+import type { PlaceRuntimes } from '../../device/streams/place-runtimes.js';
+import type { StreamGroup } from '../../device/streams/stream-group.js';
+import { SyncPointSet } from '../../device/streams/sync-point-set.js';
+import type { StreamTimeline, SyncPoint } from '../../device/streams/timeline.js';
 import type { Stats } from '../../support/stats.js';
-import { readinessOf } from '../data/coherence.js';
-import type { Copy, DataState } from '../data/logical-data.js';
-import { Postponement } from '../plan-result.js';
-import type { Move } from '../tracer.js';
-import { chooseTrack } from './stream-choice.js';
+import type { Instance } from '../data/instance.js';
+import type { LogicalData } from '../data/logical-data.js';
+import { RetryAfter } from '../plan-result.js';
+import type { Move, Tracer } from '../tracer.js';
+import { chooseStream } from './stream-choice.js';
 
-/** Up to this size, a copy takes less time than a hop between streams saves. */
+/** A copy of up to this size takes less time than the wait between a copy stream and a compute stream. */
 const SMALL_BYTES = 64 * 1024;
 
-/** On whose behalf data is moved. */
+/** On whose behalf data is copied. That decides which streams the copy may use. */
 export interface Requester {
   /** Undefined at the host. */
-  readonly site: Site | undefined;
-  /** Undefined stands for that of the task that wrote the data. */
+  readonly tenant: Tenant | undefined;
+  /** Undefined stands for the priority of the task that wrote the data. */
   readonly priority: number | undefined;
 }
 
-/** For the data's own sake, as in a `get`. */
-export const forData: Requester = { site: undefined, priority: undefined };
+/** The requester of a copy that no task asks for, as in a `get` or an eviction. */
+export const forData: Requester = { tenant: undefined, priority: undefined };
 
-/** Pins a host block before the next operation on the track. */
-export function pinFor(track: Track, block: Block, device: number): void {
-  if (block.place.kind === 'host') track.commands.pin(block.slab.info.id, device);
+/** If the block is in host memory, has the lane pin it before the timeline's next operation. */
+export function pinFor(timeline: StreamTimeline, block: Block, device: number): void {
+  if (block.place.kind === 'host') timeline.commands.pin(block.slab.info.id, device);
 }
 
-/** Brings the contents of logical data into a block, and picks the stream for that. */
-export class Transfers {
-  readonly #stations: Stations;
-  readonly #floor: MarkSet;
-  readonly #stats: Stats;
+interface TransferParts {
+  readonly placeRuntimes: PlaceRuntimes;
+  readonly externalWaits: SyncPointSet;
+  readonly stats: Stats;
+  readonly tracer: Tracer | undefined;
+}
 
-  constructor(stations: Stations, floor: MarkSet, stats: Stats) {
-    this.#floor = floor;
-    this.#stations = stations;
-    this.#stats = stats;
+/** Plans the copies and fills that bring the contents of logical data into a block, and picks their streams. */
+export class Transfers {
+  readonly #parts: TransferParts;
+
+  constructor(parts: TransferParts) {
+    this.#parts = parts;
   }
 
   /**
-   * Plans the move of `bytes` from `offset` on to the start of `target`. Returns no mark if that is done
-   * already. `isExclusive` says that the requester goes on to write the data.
+   * Brings `bytes` of the data, from `offset` on, to the start of `target`. Returns the end of that operation, or
+   * undefined if the host has done it already. `willWrite` says that the requester goes on to write the data.
    */
-  bringIn(
-    data: DataState,
+  copyInto(
+    target: Block,
+    data: LogicalData,
     offset: number,
     bytes: number,
-    target: Block,
     requester: Requester,
-    isExclusive: boolean,
-  ): Mark | undefined {
-    if (data.fill && target.place.kind !== 'device') {
-      addon.fillHost(target.address, bytes, ...data.fill);
+    willWrite: boolean,
+  ): SyncPoint | undefined {
+    const { externalWaits, stats, tracer } = this.#parts;
+    const { coherence } = data;
+    const { fill } = coherence;
+    if (fill && target.place.kind !== 'device') {
+      addon.fillHost(target.address, bytes, ...fill);
       return undefined;
     }
 
-    const hostCopy = data.copies[DataPlace.host().index];
-    const source = (hostCopy?.isValid ? hostCopy : data.origin) as Copy;
-    const needs = new MarkSet();
+    const atHost = coherence.instanceAt(DataPlace.host());
+    const source = (atHost?.isValid ? atHost : coherence.lastWritten) as Instance;
+    const needs = new SyncPointSet();
     needs.addAll(target.fence);
-    if (data.home) needs.addAll(this.#floor);
-    if (!data.fill) needs.add(readinessOf(data, source));
-    const usual = this.#groupFor(data, bytes, target, requester, isExclusive);
-    const isPageable =
-      data.home?.isPageable && [target.slab, source.block.slab].includes(data.home.block.slab);
+    // The library that owns adopted memory may be writing it on a stream that `startAfter` has named.
+    if (data.adoptedPlace) needs.addAll(externalWaits);
+    if (!fill) needs.add(coherence.readinessOf(source));
+    const usual = this.#groupFor(data, bytes, target, requester, willWrite);
+    const isPageable = !fill && (target.slab.isPageable || source.block.slab.isPageable);
     const group = isPageable ? this.#groupForPageable(usual, needs) : usual;
-    const track = chooseTrack(group, needs);
-    track.waitFor(needs);
+    const timeline = chooseStream(group, needs);
+    timeline.waitFor(needs);
 
-    const move = data.fill ? 'fill' : moveBetween(source.block, target);
-    if (data.fill) {
-      track.commands.fill(target.address, bytes, data.fill);
+    const move = fill ? 'fill' : moveBetween(source.block, target);
+    if (fill) {
+      timeline.commands.fill(target.address, bytes, fill);
     } else {
-      pinFor(track, source.block, group.station.place.device);
-      pinFor(track, target, group.station.place.device);
-      const route = (move === 'upload' || move === 'download') && !isPageable ? move : undefined;
-      track.commands.copy(target.address, source.block.address + offset, bytes, route);
-      this.#stats.copies++;
-      this.#stats.bytesCopied += bytes;
+      pinFor(timeline, source.block, group.owner.place.device);
+      pinFor(timeline, target, group.owner.place.device);
+      const direction = (move === 'upload' || move === 'download') && !isPageable ? move : undefined;
+      timeline.commands.copy(target.address, source.block.address + offset, bytes, direction);
+      stats.copies++;
+      stats.bytesCopied += bytes;
     }
-    const mark = track.advance();
-    if (!data.fill) group.station.copyingBytes.add(mark, bytes);
-    group.station.engine.tracer?.moved(move, data, bytes, track);
-    data.readers.add(mark);
-    return mark;
+    const point = timeline.advance();
+    if (!fill) group.owner.copyingBytes.add(point, bytes);
+    tracer?.moved(move, data, bytes, timeline);
+    coherence.commitRead(point);
+    return point;
   }
 
   #groupFor(
-    data: DataState,
+    data: LogicalData,
     bytes: number,
     target: Block,
     requester: Requester,
-    isExclusive: boolean,
-  ): TrackGroup {
-    const { site } = requester;
+    willWrite: boolean,
+  ): StreamGroup {
+    const { tenant } = requester;
     const { device } = target.place;
-    // Only a recorded graph has data on another device than its own.
-    if (site && device !== undefined && target.place !== site.dataPlace)
-      return this.#stations.at(ContextPlace.ofDevice(device)).site(site.urgency).upload;
-    if (site && target.place.kind !== 'host') {
-      // On a compute stream, other readers would wait for that stream's backlog. A writer has no such readers.
-      return isExclusive && (data.fill || bytes <= SMALL_BYTES) ? site.compute : site.upload;
+    // Only a recorded graph has data on a device other than its tenant's.
+    if (tenant && device !== undefined && target.place !== tenant.dataPlace)
+      return this.#parts.placeRuntimes.at(ContextPlace.ofDevice(device)).tenant(tenant.urgency).upload;
+    if (tenant && target.place.kind !== 'host') {
+      // Other readers of a copy on a compute stream would wait for that stream's backlog. A writer's copy has none.
+      return willWrite && (data.coherence.fill || bytes <= SMALL_BYTES) ? tenant.compute : tenant.upload;
     }
-    const near = site ?? this.siteNear(data, requester.priority);
+    const near = tenant ?? this.tenantNear(data, requester.priority);
     return target.place.kind === 'host' ? near.download : near.upload;
   }
 
-  /** The driver blocks in such a copy, and until its stream gets there. So it goes when it is ready, on its own lane. */
-  #groupForPageable({ station, urgency }: TrackGroup, needs: MarkSet): TrackGroup {
-    if (needs.size > 0) throw new Postponement(needs.completion());
-    return this.#stations.aside(ContextPlace.ofDevice(station.place.device), 'pageable').site(urgency).upload;
+  /**
+   * The driver blocks the calling thread in a copy of pageable memory, and also while the stream's earlier work runs. So
+   * such a copy is planned only once its needs are complete, and on a lane of its own.
+   */
+  #groupForPageable({ owner, urgency }: StreamGroup, needs: SyncPointSet): StreamGroup {
+    if (needs.size > 0) throw new RetryAfter(needs.completion());
+    const device = ContextPlace.ofDevice(owner.place.device);
+    return this.#parts.placeRuntimes.auxiliary(device, 'pageable').tenant(urgency).upload;
   }
 
-  /** For the host's needs: the place that wrote the data, so that its results queue behind no other place's. */
-  siteNear({ writtenAt }: DataState, priority: number | undefined): Site {
-    const place = writtenAt?.station.place;
-    const station = this.#stations.at(place?.isOpen ? place : nearestDevice(place));
-    return station.site(priority ?? writtenAt?.urgency ?? 0);
+  /** For copies that the host asks for: the place that wrote the data, so that they queue behind no other place's. */
+  tenantNear({ coherence: { writtenBy } }: LogicalData, priority: number | undefined): Tenant {
+    const place = writtenBy?.place;
+    const runtime = this.#parts.placeRuntimes.at(place?.isOpen ? place : nearestDevice(place));
+    return runtime.tenant(priority ?? writtenBy?.urgency ?? 0);
   }
 }
 

@@ -1,77 +1,76 @@
-// Which copies to evict first. There are no driver calls here.
+// The eviction policy: which instances to evict first. There are no driver calls here.
 import type { DataPlace } from '../../../places/data-place.js';
-import type { Copy, DataState } from '../data/logical-data.js';
-import { plannedPiecesOf } from './splits.js';
+import type { Instance } from '../data/instance.js';
+import type { LogicalData } from '../data/logical-data.js';
 
-/** The best first. */
+/** The best to evict come first. */
 enum Tier {
+  /** The instance is not valid. */
   Stale,
-  /** No queued task uses it. */
+  /** No pending job uses the data. */
   Unwanted,
   Wanted,
-  /** Whatever took its block would wait for a task that has only just been planned, and so overlap nothing. */
+  /** A task that was only just planned uses it. The block's next user would wait for that, and nothing would overlap. */
   Recent,
 }
 
-/** Enough to keep an upload, a kernel and a download going at once, for tasks with a few blocks each. */
+/** Enough blocks to keep an upload, a kernel and a download going at once, for tasks with a few blocks each. */
 const MOST_RECENT = 8;
 
-/** A whole's block. Its pieces go together. */
+/** The instance of a whole. The pieces of tiled data are evicted together. */
 export interface Victim {
-  readonly data: DataState;
-  readonly copy: Copy;
+  readonly data: LogicalData;
+  readonly instance: Instance;
+  /** The stamp of the latest planned operation on the data. */
   readonly lastUse: number;
+  /** The serial of the first pending job that uses the data, or infinity. */
   readonly nextUse: number;
   readonly isDirty: boolean;
   tier: Tier;
 }
 
-/** Whether evicting it takes a copy. */
-export function isOnlyCopy(data: DataState, { index }: DataPlace): boolean {
-  const copy = data.copies[index] as Copy;
-  if (!copy.isValid || data.fill || data.poison) return false;
-  return !data.copies.some((other) => other !== copy && other?.isValid);
+/** Whether the contents would be lost with the instance at that place, so that evicting it takes a copy. */
+export function isOnlyValidAt({ coherence }: LogicalData, place: DataPlace): boolean {
+  const instance = coherence.instanceAt(place) as Instance;
+  if (!instance.isValid || coherence.fill || coherence.poison) return false;
+  return !coherence.instances.some((other) => other !== instance && other?.isValid);
 }
 
-export function lastUseOf(whole: DataState): number {
+export function lastUseOf(whole: LogicalData): number {
   let latest = 0;
-  for (const { writer, readers } of plannedPiecesOf(whole))
-    latest = readers
-      .toArray()
-      .reduce((most, { stamp }) => Math.max(most, stamp), Math.max(latest, writer?.stamp ?? 0));
+  for (const { coherence } of whole.plannedPieces) {
+    latest = Math.max(latest, coherence.writer?.stamp ?? 0);
+    for (const { stamp } of coherence.readers.toArray()) latest = Math.max(latest, stamp);
+  }
   return latest;
 }
 
-/** The serial of the first held job that uses the data, or infinity. */
-function nextHeldUseOf({ heldUsers }: DataState): number {
-  return heldUsers?.first?.serial ?? Infinity;
+function isInUse({ coherence: { writer, readers } }: LogicalData): boolean {
+  return writer?.isComplete === false || !readers.isComplete;
 }
 
-/** Whether a body, a loan, a recording or a `get` has the address. */
-export function mustStay({ copy }: Victim): boolean {
-  return copy.pins > 0 || copy.block.borrowers > 0;
-}
-
-const isInUse = ({ writer, readers }: DataState) => writer?.isComplete === false || !readers.isComplete;
-
-export function rank(residents: Iterable<DataState>, place: DataPlace): Victim[] {
+export function rank(residents: Iterable<LogicalData>, place: DataPlace): Victim[] {
   const victims = Array.from(residents, (data): Victim => {
-    const copy = data.copies[place.index] as Copy;
-    const pieces = plannedPiecesOf(data);
-    const nextUse = pieces.reduce((first, piece) => Math.min(first, nextHeldUseOf(piece)), Infinity);
-    const isStale = !pieces.some(({ copies }) => copies[place.index]?.isValid);
-    const isDirty = pieces.some((piece) => isOnlyCopy(piece, place));
+    const instance = data.coherence.instanceAt(place) as Instance;
+    const pieces = data.plannedPieces;
+    const nextUse = pieces.reduce(
+      (first, { pendingUsers }) => Math.min(first, pendingUsers?.first?.serial ?? Infinity),
+      Infinity,
+    );
+    const isStale = !pieces.some(({ coherence }) => coherence.instanceAt(place)?.isValid);
+    const isDirty = pieces.some((piece) => isOnlyValidAt(piece, place));
     const tier = isStale ? Tier.Stale : nextUse === Infinity ? Tier.Unwanted : Tier.Wanted;
-    return { data, copy, lastUse: lastUseOf(data), nextUse, isDirty, tier };
+    return { data, instance, lastUse: lastUseOf(data), nextUse, isDirty, tier };
   });
 
   victims.sort((a, b) => b.lastUse - a.lastUse);
   for (const victim of victims.slice(0, Math.min(MOST_RECENT, victims.length >> 1))) {
-    if (plannedPiecesOf(victim.data).some(isInUse)) victim.tier = Tier.Recent;
+    if (victim.data.plannedPieces.some(isInUse)) victim.tier = Tier.Recent;
   }
   return victims.sort((a, b) => a.tier - b.tier || withinTier(a, b));
 }
 
+/** The one that is needed last, then a clean one, then the least recently used. */
 function withinTier(a: Victim, b: Victim): number {
   if (a.tier === Tier.Recent) return a.lastUse - b.lastUse;
   return (

@@ -1,10 +1,10 @@
 // Which free block to use again.
 
 import { Queue } from '../../support/queue.js';
-import type { Station } from '../streams/place-runtime.js';
+import type { StreamOwner } from '../streams/vector-clock.js';
 import type { Block } from './block.js';
 
-/** With this many blocks of a size in flight, copies and kernels overlap already, and more would only grow. */
+/** With this many blocks of one size in flight, copies and kernels overlap already, and more would only take memory. */
 const ENOUGH_IN_FLIGHT = 4;
 
 /**
@@ -13,7 +13,7 @@ const ENOUGH_IN_FLIGHT = 4;
  */
 export class BlockCache {
   /** The key is undefined for a block that no place uses, and null for one that several do. */
-  readonly #queues = new Map<Station | undefined | null, Queue<Block>>();
+  readonly #queues = new Map<StreamOwner | undefined | null, Queue<Block>>();
 
   put(block: Block): void {
     const key = userOf(block);
@@ -26,9 +26,9 @@ export class BlockCache {
     return this.#take((queue) => queue.first?.isIdle === true);
   }
 
-  /** A busy block for which the station would wait only for itself, if it has enough of those. */
-  takeOwn(station: Station): Block | undefined {
-    return this.#take((queue) => queue === this.#queues.get(station) && queue.size >= ENOUGH_IN_FLIGHT);
+  /** A busy block that only this place is using, if it has enough of those. Reusing one waits for no other place. */
+  takeOwn(user: StreamOwner): Block | undefined {
+    return this.#take((queue) => queue === this.#queues.get(user) && queue.size >= ENOUGH_IN_FLIGHT);
   }
 
   takeAny(): Block | undefined {
@@ -39,7 +39,7 @@ export class BlockCache {
     return [...this.#queues.values()].flatMap((queue) => queue.toArray());
   }
 
-  /** Returns how many are left. */
+  /** Removes all other blocks, and returns how many are left. */
   keepOnly(stays: (block: Block) => boolean): number {
     const blocks = this.toArray().filter(stays);
     this.#queues.clear();
@@ -57,13 +57,13 @@ export class BlockCache {
   }
 }
 
-function userOf({ fence }: Block): Station | undefined | null {
-  let user: Station | undefined;
+function userOf({ fence }: Block): StreamOwner | undefined | null {
+  let user: StreamOwner | undefined;
   for (let i = 0; i < fence.size; i++) {
-    const { isComplete, track } = fence.at(i);
+    const { isComplete, timeline } = fence.at(i);
     if (isComplete) continue;
-    if (user && user !== track.station) return null;
-    user = track.station;
+    if (user && user !== timeline.owner) return null;
+    user = timeline.owner;
   }
   return user;
 }

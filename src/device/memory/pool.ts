@@ -1,102 +1,120 @@
 import { addon } from '../../../native/binding.js';
 import { hasCode, sameCauseAs } from '../../../native/errors.js';
 import type { DataPlace } from '../../../places/data-place.js';
-import type { DataState } from '../../core/data/logical-data.js';
 import type { Stats } from '../../support/stats.js';
 import { Outstanding } from '../streams/outstanding.js';
-import type { Station } from '../streams/place-runtime.js';
-import { MarkSet } from '../streams/sync-point-set.js';
-import { Shortage } from './allocation-failure.js';
-import { Block, newSlab, type Slab } from './block.js';
+import { SyncPointSet } from '../streams/sync-point-set.js';
+import type { StreamOwner } from '../streams/vector-clock.js';
+import { AllocationFailure } from './allocation-failure.js';
+import { Block, type BlockOwner, newSlab, type Slab } from './block.js';
 import { BlockCache } from './block-cache.js';
 import type { Limit } from './limits.js';
 import { leastSizeOf, sizeClassOf } from './sizes.js';
 import type { Source } from './source.js';
 
-/** Small blocks share slabs of this size, since each call of the driver costs 100 µs or more. */
+/** Small blocks share slabs of this size, since each allocation from the driver costs 100 µs or more. */
 const SHARED_SLAB_BYTES = 2 * 2 ** 20;
 
-/** The memory of one data place: slabs, and a cache of their free blocks by size. */
-export class Pool {
-  readonly place: DataPlace;
-  /** The data that has one of its blocks. */
-  readonly residents = new Set<DataState>();
-  /** Held from the source, and the part of that in slabs that hold only cached blocks. */
-  bytes = 0;
-  unusedBytes = 0;
-  /** Bodies under way that keep some of its blocks from being evicted. */
-  briefPins = 0;
-  /** What `set`s keep outside the pool until they can write in place. */
-  waitingBytes = 0;
-  /** Whether jobs are waiting for its memory. */
-  hasLine = false;
-  /** Each block gets a slab of its own, with no rounding. It is the last resort for a job that barely fits. */
-  isFrugal = false;
+export interface TakeOptions {
+  /** The place that will use the block first. Undefined for the host. */
+  readonly user?: StreamOwner | undefined;
+  /** Gives the block a slab of its own, with no rounding to a size class. It is the last resort of a job that barely fits. */
+  readonly exactFit?: boolean;
+}
 
-  readonly #limit: Limit;
+/** The memory of one data place: slabs, and a cache of their free blocks by size. */
+export class Pool implements BlockOwner {
+  readonly place: DataPlace;
+  readonly limit: Limit;
+
   readonly #source: Source;
   readonly #stats: Stats;
   readonly #slabs = new Set<Slab>();
   readonly #caches = new Map<number, BlockCache>();
-  readonly #sharedBytes: number;
-  #shared: Slab | undefined;
+  readonly #sharedSlabBytes: number;
+  /** The slab that small blocks are being carved from. */
+  #sharedSlab: Slab | undefined;
+  #heldBytes = 0;
+  #unusedBytes = 0;
+  /** The bytes of the blocks that are taken and not released. */
   #liveBytes = 0;
+  /** How much external memory V8 has been told of. */
   #declaredBytes = 0;
-  /** Host memory that is on its way out: being unpinned, or kept only by a view that awaits collection. */
+  /** Host memory that no longer counts against the limit: it is being unpinned, or only an uncollected view keeps it. */
   #leavingBytes = 0;
-  readonly #draining = new Outstanding();
-  readonly #freeing = new Set<Promise<void>>();
+  /** Host blocks that are released, and that a copy in flight still uses. */
+  readonly #drainingBytes = new Outstanding();
+  readonly #frees = new Set<Promise<void>>();
 
   constructor(place: DataPlace, limit: Limit, source: Source, stats: Stats) {
     this.place = place;
-    this.#limit = limit;
+    this.limit = limit;
     this.#source = source;
-    this.#sharedBytes = Math.min(SHARED_SLAB_BYTES, Math.floor(limit.bytes / 16));
+    this.#sharedSlabBytes = Math.min(SHARED_SLAB_BYTES, Math.floor(limit.bytes / 16));
     this.#stats = stats;
   }
 
+  /** The bytes of all its slabs. */
+  get heldBytes(): number {
+    return this.#heldBytes;
+  }
+
+  /** The bytes of the slabs whose blocks are all cached, which `trim` would free. */
+  get unusedBytes(): number {
+    return this.#unusedBytes;
+  }
+
   /**
-   * Throws a `Shortage`. Only a device block can come with an unfinished fence, so the host may write to any other at
-   * once. `station` is where the block will be used first.
+   * Gives a block, or throws an `AllocationFailure`. Only a device block can come with an unfinished fence, so the host
+   * may write to any other block at once.
    */
-  take(bytes: number, station: Station | undefined): Block {
-    const block = this.#find(bytes, station);
-    if (block.slab.inUse++ === 0) this.unusedBytes -= block.slab.bytes;
+  take(bytes: number, options: TakeOptions = {}): Block {
+    const block = this.#find(bytes, options);
+    if (block.slab.inUse++ === 0) this.#unusedBytes -= block.slab.bytes;
     this.#liveBytes += block.bytes;
     const inUse = this.#liveBytes + this.#leavingBytes;
     if (inUse > this.#declaredBytes) this.#declare(inUse + SHARED_SLAB_BYTES);
     return block;
   }
 
-  /** Throws the `Shortage` that sends a job to the end of the line, if there is one. */
-  checkNoLine(bytes: number): void {
-    if (this.hasLine) throw this.#shortage(bytes, 0, 'earlier tasks are waiting for it');
+  /** The error for a request of that many bytes. `headroom` is undefined if the source refused it. */
+  failure(
+    bytes: number,
+    headroom: number | undefined,
+    reason: string,
+    options?: ErrorOptions,
+  ): AllocationFailure {
+    const state = `${this.#liveBytes} bytes live and ${this.#heldBytes} held`;
+    const message = `${bytes} bytes of ${this.place} are not to be had, with ${state}: ${reason}`;
+    return new AllocationFailure(headroom, message, options);
   }
 
-  /** Whether the blocks that are released and still in use on the GPU, and the `set`s that wait, leave ample room for more. */
-  get hasRoomToStage(): boolean {
-    return 2 * (this.#draining.total + this.waitingBytes) <= Math.max(this.#limit.bytes - this.#liveBytes, 0);
+  /** Whether uploads in flight, and `queuedBytes` that wait outside the pool, take at most half of its free room. */
+  hasRoomToStage(queuedBytes: number): boolean {
+    return 2 * (this.#drainingBytes.total + queuedBytes) <= Math.max(this.limit.bytes - this.#liveBytes, 0);
   }
 
-  #find(bytes: number, station: Station | undefined): Block {
+  #find(bytes: number, { user, exactFit = false }: TakeOptions): Block {
     const least = leastSizeOf(bytes);
-    const size = this.isFrugal ? least : sizeClassOf(bytes);
+    const size = exactFit ? least : sizeClassOf(bytes);
+    const sharesSlab = size <= this.#sharedSlabBytes / 8 && !exactFit;
     const cache = this.#caches.get(size);
     const mayBeBusy = this.place.kind === 'device';
-    const cached = cache?.takeIdle() ?? (mayBeBusy && station ? cache?.takeOwn(station) : undefined);
+    const cached = cache?.takeIdle() ?? (mayBeBusy && user ? cache?.takeOwn(user) : undefined);
     try {
-      return cached ?? this.#carve(size, station);
+      return (
+        cached ?? this.#carve(sharesSlab ? this.#sharedSlabFor(size, user) : this.#allocate(size, user), size)
+      );
     } catch (error) {
-      // Under pressure it is better to wait for another place, or to do without the rounding.
-      if (!(error instanceof Shortage)) throw error;
-      const other = this.#caches.get(least);
-      const busy = mayBeBusy ? (cache?.takeAny() ?? other?.takeAny()) : other?.takeIdle();
-      if (!busy && least === size && !this.#isShared(size)) throw error;
-      return busy ?? this.#cut(this.#allocate(least, station), least);
+      // Rather than fail, take a block that another place is still using, or do without the rounding.
+      if (!(error instanceof AllocationFailure)) throw error;
+      const unrounded = this.#caches.get(least);
+      const busy = mayBeBusy ? (cache?.takeAny() ?? unrounded?.takeAny()) : unrounded?.takeIdle();
+      if (!busy && least === size && !sharesSlab) throw error;
+      return busy ?? this.#carve(this.#allocate(least, user), least);
     }
   }
 
-  /** For a released block that is recycled only once a view of it is collected, if ever. */
   setAside({ bytes }: Block): void {
     this.#liveBytes -= bytes;
     this.#leavingBytes += bytes;
@@ -106,66 +124,55 @@ export class Pool {
     if (wasSetAside) this.#leavingBytes -= block.bytes;
     else this.#liveBytes -= block.bytes;
     if (!this.#slabs.has(block.slab)) return;
-    if (--block.slab.inUse === 0) this.unusedBytes += block.slab.bytes;
+    if (--block.slab.inUse === 0) this.#unusedBytes += block.slab.bytes;
     const cache = this.#caches.get(block.bytes) ?? new BlockCache();
     cache.put(block);
     this.#caches.set(block.bytes, cache);
     if (this.place.kind !== 'host') return;
-    for (const mark of block.fence.toArray())
-      this.#draining.add(mark, Math.ceil(block.bytes / block.fence.size));
-    if (this.#headroom < 0) this.#shedIdle();
+    for (const point of block.fence.toArray())
+      this.#drainingBytes.add(point, Math.ceil(block.bytes / block.fence.size));
+    if (this.#headroom < 0) this.#freeIdleSlabs();
   }
 
-  #isShared(size: number): boolean {
-    return size <= this.#sharedBytes / 8 && !this.isFrugal;
+  #sharedSlabFor(size: number, user: StreamOwner | undefined): Slab {
+    if (!this.#sharedSlab || this.#sharedSlab.carved + size > this.#sharedSlab.bytes)
+      this.#sharedSlab = this.#allocate(this.#sharedSlabBytes, user);
+    return this.#sharedSlab;
   }
 
-  #carve(size: number, station: Station | undefined): Block {
-    if (!this.#isShared(size)) return this.#cut(this.#allocate(size, station), size);
-    if (!this.#shared || this.#shared.carved + size > this.#shared.bytes)
-      this.#shared = this.#allocate(this.#sharedBytes, station);
-    return this.#cut(this.#shared, size);
-  }
-
-  #cut(slab: Slab, size: number): Block {
+  #carve(slab: Slab, size: number): Block {
     slab.carved += size;
     return new Block(this, slab, slab.info.address + slab.carved - size, size);
   }
 
   get #headroom(): number {
-    return this.#limit.bytes - this.bytes + this.#leavingBytes;
+    return this.limit.bytes - this.#heldBytes + this.#leavingBytes;
   }
 
-  #allocate(bytes: number, station: Station | undefined): Slab {
-    if (bytes > this.#headroom && this.place.kind === 'host') this.#shedIdle();
-    if (bytes > this.#headroom) throw this.#shortage(bytes, this.#headroom, this.#limit.reason);
+  #allocate(bytes: number, user: StreamOwner | undefined): Slab {
+    if (bytes > this.#headroom && this.place.kind === 'host') this.#freeIdleSlabs();
+    if (bytes > this.#headroom) throw this.failure(bytes, this.#headroom, this.limit.reason);
     try {
-      const device = this.place.device ?? station?.place.device ?? 0;
+      const device = this.place.device ?? user?.place.device ?? 0;
       const slab = newSlab(this.#source.allocate(this.place, bytes, device), bytes);
       this.#slabs.add(slab);
-      this.unusedBytes += bytes;
+      this.#unusedBytes += bytes;
       this.#account(bytes);
       return slab;
     } catch (error) {
       if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
-      throw this.#shortage(bytes, undefined, error.message, sameCauseAs(error));
+      throw this.failure(bytes, undefined, error.message, sameCauseAs(error));
     }
   }
 
-  #shortage(bytes: number, headroom: number | undefined, reason: string, options?: ErrorOptions): Shortage {
-    const state = `${this.#liveBytes} bytes live and ${this.bytes} held`;
-    const message = `${bytes} bytes of ${this.place} are not to be had, with ${state}: ${reason}`;
-    return new Shortage(this, bytes, headroom, message, options);
-  }
-
-  /** A `set` cannot wait for a trim, so idle slabs stop counting at once. */
-  #shedIdle(): void {
-    if (this.unusedBytes === 0) return;
+  /** A synchronous trim of host memory, for `set`, which cannot wait. The slabs stop counting before they are freed. */
+  #freeIdleSlabs(): void {
+    if (this.#unusedBytes === 0) return;
     const busy = new Set(this.#cached().flatMap((block) => (block.isIdle ? [] : block.slab)));
     const slabs = [...this.#slabs].filter((slab) => slab.inUse === 0 && !busy.has(slab));
     const bytes = slabs.reduce((sum, slab) => sum + slab.bytes, 0);
     this.#leavingBytes += bytes;
-    this.#free(slabs, new MarkSet(), () => {
+    this.#free(slabs, new SyncPointSet(), () => {
       this.#leavingBytes -= bytes;
     });
   }
@@ -174,64 +181,63 @@ export class Pool {
     return [...this.#caches.values()].flatMap((cache) => cache.toArray());
   }
 
-  /** Whether `trim` would end with more memory to be had. */
+  /** Whether the pool could give more after a `trim`. */
   get canTrim(): boolean {
-    if (this.unusedBytes > 0 || this.#freeing.size > 0) return true;
+    if (this.#unusedBytes > 0 || this.#frees.size > 0) return true;
     return this.place.kind !== 'device' && this.#cached().some((block) => !block.isIdle);
   }
 
   /** Frees the slabs that hold only cached blocks, once the work that used them is over. It waits for earlier frees. */
   async trim(): Promise<void> {
-    const fence = new MarkSet();
+    const fence = new SyncPointSet();
     for (const block of this.#cached()) {
       if (block.slab.inUse === 0 || this.place.kind !== 'device') fence.addAll(block.fence);
     }
     const unused = [...this.#slabs].filter((slab) => slab.inUse === 0);
     this.#free(unused, fence);
-    await Promise.all([fence.completion(), ...this.#freeing]);
+    await Promise.all([fence.completion(), ...this.#frees]);
   }
 
   /** Frees everything. No work may be in flight. */
   async close(): Promise<void> {
-    this.#free([...this.#slabs], new MarkSet());
-    this.residents.clear();
-    await Promise.all(this.#freeing);
+    this.#free([...this.#slabs], new SyncPointSet());
+    await Promise.all(this.#frees);
   }
 
-  #free(slabs: Slab[], fence: MarkSet, onFreed?: () => void): void {
+  #free(slabs: Slab[], fence: SyncPointSet, onFreed?: () => void): void {
     if (slabs.length === 0) return;
     for (const slab of slabs) {
       this.#slabs.delete(slab);
-      if (slab.inUse === 0) this.unusedBytes -= slab.bytes;
+      if (slab.inUse === 0) this.#unusedBytes -= slab.bytes;
     }
-    if (this.#shared && !this.#slabs.has(this.#shared)) this.#shared = undefined;
+    if (this.#sharedSlab && !this.#slabs.has(this.#sharedSlab)) this.#sharedSlab = undefined;
     for (const [size, cache] of this.#caches) {
       if (cache.keepOnly(({ slab }) => this.#slabs.has(slab)) === 0) this.#caches.delete(size);
     }
 
-    const freeing: Promise<void> = fence
+    const freed: Promise<void> = fence
       .completion()
       .then(() => this.#source.free(this.place, slabs))
       .then(() => {
         for (const slab of slabs) this.#account(-slab.bytes);
         onFreed?.();
-        this.#freeing.delete(freeing);
+        this.#frees.delete(freed);
       });
-    this.#freeing.add(freeing);
+    this.#frees.add(freed);
   }
 
   /**
-   * V8 hears of the most that has been in use, so that it collects forgotten data as that grows. If it heard of the
-   * cache too, each 64 MiB of that would cost a full collection, which could free none of it.
+   * V8 is told the peak of the bytes in use, so that it collects forgotten data as that grows. It is not told of the
+   * cache: each 64 MiB of that would cost a full collection, which could free none of it.
    */
   #declare(bytes: number): void {
-    const change = Math.min(bytes, this.bytes) - this.#declaredBytes;
+    const change = Math.min(bytes, this.#heldBytes) - this.#declaredBytes;
     this.#declaredBytes += change;
     if (change !== 0) addon.adjustExternalMemory(change);
   }
 
   #account(bytes: number): void {
-    this.bytes += bytes;
+    this.#heldBytes += bytes;
     this.#declare(this.#declaredBytes);
     const stats = this.#stats;
     if (this.place.kind === 'host') {

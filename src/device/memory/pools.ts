@@ -1,18 +1,12 @@
 import type { DataPlace } from '../../../places/data-place.js';
 import type { Stats } from '../../support/stats.js';
-import type { Station } from '../streams/place-runtime.js';
-import type { Block } from './block.js';
 import type { Limits } from './limits.js';
 import { Pool } from './pool.js';
 import { type AllocatorSource, driverSource } from './source.js';
 
-/** One scheduler's pools, one for each data place in use. */
-export class Memory {
+/** One scheduler's memory pools, one for each data place in use. */
+export class MemoryPools {
   readonly limits: Limits;
-  /** Data that is closed, and keeps its blocks until earlier tasks have had their turns. */
-  pendingCloses = 0;
-  /** For a job that has waited in line. It may evict, since by then it is known what the later ones need. */
-  isMakingRoom = false;
   readonly #allocator: AllocatorSource | undefined;
   readonly #stats: Stats;
   readonly #pools = new Map<DataPlace, Pool>();
@@ -24,6 +18,7 @@ export class Memory {
     this.#stats = stats;
   }
 
+  /** Whether the user's allocator is running, and so a job is half planned. */
   get isInAllocator(): boolean {
     return this.#allocator?.isAllocating === true;
   }
@@ -38,13 +33,7 @@ export class Memory {
     return pool;
   }
 
-  /** A block for a job. While others wait in line for the pool, only the first of them gets one. */
-  takeInTurn(pool: Pool, bytes: number, station: Station | undefined): Block {
-    if (!this.isMakingRoom) pool.checkNoLine(bytes);
-    return pool.take(bytes, station);
-  }
-
-  /** Says that released blocks may come back by the time that this resolves. */
+  /** Notes that Python has been asked to end a claim, so a released block may be back when the promise resolves. */
   expectReturn(returned: Promise<unknown>): void {
     this.#returns.add(returned);
     returned.then(() => this.#returns.delete(returned));
@@ -54,7 +43,7 @@ export class Memory {
     return this.#returns.size > 0;
   }
 
-  /** The pools for which a `trim` would end with more memory to be had. */
+  /** The pools that could allocate more after a `trim`. */
   trimmable(): Pool[] {
     return [...this.#pools.values()].filter((pool) => this.expectsReturns || pool.canTrim);
   }

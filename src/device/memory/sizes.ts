@@ -1,4 +1,4 @@
-/** As the driver aligns its own allocations. */
+/** Blocks are aligned as the driver aligns its own allocations. */
 export const ALIGNMENT = 256;
 
 const LARGEST_STEP = 32 * 2 ** 20;
@@ -7,12 +7,12 @@ function roundUp(bytes: number, step: number): number {
   return Math.ceil(bytes / step) * step;
 }
 
-/** The least that data of this size can take. */
+/** The smallest block that holds this many bytes. */
 export function leastSizeOf(bytes: number): number {
   return roundUp(bytes, ALIGNMENT);
 }
 
-/** Eight sizes to each doubling. */
+/** The usual block for this many bytes. There are eight sizes to each doubling, so that freed blocks fit new data. */
 export function sizeClassOf(bytes: number): number {
   return roundUp(bytes, Math.min(Math.max(2 ** Math.floor(Math.log2(bytes)) / 8, ALIGNMENT), LARGEST_STEP));
 }

@@ -39,7 +39,7 @@ export function checkAllocator(allocator: Allocator): Allocator {
 }
 
 export class AllocatorSource implements Source {
-  /** The user's code runs in the midst of planning, where the scheduler cannot take calls. */
+  /** The user's `allocate` runs in the midst of planning. If it calls the scheduler, that must not start to plan again. */
   isAllocating = false;
   readonly #allocator: Allocator;
   readonly #onFailure: (error: ExecPlaceError) => void;
@@ -73,12 +73,12 @@ export class AllocatorSource implements Source {
     }
   }
 
-  /** A tensor that Python has kept holds its slab back, even from a scheduler that closes. */
+  /** A slab goes back only once Python has dropped its tensors of it, even if the scheduler has closed by then. */
   async free(place: DataPlace, slabs: readonly Slab[]): Promise<void> {
-    for (const { info, bytes, keepers } of slabs) {
+    for (const { info, bytes, claims } of slabs) {
       const giveBack = () => this.#giveBack(place, BigInt(info.address), bytes);
-      if (keepers.size === 0) giveBack();
-      else Promise.all(keepers).then(giveBack);
+      if (claims.size === 0) giveBack();
+      else Promise.all(claims).then(giveBack);
     }
   }
 

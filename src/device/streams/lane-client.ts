@@ -1,177 +1,198 @@
-// Not the global, which a user's tests may fake: the alarm stays muted until it calls back.
+// Not the global `setImmediate`, which a user's tests may fake: the lanes stay muted until it calls back.
 import { setImmediate } from 'node:timers';
 import { addon, type Handle, type StreamInfo } from '../../../native/binding.js';
 import type { ExecPlaceError } from '../../../native/errors.js';
-import type { Tracer } from '../../core/tracer.js';
 import type { Failure } from '../../support/failure.js';
 import type { Stats } from '../../support/stats.js';
-import type { Station } from './place-runtime.js';
-import type { TrackGroup } from './stream-group.js';
-import { MarkSet } from './sync-point-set.js';
-import { type Listener, Track } from './timeline.js';
+import { SyncPointSet } from './sync-point-set.js';
+import { type Listener, type StreamSet, StreamTimeline, type TimelineHost } from './timeline.js';
+import type { StreamOwner } from './vector-clock.js';
 
-/** Waking a sleeping event loop takes longer than a small kernel does, so a short wait is worth staying awake. */
-const WATCH_MS = 0.1;
+/** Waking a sleeping event loop takes longer than a small kernel does, so the loop polls for this long instead. */
+const BUSY_POLL_MS = 0.1;
 
-/** Urgent work tends to come after a pause, and then it takes that long just to wake the lane. */
-const URGENT_WATCH_MS = 0.5;
+/** Urgent work tends to come after a pause, and then its sleeping lane needs time to wake as well. */
+const URGENT_BUSY_POLL_MS = 0.5;
 
-interface Observer {
-  /** Whether it wants to hear of all progress, and not just of awaited operations. */
-  isEager(): boolean;
-  progressed(): void;
-  /** A driver call failed on a lane. All the work in flight shares the failure that this returns. */
-  failed(error: ExecPlaceError): Failure;
-}
-
-/** One scheduler's link to its native lanes: commands go out, progress comes back. */
-export class Engine {
-  readonly tracks: Track[] = [];
+/**
+ * One scheduler's link to its lanes, the native threads that call the driver. `flush` sends them commands, and `poll`
+ * reads their progress.
+ */
+export class LaneClient implements TimelineHost {
+  readonly timelines: StreamTimeline[] = [];
   readonly stats: Stats;
   stamp = 0;
-  /** Set while a trace runs. */
-  tracer: Tracer | undefined = undefined;
 
-  readonly #observer: Observer;
-  readonly #lanes = new Map<Station, number>();
-  /** The order in which tracks send their commands, and tell of their progress. */
-  #urgentFirst: readonly Track[] = [];
+  readonly #onError: (error: ExecPlaceError) => Failure;
+  readonly #lanes = new Map<StreamOwner, number>();
+  /** The conditions that `until` waits for, by the function that resolves each wait. */
+  readonly #conditions = new Map<() => void, () => boolean>();
+  /** The order in which timelines send their commands and report their progress. */
+  #urgentFirst: readonly StreamTimeline[] = [];
   #laneCount = 0;
   #handle: Handle<'lanes'> | undefined;
   #progress = new Float64Array(0);
   #isBusy = false;
-  #watchUntil = 0;
+  /** When busy polling ends, or 0 if it is off. */
+  #busyPollUntil = 0;
 
-  constructor(stats: Stats, observer: Observer) {
+  /** `onError` is told when a driver call fails on a lane. All the work in flight gets the failure that it returns. */
+  constructor(stats: Stats, onError: (error: ExecPlaceError) => Failure) {
     this.stats = stats;
-    this.#observer = observer;
+    this.#onError = onError;
   }
 
-  /** A track of the group for this stream, on its station's lane. */
-  bind(group: TrackGroup, stream: StreamInfo): Track {
-    const { station } = group;
+  /** Gives a timeline for one of the group's streams. The lane of the group's owner starts with its first stream. */
+  bind(group: StreamSet, stream: StreamInfo): StreamTimeline {
+    const { owner } = group;
     this.#handle ??= addon.openLanes(() => this.poll());
-    let lane = this.#lanes.get(station);
+    let lane = this.#lanes.get(owner);
     if (lane === undefined) {
       lane = this.#laneCount++;
-      addon.openLane(this.#handle, lane, station.place.info.handle);
-      this.#lanes.set(station, lane);
+      addon.openLane(this.#handle, lane, owner.place.info.handle);
+      this.#lanes.set(owner, lane);
     }
 
-    const track = this.tracks.find((each) => !each.station) ?? new Track(this, this.tracks.length);
-    track.nativeId = addon.bindTimeline(this.#handle, track.id, lane, stream.handle);
-    track.station = station;
-    track.group = group;
-    track.stream = stream.address;
-    this.tracks[track.id] = track;
-    this.#urgentFirst = this.tracks.toSorted((a, b) => (b.group?.urgency ?? 0) - (a.group?.urgency ?? 0));
-    this.#progress = new Float64Array(2 * this.tracks.length);
-    return track;
+    const { timelines } = this;
+    const timeline = timelines.find((each) => !each.owner) ?? new StreamTimeline(this, timelines.length);
+    timeline.nativeId = addon.bindTimeline(this.#handle, timeline.id, lane, stream.handle);
+    timeline.owner = owner;
+    timeline.group = group;
+    timeline.stream = stream.address;
+    timelines[timeline.id] = timeline;
+    this.#urgentFirst = timelines.toSorted((a, b) => (b.group?.urgency ?? 0) - (a.group?.urgency ?? 0));
+    this.#progress = new Float64Array(2 * timelines.length);
+    return timeline;
   }
 
-  /** Ends the lane of a station that has no work left, and frees its tracks for others. */
-  async unbind(station: Station): Promise<void> {
-    const lane = this.#lanes.get(station);
+  /** Ends the lane of an owner that has no work left, and frees its timelines for reuse. */
+  async unbind(owner: StreamOwner): Promise<void> {
+    const lane = this.#lanes.get(owner);
     if (!this.#handle || lane === undefined) return;
-    this.#lanes.delete(station);
+    this.#lanes.delete(owner);
     await addon.closeLane(this.#handle, lane);
-    for (const track of this.tracks) {
-      if (track.station === station) track.station = undefined;
+    for (const timeline of this.timelines) {
+      if (timeline.owner === owner) timeline.owner = undefined;
     }
   }
 
-  /** Lets a sleeping lane wake up while its next work is being planned. */
-  rouse(station: Station): void {
-    const lane = this.#lanes.get(station);
+  /** Wakes a sleeping lane early, so that waking overlaps with the planning of its next work. */
+  wake(owner: StreamOwner): void {
+    const lane = this.#lanes.get(owner);
     if (this.#handle && lane !== undefined) addon.wakeLane(this.#handle, lane);
   }
 
-  /** Sends every track's new commands to its lane. */
+  /** Sends every timeline's new commands to its lane. This is where work crosses to C++. */
   flush(): void {
     if (!this.#handle) return;
-    for (const track of this.#urgentFirst) {
-      const length = track.seal();
+    for (const timeline of this.#urgentFirst) {
+      const length = timeline.endBatch();
       if (length === 0) continue;
-      addon.enqueue(this.#handle, track.id, track.commands.words, length);
-      track.group?.reviewShare();
+      addon.enqueue(this.#handle, timeline.id, timeline.commands.words, length);
+      timeline.group?.reviewShare();
       this.#setBusy(true);
     }
     const awaited = this.#firstAwaitedSoon();
-    if (awaited) this.#watchClosely(this.#handle, awaited.group?.urgency ? URGENT_WATCH_MS : WATCH_MS);
-    this.setAlarms();
+    if (awaited)
+      this.#startBusyPoll(this.#handle, awaited.group?.urgency ? URGENT_BUSY_POLL_MS : BUSY_POLL_MS);
+    this.requestWakeUps();
   }
 
-  /** Tells the lanes which progress is worth waking the event loop for, unless it is watching anyway. */
-  setAlarms(): void {
-    if (!this.#handle || this.#watchUntil > 0) return;
-    const isEager = this.#observer.isEager();
-    for (const track of this.tracks) {
-      const position = isEager ? track.completed + 1 : track.firstAwaited;
-      if (track.backlog === 0 || position === track.wakeAt) continue;
-      track.wakeAt = position;
-      addon.wakeAt(this.#handle, track.id, position);
+  /** Tells the lanes at which positions to wake the event loop. While it is busy polling, it needs no waking. */
+  requestWakeUps(): void {
+    if (!this.#handle || this.#busyPollUntil > 0) return;
+    const wantsAllProgress = this.#conditions.size > 0;
+    for (const timeline of this.timelines) {
+      const position = wantsAllProgress ? timeline.completed + 1 : timeline.firstAwaited;
+      if (timeline.backlog === 0 || position === timeline.wakeAt) continue;
+      timeline.wakeAt = position;
+      addon.wakeAt(this.#handle, timeline.id, position);
     }
   }
 
-  #firstAwaitedSoon(): Track | undefined {
-    return this.#urgentFirst.find((track) => track.isAwaitedSoon);
+  #firstAwaitedSoon(): StreamTimeline | undefined {
+    return this.#urgentFirst.find((timeline) => timeline.isAwaitedSoon);
   }
 
   /** Polls on each turn of the event loop for a moment. Timers and I/O go on meanwhile. */
-  #watchClosely(handle: Handle<'lanes'>, milliseconds: number): void {
-    const isWatching = this.#watchUntil > 0;
-    this.#watchUntil = Math.max(this.#watchUntil, performance.now() + milliseconds);
-    if (isWatching) return;
+  #startBusyPoll(handle: Handle<'lanes'>, milliseconds: number): void {
+    const isPolling = this.#busyPollUntil > 0;
+    this.#busyPollUntil = Math.max(this.#busyPollUntil, performance.now() + milliseconds);
+    if (isPolling) return;
     addon.mute(handle, true);
-    setImmediate(this.#watch);
+    setImmediate(this.#busyPoll);
   }
 
-  /** It stays for a turn after the last awaited operation, since the program's answer is often the next one. */
-  readonly #watch = (): void => {
-    if (this.#firstAwaitedSoon() && performance.now() < this.#watchUntil) {
-      setImmediate(this.#watch);
+  /** Goes on for one turn after the last awaited operation, since the program often awaits the next one at once. */
+  readonly #busyPoll = (): void => {
+    if (this.#firstAwaitedSoon() && performance.now() < this.#busyPollUntil) {
+      setImmediate(this.#busyPoll);
     } else {
-      this.#watchUntil = 0;
+      this.#busyPollUntil = 0;
       if (this.#handle) addon.mute(this.#handle, false);
     }
     this.poll();
   };
 
-  /** Hears how far the lanes have come, and tells whoever listens. No user code runs inside this. */
+  /** Reads the lanes' progress, and calls the listeners that it satisfies. No user code runs inside this. */
   poll(): void {
     if (!this.#handle || !this.#isBusy) return;
     while (!addon.readProgress(this.#handle, this.#progress)) {
-      const failure = this.#observer.failed(addon.takeError(this.#handle));
-      for (const track of this.tracks) track.failUnfinished(failure);
+      const failure = this.#onError(addon.takeError(this.#handle));
+      for (const timeline of this.timelines) timeline.failUnfinished(failure);
     }
 
     const due: Listener[] = [];
-    for (const track of this.#urgentFirst) {
-      track.catchUp(this.#progress[2 * track.id] as number, this.#progress[2 * track.id + 1] as number, due);
+    const progress = this.#progress;
+    for (const timeline of this.#urgentFirst) {
+      timeline.updateProgress(
+        progress[2 * timeline.id] as number,
+        progress[2 * timeline.id + 1] as number,
+        due,
+      );
     }
-    this.#setBusy(this.tracks.some((track) => track.backlog > 0));
+    this.#setBusy(this.timelines.some((timeline) => timeline.backlog > 0));
     for (const { callback } of due) callback();
-    this.#observer.progressed();
-    this.setAlarms();
+    this.checkConditions();
+    this.requestWakeUps();
   }
 
-  handBack(track: Track): void {
-    if (this.#handle) addon.handBack(this.#handle, track.id);
+  /** Resolves once `condition` is true. It is tested after each poll, and whenever `checkConditions` is called. */
+  until(condition: () => boolean): Promise<void> {
+    return new Promise((resolve) => {
+      if (condition()) return resolve();
+      this.#conditions.set(resolve, condition);
+      this.requestWakeUps();
+    });
   }
 
-  takeReply(track: Track): string {
-    return addon.takeReply(this.#handle as Handle<'lanes'>, track.id);
+  /** Call this after progress that no lane reports, such as the end of a host task. */
+  checkConditions(): void {
+    if (this.#conditions.size === 0) return;
+    for (const [resolve, condition] of this.#conditions) {
+      if (!condition()) continue;
+      this.#conditions.delete(resolve);
+      resolve();
+    }
   }
 
-  takeIntervals(track: Track): Float64Array {
-    return addon.takeIntervals(this.#handle as Handle<'lanes'>, track.id);
+  handBack(timeline: StreamTimeline): void {
+    if (this.#handle) addon.handBack(this.#handle, timeline.id);
   }
 
-  /** The last unfinished operation of each track. */
-  tails(): MarkSet {
-    const marks = new MarkSet();
-    for (const track of this.tracks) marks.add(track.tail);
-    return marks;
+  takeReply(timeline: StreamTimeline): string {
+    return addon.takeReply(this.#handle as Handle<'lanes'>, timeline.id);
+  }
+
+  takeIntervals(timeline: StreamTimeline): Float64Array {
+    return addon.takeIntervals(this.#handle as Handle<'lanes'>, timeline.id);
+  }
+
+  /** The last unfinished operation of each timeline. */
+  tails(): SyncPointSet {
+    const points = new SyncPointSet();
+    for (const { tail } of this.timelines) points.add(tail);
+    return points;
   }
 
   close(): void {

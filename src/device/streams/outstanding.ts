@@ -1,18 +1,21 @@
 import { Queue } from '../../support/queue.js';
-import type { Mark } from './mark.js';
 
-/** A sum over operations, such as the bytes of copies, from the oldest unfinished one on. */
+interface Operation {
+  readonly isComplete: boolean;
+}
+
+/** A running sum over the operations in flight, such as the bytes of copies. They leave it in the order of entry. */
 export class Outstanding {
-  readonly #entries = new Queue<{ mark: Mark; amount: number }>();
+  readonly #entries = new Queue<{ operation: Operation; amount: number }>();
   #total = 0;
 
-  add(mark: Mark, amount: number): void {
+  add(operation: Operation, amount: number): void {
     this.#total = this.total + amount;
-    this.#entries.push({ mark, amount });
+    this.#entries.push({ operation, amount });
   }
 
   get total(): number {
-    while (this.#entries.first?.mark.isComplete) this.#total -= this.#entries.shift()?.amount ?? 0;
+    while (this.#entries.first?.operation.isComplete) this.#total -= this.#entries.shift()?.amount ?? 0;
     return this.#total;
   }
 }

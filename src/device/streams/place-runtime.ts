@@ -1,83 +1,101 @@
 import type { ContextPlace } from '../../../places/context-place.js';
 import type { DataPlace } from '../../../places/data-place.js';
 import type { StreamRole } from '../../../places/queue-share.js';
-import type { Engine } from './lane-client.js';
+import type { LaneClient } from './lane-client.js';
 import { Outstanding } from './outstanding.js';
-import { TrackGroup } from './stream-group.js';
+import type { QueueCounters } from './queue-counters.js';
+import { type GroupOwner, StreamGroup } from './stream-group.js';
 
-/** A station at one priority. */
-export interface Site extends Readonly<Record<StreamRole, TrackGroup>> {
-  readonly station: Station;
+/** One scheduler's work at one place and one stream priority. It has a group of streams for each role. */
+export interface Tenant extends Readonly<Record<StreamRole, StreamGroup>> {
+  readonly placeRuntime: PlaceRuntime;
+  readonly place: ContextPlace;
   readonly dataPlace: DataPlace;
+  /** The task's priority, clamped to the levels that the driver has. */
   readonly urgency: number;
 }
 
-/** What must go before its station does, or one of its kernels. */
-export interface Resident {
+/** A graph or a Python thread. It is closed before its place is, and before any of its kernels is unloaded. */
+export interface OwnedResource {
   readonly kernels?: ReadonlySet<object>;
   close(): Promise<void>;
 }
 
 /**
- * One scheduler's presence at one GPU place: a lane, and tracks on the place's streams. Graphs that span several
- * places have a station of their own, so that no single place's work queues behind them.
+ * What one scheduler has at one GPU place: a lane, its tenants and its queue's counters. Graphs that span several
+ * places get a runtime of their own, so that no single place's work queues behind them.
  */
-export class Station {
+export class PlaceRuntime implements GroupOwner, QueueCounters {
   static #count = 0;
 
-  readonly id = ++Station.#count;
-  readonly engine: Engine;
-  /** Whose streams it uses: the first of `places`. */
+  readonly id = ++PlaceRuntime.#count;
+  readonly lanes: LaneClient;
+  /** The place whose streams it uses: the first of `places`. */
   readonly place: ContextPlace;
   readonly places: readonly ContextPlace[];
-  /** Of the hardware queues, however many others claim them. */
+  /** How many hardware queues each of its groups may use, however many others claim them. */
   readonly leastShare: number;
-  readonly residents = new Set<Resident>();
+  readonly resources = new Set<OwnedResource>();
   readonly copyingBytes = new Outstanding();
-  /** Tasks submitted here that are not yet planned, or whose body has yet to run. */
-  undecided = 0;
+  readonly isGpu = true;
+  unfinished = 0;
   cancelled = 0;
-  allowance = 0;
-  readonly #sites: Site[] = [];
+  credits = 0;
+  /** Indexed by urgency. */
+  readonly #tenants: Tenant[] = [];
 
-  constructor(engine: Engine, places: readonly ContextPlace[], leastShare: number) {
-    this.engine = engine;
+  constructor(lanes: LaneClient, places: readonly ContextPlace[], leastShare: number) {
+    this.lanes = lanes;
     this.place = places[0] as ContextPlace;
     this.places = places;
     this.leastShare = leastShare;
   }
 
-  site(priority: number): Site {
-    const urgency = this.place.streams.urgencyOf(priority);
-    this.#sites[urgency] ??= {
-      station: this,
-      dataPlace: this.place.dataPlace,
+  tenant(priority: number): Tenant {
+    const { place } = this;
+    const urgency = place.streams.urgencyOf(priority);
+    this.#tenants[urgency] ??= {
+      placeRuntime: this,
+      place,
+      dataPlace: place.dataPlace,
       urgency,
-      compute: new TrackGroup(this, 'compute', urgency),
-      upload: new TrackGroup(this, 'upload', urgency),
-      download: new TrackGroup(this, 'download', urgency),
+      compute: new StreamGroup(this, 'compute', urgency),
+      upload: new StreamGroup(this, 'upload', urgency),
+      download: new StreamGroup(this, 'download', urgency),
     };
-    return this.#sites[urgency];
+    return this.#tenants[urgency];
   }
 
-  rouse(): void {
-    this.engine.rouse(this);
+  wake(): void {
+    this.lanes.wake(this);
   }
 
-  /** Gives up its streams and its shares of the queues. Its lane must have ended. */
-  leave(): void {
-    this.place.streams.endLeases(this);
-    for (const { compute, upload, download } of this.#sites.flat()) {
-      for (const group of [compute, upload, download]) group.close();
-    }
-  }
-
-  /** Unfinished tasks and copies. */
-  get pending(): number {
-    let count = this.undecided;
-    for (const track of this.engine.tracks) {
-      if (track.station === this) count += track.unfinishedTasks;
+  /** The unfinished tasks and copies on its streams. */
+  get inFlight(): number {
+    let count = 0;
+    for (const timeline of this.lanes.timelines) {
+      if (timeline.owner === this) count += timeline.unfinishedTasks;
     }
     return count;
+  }
+
+  /** Those in flight, and the jobs that have yet to get there. */
+  get queueLength(): number {
+    return this.unfinished + this.inFlight;
+  }
+
+  /** Waits for its work, closes its resources and ends its lane. */
+  async drain(): Promise<void> {
+    await this.lanes.until(() => this.queueLength === 0);
+    await Promise.all([...this.resources].map((resource) => resource.close()));
+    await this.lanes.unbind(this);
+  }
+
+  /** Gives up its streams and its shares of the hardware queues, after `drain`. */
+  releaseStreams(): void {
+    this.place.streams.endLeases(this);
+    for (const { compute, upload, download } of this.#tenants.flat()) {
+      for (const group of [compute, upload, download]) group.close();
+    }
   }
 }

@@ -1,97 +1,118 @@
 import { addon, type Handle } from '../../../native/binding.js';
 import { type StreamRole, sideBranchesFor, streamsFor } from '../../../places/queue-share.js';
 import { keepTurnsShort } from '../../support/turn.js';
-import type { Mark } from './mark.js';
-import type { Station } from './place-runtime.js';
-import type { Track } from './timeline.js';
-import { NO_TIES } from './vector-clock.js';
+import type { LaneClient } from './lane-client.js';
+import type { Outstanding } from './outstanding.js';
+import type { StreamSet, StreamTimeline, SyncPoint } from './timeline.js';
+import { NO_REMOTE_WAITS, type StreamOwner } from './vector-clock.js';
 
-/** Of a graph with several branches. */
-interface WideLaunch {
+/** What a group uses of its `PlaceRuntime`. */
+export interface GroupOwner extends StreamOwner {
+  readonly lanes: LaneClient;
+  readonly leastShare: number;
+  readonly copyingBytes: Outstanding;
+}
+
+/** A launch of a graph that has several branches, each of which takes a hardware queue. */
+interface BranchedLaunch {
   readonly graph: object;
-  readonly mark: Mark;
+  readonly point: SyncPoint;
   readonly sideBranches: number;
 }
 
-/** The tracks among which one operation may choose. From its first use, it has a share of the hardware queues. */
-export class TrackGroup {
-  readonly station: Station;
+/**
+ * The streams of one place, priority and role, among which an operation may choose. From its first use the group has a
+ * share of the device's hardware queues, which limits how many streams and graph branches it keeps busy.
+ */
+export class StreamGroup implements StreamSet {
+  readonly owner: GroupOwner;
   readonly urgency: number;
-  /** Those that get new work. When the share shrinks, the others run dry. */
-  tracks: readonly Track[] = [];
+  /** The streams that get new work. When the share shrinks, the others only finish what they have. */
+  timelines: readonly StreamTimeline[] = [];
+  /** How many streams the share allows. */
   capacity: number;
 
   readonly #role: StreamRole;
-  readonly #all: Track[] = [];
+  readonly #all: StreamTimeline[] = [];
   #claim: Handle<'queue claim'> | undefined;
   #share = Infinity;
   #endShortTurns: (() => void) | undefined;
   /** The oldest first. */
-  #wide: WideLaunch[] = [];
+  #branchedLaunches: BranchedLaunch[] = [];
 
-  constructor(station: Station, role: StreamRole, urgency: number) {
-    this.station = station;
+  constructor(owner: GroupOwner, role: StreamRole, urgency: number) {
+    this.owner = owner;
     this.urgency = urgency;
     this.capacity = streamsFor(role, this.#share);
     this.#role = role;
   }
 
-  grow(): Track {
-    const { engine, place } = this.station;
-    const track = engine.bind(this, place.streams.lease(this.#role, this.urgency, this.station));
-    track.rank = this.#all.push(track) - 1;
+  /** Leases one more stream from the place. */
+  grow(): StreamTimeline {
+    const { lanes, place } = this.owner;
+    const timeline = lanes.bind(this, place.streams.lease(this.#role, this.urgency, this.owner));
+    timeline.indexInGroup = this.#all.push(timeline) - 1;
     if (this.urgency > 0) this.#endShortTurns ??= keepTurnsShort();
     this.#resize(this.#currentShare());
-    return track;
+    return timeline;
   }
 
-  /** For when a share that has shrunk leaves only tied streams. To exceed it does less harm than to wait on those. */
-  untiedBeyondShare(): Track {
-    return this.#all.find((track) => track.clock.ties === NO_TIES) ?? this.grow();
+  /**
+   * A stream that waits for no other place, even if that exceeds the share. After a share has shrunk, all the streams
+   * within it may have remote waits, and queueing behind those would do more harm.
+   */
+  streamBeyondShare(): StreamTimeline {
+    return this.#all.find(({ clock }) => clock.remoteWaits === NO_REMOTE_WAITS) ?? this.grow();
   }
 
-  /** Follows the claims that others have made or given up, in any thread. */
+  /** Reads the share again. It changes as other groups, in any thread, claim queues or give them up. */
   reviewShare(): void {
     const share = this.#currentShare();
     if (share !== this.#share) this.#resize(share);
   }
 
   #currentShare(): number {
-    this.#claim ??= addon.claimQueues(this.station.place.info.handle, this.#role !== 'compute');
-    return Math.max(addon.queueShare(this.#claim), this.station.leastShare);
+    this.#claim ??= addon.claimQueues(this.owner.place.info.handle, this.#role !== 'compute');
+    return Math.max(addon.queueShare(this.#claim), this.owner.leastShare);
   }
 
   #resize(share: number): void {
     this.#share = share;
     this.capacity = streamsFor(this.#role, share);
-    this.tracks = this.#all.slice(0, this.capacity);
+    this.timelines = this.#all.slice(0, this.capacity);
   }
 
-  /** The most that one graph may have. */
+  /** The most branches that one graph may have within the share. */
   get mostBranches(): number {
     return 1 + sideBranchesFor(this.#share);
   }
 
   /**
-   * Has the lane hold a graph's launch back until there is room in the share. A wait on the stream would not do, since
-   * branches take their queues at the launch. It never waits for a graph that is tied to another place.
+   * Has the lane delay a graph's launch until enough earlier graphs are over for its branches to fit the share. A wait
+   * on the stream would not do, since branches take their queues at the launch. Graphs with remote waits are not
+   * waited for, or another place's delay would spread to this one.
    */
-  makeRoom(graph: object, branches: number, { commands }: Track): void {
+  waitForQueues(graph: object, branches: number, { commands }: StreamTimeline): void {
     if (branches === 1) return;
     let room = this.mostBranches - branches;
-    for (const { mark, sideBranches } of this.#wideBesides(graph).reverse()) {
+    for (const { point, sideBranches } of this.#branchedLaunchesBesides(graph).reverse()) {
       room -= sideBranches;
-      if (room < 0 && mark.clock.ties === NO_TIES) commands.wait(mark.track.nativeId, mark.position, 'lane');
+      if (room < 0 && point.clock.remoteWaits === NO_REMOTE_WAITS)
+        commands.wait(point.timeline.nativeId, point.position, 'lane');
     }
   }
 
-  launched(graph: object, branches: number, mark: Mark): void {
-    if (branches > 1) this.#wide = [...this.#wideBesides(graph), { graph, mark, sideBranches: branches - 1 }];
+  noteGraphLaunch(graph: object, branches: number, point: SyncPoint): void {
+    if (branches === 1) return;
+    this.#branchedLaunches = [
+      ...this.#branchedLaunchesBesides(graph),
+      { graph, point, sideBranches: branches - 1 },
+    ];
   }
 
-  /** The launches of one graph follow each other, so only its latest counts. */
-  #wideBesides(graph: object): WideLaunch[] {
-    return this.#wide.filter((launch) => launch.graph !== graph && !launch.mark.isComplete);
+  /** The launches of one graph run one after another on the same queues, so only its latest counts. */
+  #branchedLaunchesBesides(graph: object): BranchedLaunch[] {
+    return this.#branchedLaunches.filter((launch) => launch.graph !== graph && !launch.point.isComplete);
   }
 
   close(): void {

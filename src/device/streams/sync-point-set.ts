@@ -1,30 +1,30 @@
-import type { Mark } from './mark.js';
+import type { SyncPoint } from './timeline.js';
 
 /**
- * Unfinished operations, at most one for each track: the later of two implies the earlier. It keeps its array
+ * Unfinished sync points, at most one for each timeline, since the later of two implies the earlier. It keeps its array
  * when it is emptied, since planning fills and empties several sets for each task.
  */
-export class MarkSet {
+export class SyncPointSet {
   size = 0;
-  readonly #marks: Mark[] = [];
+  readonly #points: SyncPoint[] = [];
 
-  at(index: number): Mark {
-    return this.#marks[index] as Mark;
+  at(index: number): SyncPoint {
+    return this.#points[index] as SyncPoint;
   }
 
-  add(mark: Mark | undefined): void {
-    if (mark === undefined || mark.isComplete) return;
-    const marks = this.#marks;
+  add(point: SyncPoint | undefined): void {
+    if (point === undefined || point.isComplete) return;
+    const points = this.#points;
     for (let i = 0; i < this.size; i++) {
-      const other = marks[i] as Mark;
-      if (other.track !== mark.track) continue;
-      if (other.position < mark.position) marks[i] = mark;
+      const other = points[i] as SyncPoint;
+      if (other.timeline !== point.timeline) continue;
+      if (other.position < point.position) points[i] = point;
       return;
     }
-    marks[this.size++] = mark;
+    points[this.size++] = point;
   }
 
-  addAll(others: MarkSet): void {
+  addAll(others: SyncPointSet): void {
     for (let i = 0; i < others.size; i++) this.add(others.at(i));
   }
 
@@ -33,14 +33,14 @@ export class MarkSet {
   }
 
   /** The set must not be empty. */
-  takeNewest(): Mark {
+  takeNewest(): SyncPoint {
     let newest = 0;
     for (let i = 1; i < this.size; i++) {
       if (this.at(i).stamp > this.at(newest).stamp) newest = i;
     }
-    const mark = this.at(newest);
-    if (newest < --this.size) this.#marks[newest] = this.at(this.size);
-    return mark;
+    const point = this.at(newest);
+    if (newest < --this.size) this.#points[newest] = this.at(this.size);
+    return point;
   }
 
   get isComplete(): boolean {
@@ -50,12 +50,12 @@ export class MarkSet {
     return true;
   }
 
-  toArray(): Mark[] {
-    return this.#marks.slice(0, this.size);
+  toArray(): SyncPoint[] {
+    return this.#points.slice(0, this.size);
   }
 
-  /** Resolves once the marks that it has now are complete. */
+  /** Resolves once the points that it has now are complete. */
   completion(): Promise<unknown> {
-    return Promise.all(this.toArray().map((mark) => mark.completion()));
+    return Promise.all(this.toArray().map((point) => point.completion()));
   }
 }

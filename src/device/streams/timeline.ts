@@ -1,62 +1,121 @@
 import { CommandWriter } from '../../../native/commands.js';
 import type { Failure } from '../../support/failure.js';
-import type { Engine } from './lane-client.js';
-import { Mark } from './mark.js';
+import type { Stats } from '../../support/stats.js';
 import { Outstanding } from './outstanding.js';
-import type { Station } from './place-runtime.js';
-import type { TrackGroup } from './stream-group.js';
-import type { MarkSet } from './sync-point-set.js';
 import { TaskLog } from './task-log.js';
 import { type Timer, Timers } from './timers.js';
-import { Clock } from './vector-clock.js';
+import { type StreamOwner, VectorClock } from './vector-clock.js';
 
-/** A batch this short has time to spare, so each operation gets an event and no later wait covers too much. */
+/** In a batch of up to this many operations, each gets an event, so that no later wait covers more than it must. */
 const SHORT_BATCH = 8;
 
-/** With a backlog this short, an awaited operation is worth watching for. */
-const FEW_OPERATIONS = 8;
+/** With a backlog this short, an awaited operation will end soon enough for the event loop to poll for it. */
+const SHORT_BACKLOG = 8;
+
+/** What a timeline knows of its `StreamGroup`. */
+export interface StreamSet {
+  readonly owner: StreamOwner;
+  readonly urgency: number;
+  reviewShare(): void;
+}
+
+/** What a timeline uses of its `LaneClient`. */
+export interface TimelineHost {
+  /** How many operations have been planned on all timelines. */
+  stamp: number;
+  readonly timelines: readonly StreamTimeline[];
+  readonly stats: Stats;
+  requestWakeUps(): void;
+  handBack(timeline: StreamTimeline): void;
+  takeReply(timeline: StreamTimeline): string;
+  takeIntervals(timeline: StreamTimeline): Float64Array;
+}
 
 export interface Listener {
   readonly position: number;
   readonly callback: () => void;
 }
 
+/** The end of one operation on the GPU: a timeline and a position. It gets a `CUevent` only if something waits for it. */
+export class SyncPoint {
+  readonly timeline: StreamTimeline;
+  readonly position: number;
+  /** Orders the sync points of all timelines by when they were planned. */
+  readonly stamp: number;
+  /** What precedes the operation on other timelines. */
+  readonly clock: VectorClock;
+
+  constructor(timeline: StreamTimeline, position: number, stamp: number, clock: VectorClock) {
+    this.timeline = timeline;
+    this.position = position;
+    this.stamp = stamp;
+    this.clock = clock;
+  }
+
+  /** As of the latest poll of the lanes. */
+  get isComplete(): boolean {
+    return this.position <= this.timeline.completed;
+  }
+
+  /** Whether this point is known to complete no earlier than the other. */
+  follows(other: SyncPoint): boolean {
+    return other.timeline === this.timeline ? other.position <= this.position : this.clock.covers(other);
+  }
+
+  completion(): Promise<void> {
+    return new Promise((resolve) => this.timeline.whenComplete(this, resolve));
+  }
+
+  /** Set if a driver error came while the operation was in flight. */
+  get failure(): Failure | undefined {
+    return this.timeline.failureAt(this.position);
+  }
+}
+
 /**
- * One scheduler's numbered operations on one stream. When its place closes, a track is bound to another
- * stream and counts on, so that old marks stay complete and clocks stay short.
+ * One scheduler's numbered operations on one stream. To plan an operation, call `waitFor`, write its command to
+ * `commands`, and call `advance`. The commands between two flushes of the `LaneClient` are one *batch*.
+ *
+ * When its place closes, a timeline is reused for another stream and its numbers go on. So old sync points stay
+ * complete, and vector clocks stay short.
  */
-export class Track {
+export class StreamTimeline {
   readonly id: number;
   readonly commands = new CommandWriter();
   readonly log = new TaskLog();
-  station: Station | undefined = undefined;
-  group: TrackGroup | undefined = undefined;
-  /** How many of its group's tracks are older. */
-  rank = 0;
+  /** Undefined while the timeline has no stream. */
+  owner: StreamOwner | undefined = undefined;
+  group: StreamSet | undefined = undefined;
+  /** How many streams its group had before this one. */
+  indexInGroup = 0;
   stream = 0n;
-  /** What wait commands call it. */
+  /** The number by which wait commands name this timeline. */
   nativeId = 0;
 
-  clock = new Clock();
-  tail: Mark | undefined = undefined;
+  /** The clock of the next operation. */
+  clock = new VectorClock();
+  /** The end of the latest operation. */
+  tail: SyncPoint | undefined = undefined;
   planned = 0;
   completed = 0;
-  /** Where the lane will wake the event loop. */
+  /** The position at which the lane has been asked to wake the event loop. */
   wakeAt = 0;
 
-  readonly #engine: Engine;
-  /** Where each operation not yet sent starts in `commands`. An event can still be put after any of them. */
+  readonly #host: TimelineHost;
+  /** Where each unsent operation starts in `commands`. An event can still be requested after any of these. */
   readonly #offsets: number[] = [];
   #sent = 0;
-  /** A graph is one operation. These are its other tasks. */
-  readonly #inGraphs = new Outstanding();
-  readonly #listeners: Listener[] = [];
-  readonly #borrowers: Listener[] = [];
+  /** A graph is one operation but many tasks. This counts the tasks beyond the first. */
+  readonly #extraGraphTasks = new Outstanding();
+  /** These wait for an operation to complete, in the order of their positions. */
+  readonly #completionListeners: Listener[] = [];
+  /** These wait for the lane to hand the stream over, or for a native body's reply. */
+  readonly #handOverListeners: Listener[] = [];
   readonly #timers = new Timers();
   readonly #failures: { after: number; through: number; failure: Failure }[] = [];
 
-  constructor(engine: Engine, id: number) {
-    this.#engine = engine;
+  constructor(host: TimelineHost, id: number) {
+    this.#host = host;
     this.id = id;
   }
 
@@ -65,134 +124,140 @@ export class Track {
   }
 
   get unfinishedTasks(): number {
-    return this.backlog + this.#inGraphs.total;
+    return this.backlog + this.#extraGraphTasks.total;
   }
 
-  /** Whether something awaits a body, or the last few operations. */
+  /** Whether a body waits for the stream, or something awaits one of the last few operations. */
   get isAwaitedSoon(): boolean {
-    return this.#borrowers.length > 0 || (this.#listeners.length > 0 && this.backlog <= FEW_OPERATIONS);
+    return (
+      this.#handOverListeners.length > 0 ||
+      (this.#completionListeners.length > 0 && this.backlog <= SHORT_BACKLOG)
+    );
   }
 
-  /** The first position that anything waits for. The last always counts, since it lets the process end. */
+  /** The first position that anything waits for. The last one always counts, since it lets the process exit. */
   get firstAwaited(): number {
-    return this.#listeners[0]?.position ?? this.planned;
+    return this.#completionListeners[0]?.position ?? this.planned;
   }
 
-  /** Orders the next operation after these marks. The newest goes first, since it may imply the others. */
-  waitFor(marks: MarkSet): void {
+  /** Orders the next operation after these points, and empties the set. The newest goes first: it may imply the others. */
+  waitFor(points: { readonly size: number; takeNewest(): SyncPoint }): void {
     const before = this.clock;
-    while (marks.size > 0) {
-      const mark = marks.takeNewest();
-      if (mark.track !== this && !this.clock.covers(mark)) this.#wait(mark, before);
+    while (points.size > 0) {
+      const point = points.takeNewest();
+      if (point.timeline !== this && !this.clock.covers(point)) this.#wait(point, before);
     }
   }
 
-  #wait(mark: Mark, shared: Clock): void {
-    mark.track.#recordAt(mark.position, false);
-    this.commands.wait(mark.track.nativeId, mark.position);
-    if (this.clock === shared) this.clock = new Clock(shared);
-    this.clock.absorb(mark, this, this.#engine.tracks);
-    this.#engine.stats.streamWaits++;
+  /** `shared` is the clock that earlier sync points use, and that must therefore be copied before a change. */
+  #wait(point: SyncPoint, shared: VectorClock): void {
+    point.timeline.#requestEvent(point.position, false);
+    this.commands.wait(point.timeline.nativeId, point.position);
+    if (this.clock === shared) this.clock = new VectorClock(shared);
+    this.clock.merge(point, this, this.#host.timelines);
+    this.#host.stats.streamWaits++;
   }
 
-  /** Numbers the operation just written to `commands`. */
-  advance(): Mark {
+  /** Numbers the operation that was just written to `commands`. */
+  advance(): SyncPoint {
     this.#offsets[this.planned - this.#sent] = this.commands.latest;
-    this.tail = new Mark(this, ++this.planned, ++this.#engine.stamp, this.clock);
+    this.tail = new SyncPoint(this, ++this.planned, ++this.#host.stamp, this.clock);
     return this.tail;
   }
 
-  /** `advance`, for a graph of that many tasks. Each is watched, since the lane limits those in flight. */
-  advanceOver(tasks: number): Mark {
-    const mark = this.advance();
-    this.#recordAt(mark.position, true);
-    this.#inGraphs.add(mark, Math.max(tasks - 1, 0));
-    return mark;
+  /** `advance`, for a graph of that many tasks. The lane polls for each graph's end, to limit those in flight. */
+  advanceOverGraph(tasks: number): SyncPoint {
+    const point = this.advance();
+    this.#requestEvent(point.position, true);
+    this.#extraGraphTasks.add(point, Math.max(tasks - 1, 0));
+    return point;
   }
 
   /**
-   * Has the GPU time the operation that was just numbered, from the end of its waits. Call it before the engine's next
-   * flush, as right after an action's `plan`. The timer is called once, before anything else hears that the operation is
-   * over, and does not wake the event loop. An operation may have several.
+   * Has the GPU time the latest operation, from the end of its waits. The operation must not have been flushed yet. The
+   * timer is called once, before any listener hears that the operation is complete, and does not wake the event loop.
+   * An operation may have several timers.
    */
   timeLatest(timer: Timer): void {
     this.commands.timeLatest();
     this.#timers.add(this.planned, timer);
   }
 
-  /** Has the lane issue that operation in an NVTX range. */
+  /** Has the lane issue the latest operation in an NVTX range. */
   labelLatest(label: string): void {
     this.commands.labelLatest(label);
     this.#offsets[this.planned - this.#sent - 1] = this.commands.latest;
   }
 
-  /** An operation that JavaScript performs. It has the stream from `turn` until it calls `handBack`. */
-  lend(): { mark: Mark; turn: Promise<void> } {
+  /** Plans an operation that JavaScript enqueues. The stream is the caller's from `granted` until `handBack`. */
+  handOver(): { point: SyncPoint; granted: Promise<void> } {
     this.commands.handOver();
-    return this.#advanceToBody();
-  }
-
-  /** An operation that a native callee performs. If the lane skips it, the reply is empty and the mark has failed. */
-  call(callee: number, request: Uint8Array | string): { mark: Mark; reply: Promise<string> } {
-    this.commands.call(callee, request);
-    const { mark, turn } = this.#advanceToBody();
-    return { mark, reply: turn.then(() => this.#engine.takeReply(this)) };
-  }
-
-  #advanceToBody(): { mark: Mark; turn: Promise<void> } {
-    const mark = this.advance();
-    this.#recordAt(mark.position, false);
-    const turn = new Promise<void>((callback) => this.#borrowers.push({ position: mark.position, callback }));
-    return { mark, turn };
+    return this.#advanceOverBody();
   }
 
   handBack(): void {
-    this.#engine.handBack(this);
+    this.#host.handBack(this);
   }
 
-  whenComplete({ position }: Mark, callback: () => void): void {
+  /** Plans a call of a body in C or Python. If the lane skips it, the reply is empty and the point has a failure. */
+  call(callee: number, request: Uint8Array | string): { point: SyncPoint; reply: Promise<string> } {
+    this.commands.call(callee, request);
+    const { point, granted } = this.#advanceOverBody();
+    return { point, reply: granted.then(() => this.#host.takeReply(this)) };
+  }
+
+  #advanceOverBody(): { point: SyncPoint; granted: Promise<void> } {
+    const point = this.advance();
+    const { position } = point;
+    this.#requestEvent(position, false);
+    const granted = new Promise<void>((callback) => this.#handOverListeners.push({ position, callback }));
+    return { point, granted };
+  }
+
+  whenComplete({ position }: SyncPoint, callback: () => void): void {
     if (position <= this.completed) {
       callback();
       return;
     }
-    this.#recordAt(position, true);
-    const before = this.#listeners.findLastIndex((listener) => listener.position <= position);
-    this.#listeners.splice(before + 1, 0, { position, callback });
-    if (position <= this.#sent) this.#engine.setAlarms();
+    this.#requestEvent(position, true);
+    const before = this.#completionListeners.findLastIndex((listener) => listener.position <= position);
+    this.#completionListeners.splice(before + 1, 0, { position, callback });
+    if (position <= this.#sent) this.#host.requestWakeUps();
   }
 
   /**
-   * Ends the batch with an event, and returns its length in words. Whatever comes to wait for one of its
-   * operations later waits for that event: one recorded then would cover the stream's whole backlog.
+   * Ends the batch with an event, and returns the batch's length in words. A later wait for any of its operations uses
+   * that event, since an event that was recorded later would cover the stream's whole backlog.
    */
-  seal(): number {
+  endBatch(): number {
     const { length } = this.commands;
     const first = this.planned - this.#sent <= SHORT_BATCH ? this.#sent + 1 : this.planned;
-    for (let position = first; position <= this.planned; position++) this.#recordAt(position, true);
+    for (let position = first; position <= this.planned; position++) this.#requestEvent(position, true);
     this.commands.clear();
     this.log.endBatch();
     this.#sent = this.planned;
     return length;
   }
 
-  #recordAt(position: number, isWatched: boolean): void {
+  /** Does nothing for an operation that is sent already. `isPolled` has the lane report when the event completes. */
+  #requestEvent(position: number, isPolled: boolean): void {
     if (position <= this.#sent) return;
     const offset = this.#offsets[position - this.#sent - 1] as number;
-    if (this.commands.recordAfter(offset, isWatched)) this.#engine.stats.eventsRecorded++;
+    if (this.commands.recordAfter(offset, isPolled)) this.#host.stats.eventsRecorded++;
   }
 
-  /** Moves the callbacks that this progress makes due into `due`. */
-  catchUp(completed: number, handedOver: number, due: Listener[]): void {
+  /** Takes the lane's progress, and moves the listeners that it satisfies into `due`. */
+  updateProgress(completed: number, handedOver: number, due: Listener[]): void {
     this.completed = completed;
-    this.log.retire(completed);
+    this.log.dropThrough(completed);
     if (this.#timers.isDue(completed)) this.#deliverTimes();
-    takeThrough(this.#listeners, completed, due);
-    takeThrough(this.#borrowers, handedOver, due);
+    takeThrough(this.#completionListeners, completed, due);
+    takeThrough(this.#handOverListeners, handedOver, due);
   }
 
   #deliverTimes(): void {
     const hasFailed = (position: number) => this.failureAt(position) !== undefined;
-    this.#timers.deliver(this.completed, this.#engine.takeIntervals(this), hasFailed);
+    this.#timers.deliver(this.completed, this.#host.takeIntervals(this), hasFailed);
   }
 
   failUnfinished(failure: Failure): void {

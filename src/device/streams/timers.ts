@@ -9,18 +9,18 @@ export interface Interval {
 /** Gets undefined if the operation failed or was skipped, or the driver could not time it. It must not throw. */
 export type Timer = (interval: Interval | undefined) => void;
 
-/** Where `performance.now()` starts on the steady clock that lanes read. Each try errs upwards, by its own delay. */
-const ORIGIN = Math.min(
+/** The zero of `performance.now()` on the steady clock that lanes read. A sample can only be late, so the least is best. */
+const CLOCK_OFFSET = Math.min(
   ...Array.from({ length: 8 }, () => -performance.now() + Number(process.hrtime.bigint()) / 1e6),
 );
 
-/** Those who wait for the times of one track's operations. */
+/** The callbacks that wait for the GPU times of one stream's operations. */
 export class Timers {
   readonly #waiting = new Queue<{ position: number; timer: Timer }>();
-  /** A lane may have measured further than it has reported progress. */
+  /** Times that have arrived ahead of their operation's completion. */
   readonly #measured = new Queue<{ position: number; interval: Interval }>();
 
-  /** Positions must not go back. */
+  /** Positions must not decrease from one call to the next. */
   add(position: number, timer: Timer): void {
     this.#waiting.push({ position, timer });
   }
@@ -29,12 +29,15 @@ export class Timers {
     return (this.#waiting.first?.position ?? Infinity) <= completed;
   }
 
-  /** `news` has a position, a start and an end for each operation that the lane has measured since the last call. */
-  deliver(completed: number, news: Float64Array, hasFailed: (position: number) => boolean): void {
+  /** `samples` has a position, a start and an end for each operation that the lane has measured since the last call. */
+  deliver(completed: number, samples: Float64Array, hasFailed: (position: number) => boolean): void {
     const measured = this.#measured;
-    for (let i = 0; i < news.length; i += 3) {
-      const interval = { start: (news[i + 1] as number) - ORIGIN, end: (news[i + 2] as number) - ORIGIN };
-      measured.push({ position: news[i] as number, interval });
+    for (let i = 0; i < samples.length; i += 3) {
+      const interval = {
+        start: (samples[i + 1] as number) - CLOCK_OFFSET,
+        end: (samples[i + 2] as number) - CLOCK_OFFSET,
+      };
+      measured.push({ position: samples[i] as number, interval });
     }
     for (let next = this.#waiting.first; next && next.position <= completed; next = this.#waiting.first) {
       const { position, timer } = next;

@@ -1,61 +1,84 @@
-import type { Mark } from './mark.js';
-import type { Station } from './place-runtime.js';
-import type { Track } from './timeline.js';
+import type { ContextPlace } from '../../../places/context-place.js';
 
-export type Ties = readonly Station[];
-export const NO_TIES: Ties = [];
+/** The `PlaceRuntime` that a stream is leased to. A stream with another owner is *remote*. */
+export interface StreamOwner {
+  readonly place: ContextPlace;
+  readonly places: readonly ContextPlace[];
+}
 
-const NO_TRACKS: readonly Track[] = [];
+/** What a clock reads of a `StreamTimeline`. */
+interface Stream {
+  readonly id: number;
+  readonly owner: StreamOwner | undefined;
+  readonly completed: number;
+}
+
+/** What a clock reads of a `SyncPoint`. */
+interface Point {
+  readonly timeline: Stream;
+  readonly position: number;
+  readonly clock: VectorClock;
+}
+
+/** The other places whose unfinished work an operation waits for, directly or not. */
+export type RemoteWaits = readonly StreamOwner[];
+
+/** The only empty list of remote waits, so that `===` tests for it. */
+export const NO_REMOTE_WAITS: RemoteWaits = [];
+
+const NO_STREAMS: readonly Stream[] = [];
 
 /**
- * A vector clock: for each track, the latest position that is known to come first. It changes only before its
- * first mark is made, so all the marks between two waits share one.
+ * For each stream, the latest position that is known to complete before an operation starts. A clock does not change
+ * once a sync point uses it, so all the operations between two waits of a stream share one.
  */
-export class Clock {
-  /** By track id. */
+export class VectorClock {
+  /** Indexed by the timeline's id. */
   readonly positions: number[];
-  /** The tracks of other places, where it names work that was unfinished when it was made. */
-  abroad: readonly Track[];
+  /** The remote streams whose awaited position was unfinished when last checked. */
+  remoteStreams: readonly Stream[];
 
-  constructor(before?: Clock) {
+  constructor(before?: VectorClock) {
     this.positions = before ? before.positions.slice() : [];
-    this.abroad = before ? before.abroad : NO_TRACKS;
+    this.remoteStreams = before ? before.remoteStreams : NO_STREAMS;
   }
 
-  covers({ track, position }: Mark): boolean {
-    return track.id < this.positions.length && (this.positions[track.id] as number) >= position;
+  /** Whether a wait for this point is implied already. */
+  covers({ timeline, position }: Point): boolean {
+    return timeline.id < this.positions.length && (this.positions[timeline.id] as number) >= position;
   }
 
-  /** The other places for whose work it still waits. */
-  get ties(): Ties {
-    return this.abroad === NO_TRACKS ? NO_TIES : this.#findTies();
+  get remoteWaits(): RemoteWaits {
+    return this.remoteStreams === NO_STREAMS ? NO_REMOTE_WAITS : this.#findRemoteWaits();
   }
 
-  #findTies(): Ties {
-    const awaited = this.abroad.filter((track) => (this.positions[track.id] as number) > track.completed);
-    if (awaited.length === 0) this.abroad = NO_TRACKS;
-    return awaited.length === 0 ? NO_TIES : awaited.map((track) => track.station as Station);
+  #findRemoteWaits(): RemoteWaits {
+    const awaited = this.remoteStreams.filter((stream) => this.#awaits(stream));
+    if (awaited.length === 0) this.remoteStreams = NO_STREAMS;
+    return awaited.length === 0 ? NO_REMOTE_WAITS : awaited.map(({ owner }) => owner as StreamOwner);
   }
 
-  /** Takes in that `waiter` has waited for `mark`, and so for all that came before it. */
-  absorb(mark: Mark, waiter: Track, tracks: readonly Track[]): void {
+  /** Records that `waiter` waits for `point`, and so for all that precedes it. `streams` are all of the scheduler's. */
+  merge(point: Point, waiter: Stream, streams: readonly Stream[]): void {
     const { positions } = this;
-    const theirs = mark.clock.positions;
-    while (positions.length < tracks.length) positions.push(0);
+    const theirs = point.clock.positions;
+    while (positions.length < streams.length) positions.push(0);
     for (let id = 0; id < theirs.length; id++) {
       const position = theirs[id] as number;
       if (position > (positions[id] as number)) positions[id] = position;
     }
-    positions[mark.track.id] = mark.position;
+    positions[point.timeline.id] = point.position;
 
-    const staysHome = mark.track.station === waiter.station && mark.clock.abroad === NO_TRACKS;
-    if (!staysHome || this.abroad !== NO_TRACKS) this.#findAbroad(waiter, tracks);
+    const isLocal = point.timeline.owner === waiter.owner && point.clock.remoteStreams === NO_STREAMS;
+    if (!isLocal || this.remoteStreams !== NO_STREAMS) this.#findRemoteStreams(waiter, streams);
   }
 
-  #findAbroad({ station }: Track, tracks: readonly Track[]): void {
-    const abroad = tracks.filter(
-      (track) => track.station !== station && (this.positions[track.id] as number) > track.completed,
-    );
-    this.abroad = abroad.length > 0 ? abroad : NO_TRACKS;
+  #findRemoteStreams({ owner }: Stream, streams: readonly Stream[]): void {
+    const remote = streams.filter((stream) => stream.owner !== owner && this.#awaits(stream));
+    this.remoteStreams = remote.length > 0 ? remote : NO_STREAMS;
+  }
+
+  #awaits({ id, completed }: Stream): boolean {
+    return (this.positions[id] as number) > completed;
   }
 }

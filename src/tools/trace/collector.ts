@@ -1,13 +1,13 @@
 import { addon } from '../../../native/binding.js';
 import type { ExecPlace } from '../../../places/exec-place.js';
 import { host } from '../../../places/host-place.js';
-import type { DataState } from '../../core/data/logical-data.js';
-import type { Cut } from '../../core/data/tiling.js';
+import type { LogicalData } from '../../core/data/logical-data.js';
+import type { Split } from '../../core/data/tiling.js';
 import type { Job } from '../../core/job.js';
 import type { Move, Tracer } from '../../core/tracer.js';
-import type { Station } from '../../device/streams/place-runtime.js';
-import type { Track } from '../../device/streams/timeline.js';
+import type { StreamTimeline } from '../../device/streams/timeline.js';
 import type { Interval } from '../../device/streams/timers.js';
+import type { StreamOwner } from '../../device/streams/vector-clock.js';
 import type { Use } from '../../work/graphs/edges.js';
 import { labelOf } from './label.js';
 import type { Span } from './trace.js';
@@ -15,7 +15,7 @@ import type { Span } from './trace.js';
 /** A span, with what only the trace's own analyses need. */
 export interface Entry {
   readonly span: Span;
-  /** All that it kept busy. */
+  /** All the places that it kept busy. */
   readonly places: readonly ExecPlace[];
   readonly uses: readonly Use[];
 }
@@ -32,7 +32,7 @@ type Subject = Pick<Span, 'kind' | 'name' | 'task' | 'bytes'>;
 
 const AT_HOST = [host];
 
-/** Notes what a scheduler does. It keeps no job or data alive. */
+/** The tracer that collects spans. It keeps no job or data alive. */
 export class Collector implements Tracer {
   lastSerial = Infinity;
   readonly #firstSerial: number;
@@ -41,10 +41,10 @@ export class Collector implements Tracer {
   readonly #began = performance.now();
   /** Each operation takes its slot when it is planned, and fills it when it is over. */
   readonly #slots: (Entry | undefined)[] = [];
-  /** What stands for each piece of data in `uses`, until its next `set`. */
-  readonly #versions = new WeakMap<DataState, object>();
-  /** The versions that a cut has made of one. Its uses count as uses of them all. */
-  readonly #heirs = new WeakMap<object, object[]>();
+  /** The object that stands for a piece of data in `uses`. A `set` gives the piece a new version. */
+  readonly #versions = new WeakMap<LogicalData, object>();
+  /** For a version that was split, the versions of its sub-pieces. A use of it counts as a use of them all. */
+  readonly #subPieces = new WeakMap<object, object[]>();
   #isTruncated = false;
   #untimed = 0;
 
@@ -54,27 +54,27 @@ export class Collector implements Tracer {
     this.#hasRanges = hasRanges;
   }
 
-  planned(what: Parameters<Tracer['planned']>[0], job: Job, name: string, track: Track): void {
+  planned(what: Parameters<Tracer['planned']>[0], job: Job, name: string, timeline: StreamTimeline): void {
     if (!this.#covers(job)) return;
     const subject = subjectOf(what === 'graph' ? 'graph' : 'task', job, name);
-    if (this.#hasRanges && what !== 'JavaScript body') track.labelLatest(labelOf(subject.name));
-    if (this.#hasRoom()) this.#timeOn(track, subject, this.#usesOf(job));
+    if (this.#hasRanges && what !== 'JavaScript body') timeline.labelLatest(labelOf(subject.name));
+    if (this.#hasRoom()) this.#timeOn(timeline, subject, this.#usesOf(job));
   }
 
-  moved(move: Move, data: DataState, bytes: number, track: Track): void {
+  moved(move: Move, data: LogicalData, bytes: number, timeline: StreamTimeline): void {
     const name = `${move} of ${data}`;
-    if (this.#hasRanges) track.labelLatest(labelOf(name));
-    if (this.#hasRoom()) this.#timeOn(track, { kind: 'copy', name, task: undefined, bytes }, []);
+    if (this.#hasRanges) timeline.labelLatest(labelOf(name));
+    if (this.#hasRoom()) this.#timeOn(timeline, { kind: 'copy', name, task: undefined, bytes }, []);
   }
 
-  replaced(data: DataState): void {
+  replaced(data: LogicalData): void {
     this.#versions.delete(data);
   }
 
-  cut({ old, pieces }: Cut): void {
-    this.#heirs.set(
-      this.#versionOf(old),
-      pieces.map((piece) => this.#versionOf(piece)),
+  split({ parent, subPieces }: Split): void {
+    this.#subPieces.set(
+      this.#versionOf(parent),
+      subPieces.map((piece) => this.#versionOf(piece)),
     );
   }
 
@@ -105,7 +105,7 @@ export class Collector implements Tracer {
   /** Leaves out what is still in flight. */
   take(): Collected {
     const inherited = ({ data, writes }: Use): Use[] =>
-      this.#lastHeirsOf(data).map((heir) => ({ data: heir, writes }));
+      this.#leavesOf(data).map((piece) => ({ data: piece, writes }));
     return {
       entries: this.#slots
         .splice(0)
@@ -129,23 +129,23 @@ export class Collector implements Tracer {
     return accesses.map(({ data, writes }) => ({ data: this.#versionOf(data), writes }));
   }
 
-  /** With no recursion, since tiles of tiles may go thousands deep. */
-  #lastHeirsOf(version: object): object[] {
+  /** The pieces that a version has ended up as. It does not recurse, since tiles of tiles may go thousands deep. */
+  #leavesOf(version: object): object[] {
     const all = [version];
     for (const each of all) {
-      for (const heir of this.#heirs.get(each) ?? []) all.push(heir);
+      for (const piece of this.#subPieces.get(each) ?? []) all.push(piece);
     }
-    return all.filter((each) => !this.#heirs.has(each));
+    return all.filter((each) => !this.#subPieces.has(each));
   }
 
-  #versionOf(data: DataState): object {
+  #versionOf(data: LogicalData): object {
     const version = this.#versions.get(data) ?? {};
     this.#versions.set(data, version);
     return version;
   }
 
-  #timeOn(track: Track, subject: Subject, uses: readonly Use[]): void {
-    track.timeLatest(this.#takeSlot(subject, (track.station as Station).places, track.id, uses));
+  #timeOn(timeline: StreamTimeline, subject: Subject, uses: readonly Use[]): void {
+    timeline.timeLatest(this.#takeSlot(subject, (timeline.owner as StreamOwner).places, timeline.id, uses));
   }
 
   #takeSlot(
@@ -168,7 +168,7 @@ export class Collector implements Tracer {
   }
 }
 
-/** A function's `name` can be made anything. */
+/** `name` is `unknown` because a program can give a function's `name` any value. */
 function subjectOf(kind: Span['kind'], job: Job, name: unknown): Subject {
   return {
     kind,

@@ -2,14 +2,16 @@ import { addon } from '../../../native/binding.js';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { Described } from '../../../places/describing.js';
 import { checkBoolean, checkInteger, checkOptions, invalid } from '../../../places/validation.js';
-import type { Runtime } from '../../api/runtime.js';
 import { Scheduler } from '../../api/scheduler.js';
+import type { Core } from '../../core/core.js';
 import { checkMayAwaitAll } from '../../core/order/deadlock.js';
 import { Collector } from './collector.js';
 import type { Trace, TraceOptions, Tracing } from './trace.js';
 import { TraceHandle } from './trace-handle.js';
 
-const USUAL_MAX_SPANS = 250_000;
+type Parts = Pick<Core, 'drain' | 'host' | 'sequencer' | 'tracer'>;
+
+const DEFAULT_MAX_SPANS = 250_000;
 
 /** Times the tasks that are submitted from now on, and the copies. Automatic replay pauses meanwhile. */
 export function startTrace(scheduler: Scheduler, options: TraceOptions = {}): Tracing {
@@ -17,34 +19,34 @@ export function startTrace(scheduler: Scheduler, options: TraceOptions = {}): Tr
     throw invalid("startTrace's first argument", 'a Scheduler', scheduler);
   checkOptions('startTrace', options, ['nvtx', 'maxSpans']);
   const nvtx = checkBoolean('nvtx', options.nvtx ?? false);
-  const maxSpans = checkInteger('maxSpans', options.maxSpans ?? USUAL_MAX_SPANS, 1);
-  const { runtime } = scheduler;
-  runtime.checkOpen();
-  if (runtime.engine.tracer)
+  const maxSpans = checkInteger('maxSpans', options.maxSpans ?? DEFAULT_MAX_SPANS, 1);
+  const { core, admission } = scheduler.runtime;
+  admission.checkOpen();
+  if (core.tracer)
     throw new ExecPlaceError(
       'BUSY',
       'The scheduler is already being traced. Await the stop() of that trace first',
     );
-  return new TracingHandle(runtime, maxSpans, nvtx && addon.hasProfiler());
+  return new TracingHandle(core, maxSpans, nvtx && addon.hasProfiler());
 }
 
 /** The object behind `Tracing`. */
 class TracingHandle extends Described implements Tracing {
-  readonly #runtime: Runtime;
+  readonly #core: Parts;
   readonly #collector: Collector;
   #trace: Promise<Trace> | undefined;
 
-  constructor(runtime: Runtime, maxSpans: number, hasRanges: boolean) {
+  constructor(core: Parts, maxSpans: number, hasRanges: boolean) {
     super();
-    runtime.sequencer.closeWindow();
-    this.#runtime = runtime;
-    this.#collector = new Collector(runtime.sequencer.serial + 1, maxSpans, hasRanges);
-    runtime.engine.tracer = this.#collector;
+    core.sequencer.flush();
+    this.#core = core;
+    this.#collector = new Collector(core.sequencer.serial + 1, maxSpans, hasRanges);
+    core.tracer = this.#collector;
   }
 
   async stop(): Promise<Trace> {
-    const runtime = this.#runtime;
-    if (runtime.engine.tracer === this.#collector) checkMayAwaitAll("a trace's stop()", runtime);
+    const core = this.#core;
+    if (core.tracer === this.#collector) checkMayAwaitAll("a trace's stop()", core.host);
     this.#trace ??= this.#finish();
     return this.#trace;
   }
@@ -54,10 +56,10 @@ class TracingHandle extends Described implements Tracing {
   }
 
   async #finish(): Promise<Trace> {
-    const runtime = this.#runtime;
-    this.#collector.lastSerial = runtime.sequencer.serial;
-    await runtime.drain();
-    runtime.engine.tracer = undefined;
+    const core = this.#core;
+    this.#collector.lastSerial = core.sequencer.serial;
+    await core.drain();
+    core.tracer = undefined;
     return new TraceHandle(this.#collector.take());
   }
 

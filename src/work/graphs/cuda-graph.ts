@@ -2,89 +2,88 @@ import { addon, type GraphInfo, type Handle } from '../../../native/binding.js';
 import { CommandWriter } from '../../../native/commands.js';
 import { once } from '../../../places/closing.js';
 import type { ContextPlace } from '../../../places/context-place.js';
-import type { Runtime } from '../../api/runtime.js';
+import type { Core } from '../../core/core.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
+import type { KernelLaunch, LaunchedKernel } from '../../core/launch.js';
 import type { GpuRequester } from '../../core/plan/planner.js';
-import { chooseTrack } from '../../core/plan/stream-choice.js';
-import type { Mark } from '../../device/streams/mark.js';
-import type { Resident, Site } from '../../device/streams/place-runtime.js';
-import type { MarkSet } from '../../device/streams/sync-point-set.js';
+import { chooseStream } from '../../core/plan/stream-choice.js';
+import type { OwnedResource, Tenant } from '../../device/streams/place-runtime.js';
+import type { SyncPointSet } from '../../device/streams/sync-point-set.js';
 import type { Named } from '../../device/streams/task-log.js';
-import { writeArguments } from '../kernels/arguments.js';
-import type { KernelCode } from '../kernels/code.js';
-import type { GpuLaunch } from '../tasks/gpu-actions.js';
+import type { SyncPoint } from '../../device/streams/timeline.js';
 import { type Edges, narrowed, pruned } from './edges.js';
+
+export type GraphParts = Pick<Core, 'lanes' | 'pending' | 'placeRuntimes' | 'planner' | 'stats'>;
 
 /** Each branch adds over 1 µs to a graph's launch, and with 8 the GPU starts kernels as fast as it ever does. */
 const branchesFor = (nodes: number) => (nodes < 64 ? 4 : 8);
 
+/** A kernel's launch, a captured body, or with neither a copy. */
 export interface GraphNode {
   readonly place: ContextPlace;
-  readonly kernel?: KernelCode;
+  readonly launch?: KernelLaunch;
   readonly capture?: Handle<'capture'>;
-  /** Writes its one operation. */
-  write(commands: CommandWriter): void;
+  /** Writes the node's one command. */
+  encode(commands: CommandWriter): void;
 }
 
 interface GraphOptions {
   readonly onClosed?: (() => void) | undefined;
-  /** The first node then runs once, and the others for as long as it and the last one say. */
+  /** In a loop, the first node runs once. The others repeat for as long as it, and then the last node, say so. */
   readonly isLoop?: boolean;
 }
 
-export function nodeOfLaunch(job: Job): GraphNode {
-  const launch = job.action as GpuLaunch;
-  return {
-    place: launch.origin.site.station.place,
-    kernel: launch.code,
-    write: (commands) => launch.write(job, commands),
-  };
+export function kernelNode(launch: KernelLaunch, args: readonly unknown[]): GraphNode {
+  return { place: launch.tenant.place, launch, encode: (commands) => launch.encode(args, commands) };
 }
 
-/** A CUDA graph that this scheduler owns. It lasts until it is closed, or one of its places or kernels is. */
-export class CudaGraph implements Resident, GpuRequester {
-  readonly site: Site;
+/** An executable CUDA graph. It lasts until it is closed, or one of its places or kernels is. */
+export class CudaGraph implements OwnedResource, GpuRequester {
+  readonly tenant: Tenant;
   readonly priority: number;
-  readonly kernels: ReadonlySet<KernelCode>;
+  readonly kernels: ReadonlySet<LaunchedKernel>;
   isOpen = true;
-  /** CUDA runs a graph's launches one after another, whatever their streams. */
-  latest: Mark | undefined = undefined;
+  /** The end of its latest launch. CUDA runs the launches of one graph one after another, whatever their streams. */
+  latest: SyncPoint | undefined = undefined;
 
-  readonly #runtime: Runtime;
+  readonly #core: GraphParts;
   readonly #info: GraphInfo;
+  /** The descriptors of its kernel nodes, in order. */
+  readonly #launches: readonly KernelLaunch[];
   readonly #argumentWords: number;
   readonly #branches: number;
-  readonly #kinds: readonly Named[];
+  readonly #names: readonly Named[];
   readonly #onClosed: (() => void) | undefined;
   #state: ReturnType<typeof addon.graphState> = 'building';
-  /** It holds the graph too, until it settles. */
+  /** Until this settles, it holds the native graph too. */
   #build: Promise<void> | undefined;
 
   /** Starts the build, on another thread. The nodes' places must be open, and their kernels loaded. */
   constructor(
-    runtime: Runtime,
+    core: GraphParts,
     nodes: readonly GraphNode[],
     edges: Edges,
     priority: number,
     { onClosed, isLoop = false }: GraphOptions = {},
   ) {
-    this.#onClosed = onClosed;
     const places = nodes.map(({ place }) => place);
-    this.#runtime = runtime;
-    this.site = runtime.stations.spanning(new Set(places)).site(priority);
+    this.#core = core;
+    this.#onClosed = onClosed;
+    this.tenant = core.placeRuntimes.spanning(new Set(places)).tenant(priority);
     this.priority = priority;
-    this.kernels = new Set(nodes.flatMap(({ kernel }) => kernel ?? []));
-    this.#kinds = this.kernels.size > 0 ? [...this.kernels] : [{ name: '' }];
-    this.#argumentWords = nodes.reduce((sum, { kernel }) => sum + (kernel?.signature.words ?? 0), 0);
+    this.#launches = nodes.flatMap(({ launch }) => launch ?? []);
+    this.kernels = new Set(this.#launches.map(({ kernel }) => kernel));
+    this.#names = this.kernels.size > 0 ? [...this.kernels] : [{ name: '' }];
+    this.#argumentWords = this.#launches.reduce((sum, { argumentWords }) => sum + argumentWords, 0);
 
-    const { compute, station } = this.site;
+    const { compute, place, placeRuntime } = this.tenant;
     compute.reviewShare();
-    const allowed = Math.max(Math.floor(compute.mostBranches / station.places.length), 1);
+    const allowed = Math.max(Math.floor(compute.mostBranches / placeRuntime.places.length), 1);
     const narrow = narrowed(pruned(edges), places, Math.min(branchesFor(nodes.length), allowed));
     this.#branches = narrow.chains;
-    this.#info = build(station.place, nodes, pruned(narrow.edges), isLoop);
-    station.residents.add(this);
+    this.#info = build(place, nodes, pruned(narrow.edges), isLoop);
+    placeRuntime.resources.add(this);
   }
 
   get state(): ReturnType<typeof addon.graphState> {
@@ -92,9 +91,10 @@ export class CudaGraph implements Resident, GpuRequester {
     return this.#state;
   }
 
-  /** Whether it was built for a larger share of the hardware queues than its site has now. */
+  /** Whether it was built for a larger share of the hardware queues than its tenant has now. */
   get isTooWide(): boolean {
-    return this.#branches > Math.max(this.site.compute.mostBranches, this.site.station.places.length);
+    const { compute, placeRuntime } = this.tenant;
+    return this.#branches > Math.max(compute.mostBranches, placeRuntime.places.length);
   }
 
   built(): Promise<void> {
@@ -103,53 +103,54 @@ export class CudaGraph implements Resident, GpuRequester {
   }
 
   /**
-   * Plans one launch, which stands for that many tasks. `needs` is what the planner's `acquire` gave for the
-   * accesses. `launches` has a job for each node, whose arguments it takes, or is empty to keep them all.
+   * Plans one launch, which stands for that many tasks. `needs` is what the planner's `acquire` gave for the accesses.
+   * `jobs` has a job for each node, whose arguments the node then takes. If it is empty, the arguments stay as they are.
    */
   launch(
-    needs: MarkSet,
+    needs: SyncPointSet,
     accesses: readonly DataAccess[],
     firstTask: number,
     tasks: number,
-    launches: readonly Job[] = [],
-  ): Mark {
-    const { site } = this;
+    jobs: readonly Job[] = [],
+  ): SyncPoint {
+    const { tenant } = this;
     needs.add(this.latest);
-    const track = chooseTrack(site.compute, needs);
-    track.waitFor(needs);
-    site.compute.makeRoom(this, this.#branches, track);
+    const timeline = chooseStream(tenant.compute, needs);
+    timeline.waitFor(needs);
+    tenant.compute.waitForQueues(this, this.#branches, timeline);
 
-    let at = track.commands.replay(this.#info.id, launches.length > 0 ? this.#argumentWords : 0);
-    const { words } = track.commands;
-    for (let i = 0; i < launches.length; i++) {
-      const { action, values } = launches[i] as Job;
-      const { signature } = (action as GpuLaunch).code;
-      writeArguments(signature, values, site.dataPlace, words, at);
-      at += signature.words;
+    let at = timeline.commands.replay(this.#info.id, jobs.length > 0 ? this.#argumentWords : 0);
+    const { words } = timeline.commands;
+    for (let i = 0; i < jobs.length; i++) {
+      const launch = this.#launches[i] as KernelLaunch;
+      launch.encodeArguments((jobs[i] as Job).args, words, at);
+      at += launch.argumentWords;
     }
 
-    this.latest = track.advanceOver(tasks);
-    site.compute.launched(this, this.#branches, this.latest);
-    const lastTask = launches.at(-1)?.number ?? firstTask + tasks - 1;
-    track.log.add(this.#kinds[0] as Named, firstTask, this.latest.position);
-    for (const kind of this.#kinds) track.log.add(kind, lastTask, this.latest.position);
-    this.#runtime.planner.commit(accesses, site, this.latest);
-    this.#runtime.stats.replayedTasks += tasks;
-    return this.latest;
+    const end = timeline.advanceOverGraph(tasks);
+    this.latest = end;
+    tenant.compute.noteGraphLaunch(this, this.#branches, end);
+    const lastTask = jobs.at(-1)?.number ?? firstTask + tasks - 1;
+    timeline.log.add(this.#names[0] as Named, firstTask, end.position);
+    for (const name of this.#names) timeline.log.add(name, lastTask, end.position);
+    this.#core.planner.commit(accesses, tenant, end);
+    this.#core.stats.replayedTasks += tasks;
+    return end;
   }
 
   /** Launches that are submitted already still run. */
   readonly close = once(async () => {
-    const { ledger } = this.#runtime;
+    const { lanes, pending } = this.#core;
     this.isOpen = false;
     await this.#build?.catch(() => {});
-    await ledger.until(() => !ledger.holdsLaunchesOf(this) && (this.latest?.isComplete ?? true));
+    await lanes.until(() => !pending.usesCode(this) && (this.latest?.isComplete ?? true));
     this.#onClosed?.();
     await addon.dispose([this.#info.handle]);
-    this.site.station.residents.delete(this);
+    this.tenant.placeRuntime.resources.delete(this);
   });
 }
 
+/** Describes the graph to C++ as commands. Contexts, libraries and captures go in a list, and are named by their index. */
 function build(
   lanePlace: ContextPlace,
   nodes: readonly GraphNode[],
@@ -162,15 +163,14 @@ function build(
     return resources.get(handle) as number;
   };
   const commands = new CommandWriter();
-  for (const [index, { place, kernel, capture, write }] of nodes.entries()) {
-    const code = capture ?? kernel?.functionAt(place)?.library;
+  for (const [index, { place, launch, capture, encode }] of nodes.entries()) {
     const before = edges[index] as number[];
     commands.node(
       indexOf(place.info.handle),
-      indexOf(code),
+      indexOf(capture ?? launch?.library),
       isLoop ? before.filter((node) => node > 0) : before,
     );
-    write(commands);
+    encode(commands);
   }
   return addon.buildGraph(commands.written, [...resources.keys()], isLoop);
 }

@@ -4,7 +4,7 @@ import { putWide } from '../../../native/commands.js';
 import { ExecPlaceError } from '../../../native/errors.js';
 import type { DataPlace } from '../../../places/data-place.js';
 import { invalid } from '../../../places/validation.js';
-import { addressFor, copyFor } from '../../core/data/coherence.js';
+import { addressFor, instanceFor } from '../../core/data/accesses.js';
 import type { Element } from '../../core/data/element-types.js';
 import { DataAccess } from '../../core/data/logical-data.js';
 import type { Parameter, Signature } from './params.js';
@@ -24,7 +24,7 @@ function checkPointer(parameter: Parameter, value: unknown): void {
   }
 }
 
-/** Returns the value to keep: of a struct a copy, since the caller may change it before the launch is planned. */
+/** Returns the value to keep. For a struct that is a copy, since the caller may change it before the launch is planned. */
 function checkValue(parameter: Parameter, value: unknown): unknown {
   const { kind, element, bytes } = parameter;
   if (kind === 'struct') {
@@ -92,12 +92,12 @@ export function writeArguments(
   for (let i = 0; i < pointers.length; i++) {
     const { index, offset } = pointers[i] as Parameter;
     const value = values[index];
-    const copy = value === null ? undefined : copyFor(value as DataAccess, usual);
-    if (copy === undefined) {
+    const instance = value === null ? undefined : instanceFor(value as DataAccess, usual);
+    if (instance === undefined) {
       putWide(words, start + offset, value === null ? 0 : addressFor(value as DataAccess, usual));
     } else {
-      words[start + offset] = copy.lowWord;
-      words[start + offset + 1] = copy.highWord;
+      words[start + offset] = instance.lowWord;
+      words[start + offset + 1] = instance.highWord;
     }
   }
   for (let i = 0; i < smallIntegers.length; i++) {

@@ -10,11 +10,13 @@ import { once } from '../../../places/closing.js';
 import { ContextPlace } from '../../../places/context-place.js';
 import { show } from '../../../places/describing.js';
 import { deviceCount, limitsOf } from '../../../places/devices.js';
+import type { LaunchedKernel, LoopSpec } from '../../core/launch.js';
 import { compileForDevice, compileForHost } from './compiler.js';
 import { checkSignature, type Signature } from './params.js';
 import { parameterSizesIn } from './ptx.js';
 
-interface User {
+/** A scheduler that has launched the kernel. */
+export interface KernelUser {
   /** Resolves once its launches of the kernel are over. */
   stopUsing(kernel: KernelCode): Promise<void>;
 }
@@ -29,35 +31,37 @@ interface Load {
 }
 
 /** One kernel, compiled and loaded wherever it is needed. */
-export class KernelCode {
+export class KernelCode implements LaunchedKernel {
   static readonly #open = new Set<KernelCode>();
   static #count = 0;
 
   readonly id = ++KernelCode.#count;
   readonly name: string;
   readonly signature: Signature;
-  readonly users = new Set<User>();
+  readonly loop: LoopSpec | undefined;
+  readonly users = new Set<KernelUser>();
   isOpen = true;
   onHost: HostKernelInfo | undefined = undefined;
 
-  readonly #origin: KernelSource | Uint8Array;
-  /** By primary place. */
+  readonly #input: KernelSource | Uint8Array;
+  /** Keyed by a place's `primary`, since green contexts use the kernels of their device's primary context. */
   readonly #loads = new Map<ContextPlace, Load>();
   readonly #functions = new Map<ContextPlace, LoadedKernel>();
 
-  constructor(name: string, signature: Signature, origin: KernelSource | Uint8Array) {
+  constructor(name: string, signature: Signature, input: KernelSource | Uint8Array, loop?: LoopSpec) {
+    this.loop = loop;
     this.name = name;
     this.signature = signature;
-    this.#origin = origin;
+    this.#input = input;
   }
 
   /** Resolves once the kernel is loaded on the open devices. If there are none, it is only checked. */
   static async create(
     name: string,
     signature: Signature,
-    origin: KernelSource | Uint8Array,
+    input: KernelSource | Uint8Array,
   ): Promise<KernelCode> {
-    const code = new KernelCode(name, signature, origin);
+    const code = new KernelCode(name, signature, input);
     try {
       if (ContextPlace.openDevices().length === 0) await code.#explaining(code.#checkUnloaded());
       await Promise.all(ContextPlace.openDevices().map((device) => code.loadAt(device)));
@@ -84,7 +88,7 @@ export class KernelCode {
     return place ? this.loadAt(place) : this.buildForHost();
   }
 
-  /** If that fails, it is for a task to try again and report it. */
+  /** `prepare`, in the background. A failure is dropped, since the task that needs the kernel tries again and reports it. */
   startPreparing(place: ContextPlace | undefined): void {
     if (!(place ? this.functionAt(place) : this.onHost)) this.prepare(place).catch(() => {});
   }
@@ -125,12 +129,12 @@ export class KernelCode {
   }
 
   async #openLibrary(device: number): Promise<Handle<'library'>> {
-    const origin = this.#origin;
-    if (origin instanceof Uint8Array) {
-      this.#checkAgainst(Buffer.from(origin).toString('latin1'), this.name);
-      return addon.openLibrary(origin, this.name);
+    const input = this.#input;
+    if (input instanceof Uint8Array) {
+      this.#checkAgainst(Buffer.from(input).toString('latin1'), this.name);
+      return addon.openLibrary(input, this.name);
     }
-    const { cubin, ptx, loweredName } = await compileForDevice(origin, limitsOf(device).capability);
+    const { cubin, ptx, loweredName } = await compileForDevice(input, limitsOf(device).capability);
     this.#checkAgainst(ptx, loweredName);
     return addon.openLibrary(cubin, loweredName);
   }
@@ -140,14 +144,14 @@ export class KernelCode {
     if (sizes) checkSignature(this.signature, sizes);
   }
 
-  /** Finds the errors that need no context, so that no device gets one that the program did not ask for. */
+  /** Compiles the kernel only to find its errors. It opens no device, which the program has not asked for yet. */
   async #checkUnloaded(): Promise<void> {
-    if (deviceCount() === 0 && !(this.#origin instanceof Uint8Array)) await this.#build();
+    if (deviceCount() === 0 && !(this.#input instanceof Uint8Array)) await this.#build();
     else await addon.dispose([await this.#openLibrary(0)]);
   }
 
   sourceForHost(): KernelSource {
-    if (!(this.#origin instanceof Uint8Array)) return this.#origin;
+    if (!(this.#input instanceof Uint8Array)) return this.#input;
     throw new ExecPlaceError(
       'UNSUPPORTED',
       'the host place needs its source. Use Kernel.compile in place of Kernel.load',

@@ -1,5 +1,6 @@
 // Compiles off the event loop, a few at a time, and remembers the latest results.
 import { availableParallelism } from 'node:os';
+import { LRUCache } from 'lru-cache';
 import PQueue from 'p-queue';
 import { addon, type Compiled, type HostKernelInfo, type KernelSource } from '../../../native/binding.js';
 import { hasCode } from '../../../native/errors.js';
@@ -8,8 +9,8 @@ const MOST_CACHED = 128;
 
 const queue = new PQueue({ concurrency: availableParallelism() });
 
-/** The least recently used first. It holds promises, so that two callers share one compilation. */
-const cache = new Map<string, Promise<unknown>>();
+/** It holds promises, so that two callers share one compilation. */
+const cache = new LRUCache<string, Promise<unknown>>({ max: MOST_CACHED });
 
 function cached<Result>(
   target: string,
@@ -20,14 +21,9 @@ function cached<Result>(
   let result = cache.get(key) as Promise<Result> | undefined;
   if (!result) {
     result = queue.add(compile);
-    // Any other cause may pass.
+    cache.set(key, result);
+    // An error in the source stays. Any other cause, such as a lack of memory, may pass.
     result.catch((error) => hasCode(error, 'COMPILE_FAILED') || cache.delete(key));
-  }
-  cache.delete(key);
-  cache.set(key, result);
-  for (const oldest of cache.keys()) {
-    if (cache.size <= MOST_CACHED) break;
-    cache.delete(oldest);
   }
   return result;
 }
@@ -36,7 +32,7 @@ export function compileForDevice(source: KernelSource, capability: number): Prom
   return cached(`sm_${capability}`, source, () => addon.compile(source, capability));
 }
 
-/** Kernels with the same source share the result, so it is left to the garbage collector. */
+/** Kernels with the same source share the result, so none of them unloads it: the garbage collector does. */
 export function compileForHost(source: KernelSource): Promise<HostKernelInfo> {
   return cached('host', source, () => addon.buildForHost(source));
 }

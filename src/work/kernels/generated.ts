@@ -1,24 +1,26 @@
+import type { LoopSpec } from '../../core/launch.js';
 import { Kernel } from './kernel.js';
 import type { Param } from './params.js';
 
 export interface Generated {
   readonly text: string;
   readonly params: readonly Param[];
+  readonly loop?: LoopSpec;
 }
 
 /** The kernels that a scheduler writes for itself. They stay loaded until it closes, since unloading waits for the device. */
 export class GeneratedKernels {
   readonly #families = new Map<string, { traits: readonly unknown[]; kernel: Kernel }[]>();
 
-  /** The family and the traits decide the source. They are cheaper to compare than it is to write. */
+  /** `family` and `traits` together must determine the source. Comparing them is cheaper than generating that. */
   find(name: string, family: string, traits: readonly unknown[], generate: () => Generated): Kernel {
     const variants = this.#families.get(family) ?? [];
     for (const known of variants) {
       if (known.traits.length === traits.length && known.traits.every((trait, at) => trait === traits[at]))
         return known.kernel;
     }
-    const { text, params } = generate();
-    const kernel = Kernel.deferred({ name, text, options: [], headers: [] }, params);
+    const { text, params, loop } = generate();
+    const kernel = Kernel.deferred({ name, text, options: [], headers: [] }, params, loop);
     this.#families.set(family, [...variants, { traits, kernel }]);
     return kernel;
   }

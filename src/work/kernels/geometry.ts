@@ -55,7 +55,7 @@ export function checkGeometry(geometry: LaunchGeometry, limits: LaunchLimits): G
 }
 
 /** Whether `checkGeometry` would turn `geometry` into `checked`, so that an earlier launch's result can be reused. */
-export function wouldCheckAs(geometry: LaunchGeometry, checked: Geometry): boolean {
+export function matchesChecked(geometry: LaunchGeometry, checked: Geometry): boolean {
   for (const key in geometry) {
     if (key !== 'grid' && key !== 'block' && key !== 'sharedBytes') return false;
   }

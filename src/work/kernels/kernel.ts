@@ -3,6 +3,7 @@ import type { KernelSource } from '../../../native/binding.js';
 import { Described } from '../../../places/describing.js';
 import { contextOf, type ExecPlace } from '../../../places/exec-place.js';
 import { checkOptions, checkText, invalid } from '../../../places/validation.js';
+import type { LoopSpec } from '../../core/launch.js';
 import { KernelCode } from './code.js';
 import { type Param, parseSignature } from './params.js';
 
@@ -86,9 +87,9 @@ export class Kernel<Params extends readonly Param[] = readonly Param[]>
     );
   }
 
-  /** @internal One that is compiled where it is first needed, so that errors are its tasks'. */
-  static deferred(source: KernelSource, params: readonly Param[]): Kernel {
-    return new Kernel(new KernelCode(source.name, parseSignature(params), source), params);
+  /** @internal A kernel that is compiled when a task first needs it, so that an error in it fails that task. */
+  static deferred(source: KernelSource, params: readonly Param[], loop: LoopSpec | undefined): Kernel {
+    return new Kernel(new KernelCode(source.name, parseSignature(params), source, loop), params);
   }
 
   /** Loads the kernel at a place now. Otherwise its first task there waits for that. */

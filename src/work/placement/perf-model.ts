@@ -1,11 +1,11 @@
-/** What a guess needs to know of a place. */
+/** What an estimate needs to know of a place. */
 export interface Sized {
   readonly smCount: number;
 }
 
 /** In milliseconds, like all times here. */
 export interface Estimate {
-  /** How long it occupies its stream lately, which grows when it shares the SMs with the place's other streams. */
+  /** How long the task has occupied its stream lately. That grows when it shares the SMs with the place's other streams. */
   readonly usual: number;
   /** About what it takes with the SMs to itself. */
   readonly least: number;
@@ -19,14 +19,14 @@ const SHORTEST_MS = 0.005;
 
 const WEIGHT_OF_LATEST = 1 / 4;
 
-/** With each measurement, so that one lucky run is forgotten in time. */
+/** `least` rises by this factor with each measurement, so that one lucky run is forgotten in time. */
 const RISE_OF_LEAST = 1.001;
 
 /** After this many measurements elsewhere, a place's own no longer counts. One slow spell must not bar it for ever. */
 const STALE_AFTER = 256;
 
 /** How long the tasks of one kind take at each place. */
-export class Times {
+export class PerfModel {
   readonly #measured = new WeakMap<Sized, Estimate & { readonly count: number }>();
   #count = 0;
 
@@ -46,8 +46,8 @@ export class Times {
   }
 
   /**
-   * Without a measurement, the task is taken to scale with the SMs. An idle place has the benefit of the doubt, and
-   * counts as no slower than a larger one, so that it gets one task to show what it can do.
+   * Without a measurement, the task is taken to scale with the SMs. But an idle place counts as no slower
+   * than a larger one, so that it gets one task and is measured.
    */
   at(place: Sized, among: readonly Sized[], isIdle: boolean): Estimate {
     const measured = this.measuredAt(place);

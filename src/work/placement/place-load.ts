@@ -1,48 +1,48 @@
-import type { Site } from '../../device/streams/place-runtime.js';
-import type { Times } from './perf-model.js';
+import type { Tenant } from '../../device/streams/place-runtime.js';
+import type { PerfModel } from './perf-model.js';
 import type { Candidate } from './policy.js';
 
-/** A site as the policy sees it. All the sets of places that it is in share its load. */
-export class Post implements Candidate {
-  static readonly #bySite = new WeakMap<Site, Post>();
+/** A tenant's load, as the policy sees it. Every set of places that the tenant is in shares this one object. */
+export class PlaceLoad implements Candidate {
+  static readonly #byTenant = new WeakMap<Tenant, PlaceLoad>();
 
-  readonly site: Site;
+  readonly tenant: Tenant;
   readonly smCount: number;
-  readonly booked = new Map<Times, number>();
-  /** Of the booked tasks, those that are on a stream and those that lack memory. */
+  readonly booked = new Map<PerfModel, number>();
+  // How many of the booked tasks are on a stream, and how many lack memory.
   planned = 0;
-  starved = 0;
+  lackingMemory = 0;
   #tasks = 0;
 
-  private constructor(site: Site) {
-    this.site = site;
-    this.smCount = site.station.place.smCount;
+  private constructor(tenant: Tenant) {
+    this.tenant = tenant;
+    this.smCount = tenant.place.smCount;
   }
 
-  static at(site: Site): Post {
-    const post = Post.#bySite.get(site) ?? new Post(site);
-    Post.#bySite.set(site, post);
-    return post;
+  static at(tenant: Tenant): PlaceLoad {
+    const load = PlaceLoad.#byTenant.get(tenant) ?? new PlaceLoad(tenant);
+    PlaceLoad.#byTenant.set(tenant, load);
+    return load;
   }
 
   get streams(): number {
-    return this.site.compute.capacity;
+    return this.tenant.compute.capacity;
   }
 
   get otherTasks(): number {
     let tasks = -this.planned;
-    for (const track of this.site.compute.tracks) tasks += track.unfinishedTasks;
+    for (const timeline of this.tenant.compute.timelines) tasks += timeline.unfinishedTasks;
     return Math.max(tasks, 0);
   }
 
   get isStalled(): boolean {
-    return this.starved === this.#tasks;
+    return this.lackingMemory === this.#tasks;
   }
 
-  book(times: Times, change: 1 | -1): void {
-    const count = (this.booked.get(times) ?? 0) + change;
-    if (count > 0) this.booked.set(times, count);
-    else this.booked.delete(times);
+  book(model: PerfModel, change: 1 | -1): void {
+    const count = (this.booked.get(model) ?? 0) + change;
+    if (count > 0) this.booked.set(model, count);
+    else this.booked.delete(model);
     this.#tasks += change;
   }
 }

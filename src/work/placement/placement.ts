@@ -1,167 +1,172 @@
 import type { DataPlace } from '../../../places/data-place.js';
-import type { Copy, DataAccess, DataState } from '../../core/data/logical-data.js';
-import type { Action, Job } from '../../core/job.js';
-import { Shortage } from '../../device/memory/allocation-failure.js';
-import type { Mark } from '../../device/streams/mark.js';
-import type { Station } from '../../device/streams/place-runtime.js';
-import { MarkSet } from '../../device/streams/sync-point-set.js';
-import type { Account } from '../../support/failure.js';
-import type { Times } from './perf-model.js';
-import type { Post } from './place-load.js';
-import type { Lobby } from './placer.js';
-import type { Waiter } from './ready-queue.js';
-import { SharedTally } from './shared-counters.js';
+import type { Instance } from '../../core/data/instance.js';
+import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
+import { type Action, type Job, tryToPlan } from '../../core/job.js';
+import { type PlanResult, RetryAfter } from '../../core/plan-result.js';
+import { SyncPointSet } from '../../device/streams/sync-point-set.js';
+import type { SyncPoint } from '../../device/streams/timeline.js';
+import type { StreamOwner } from '../../device/streams/vector-clock.js';
+import type { ErrorScope } from '../../support/failure.js';
+import type { PerfModel } from './perf-model.js';
+import type { PlaceLoad } from './place-load.js';
+import type { Placer } from './placer.js';
+import type { QueuedTask } from './ready-queue.js';
+import { SharedCounters } from './shared-counters.js';
 
-/** Two events are a fair part of a task this short, so only some of those are timed. */
+// The two events that time a task cost a fair part of one this short, so only some such tasks are timed.
 const SHORT_MS = 0.05;
 const TIME_ONE_IN = 7;
 
 /** One task that may run at any of several places. */
-export interface Prospect {
-  readonly posts: readonly Post[];
-  readonly times: Times;
+export interface PlacementRequest {
+  readonly places: readonly PlaceLoad[];
+  readonly model: PerfModel;
   readonly accesses: readonly DataAccess[];
-  /** Stands for all, until there is a choice. */
+  /** The task's action at any one of the places. It names the task until the place is chosen. */
   readonly action: Action;
-  actionAt(post: Post): Action;
+  actionAt(place: PlaceLoad): Action;
 }
 
 /**
- * The action of such a task. In its turn it waits in line for a place, as at any obstacle, and from then on it passes
- * each call to that place's ordinary action.
+ * The action of such a task. Once the task is ready it waits in a queue for a place, and then that place's ordinary
+ * action plans it. It has no launch descriptor, since a graph's places are fixed.
  */
-export class Choice implements Action, Waiter {
-  readonly tally: SharedTally;
-  readonly account: Account | undefined;
+export class Placement implements Action, QueuedTask {
+  readonly counters: SharedCounters;
+  readonly scope: ErrorScope | undefined;
   readonly code: object | undefined;
-  readonly times: Times;
+  readonly model: PerfModel;
   inputPlace: DataPlace | undefined = undefined;
   serial = 0;
   stagedBytes = 0;
   overtaken = 0;
 
-  readonly #lobby: Lobby;
-  readonly #prospect: Prospect;
+  readonly #placer: Placer;
+  readonly #request: PlacementRequest;
   #action: Action;
-  #stage: 'submitted' | 'waiting' | 'booked' | 'starved' | 'planned' | 'over' = 'submitted';
-  #post: Post | undefined;
+  #stage: 'submitted' | 'waiting' | 'booked' | 'lackingMemory' | 'planned' | 'over' = 'submitted';
+  #place: PlaceLoad | undefined;
   #endWait: (() => void) | undefined;
 
-  constructor(lobby: Lobby, prospect: Prospect) {
-    this.tally = new SharedTally(prospect.posts.map(({ site }) => site.station));
-    this.account = prospect.action.account;
-    this.code = prospect.action.code;
-    this.times = prospect.times;
-    this.#lobby = lobby;
-    this.#prospect = prospect;
-    this.#action = prospect.action;
+  constructor(placer: Placer, request: PlacementRequest) {
+    this.counters = new SharedCounters(request.places.map(({ tenant }) => tenant.placeRuntime));
+    this.scope = request.action.scope;
+    this.code = request.action.code;
+    this.model = request.model;
+    this.#placer = placer;
+    this.#request = request;
+    this.#action = request.action;
   }
 
   get isWaiting(): boolean {
     return this.#stage === 'waiting';
   }
 
-  obstacle(job: Job): Promise<unknown> | undefined {
-    if (this.#stage === 'submitted') this.#joinLine(job);
-    if (!this.isWaiting) return this.#action.obstacle(job);
-    return new Promise<void>((resolve) => {
-      this.#endWait = resolve;
-    });
+  plan(job: Job): PlanResult {
+    if (this.#stage === 'submitted') this.#enqueue(job);
+    if (this.isWaiting) {
+      return new RetryAfter(
+        new Promise<void>((resolve) => {
+          this.#endWait = resolve;
+        }),
+      );
+    }
+
+    const result = tryToPlan(this.#action, job);
+    if (result.kind === 'shortage') {
+      this.#moveTo('lackingMemory');
+      this.#placer.assignPlaces();
+    } else if (result.kind !== 'retry') {
+      this.#watch(job.endsAt as SyncPoint, job.number);
+    }
+    return result;
   }
 
-  #joinLine(job: Job): void {
+  #enqueue(job: Job): void {
     this.#stage = 'waiting';
     this.serial = job.serial;
     this.inputPlace = inputPlaceOf(job.accesses);
-    this.stagedBytes = this.#bytesToRead((copy) => copy.place.kind !== 'host');
-    job.whenDecided(() => {
-      if (this.#stage !== 'planned') this.#leave();
+    this.stagedBytes = this.#inputBytesWithout(({ place }) => place.kind !== 'host');
+    job.onOutcome(() => {
+      if (this.#stage !== 'planned') this.#finish();
     });
-    this.#lobby.enter(this, this.#prospect.posts, this.#awaitedElsewhere());
+    this.#placer.enqueue(this, this.#request.places, this.#awaitedElsewhere());
   }
 
-  /** The unfinished work that it must follow, and that is at none of its places or waits for such work. */
-  #awaitedElsewhere(): Mark[] {
-    const { accesses, posts } = this.#prospect;
-    const marks = new MarkSet();
+  /** The task's needs that run at none of its places, or that wait for such work. */
+  #awaitedElsewhere(): SyncPoint[] {
+    const { accesses, places } = this.#request;
+    const needs = new SyncPointSet();
     for (const { data, writes } of accesses) {
-      marks.add(data.writer);
-      if (writes) marks.addAll(data.readers);
+      needs.add(data.coherence.writer);
+      if (writes) needs.addAll(data.coherence.readers);
     }
-    const isOther = (station: Station | undefined) => posts.every(({ site }) => site.station !== station);
-    return marks.toArray().filter(({ track, clock }) => isOther(track.station) || clock.ties.some(isOther));
+    const isOther = (owner: StreamOwner | undefined) =>
+      places.every(({ tenant }) => tenant.placeRuntime !== owner);
+    return needs
+      .toArray()
+      .filter(({ timeline, clock }) => isOther(timeline.owner) || clock.remoteWaits.some(isOther));
   }
 
-  assign(post: Post): void {
-    this.#post = post;
-    this.#action = this.#prospect.actionAt(post);
+  assign(place: PlaceLoad): void {
+    this.#place = place;
+    this.#action = this.#request.actionAt(place);
     this.#stage = 'booked';
-    post.book(this.times, 1);
-    this.tally.narrowTo(post.site.station);
+    place.book(this.model, 1);
+    this.counters.narrowTo(place.tenant.placeRuntime);
     this.#endWait?.();
   }
 
-  plan(job: Job): Promise<unknown> | undefined {
-    try {
-      const rest = this.#action.plan(job);
-      this.#watch(job.mark as Mark, job.number);
-      return rest;
-    } catch (reason) {
-      if (reason instanceof Shortage) {
-        this.#moveTo('starved');
-        this.#lobby.moveOn();
-      }
-      throw reason;
-    }
-  }
-
-  #watch(mark: Mark, number: number): void {
-    const post = this.#post as Post;
+  /** Times the planned task, and gives its room at the place back when it ends. */
+  #watch(end: SyncPoint, number: number): void {
+    const place = this.#place as PlaceLoad;
+    const { timeline } = end;
     this.#moveTo('planned');
-    if ((this.times.measuredAt(post)?.usual ?? Infinity) > SHORT_MS || number % TIME_ONE_IN === 0)
-      mark.track.timeLatest((interval) => interval && this.times.record(post, interval.end - interval.start));
-    mark.track.whenComplete(mark, () => this.#leave());
+    if ((this.model.measuredAt(place)?.usual ?? Infinity) > SHORT_MS || number % TIME_ONE_IN === 0)
+      timeline.timeLatest((interval) => interval && this.model.record(place, interval.end - interval.start));
+    timeline.whenComplete(end, () => this.#finish());
   }
 
-  /** At the end of its work, or if it fails or is cancelled before it has any. */
-  #leave(): void {
-    // A body may be decided after the end of its work.
+  /** Called at the end of the task's work, or when it fails or is cancelled before it has any. */
+  #finish(): void {
+    // A body's job may retire after its work has ended, and so call this a second time.
     if (this.#stage === 'over') return;
     this.#moveTo('over');
-    this.#post?.book(this.times, -1);
+    this.#place?.book(this.model, -1);
     this.#endWait?.();
-    this.#lobby.moveOn();
+    this.#placer.assignPlaces();
   }
 
-  #moveTo(stage: 'starved' | 'planned' | 'over'): void {
-    const post = this.#post;
-    if (post && (this.#stage === 'starved' || this.#stage === 'planned')) post[this.#stage]--;
-    if (post && stage !== 'over') post[stage]++;
+  #moveTo(stage: 'lackingMemory' | 'planned' | 'over'): void {
+    const place = this.#place;
+    if (place && (this.#stage === 'lackingMemory' || this.#stage === 'planned')) place[this.#stage]--;
+    if (place && stage !== 'over') place[stage]++;
     this.#stage = stage;
   }
 
-  awaitedAt({ site }: Post): number {
-    const countTo = (mark: Mark | undefined) =>
-      mark?.track.group === site.compute ? mark.position - mark.track.completed : 0;
+  awaitedAt({ tenant }: PlaceLoad): number {
+    const countTo = (point: SyncPoint | undefined) =>
+      point?.timeline.group === tenant.compute ? point.position - point.timeline.completed : 0;
     let count = 0;
-    for (const { data, writes } of this.#prospect.accesses) {
-      count = Math.max(count, countTo(data.writer));
-      for (let i = 0; writes && i < data.readers.size; i++)
-        count = Math.max(count, countTo(data.readers.at(i)));
+    for (const { data, writes } of this.#request.accesses) {
+      const { writer, readers } = data.coherence;
+      count = Math.max(count, countTo(writer));
+      for (let i = 0; writes && i < readers.size; i++) count = Math.max(count, countTo(readers.at(i)));
     }
     return count;
   }
 
-  bytesMissingAt({ site }: Post): number {
-    return this.#bytesToRead((copy) => copy.place === site.dataPlace);
+  bytesMissingAt({ tenant }: PlaceLoad): number {
+    return this.#inputBytesWithout(({ place }) => place === tenant.dataPlace);
   }
 
-  /** Of the inputs that have no such copy. A fill is made anywhere, and a named data place is the same for all. */
-  #bytesToRead(isAtHand: (copy: Copy) => boolean): number {
+  /** The bytes of the inputs that have no such valid instance. Fills and named data places cost the same anywhere. */
+  #inputBytesWithout(suits: (instance: Instance) => boolean): number {
     let bytes = 0;
-    for (const { data, reads, at } of this.#prospect.accesses) {
-      if (!reads || at !== undefined || data.fill) continue;
-      if (!data.copies.some((copy) => copy?.isValid && isAtHand(copy))) bytes += data.bytes;
+    for (const { data, reads, at } of this.#request.accesses) {
+      const { fill, instances } = data.coherence;
+      if (!reads || at !== undefined || fill) continue;
+      if (!instances.some((instance) => instance?.isValid && suits(instance))) bytes += data.bytes;
     }
     return bytes;
   }
@@ -171,10 +176,11 @@ export class Choice implements Action, Waiter {
   }
 }
 
+/** Where the largest input was last written. */
 function inputPlaceOf(accesses: readonly DataAccess[]): DataPlace | undefined {
-  let largest: DataState | undefined;
+  let largest: LogicalData | undefined;
   for (const { data, reads } of accesses) {
     if (reads && data.bytes > (largest?.bytes ?? 0)) largest = data;
   }
-  return largest?.origin?.place;
+  return largest?.coherence.lastWritten?.place;
 }

@@ -1,56 +1,56 @@
 import type { ContextPlace } from '../../../places/context-place.js';
-import type { Mark } from '../../device/streams/mark.js';
-import { Kinds } from './perf-models.js';
-import type { Post } from './place-load.js';
-import { Line, type Waiter } from './ready-queue.js';
+import type { SyncPoint } from '../../device/streams/timeline.js';
+import { PerfModels } from './perf-models.js';
+import type { PlaceLoad } from './place-load.js';
+import { type QueuedTask, ReadyQueue } from './ready-queue.js';
 
-/** One scheduler's tasks that have yet to get a place, and what it has measured. Its scopes share it. */
-export class Lobby {
-  readonly kinds = new Kinds();
-  /** Those that are not empty. */
-  #lines: Line[] = [];
+/** Gives places to one scheduler's tasks that may run at several, from what it has measured. All scopes share it. */
+export class Placer {
+  readonly models = new PerfModels();
+  /** One for each set of places that has tasks waiting. */
+  #queues: ReadyQueue[] = [];
 
   get isEmpty(): boolean {
-    return this.#lines.length === 0;
+    return this.#queues.length === 0;
   }
 
   /**
-   * The waiter may have its place by the time that this returns. It stands aside until the marks are complete, since it
-   * would only take the room of tasks that can run.
+   * Queues a task, which may have its place by the time that this returns. It gets none until `awaited` are complete,
+   * since it would only take the room of tasks that can run.
    */
-  enter(waiter: Waiter, posts: readonly Post[], marks: readonly Mark[]): void {
-    const line = this.#lineFor(posts);
-    line.expect(waiter);
-    let awaited = marks.length + 1;
+  enqueue(task: QueuedTask, places: readonly PlaceLoad[], awaited: readonly SyncPoint[]): void {
+    const queue = this.#queueFor(places);
+    queue.expect(task);
+    let left = awaited.length + 1;
     const countDown = () => {
-      if (--awaited > 0) return;
-      line.add(waiter);
-      this.moveOn();
+      if (--left > 0) return;
+      queue.add(task);
+      this.assignPlaces();
     };
-    for (const mark of marks) mark.track.whenComplete(mark, countDown);
+    for (const point of awaited) point.timeline.whenComplete(point, countDown);
     countDown();
   }
 
-  #lineFor(posts: readonly Post[]): Line {
-    const isTheirs = (line: Line) =>
-      line.posts.length === posts.length && posts.every((post) => line.posts.includes(post));
-    let line = this.#lines.find(isTheirs);
-    if (!line) {
-      line = new Line(posts);
-      this.#lines.push(line);
+  #queueFor(places: readonly PlaceLoad[]): ReadyQueue {
+    const isTheirs = (queue: ReadyQueue) =>
+      queue.places.length === places.length && places.every((place) => queue.places.includes(place));
+    let queue = this.#queues.find(isTheirs);
+    if (!queue) {
+      queue = new ReadyQueue(places);
+      this.#queues.push(queue);
     }
-    return line;
+    return queue;
   }
 
-  /** Gives out places while there is room. Where lines share a place, the one with the oldest task goes first. */
-  moveOn(): void {
-    while (this.#lines.sort((a, b) => a.firstSerial - b.firstSerial).some((line) => line.advance()));
-    this.#lines = this.#lines.filter(({ length }) => length > 0);
+  /** Gives out places while there is room. Where queues share a place, the one with the oldest task goes first. */
+  assignPlaces(): void {
+    while (this.#queues.sort((a, b) => a.firstSerial - b.firstSerial).some((queue) => queue.advance()));
+    this.#queues = this.#queues.filter(({ length }) => length > 0);
   }
 
-  /** Whether an ample line waits for any of the places. Undefined stands for all. */
+  /** Whether an ample queue waits for any of the places. Undefined stands for all. */
   isCrowdedAt(places: readonly (ContextPlace | undefined)[] | undefined): boolean {
-    const isMeant = ({ site }: Post) => places?.includes(site.station.place) ?? true;
-    return this.#lines.some(({ isAmple, posts }) => isAmple && posts.some(isMeant));
+    const isMeant = ({ tenant }: PlaceLoad) => places?.includes(tenant.place) ?? true;
+    return this.#queues.some((queue) => queue.isAmple && queue.places.some(isMeant));
   }
 }

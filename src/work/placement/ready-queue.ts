@@ -1,31 +1,31 @@
 import { Queue } from '../../support/queue.js';
-import type { Post } from './place-load.js';
-import { type Applicant, LOOKAHEAD, nextMatch } from './policy.js';
+import type { PlaceLoad } from './place-load.js';
+import { LOOKAHEAD, nextMatch, type ReadyTask } from './policy.js';
 
-export interface Waiter extends Applicant<Post> {
+export interface QueuedTask extends ReadyTask<PlaceLoad> {
   overtaken: number;
   readonly serial: number;
-  /** The host memory that its inputs hold until they are uploaded. */
+  /** How much host memory its inputs hold until they are uploaded. */
   readonly stagedBytes: number;
   /** False once it is cancelled. */
   readonly isWaiting: boolean;
-  assign(post: Post): void;
+  assign(place: PlaceLoad): void;
 }
 
-/** Beyond these, a longer line makes no better choices. */
+// Beyond either of these, a longer queue makes no better choices, so backpressure stops the program there.
 const AMPLE_TASKS = 8 * LOOKAHEAD;
 const AMPLE_BYTES = 256 * 2 ** 20;
 
-/** The tasks whose turn has come, and which wait for one of the same places. */
-export class Line {
-  readonly posts: readonly Post[];
-  #front: Waiter[] = [];
-  readonly #rest = new Queue<Waiter>();
+/** The ready tasks that wait for one of the same set of places. The policy sees only the first `LOOKAHEAD` of them. */
+export class ReadyQueue {
+  readonly places: readonly PlaceLoad[];
+  #front: QueuedTask[] = [];
+  readonly #rest = new Queue<QueuedTask>();
   #expected = 0;
   #stagedBytes = 0;
 
-  constructor(posts: readonly Post[]) {
-    this.posts = posts;
+  constructor(places: readonly PlaceLoad[]) {
+    this.places = places;
   }
 
   get length(): number {
@@ -40,21 +40,21 @@ export class Line {
     return (this.#front[0] ?? this.#rest.first)?.serial ?? Infinity;
   }
 
-  /** It counts from now on, but can get a place only once it is added. */
-  expect(waiter: Waiter): void {
+  /** The task counts in the queue's length from now on, but can get a place only after `add`. */
+  expect(task: QueuedTask): void {
     this.#expected++;
-    this.#stagedBytes += waiter.stagedBytes;
+    this.#stagedBytes += task.stagedBytes;
   }
 
-  add(waiter: Waiter): void {
+  add(task: QueuedTask): void {
     this.#expected--;
-    this.#rest.push(waiter);
+    this.#rest.push(task);
   }
 
   /** Gives one task its place, if any is to go now. */
   advance(): boolean {
     this.#refill();
-    const match = nextMatch(this.#front, this.length - this.#expected, this.posts);
+    const match = nextMatch(this.#front, this.length - this.#expected, this.places);
     if (!match) return false;
     const { task, place } = match;
     const index = this.#front.indexOf(task);
@@ -67,14 +67,14 @@ export class Line {
 
   #refill(): void {
     if (this.#front.some(({ isWaiting }) => !isWaiting))
-      this.#front = this.#front.filter((waiter) => this.#keeps(waiter));
+      this.#front = this.#front.filter((task) => this.#keeps(task));
     while (this.#front.length < LOOKAHEAD && this.#rest.size > 0) {
-      const waiter = this.#rest.shift() as Waiter;
-      if (this.#keeps(waiter)) this.#front.push(waiter);
+      const task = this.#rest.shift() as QueuedTask;
+      if (this.#keeps(task)) this.#front.push(task);
     }
   }
 
-  #keeps({ isWaiting, stagedBytes }: Waiter): boolean {
+  #keeps({ isWaiting, stagedBytes }: QueuedTask): boolean {
     if (!isWaiting) this.#stagedBytes -= stagedBytes;
     return isWaiting;
   }

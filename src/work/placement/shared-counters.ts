@@ -1,28 +1,28 @@
-import type { Tally } from '../../core/job.js';
-import type { Station } from '../../device/streams/place-runtime.js';
+import type { QueueCounters } from '../../device/streams/queue-counters.js';
 
 /**
- * Counts one task at every station that may get it, until one does. So each place's backpressure and `queueLimit` see
+ * Counts one task at every place that may get it, until one does. So each place's backpressure and `queueLimit` see
  * it, and none of the places finishes closing while it may still be needed.
  */
-export class SharedTally implements Tally {
-  /** Unused: the stations have their own. */
-  allowance = 0;
-  #stations: readonly Station[];
-  #undecided = 0;
+export class SharedCounters implements QueueCounters {
+  readonly isGpu = true;
+  /** Unused: each place has its own. */
+  credits = 0;
+  #places: readonly QueueCounters[];
+  #unfinished = 0;
   #cancelled = 0;
 
-  constructor(stations: readonly Station[]) {
-    this.#stations = stations;
+  constructor(places: readonly QueueCounters[]) {
+    this.#places = places;
   }
 
-  get undecided(): number {
-    return this.#undecided;
+  get unfinished(): number {
+    return this.#unfinished;
   }
 
-  set undecided(count: number) {
-    for (const station of this.#stations) station.undecided += count - this.#undecided;
-    this.#undecided = count;
+  set unfinished(count: number) {
+    for (const place of this.#places) place.unfinished += count - this.#unfinished;
+    this.#unfinished = count;
   }
 
   get cancelled(): number {
@@ -30,15 +30,15 @@ export class SharedTally implements Tally {
   }
 
   set cancelled(count: number) {
-    for (const station of this.#stations) station.cancelled += count - this.#cancelled;
+    for (const place of this.#places) place.cancelled += count - this.#cancelled;
     this.#cancelled = count;
   }
 
-  /** For a task that is not cancelled. */
-  narrowTo(station: Station): void {
-    const { undecided } = this;
-    this.undecided = 0;
-    this.#stations = [station];
-    this.undecided = undecided;
+  /** Moves the count to the chosen place. The task must not be cancelled. */
+  narrowTo(place: QueueCounters): void {
+    const { unfinished } = this;
+    this.unfinished = 0;
+    this.#places = [place];
+    this.unfinished = unfinished;
   }
 }

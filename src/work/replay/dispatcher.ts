@@ -1,62 +1,75 @@
-import type { Runtime } from '../../api/runtime.js';
+import type { Core } from '../../core/core.js';
 import type { Job } from '../../core/job.js';
-import { Payback } from './build-cost-model.js';
-import type { Part } from './graph-template.js';
+import type { SyncPoint } from '../../device/streams/timeline.js';
+import { BuildCostModel } from './build-cost-model.js';
+import type { GraphTemplate, TemplateParts } from './graph-template.js';
 import { Pattern } from './pattern.js';
 import { PatternCache } from './pattern-cache.js';
 import type { Segment } from './segmenter.js';
 
-/** Sends jobs on, as graphs where they are known. Each call returns whether all were planned at once. */
+export type DispatchParts = TemplateParts & Pick<Core, 'sequencer' | 'tracer'>;
+
+/**
+ * Passes buffered jobs on: as graphs where their segment has a pattern, and otherwise one by one. Each method returns
+ * whether all the jobs have retired. If not, the jobs after them may be blocked, and must not go out in a graph.
+ */
 export class Dispatcher {
-  readonly #runtime: Runtime;
+  readonly #core: DispatchParts;
   readonly #cache: PatternCache;
 
-  constructor(runtime: Runtime) {
-    const payback = new Payback();
-    this.#runtime = runtime;
+  constructor(core: DispatchParts) {
+    const costs = new BuildCostModel();
+    this.#core = core;
     this.#cache = new PatternCache(
-      payback,
-      (segment, sightings) => new Pattern(runtime, payback, segment, sightings),
+      costs,
+      (segment, sightings) => new Pattern(core, costs, segment, sightings),
     );
   }
 
   send(segment: Segment): boolean {
     const { jobs } = segment;
-    // A graph has one time for all its tasks, and a trace wants each task's own.
-    const pattern = this.#runtime.engine.tracer ? undefined : this.#cache.sight(segment);
+    // A graph is timed as a whole, and a trace wants each task's own time.
+    const pattern = this.#core.tracer ? undefined : this.#cache.lookUp(segment);
     if (!pattern) return this.sendSingly(jobs);
 
     const jobsAt = (positions: readonly number[]) =>
       positions.length === jobs.length ? jobs : positions.map((position) => jobs[position] as Job);
-    let isSmooth = true;
-    for (const part of pattern.parts) {
-      const members = jobsAt(part.positions);
-      // A graph must not go ahead of a job that was held.
-      if (!(isSmooth && this.#replay(part, members)) && !this.sendSingly(members)) isSmooth = false;
+    let allPlanned = true;
+    for (const template of pattern.templates) {
+      const members = jobsAt(template.positions);
+      if (!(allPlanned && this.#replay(template, members)) && !this.sendSingly(members)) allPlanned = false;
     }
-    return this.sendSingly(jobsAt(pattern.closes)) && isSmooth;
-  }
-
-  #replay(part: Part, members: readonly Job[]): boolean {
-    const mark = part.replay(members);
-    if (mark === undefined) return false;
-    const { sequencer } = this.#runtime;
-    for (let i = 0; i < members.length; i++) {
-      const job = members[i] as Job;
-      job.mark = mark;
-      sequencer.finish(job);
-    }
-    return true;
+    return this.sendSingly(jobsAt(pattern.closes)) && allPlanned;
   }
 
   sendSingly(jobs: readonly Job[]): boolean {
-    const { sequencer } = this.#runtime;
-    let isSmooth = true;
+    const { sequencer } = this.#core;
+    let allPlanned = true;
     for (let i = 0; i < jobs.length; i++) {
       const job = jobs[i] as Job;
-      sequencer.admit(job);
-      if (!job.isDecided) isSmooth = false;
+      sequencer.dispatch(job);
+      if (!job.isRetired) allPlanned = false;
     }
-    return isSmooth;
+    return allPlanned;
+  }
+
+  /** Returns whether it has retired the jobs. */
+  #replay(template: GraphTemplate, jobs: readonly Job[]): boolean {
+    const { sequencer } = this.#core;
+    let end: SyncPoint | undefined;
+    try {
+      end = template.replay(jobs);
+    } catch (error) {
+      // An unexpected error fails the tasks, as it would in the eager path. Thrown on, it would leave them unsettled.
+      for (const job of jobs) sequencer.fail(job, error);
+      return true;
+    }
+    if (end === undefined) return false;
+    for (let i = 0; i < jobs.length; i++) {
+      const job = jobs[i] as Job;
+      job.endsAt = end;
+      sequencer.retirePlanned(job);
+    }
+    return true;
   }
 }

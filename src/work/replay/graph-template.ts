@@ -1,157 +1,160 @@
-import { hasCode } from '../../../native/errors.js';
-import type { Runtime } from '../../api/runtime.js';
-import { poisonOf } from '../../core/data/coherence.js';
-import { DataAccess, type DataState } from '../../core/data/logical-data.js';
+import { ExecPlaceError, hasCode } from '../../../native/errors.js';
+import type { Core } from '../../core/core.js';
+import { poisonOf } from '../../core/data/accesses.js';
+import { DataAccess, type LogicalData } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
-import { isSubset, tiesOf } from '../../core/plan/stream-choice.js';
-import type { Mark } from '../../device/streams/mark.js';
-import type { Site } from '../../device/streams/place-runtime.js';
-import type { Ties } from '../../device/streams/vector-clock.js';
-import { CudaGraph, nodeOfLaunch } from '../graphs/cuda-graph.js';
+import type { KernelLaunch } from '../../core/launch.js';
+import { isSubset, remoteWaitsOf } from '../../core/plan/stream-choice.js';
+import { isDelay } from '../../core/plan-result.js';
+import type { Tenant } from '../../device/streams/place-runtime.js';
+import type { SyncPoint } from '../../device/streams/timeline.js';
+import type { RemoteWaits } from '../../device/streams/vector-clock.js';
+import { CudaGraph, type GraphParts, kernelNode } from '../graphs/cuda-graph.js';
 import { type Edges, edgesOf } from '../graphs/edges.js';
-import { originOf } from '../tasks/gpu-actions.js';
-import type { Payback } from './build-cost-model.js';
+import type { BuildCostModel } from './build-cost-model.js';
+import type { Member } from './grouping.js';
 
-/** Eager tasks that last as long as one node takes to build. */
+export type TemplateParts = GraphParts & Pick<Core, 'failures'>;
+
+/** Building one node takes about as long as running this many eager tasks. */
 const TASKS_PER_BUILT_NODE = 3;
 
-/** One graph's launches cannot overlap, so a small part, such as a request's, may have one for each stream. */
+/** The launches of one graph cannot overlap, so a small template, such as a request's, may have a graph for each stream. */
 const MOST_SMALL_GRAPHS = 4;
 const SMALL_NODES = 256;
 
-/** Where a part first uses one piece of data, and what all its uses come to. */
+/** Which access of which job first uses one piece of data, and what the graph as a whole does to that data. */
 interface FirstUse {
-  readonly member: number;
+  readonly job: number;
   readonly access: number;
   reads: boolean;
   writes: boolean;
 }
 
-/** The launches of a pattern that go out as one graph. It refers to no data, so it serves any with that structure. */
-export class Part {
-  /** Their positions in the segment. */
+/**
+ * The launches of a pattern that go out as one graph, and the graphs built for them so far. It refers to no data, so it
+ * serves any jobs with the same structure.
+ */
+export class GraphTemplate {
+  /** The launches' positions in the segment. */
   readonly positions: readonly number[];
   readonly mostGraphs: number;
 
-  readonly #runtime: Runtime;
-  readonly #payback: Payback;
+  readonly #core: TemplateParts;
+  readonly #costs: BuildCostModel;
+  readonly #launches: readonly KernelLaunch[];
   readonly #edges: Edges;
   readonly #firstUses: readonly FirstUse[];
   readonly #graphs: CudaGraph[] = [];
-  /** The times that it could have used one more graph. */
+  /** How often one more graph would have been of use, since the last build. */
   #misses: number;
 
-  constructor(
-    runtime: Runtime,
-    payback: Payback,
-    members: readonly Job[],
-    positions: readonly number[],
-    misses: number,
-  ) {
-    this.positions = positions;
+  constructor(core: TemplateParts, costs: BuildCostModel, members: readonly Member[], misses: number) {
+    this.positions = members.map(({ position }) => position);
     this.mostGraphs = members.length <= SMALL_NODES ? MOST_SMALL_GRAPHS : 1;
-    this.#runtime = runtime;
-    this.#payback = payback;
+    this.#core = core;
+    this.#costs = costs;
+    this.#launches = members.map(({ launch }) => launch);
     this.#edges = edgesOf(members.map(({ accesses }) => accesses));
     this.#firstUses = firstUsesOf(members);
     this.#misses = misses;
   }
 
-  /** Plans these launches as a graph. Undefined if they had better go singly, which also sorts out any trouble. */
-  replay(members: readonly Job[]): Mark | undefined {
-    const { ledger, planner } = this.#runtime;
-    if (ledger.failures.hasEverFailed && members.some((job) => job.cancellation)) return undefined;
+  /** Plans these jobs as one launch of a graph, and gives its end. Undefined means that they must be planned one by one. */
+  replay(jobs: readonly Job[]): SyncPoint | undefined {
+    const { failures, planner } = this.#core;
+    if (failures.hasEverFailed && jobs.some((job) => job.cancellation)) return undefined;
     if (this.#graphs.some(({ isTooWide }) => isTooWide)) this.close();
-    const graphs = this.#graphs.filter((graph) => this.#isAtHand(graph));
-    if (graphs.length === 0) {
-      if (this.#graphs.length === 0) this.#miss(members);
+    const graphs = this.#graphs.filter((graph) => this.#isUsable(graph));
+    const [first] = graphs;
+    if (first === undefined) {
+      if (this.#graphs.length === 0) this.#countMiss(jobs);
       return undefined;
     }
 
-    const accesses = this.#accessesOf(members);
-    if (ledger.failures.hasEverFailed && poisonOf(accesses)) return undefined;
+    const accesses = this.#accessesOf(jobs);
+    if (failures.hasEverFailed && poisonOf(accesses)) return undefined;
     try {
-      const first = graphs[0] as CudaGraph;
-      const needs = planner.acquire(accesses, first.site.dataPlace, first);
-      const mark = this.#choose(graphs, members, needs.toArray())?.launch(
-        needs,
-        accesses,
-        (members[0] as Job).number,
-        members.length,
-        members,
-      );
-      if (mark) this.#payback.replayed(members.length);
-      return mark;
-    } catch {
-      return undefined;
+      const needs = planner.acquire(accesses, first.tenant.dataPlace, first);
+      const graph = this.#choose(graphs, jobs, needs.toArray());
+      const end = graph?.launch(needs, accesses, (jobs[0] as Job).number, jobs.length, jobs);
+      if (end) this.#costs.replayed(jobs.length);
+      return end;
+    } catch (thrown) {
+      // One by one, the jobs can wait for memory or a stream, and an error of the driver fails only those that it hits.
+      if (isDelay(thrown) || thrown instanceof ExecPlaceError) return undefined;
+      throw thrown;
     }
   }
 
   /**
-   * A loop that never yields plans much faster than eager tasks run. So where enough of them are queued to hide the
-   * build, the lane is left to wait for it. Should it fail, the lane launches the nodes on its own stream.
+   * A loop that never yields plans much faster than eager tasks run. So a graph that is still being built is used too, if
+   * enough tasks are queued ahead to hide the build. The lane waits for it, and launches the nodes itself if it fails.
    */
-  #isAtHand({ isOpen, state, site: { station } }: CudaGraph): boolean {
-    if (!isOpen || !station.places.every((place) => place.isOpen)) return false;
+  #isUsable({ isOpen, state, tenant: { placeRuntime } }: CudaGraph): boolean {
+    const { places } = placeRuntime;
+    if (!isOpen || !places.every((place) => place.isOpen)) return false;
     if (state !== 'building') return state === 'built';
-    const queued = station.pending - station.undecided;
-    return station.places.length === 1 && queued >= TASKS_PER_BUILT_NODE * this.positions.length;
+    return places.length === 1 && placeRuntime.inFlight >= TASKS_PER_BUILT_NODE * this.positions.length;
   }
 
-  /** None, if some task would come to wait for another place that it has nothing to do with. */
+  /** Gives no graph if a launch would make some task wait for another place that it does not depend on. */
   #choose(
     graphs: readonly CudaGraph[],
-    members: readonly Job[],
-    needs: readonly Mark[],
+    jobs: readonly Job[],
+    needs: readonly SyncPoint[],
   ): CudaGraph | undefined {
-    const { site } = graphs[0] as CudaGraph;
-    const ties = tiesBeyond(site, needs);
-    if (ties.length > 0 && !this.#allWaitFor(ties, members, site)) return undefined;
+    const { tenant } = graphs[0] as CudaGraph;
+    const waits = waitsBeyond(tenant, needs);
+    if (waits.length > 0 && !this.#allRootsWaitFor(waits, jobs, tenant)) return undefined;
 
     const free = graphs.find(
       ({ latest }) => !latest || latest.isComplete || needs.some((need) => need.follows(latest)),
     );
     if (free) return free;
-    if (graphs.length === this.#graphs.length) this.#miss(members);
-    if (site.station.places.length > 1) return undefined;
-    const stampOf = ({ latest }: CudaGraph) => (latest as Mark).stamp;
+    if (graphs.length === this.#graphs.length) this.#countMiss(jobs);
+    if (tenant.placeRuntime.places.length > 1) return undefined;
+    const stampOf = ({ latest }: CudaGraph) => (latest as SyncPoint).stamp;
     return graphs
-      .filter(({ latest }) => isSubset((latest as Mark).clock.ties, ties))
+      .filter(({ latest }) => isSubset((latest as SyncPoint).clock.remoteWaits, waits))
       .sort((a, b) => stampOf(a) - stampOf(b))[0];
   }
 
-  #allWaitFor(ties: Ties, members: readonly Job[], site: Site): boolean {
-    return members.every(({ accesses }, member) => {
-      if (this.#edges[member]?.length) return true;
-      const needs = this.#runtime.planner.needsOf(accesses, site.dataPlace);
-      return isSubset(ties, tiesBeyond(site, needs.toArray()));
+  #allRootsWaitFor(waits: RemoteWaits, jobs: readonly Job[], tenant: Tenant): boolean {
+    return jobs.every(({ accesses }, node) => {
+      if (this.#edges[node]?.length) return true;
+      const needs = this.#core.planner.needsOf(accesses, tenant.dataPlace);
+      return isSubset(waits, waitsBeyond(tenant, needs.toArray()));
     });
   }
 
-  #miss(members: readonly Job[]): void {
-    if (this.#graphs.length === this.mostGraphs || !this.#payback.isDue(members.length, ++this.#misses))
+  /** Starts building one more graph, once the misses have cost as much as that will. */
+  #countMiss(jobs: readonly Job[]): void {
+    const launches = this.#launches;
+    if (this.#graphs.length === this.mostGraphs || !this.#costs.isWorthBuilding(jobs.length, ++this.#misses))
       return;
-    const nodes = members.map(nodeOfLaunch);
-    if (!nodes.every(({ place, kernel }) => place.isOpen && kernel?.isOpen)) return;
-    const { priority } = originOf(members[0] as Job);
+    if (!launches.every(({ tenant, kernel }) => tenant.place.isOpen && kernel.isOpen)) return;
+    const nodes = launches.map((launch, node) => kernelNode(launch, (jobs[node] as Job).args));
     this.#misses = 0;
-    this.#payback.built(members.length);
+    this.#costs.built(jobs.length);
     try {
-      this.#graphs.push(new CudaGraph(this.#runtime, nodes, this.#edges, priority));
+      this.#graphs.push(
+        new CudaGraph(this.#core, nodes, this.#edges, (launches[0] as KernelLaunch).priority),
+      );
     } catch (error) {
       if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
     }
   }
 
-  /** One for each piece of data. */
-  #accessesOf(members: readonly Job[]): DataAccess[] {
+  /** One access for each piece of data, which stands for all of the jobs' accesses to it. */
+  #accessesOf(jobs: readonly Job[]): DataAccess[] {
     const uses = this.#firstUses;
     const accesses = new Array<DataAccess>(uses.length);
     for (let i = 0; i < uses.length; i++) {
-      const { member, access, reads, writes } = uses[i] as FirstUse;
-      const first = (members[member] as Job).accesses[access] as DataAccess;
+      const { job, access, reads, writes } = uses[i] as FirstUse;
+      const first = (jobs[job] as Job).accesses[access] as DataAccess;
       const standsForAll = first.reads === reads && first.writes === writes;
-      accesses[i] = standsForAll ? first : new DataAccess(first.data, 'readWrite', undefined);
+      accesses[i] = standsForAll ? first : new DataAccess(first.data, 'readWrite');
     }
     return accesses;
   }
@@ -161,19 +164,20 @@ export class Part {
   }
 }
 
-/** The places that these needs wait for, other than those of the site's own graphs. */
-function tiesBeyond({ compute, station }: Site, needs: readonly Mark[]): Ties {
-  return tiesOf(needs, compute).filter(
-    ({ places }) => !places.every((place) => station.places.includes(place)),
+/** The remote waits of these needs, apart from those for the places that the tenant's own graphs span. */
+function waitsBeyond({ compute, placeRuntime }: Tenant, needs: readonly SyncPoint[]): RemoteWaits {
+  return remoteWaitsOf(needs, compute).filter(
+    ({ places }) => !places.every((place) => placeRuntime.places.includes(place)),
   );
 }
 
-function firstUsesOf(members: readonly Job[]): FirstUse[] {
-  const uses = new Map<DataState, FirstUse>();
-  for (const [member, { accesses }] of members.entries()) {
+function firstUsesOf(members: readonly Member[]): FirstUse[] {
+  const uses = new Map<LogicalData, FirstUse>();
+  for (const [job, { accesses }] of members.entries()) {
     for (const [access, { data, reads, writes }] of accesses.entries()) {
-      const use = uses.get(data) ?? { member, access, reads, writes };
-      use.reads ||= reads && use.member === member;
+      const use = uses.get(data) ?? { job, access, reads, writes };
+      // A read by a later job gets what the graph itself has written, or is covered by the first job's read.
+      use.reads ||= reads && use.job === job;
       use.writes ||= writes;
       uses.set(data, use);
     }

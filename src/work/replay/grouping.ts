@@ -1,41 +1,48 @@
-// Which launches may share a graph. A graph ends as one unit, so it never joins tasks of different priority, nor
-// unconnected tasks of different places.
-
+// The policy for which launches may share a graph. A graph completes as one unit, so it never joins tasks of different
+// priority, nor unconnected tasks of different places: one would wait for the other with no need.
+import type { DataAccess } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
+import type { KernelLaunch } from '../../core/launch.js';
 import { componentsOf, type Edges, edgesOf } from '../graphs/edges.js';
-import { GpuLaunch, type GpuOrigin, originOf } from '../tasks/gpu-actions.js';
 
-/** Groups of launches, each in program order. The groups may run one after another, in this order. */
-export function divide(launches: readonly Job[]): Job[][] {
-  const edges = edgesOf(launches.map(({ accesses }) => accesses));
-  const groups: Job[][] = [];
-  // Within a phase, only launches that may share a graph depend on each other.
+/** One launch of a segment. */
+export interface Member {
+  /** Its index among the segment's jobs. */
+  readonly position: number;
+  readonly launch: KernelLaunch;
+  readonly accesses: readonly DataAccess[];
+}
+
+/** Groups of launches, each in program order. The groups may run one after another, in the order that is given. */
+export function groupLaunches(members: readonly Member[]): Member[][] {
+  const edges = edgesOf(members.map(({ accesses }) => accesses));
+  const groups: Member[][] = [];
+  // A phase is a run of launches in which every edge joins two that may share a graph.
   let start = 0;
   const endPhase = (end: number) => {
     const inner = edges
       .slice(start, end)
       .map((before) => before.flatMap((n) => (n < start ? [] : n - start)));
-    groups.push(...groupsOfPhase(launches.slice(start, end), inner));
+    groups.push(...groupsOfPhase(members.slice(start, end), inner));
     start = end;
   };
   for (const [node, before] of edges.entries()) {
-    const origin = originOf(launches[node] as Job);
-    if (before.some((other) => other >= start && !mayJoin(originOf(launches[other] as Job), origin)))
-      endPhase(node);
+    const member = members[node] as Member;
+    if (before.some((other) => other >= start && !mayJoin(members[other] as Member, member))) endPhase(node);
   }
-  endPhase(launches.length);
+  endPhase(members.length);
   return groups;
 }
 
-/** Whether a launch depends on one at another site. */
-export function crossesSites(jobs: readonly Job[]): boolean {
-  const uses = new Map<object, { site: object; isShared: boolean; isWritten: boolean }>();
+/** Whether any of the launches depends on one of another tenant. */
+export function crossesTenants(jobs: readonly Job[]): boolean {
+  const uses = new Map<object, { tenant: object; isShared: boolean; isWritten: boolean }>();
   for (const { action, accesses } of jobs) {
-    if (!(action instanceof GpuLaunch)) continue;
-    const { site } = action.origin;
+    if (!action.launch) continue;
+    const { tenant } = action.launch;
     for (const { data, writes } of accesses) {
-      const use = uses.get(data) ?? { site, isShared: false, isWritten: false };
-      use.isShared ||= use.site !== site;
+      const use = uses.get(data) ?? { tenant, isShared: false, isWritten: false };
+      use.isShared ||= use.tenant !== tenant;
       use.isWritten ||= writes;
       if (use.isShared && use.isWritten) return true;
       uses.set(data, use);
@@ -44,25 +51,22 @@ export function crossesSites(jobs: readonly Job[]): boolean {
   return false;
 }
 
-function mayJoin(a: GpuOrigin, b: GpuOrigin): boolean {
-  return a.priority === b.priority && a.site.station.place.primary === b.site.station.place.primary;
+function mayJoin({ launch: a }: Member, { launch: b }: Member): boolean {
+  return a.priority === b.priority && a.tenant.place.primary === b.tenant.place.primary;
 }
 
-/** A component that spans places is a group. The others make one for each place and priority. */
-function groupsOfPhase(launches: readonly Job[], edges: Edges): Job[][] {
+/** A connected component that spans places is a group by itself. The others form one for each place and priority. */
+function groupsOfPhase(members: readonly Member[], edges: Edges): Member[][] {
   const components = componentsOf(edges);
-  const spanning = new Set(
-    components.filter(
-      (root, node) => originOf(launches[node] as Job).site !== originOf(launches[root] as Job).site,
-    ),
-  );
-  const groups = new Map<number | string, Job[]>();
-  for (const [node, job] of launches.entries()) {
-    const { site, priority } = originOf(job);
+  const tenantOf = (node: number) => (members[node] as Member).launch.tenant;
+  const spanning = new Set(components.filter((root, node) => tenantOf(node) !== tenantOf(root)));
+  const groups = new Map<number | string, Member[]>();
+  for (const [node, member] of members.entries()) {
+    const { tenant, priority } = member.launch;
     const root = components[node] as number;
-    const key = spanning.has(root) ? root : `${site.station.place.info.id} ${priority}`;
+    const key = spanning.has(root) ? root : `${tenant.place.info.id} ${priority}`;
     const group = groups.get(key) ?? [];
-    group.push(job);
+    group.push(member);
     groups.set(key, group);
   }
   return [...groups.values()];

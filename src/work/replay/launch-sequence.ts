@@ -1,111 +1,121 @@
-import type { Runtime } from '../../api/runtime.js';
+import type { Core } from '../../core/core.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
-import type { Site } from '../../device/streams/place-runtime.js';
+import type { Tenant } from '../../device/streams/place-runtime.js';
+import type { StreamOwner } from '../../device/streams/vector-clock.js';
 import { isLoopCutShort } from '../../support/turn.js';
 import type { Dispatcher } from './dispatcher.js';
-import { crossesSites } from './grouping.js';
-import { Stretch } from './segmenter.js';
+import { crossesTenants } from './grouping.js';
+import { Segmenter } from './segmenter.js';
+
+type Parts = Pick<Core, 'lanes' | 'sequencer'>;
 
 /** With this many tasks queued ahead of them, launches lose nothing by waiting for the rest of their segment. */
 const AMPLE_BACKLOG = 2048;
 
-/** A program that has submitted this many since it last yielded may well be in mid-loop. */
+/** A program that has submitted this many jobs since it last yielded is probably in the middle of a loop. */
 const BURST = 128;
 
-/** Short turns hide a loop's pace, so it gets as long to fill a segment as the slowest bursts would take. */
+/** When turns are kept short, no turn holds a whole burst. A loop then gets this long to fill a segment. */
 const LONGEST_FILL_MS = 16;
 
-/** The gathered jobs of one site, and for a time those of the sites that they have dependencies with. */
-export class Strand {
-  readonly stretch = new Stretch();
-  readonly site: Site;
-  /** The strand that has taken this one's site in, until it is flushed. */
-  takenInBy: Strand | undefined = undefined;
+/**
+ * One tenant's buffered launches and closes, in program order. While other tenants' jobs conflict with them, their
+ * sequences are merged into this one.
+ */
+export class LaunchSequence {
+  readonly segmenter = new Segmenter();
+  readonly tenant: Tenant;
+  /** The sequence that takes this tenant's jobs for now, until it is flushed. */
+  mergedInto: LaunchSequence | undefined = undefined;
+  /** The bytes of the data that its buffered closes will free. */
   closedBytes = 0;
+  /** Whether the program awaits one of its jobs. */
   isAwaited = false;
 
-  readonly #runtime: Runtime;
+  readonly #core: Parts;
   readonly #dispatcher: Dispatcher;
   readonly #mostClosedBytes: number;
-  #guests: Strand[] = [];
+  #merged: LaunchSequence[] = [];
   #addedSinceYield = 0;
-  /** When a short turn first ended in the segment that is being filled. */
+  /** When a short turn first ended during the segment that is being filled. */
   #fillingSince: number | undefined;
   #turnsToWait = 0;
   #isWatchingBacklog = false;
 
-  constructor(runtime: Runtime, dispatcher: Dispatcher, site: Site, mostClosedBytes: number) {
-    this.site = site;
-    this.#runtime = runtime;
+  constructor(core: Parts, dispatcher: Dispatcher, tenant: Tenant, mostClosedBytes: number) {
+    this.tenant = tenant;
+    this.#core = core;
     this.#dispatcher = dispatcher;
     this.#mostClosedBytes = mostClosedBytes;
   }
 
   get isEmpty(): boolean {
-    return this.stretch.jobs.length === 0;
+    return this.segmenter.jobs.length === 0;
   }
 
-  /** Like `flush`, returns whether all that it has sent on was planned at once. */
+  /** This and `flush` return whether all the jobs that they passed on have retired. */
   add(job: Job): boolean {
-    const { stretch } = this;
-    stretch.add(job);
+    const { segmenter } = this;
+    const { launch } = job.action;
+    segmenter.add(job, launch?.kind === 'kernel' ? launch.fingerprint : 0);
     this.#addedSinceYield++;
-    if (job.outcome?.done !== undefined) this.isAwaited = true;
-    if (job.action === this.#runtime.freeing) {
-      this.closedBytes += bytesOf(job);
+    if (job.isAwaited) this.isAwaited = true;
+    if (launch === undefined) {
+      this.closedBytes += bytesFreedBy(job);
       if (this.closedBytes > this.#mostClosedBytes) return this.flush();
     }
-    if (!stretch.isFull) return true;
-    // Sites that no longer depend on each other go their own ways again.
-    return this.#guests.length > 0 && !crossesSites(stretch.jobs) ? this.flush() : this.#cut();
+    if (!segmenter.isFull) return true;
+    // A flush separates merged tenants, which is due once they no longer depend on each other.
+    return this.#merged.length > 0 && !crossesTenants(segmenter.jobs) ? this.flush() : this.#sendSegment();
   }
 
-  #cut(): boolean {
+  #sendSegment(): boolean {
     this.#fillingSince = undefined;
-    const segment = this.stretch.cut(this.stretch.bestLength());
+    const segment = this.segmenter.cut(this.segmenter.bestLength());
     for (const job of this.closedBytes > 0 ? segment.jobs : []) {
-      if (job.action === this.#runtime.freeing) this.closedBytes -= bytesOf(job);
+      if (job.action.onlyFrees) this.closedBytes -= bytesFreedBy(job);
     }
     if (this.#dispatcher.send(segment)) return true;
-    // A graph must not go ahead of a job that was held.
+    // The jobs that remain may depend on one that is now pending, so each must be ordered by itself.
     this.#dispatcher.sendSingly(this.takeAll());
     return false;
   }
 
   flush(): boolean {
     this.closedBytes = 0;
-    for (const guest of this.#guests) guest.takenInBy = undefined;
-    this.#guests = [];
+    for (const other of this.#merged) other.mergedInto = undefined;
+    this.#merged = [];
     this.#addedSinceYield = 0;
     this.#fillingSince = undefined;
     this.isAwaited = false;
-    const { length } = this.stretch.jobs;
-    if (length > 1) return this.#dispatcher.send(this.stretch.cut(length));
-    return this.#dispatcher.sendSingly(this.stretch.drop(length));
+    const { length } = this.segmenter.jobs;
+    if (length > 1) return this.#dispatcher.send(this.segmenter.cut(length));
+    return this.#dispatcher.sendSingly(this.segmenter.drop(length));
   }
 
   takeAll(): Job[] {
     this.closedBytes = 0;
-    return this.stretch.drop(this.stretch.jobs.length);
+    return this.segmenter.drop(this.segmenter.jobs.length);
   }
 
-  /** From now on the other's sites are this one's. */
-  takeIn(other: Strand): void {
-    const guests = [other, ...other.#guests.splice(0)];
-    for (const guest of guests) guest.takenInBy = this;
-    this.#guests.push(...guests);
+  /** From now on, the other sequence's tenants add their jobs to this one. */
+  merge(other: LaunchSequence): void {
+    const all = [other, ...other.#merged.splice(0)];
+    for (const each of all) each.mergedInto = this;
+    this.#merged.push(...all);
     this.isAwaited ||= other.isAwaited;
   }
 
   /**
-   * Asked when the program yields. A loop that awaits `ready()` does so at no particular task, and a segment that
-   * ended there would never recur. If the jobs can wait, it sees to it that it is asked again.
+   * Whether the jobs can stay buffered although the program has yielded. A loop that awaits `ready()` yields at no
+   * particular task, and a segment that ended there would never recur. If they can stay, this has itself asked again.
    */
   canWait(): boolean {
     const isBurst = this.#addedSinceYield >= BURST || this.#isBurstCutShort();
     this.#addedSinceYield = 0;
-    if (this.isAwaited || this.#guests.some(({ site }) => site.urgency !== this.site.urgency)) return false;
+    if (this.isAwaited || this.#merged.some(({ tenant }) => tenant.urgency !== this.tenant.urgency))
+      return false;
     if (isBurst) this.#waitOneTurn();
     if (this.#turnsToWait > 0) return true;
     if (!this.#hasAmpleBacklog()) return false;
@@ -124,33 +134,33 @@ export class Strand {
     this.#turnsToWait++;
     setImmediate(() => {
       this.#turnsToWait--;
-      this.#runtime.sequencer.closeSoon();
+      this.#core.sequencer.flushSoon();
     });
   }
 
   async #watchBacklog(): Promise<void> {
     if (this.#isWatchingBacklog) return;
     this.#isWatchingBacklog = true;
-    await this.#runtime.ledger.until(() => this.isEmpty || !this.#hasAmpleBacklog());
+    await this.#core.lanes.until(() => this.isEmpty || !this.#hasAmpleBacklog());
     this.#isWatchingBacklog = false;
-    this.#runtime.sequencer.closeSoon();
+    this.#core.sequencer.flushSoon();
   }
 
-  /** Tasks that wait for other places do not count, since these jobs need not queue behind them. */
+  /** Tasks that wait for other places do not count, since the buffered jobs would not be queued behind them. */
   #hasAmpleBacklog(): boolean {
-    const places = [this, ...this.#guests].map(({ site }) => site.station.place);
-    const isOurs = ({ place }: Site['station']) => places.includes(place);
+    const places = [this, ...this.#merged].map(({ tenant }) => tenant.place);
+    const isOurs = ({ place }: StreamOwner) => places.includes(place);
     return places.every((place) => {
       let tasks = 0;
-      for (const { group, station, clock, unfinishedTasks } of this.#runtime.engine.tracks) {
-        const isAhead = group?.urgency === this.site.urgency && station?.places.includes(place);
-        if (isAhead && clock.ties.every(isOurs)) tasks += unfinishedTasks;
+      for (const { group, owner, clock, unfinishedTasks } of this.#core.lanes.timelines) {
+        const isAhead = group?.urgency === this.tenant.urgency && owner?.places.includes(place);
+        if (isAhead && clock.remoteWaits.every(isOurs)) tasks += unfinishedTasks;
       }
       return tasks >= AMPLE_BACKLOG;
     });
   }
 }
 
-function bytesOf(close: Job): number {
+function bytesFreedBy(close: Job): number {
   return (close.accesses[0] as DataAccess).data.whole.bytes;
 }

@@ -1,15 +1,16 @@
-// Which segments to remember, and which to forget.
-
-import type { Payback } from './build-cost-model.js';
+// The policy for which segments to remember, and which to forget.
+import { LRUCache } from 'lru-cache';
+import type { BuildCostModel } from './build-cost-model.js';
 import type { Pattern } from './pattern.js';
 import type { Segment } from './segmenter.js';
 
-/** In nodes. The driver keeps some 3 KiB of device memory for each. */
+/** In graph nodes. The driver keeps some 3 KiB of device memory for each. */
 const CAPACITY = 32_768;
-/** So that tiny graphs cannot be too many. */
+/** A graph counts as at least this many nodes, so that tiny graphs cannot be too many. */
 const LEAST_NODES = 16;
 const MOST_CANDIDATES = 4096;
 
+/** A segment that has not been seen often enough to get a pattern. Times are counted in sightings of any segment. */
 interface Candidate {
   readonly firstSeen: number;
   sightings: number;
@@ -17,90 +18,76 @@ interface Candidate {
 
 interface Entry {
   readonly pattern: Pattern;
-  readonly charge: number;
   lastSeen: number;
 }
 
-/** Counts the sightings of each hash, and keeps the patterns of those that are seen often. */
+/** Counts the sightings of each segment's hash, and keeps patterns for those that are seen often. */
 export class PatternCache {
-  readonly #payback: Payback;
+  readonly #costs: BuildCostModel;
   readonly #create: (segment: Segment, sightings: number) => Pattern;
-  /** The oldest first. */
-  readonly #candidates = new Map<number, Candidate>();
-  readonly #entries = new Map<number, Entry>();
-  #charged = 0;
+  // Both are bounded by size and not by `max`, which would allocate every slot for every scheduler.
+  readonly #candidates = new LRUCache<number, Candidate>({
+    maxSize: MOST_CANDIDATES,
+    sizeCalculation: () => 1,
+  });
+  readonly #entries = new LRUCache<number, Entry>({
+    maxSize: CAPACITY,
+    dispose: ({ pattern }) => pattern.close(),
+  });
   #now = 0;
 
-  constructor(payback: Payback, create: (segment: Segment, sightings: number) => Pattern) {
-    this.#payback = payback;
+  constructor(costs: BuildCostModel, create: (segment: Segment, sightings: number) => Pattern) {
+    this.#costs = costs;
     this.#create = create;
   }
 
-  sight(segment: Segment): Pattern | undefined {
+  /** Notes a sighting, and gives the segment's pattern if it has one by now. */
+  lookUp(segment: Segment): Pattern | undefined {
     this.#now++;
-    const entry = this.#entries.get(segment.hash);
-    if (!entry?.pattern.matches(segment)) return this.#count(segment);
+    if (!this.#entries.peek(segment.hash)?.pattern.matches(segment)) return this.#count(segment);
+    const entry = this.#entries.get(segment.hash) as Entry;
     entry.lastSeen = this.#now;
     return entry.pattern;
   }
 
   #count(segment: Segment): Pattern | undefined {
     const { hash, jobs } = segment;
-    const candidate = this.#candidates.get(hash) ?? this.#addCandidate(hash);
-    if (!this.#payback.isDue(jobs.length, ++candidate.sightings)) return undefined;
+    // A sighting does not renew a candidate, so one that comes too seldom ages out.
+    const candidate = this.#candidates.peek(hash) ?? { firstSeen: this.#now, sightings: 0 };
+    if (candidate.sightings === 0) this.#candidates.set(hash, candidate);
+    if (!this.#costs.isWorthBuilding(jobs.length, ++candidate.sightings)) return undefined;
 
     this.#candidates.delete(hash);
     const pattern = this.#create(segment, candidate.sightings);
-    const charge = chargeOf(pattern);
-    if (!this.#makeRoom(hash, charge, candidate.firstSeen)) return undefined;
-    this.#entries.set(hash, { pattern, charge, lastSeen: this.#now });
-    this.#charged += charge;
+    const size = sizeOf(pattern);
+    if (!this.#makeRoom(hash, size, candidate.firstSeen)) return undefined;
+    this.#entries.set(hash, { pattern, lastSeen: this.#now }, { size });
     return pattern;
   }
 
-  #addCandidate(hash: number): Candidate {
-    if (this.#candidates.size === MOST_CANDIDATES) {
-      for (const oldest of [...this.#candidates.keys()].slice(0, MOST_CANDIDATES / 4))
-        this.#candidates.delete(oldest);
-    }
-    const candidate = { firstSeen: this.#now, sightings: 0 };
-    this.#candidates.set(hash, candidate);
-    return candidate;
-  }
-
   /**
-   * Forgets only what has not been seen in all the time that the newcomer has. Otherwise a loop too long for the
-   * cache would build and destroy graphs for ever, and destroying one can wait for the whole device.
+   * Evicts only patterns that have not been seen since the new one first was. With plain LRU, a loop that is too long for
+   * the cache would build and destroy graphs for ever, and destroying one can wait for the whole device.
    */
-  #makeRoom(hash: number, charge: number, since: number): boolean {
-    const namesake = this.#entries.get(hash);
-    if (namesake && namesake.lastSeen >= since) return false;
-    if (namesake) this.#forget(hash, namesake);
-    if (this.#charged + charge <= CAPACITY) return true;
-
-    const stale = [...this.#entries].filter(([, { lastSeen }]) => lastSeen < since);
-    for (const [key, entry] of stale.sort(([, a], [, b]) => a.lastSeen - b.lastSeen)) {
-      this.#forget(key, entry);
-      if (this.#charged + charge <= CAPACITY) return true;
+  #makeRoom(hash: number, size: number, since: number): boolean {
+    const entries = this.#entries;
+    const isRecent = (entry: Entry | undefined) => entry !== undefined && entry.lastSeen >= since;
+    if (isRecent(entries.peek(hash))) return false;
+    entries.delete(hash);
+    while (entries.calculatedSize + size > CAPACITY) {
+      const [oldest] = entries.rvalues();
+      if (oldest === undefined || isRecent(oldest)) return false;
+      entries.pop();
     }
-    return false;
-  }
-
-  #forget(hash: number, { pattern, charge }: Entry): void {
-    pattern.close();
-    this.#entries.delete(hash);
-    this.#charged -= charge;
+    return true;
   }
 }
 
-/** All the nodes that it may come to have. A part of one launch gets no graph. */
-function chargeOf({ parts }: Pattern): number {
+/** All the nodes that the pattern may come to have. A template of one launch gets no graph. */
+function sizeOf({ templates }: Pattern): number {
   let nodes = 0;
-  for (const {
-    positions: { length },
-    mostGraphs,
-  } of parts) {
-    nodes += length > 1 ? mostGraphs * Math.max(length, LEAST_NODES) : 1;
-  }
-  return nodes;
+  for (const { positions, mostGraphs } of templates)
+    nodes += positions.length > 1 ? mostGraphs * Math.max(positions.length, LEAST_NODES) : 1;
+  // A segment may hold nothing but closes, and the cache takes no size of 0.
+  return Math.max(nodes, 1);
 }

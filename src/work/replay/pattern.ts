@@ -1,46 +1,60 @@
-import type { Runtime } from '../../api/runtime.js';
-import type { Action, Job } from '../../core/job.js';
-import { GpuLaunch } from '../tasks/gpu-actions.js';
-import type { Payback } from './build-cost-model.js';
-import { Part } from './graph-template.js';
-import { divide } from './grouping.js';
+import type { Job } from '../../core/job.js';
+import type { KernelLaunch, LaunchDescriptor } from '../../core/launch.js';
+import { isEqualGeometry } from '../kernels/geometry.js';
+import type { BuildCostModel } from './build-cost-model.js';
+import { GraphTemplate, type TemplateParts } from './graph-template.js';
+import { groupLaunches, type Member } from './grouping.js';
 import type { Segment } from './segmenter.js';
 
-/** The structure of a segment that keeps coming back. */
+/** The structure of a segment that keeps coming back, divided into the graphs that can replay it. */
 export class Pattern {
-  readonly parts: readonly Part[];
-  /** The positions of its closes, which can wait until after all the parts. */
+  readonly templates: readonly GraphTemplate[];
+  /** The positions of its closes, which can wait until after all the graphs. */
   readonly closes: readonly number[];
   readonly #codes: Int32Array;
-  readonly #actions: readonly Action[];
+  /** For each position. A close has none. */
+  readonly #launches: readonly (LaunchDescriptor | undefined)[];
 
-  constructor(runtime: Runtime, payback: Payback, { jobs, codes }: Segment, sightings: number) {
-    const isLaunch = ({ action }: Job) => action instanceof GpuLaunch;
-    const positions = new Map(jobs.map((job, position) => [job, position]));
-    const positionsOf = (some: Job[]) => some.map((job) => positions.get(job) as number);
-    this.parts = divide(jobs.filter(isLaunch)).map(
-      (members) => new Part(runtime, payback, members, positionsOf(members), sightings - 1),
+  constructor(core: TemplateParts, costs: BuildCostModel, { jobs, codes }: Segment, sightings: number) {
+    const members: Member[] = [];
+    const closes: number[] = [];
+    for (const [position, { action, accesses }] of jobs.entries()) {
+      if (action.launch?.kind === 'kernel') members.push({ position, launch: action.launch, accesses });
+      else closes.push(position);
+    }
+    this.templates = groupLaunches(members).map(
+      (group) => new GraphTemplate(core, costs, group, sightings - 1),
     );
-    this.closes = positionsOf(jobs.filter((job) => !isLaunch(job)));
+    this.closes = closes;
     this.#codes = codes;
-    this.#actions = jobs.map(({ action }) => action);
+    this.#launches = jobs.map(({ action }) => action.launch);
   }
 
-  /** Exact, where the hash is only likely. */
+  /** The exact comparison, for a segment whose hash is the same. */
   matches({ jobs, codes }: Segment): boolean {
     if (Buffer.compare(bytesOf(codes), bytesOf(this.#codes)) !== 0) return false;
     for (let i = 0; i < jobs.length; i++) {
-      const ours = this.#actions[i];
-      const theirs = (jobs[i] as Job).action;
+      const ours = this.#launches[i];
+      const theirs = (jobs[i] as Job).action.launch;
       if (theirs === ours) continue;
-      if (!(ours instanceof GpuLaunch && theirs instanceof GpuLaunch && ours.isLike(theirs))) return false;
+      if (!(ours?.kind === 'kernel' && theirs?.kind === 'kernel' && isSameNode(ours, theirs))) return false;
     }
     return true;
   }
 
   close(): void {
-    for (const part of this.parts) part.close();
+    for (const template of this.templates) template.close();
   }
+}
+
+/** Whether one graph node serves both launches, given their arguments. */
+function isSameNode(a: KernelLaunch, b: KernelLaunch): boolean {
+  return (
+    a.kernel === b.kernel &&
+    a.tenant === b.tenant &&
+    a.priority === b.priority &&
+    isEqualGeometry(a.geometry, b.geometry)
+  );
 }
 
 function bytesOf({ buffer, byteOffset, byteLength }: Int32Array): Uint8Array {

@@ -1,31 +1,30 @@
-import type { Runtime } from '../../api/runtime.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
-import type { Gatherer } from '../../core/order/sequencer.js';
-import type { Site } from '../../device/streams/place-runtime.js';
-import { GpuLaunch } from '../tasks/gpu-actions.js';
-import { Dispatcher } from './dispatcher.js';
-import { Strand } from './launch-sequence.js';
+import type { LaunchBuffer } from '../../core/order/sequencer.js';
+import type { Tenant } from '../../device/streams/place-runtime.js';
+import { Dispatcher, type DispatchParts } from './dispatcher.js';
+import { LaunchSequence } from './launch-sequence.js';
 
-/** All of a graph's temporaries have memory at once, so a segment ends when this much of them is closed. */
+/** All of a graph's temporaries have memory at the same time, so a segment ends once it has closed this much data. */
 const MOST_CLOSED_BYTES = 32 * 2 ** 20;
 
 /**
- * Sorts launches, and the closes among them, into strands. No job conflicts with one in another strand, so each
- * tenant's loop is seen by itself, however the tenants interleave.
+ * The entry to automatic replay. It sorts ready launches, and the closes among them, into a sequence for each tenant. No
+ * job conflicts with one in another sequence, so each tenant's loop is seen by itself, however the tenants interleave.
  */
-export class Replayer implements Gatherer {
-  readonly #runtime: Runtime;
+export class Replayer implements LaunchBuffer {
+  readonly #core: DispatchParts;
   readonly #dispatcher: Dispatcher;
   readonly #mostClosedBytes: number;
-  readonly #strands = new WeakMap<Site, Strand>();
-  #latest: Strand | undefined;
-  /** All that have jobs, and maybe more. The oldest first. */
-  #open: Strand[] = [];
+  readonly #sequences = new WeakMap<Tenant, LaunchSequence>();
+  /** That of the latest launch's tenant, which saves most look-ups. */
+  #latest: LaunchSequence | undefined;
+  /** The sequences that may have jobs, the oldest first. */
+  #open: LaunchSequence[] = [];
 
-  constructor(runtime: Runtime, memoryLimit: number) {
-    this.#runtime = runtime;
-    this.#dispatcher = new Dispatcher(runtime);
+  constructor(core: DispatchParts, memoryLimit: number) {
+    this.#core = core;
+    this.#dispatcher = new Dispatcher(core);
     this.#mostClosedBytes = Math.min(MOST_CLOSED_BYTES, memoryLimit / 8);
   }
 
@@ -34,77 +33,80 @@ export class Replayer implements Gatherer {
   }
 
   accepts({ action, namesDataPlace }: Job): boolean {
-    if (action instanceof GpuLaunch) return action.isReplayable && !namesDataPlace;
-    return action === this.#runtime.freeing;
+    const { launch } = action;
+    if (launch === undefined) return action.onlyFrees === true;
+    return launch.kind === 'kernel' && launch.isReplayable && !namesDataPlace;
   }
 
   add(job: Job): boolean {
-    const strand = job.action === this.#runtime.freeing ? this.#strandUsing(job) : this.#strandOf(job);
-    if (strand === undefined) return this.#dispatcher.sendSingly([job]);
-    if (this.#open.length === 1 && this.#open[0] === strand) return strand.add(job);
+    const { launch } = job.action;
+    const sequence = launch === undefined ? this.#sequenceUsing(job) : this.#sequenceOf(launch.tenant);
+    if (sequence === undefined) return this.#dispatcher.sendSingly([job]);
+    if (this.#open.length === 1 && this.#open[0] === sequence) return sequence.add(job);
 
-    if (!this.#open.includes(strand)) this.#open.push(strand);
-    const others = this.#open.filter((other) => other !== strand && other.stretch.conflictsWith(job));
-    return others.length === 0 ? strand.add(job) : this.#merge(strand, others, job);
+    if (!this.#open.includes(sequence)) this.#open.push(sequence);
+    const others = this.#open.filter((other) => other !== sequence && other.segmenter.conflictsWith(job));
+    return others.length === 0 ? sequence.add(job) : this.#merge(sequence, others, job);
   }
 
-  #strandOf({ action }: Job): Strand {
-    const { site } = (action as GpuLaunch).origin;
-    if (this.#latest?.site !== site) {
+  #sequenceOf(tenant: Tenant): LaunchSequence {
+    if (this.#latest?.tenant !== tenant) {
       this.#latest =
-        this.#strands.get(site) ?? new Strand(this.#runtime, this.#dispatcher, site, this.#mostClosedBytes);
-      this.#strands.set(site, this.#latest);
+        this.#sequences.get(tenant) ??
+        new LaunchSequence(this.#core, this.#dispatcher, tenant, this.#mostClosedBytes);
+      this.#sequences.set(tenant, this.#latest);
     }
-    return this.#latest.takenInBy ?? this.#latest;
+    return this.#latest.mergedInto ?? this.#latest;
   }
 
-  #strandUsing(close: Job): Strand | undefined {
-    return this.#open.find(({ stretch }) => stretch.conflictsWith(close));
+  /** A close joins the launches that use its data. If there are none, it need not be buffered. */
+  #sequenceUsing(close: Job): LaunchSequence | undefined {
+    return this.#open.find(({ segmenter }) => segmenter.conflictsWith(close));
   }
 
-  #merge(strand: Strand, others: readonly Strand[], last: Job): boolean {
-    const jobs = [strand, ...others].flatMap((each) => each.takeAll()).sort((a, b) => a.serial - b.serial);
-    for (const other of others) strand.takeIn(other);
+  /** Moves the others' jobs into `sequence`, in program order, and then adds `last`. */
+  #merge(sequence: LaunchSequence, others: readonly LaunchSequence[], last: Job): boolean {
+    const jobs = [sequence, ...others].flatMap((each) => each.takeAll()).sort((a, b) => a.serial - b.serial);
+    for (const other of others) sequence.merge(other);
     this.#open = this.#open.filter((each) => !others.includes(each));
 
     jobs.push(last);
-    const stall = jobs.findIndex((job) => !strand.add(job));
+    const stall = jobs.findIndex((job) => !sequence.add(job));
     if (stall >= 0) this.#dispatcher.sendSingly(jobs.slice(stall + 1));
     return stall < 0;
   }
 
-  makeWayFor(job: Job): void {
-    const { hostTally } = this.#runtime;
-    const isOnGpu = job.action.tally !== undefined && job.action.tally !== hostTally;
-    // Memory that it takes out of turn may be what earlier tasks need for their temporaries.
-    const wouldOvertake = ({ closedBytes }: Strand) =>
+  flushAheadOf(job: Job): void {
+    const isOnGpu = job.action.counters?.isGpu === true;
+    // If the job allocated first, it might take the memory that the earlier tasks need for their temporaries.
+    const wouldOvertake = ({ closedBytes }: LaunchSequence) =>
       closedBytes > 0 && isOnGpu && job.accesses.some(lacksDeviceMemory);
-    this.#flushUnless((strand) => !strand.stretch.conflictsWith(job) && !wouldOvertake(strand));
+    this.#flushUnless((sequence) => !sequence.segmenter.conflictsWith(job) && !wouldOvertake(sequence));
   }
 
-  hurry(job: Job): void {
-    this.#strandOf(job).isAwaited = true;
+  onAwaited({ action: { launch } }: Job): void {
+    if (launch) this.#sequenceOf(launch.tenant).isAwaited = true;
   }
 
-  yielded(): void {
-    this.#flushUnless((strand) => !strand.isEmpty && strand.canWait());
+  onYield(): void {
+    this.#flushUnless((sequence) => !sequence.isEmpty && sequence.canWait());
   }
 
   flush(): void {
     this.#flushUnless(() => false);
   }
 
-  #flushUnless(stays: (strand: Strand) => boolean): void {
+  #flushUnless(stays: (sequence: LaunchSequence) => boolean): void {
     if (this.isEmpty) return;
-    const staying: Strand[] = [];
-    for (const strand of this.#open) {
-      if (stays(strand)) staying.push(strand);
-      else strand.flush();
+    const staying: LaunchSequence[] = [];
+    for (const sequence of this.#open) {
+      if (stays(sequence)) staying.push(sequence);
+      else sequence.flush();
     }
     this.#open = staying;
   }
 }
 
 function lacksDeviceMemory({ data }: DataAccess): boolean {
-  return data.bytes > 0 && !data.copies.some((copy) => copy?.place.kind === 'device');
+  return data.bytes > 0 && !data.coherence.instances.some((instance) => instance?.place.kind === 'device');
 }

@@ -1,21 +1,22 @@
-// Finds where to cut a stream of jobs, so that the pieces of a loop come out the same in every round.
+// Cuts a sequence of jobs into segments, so that a loop gives the same segments in every round.
 //
-// Nothing here looks for a period. Each position gets a rank from the jobs just before it, and a cut falls at the
-// lowest rank within reach. Ranks repeat when the jobs do, so the cuts soon fall into step with any loop.
-import type { DataAccess, DataState } from '../../core/data/logical-data.js';
+// This is content-defined chunking, and nothing here looks for a period. Each position gets a *rank*, which is a hash of
+// the jobs just before it, and a cut falls at the lowest rank within reach. Ranks repeat when the jobs do, so the cuts soon fall into step with any loop.
+import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
 import { mixIn } from '../../support/hash.js';
 
-/** In jobs. Shorter graphs cost more for each node to launch, and longer ones stall the driver while they build. */
+/** A segment's length, in jobs. Shorter graphs cost more for each node to launch, and longer ones stall the driver while they build. */
 const SHORTEST = 512;
 const LONGEST = 1024;
 
-/** In codes. For a rank, a use of the data longer ago than this counts as none. */
+/** In codes. A rank ignores an earlier use of the same data if it lies further back than this. */
 const NEAR = 256;
 
-/** In jobs. What was seen so recently is an inner loop, whose positions all look alike, and a poor place to cut. */
+/** In jobs. A rank that recurs this soon is in an inner loop. Its rounds all look alike, so it is a poor place to cut. */
 const RECENT = 256;
 const RECENT_SLOTS = 4096;
+/** The bit that puts such a rank above all others. */
 const REPEATS = 1 << 29;
 
 const READS = 1;
@@ -33,18 +34,19 @@ export interface Segment {
   readonly hash: number;
 }
 
-/** The jobs that are gathered and not yet cut off. */
-export class Stretch {
+/** Holds the buffered jobs of one launch sequence until they are cut off. */
+export class Segmenter {
   jobs: Job[] = [];
 
   #codes = new Int32Array(8 * LONGEST);
   #codeCount = 0;
-  /** All codes are numbered, from 1. This is the number of the first one here. */
+  /** Codes are numbered from 1, and the numbers go on across cuts. This is the number of `#codes[0]`. */
   #firstCode = 1;
+  /** For each job, the index of its first code, and its rank. */
   readonly #starts = new Int32Array(LONGEST + 1);
   readonly #ranks = new Int32Array(LONGEST + 1);
-  /** The latest use of data that another stretch reads too. For all other data, that is kept in the data itself. */
-  readonly #sharedReads = new Map<DataState, number>();
+  /** The latest read of data whose `bufferedUse` belongs to another segmenter, which is reading it too. */
+  readonly #sharedReads = new Map<LogicalData, number>();
 
   /** A hash of the latest 32 jobs, since each step shifts the oldest out. */
   #context = 0;
@@ -58,14 +60,14 @@ export class Stretch {
 
   conflictsWith({ accesses }: Job): boolean {
     return accesses.some(({ data, writes }) => {
-      if (data.gatheredIn !== this) return writes && this.#sharedReads.has(data);
-      return (writes ? data.lastGathered : data.lastGatheredWrite) >= this.#firstCode;
+      const use = data.bufferedUse;
+      if (use?.segmenter !== this) return writes && this.#sharedReads.has(data);
+      return (writes ? use.lastUse : use.lastWrite) >= this.#firstCode;
     });
   }
 
-  /** The job must conflict with no other stretch. */
-  add(job: Job): void {
-    const fingerprint = job.action.fingerprint ?? 0;
+  /** The job must conflict with no other segmenter's jobs. `fingerprint` is its launch's, or 0 for a close. */
+  add(job: Job, fingerprint: number): void {
     const { accesses } = job;
     const index = this.jobs.push(job) - 1;
     let count = this.#codeCount;
@@ -79,10 +81,8 @@ export class Stretch {
     for (let i = 0; i < accesses.length; i++) {
       const { data, reads, writes } = accesses[i] as DataAccess;
       const number = firstCode + count;
-      const distance =
-        number - (data.gatheredIn === this ? noteUse(data, number) : this.#noteNewUse(data, number));
+      const distance = number - this.#noteUse(data, number, writes);
       const mode = (reads ? READS : 0) | (writes ? WRITES : 0);
-      if (writes) data.lastGatheredWrite = number;
       codes[count] = distance <= count ? (distance << 2) | mode : mode;
       hash = mixIn(hash, distance < NEAR ? (distance << 2) | mode : mode);
       count++;
@@ -91,17 +91,25 @@ export class Stretch {
     this.#ranks[index] = this.#rankAfter(hash);
   }
 
-  /** `noteUse`, for data whose fields another stretch has had, or has. */
-  #noteNewUse(data: DataState, number: number): number {
+  /** Notes that code `number` uses the data. Returns the number of its previous use here, or 0. */
+  #noteUse(data: LogicalData, number: number, writes: boolean): number {
+    const use = data.bufferedUse;
+    if (use === undefined || use.segmenter !== this) return this.#noteForeignUse(data, number, writes);
+    const previous = use.lastUse;
+    use.lastUse = number;
+    if (writes) use.lastWrite = number;
+    return previous;
+  }
+
+  /** Takes the data's `bufferedUse` over, unless another segmenter still has a job that reads the data. */
+  #noteForeignUse(data: LogicalData, number: number, writes: boolean): number {
     const previous = this.#sharedReads.get(data) ?? 0;
-    const other = data.gatheredIn as Stretch | undefined;
-    if (other && data.lastGathered >= other.#firstCode) {
+    const use = data.bufferedUse;
+    if (use && use.lastUse >= (use.segmenter as Segmenter).#firstCode) {
       this.#sharedReads.set(data, number);
     } else {
       this.#sharedReads.delete(data);
-      data.gatheredIn = this;
-      data.lastGathered = number;
-      data.lastGatheredWrite = 0;
+      data.bufferedUse = { segmenter: this, lastUse: number, lastWrite: writes ? number : 0 };
     }
     return previous;
   }
@@ -124,7 +132,7 @@ export class Stretch {
     this.#codes = larger;
   }
 
-  /** For a full stretch. Of equal ranks it prefers one where the data repeats too, so that no node needs a patch. */
+  /** Where to cut when full. Of equal ranks it prefers one where the data repeats too, so that no node needs a patch. */
   bestLength(): number {
     const ranks = this.#ranks;
     const dataAt = (index: number) => this.jobs[index]?.accesses[0]?.data;
@@ -138,7 +146,7 @@ export class Stretch {
     return best;
   }
 
-  /** Removes the first jobs. */
+  /** Removes that many jobs from the front, and returns them. */
   drop(length: number): Job[] {
     const { jobs } = this;
     const count = this.#codesOf(length);
@@ -159,7 +167,7 @@ export class Stretch {
     for (let i = 0; i < this.jobs.length; i++) starts[i] = (starts[length + i] as number) - count;
   }
 
-  /** `drop`, with the jobs' structure. */
+  /** `drop`, but it gives the jobs' structure too. Uses of data that precede the segment are left out of that. */
   cut(length: number): Segment {
     const codes = this.#codes.slice(0, this.#codesOf(length));
     let hash = 0;
@@ -174,11 +182,4 @@ export class Stretch {
   #codesOf(length: number): number {
     return length < this.jobs.length ? (this.#starts[length] as number) : this.#codeCount;
   }
-}
-
-/** Returns the number of the use before. */
-function noteUse(data: DataState, number: number): number {
-  const previous = data.lastGathered;
-  data.lastGathered = number;
-  return previous;
 }

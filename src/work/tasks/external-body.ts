@@ -1,13 +1,17 @@
-// Bodies that are not JavaScript. At a GPU place the lane calls them, and JavaScript only hears how they ended.
+// Bodies in C and Python. At a GPU place the lane calls them, and JavaScript only gets their reply.
 import { MOST_ARGUMENT_BYTES } from '../../../native/commands.js';
 import { ExecPlaceError } from '../../../native/errors.js';
+import type { ContextPlace } from '../../../places/context-place.js';
 import { Described } from '../../../places/describing.js';
-import type { Task } from '../../api/executors/executor.js';
-import type { Action, Job, Tally } from '../../core/job.js';
-import type { Account } from '../../support/failure.js';
-import { commitBody, type GpuOrigin } from './gpu-actions.js';
-import { HostAction } from './host-actions.js';
-import { describeTask, type Origin, pendingGets } from './submit-context.js';
+import type { Action, Job } from '../../core/job.js';
+import { Continuation, type PlanResult } from '../../core/plan-result.js';
+import type { QueueCounters } from '../../device/streams/queue-counters.js';
+import type { ErrorScope } from '../../support/failure.js';
+import { BodyDescriptor, commitBody } from './gpu-body.js';
+import { HostTask } from './host-task.js';
+import { delayForGets, describeTask, type GpuSubmitContext, type SubmitContext } from './submit-context.js';
+import type { GpuTaskContext } from './task.js';
+import type { Views } from './views.js';
 
 declare const resultType: unique symbol;
 
@@ -15,8 +19,26 @@ declare const resultType: unique symbol;
 export abstract class ExternalBody<Result = unknown> extends Described {
   declare readonly [resultType]: Result;
 
-  /** @internal `accept` checks the accesses, and submits or records a job with this action. */
-  abstract submit(origin: Origin, accept: (action: Action) => Task<unknown>): Task<unknown>;
+  /** @internal */
+  abstract get protocol(): Protocol;
+}
+
+/** How a body in another language is called. The *callee* is the native object that takes its requests. */
+export interface Protocol {
+  readonly name: string;
+  /** Refuses a task before it is submitted. */
+  check?(context: SubmitContext): void;
+  onSubmitted?(job: Job): void;
+  /** The request for a lane to pass on. The job's data has its memory by now. */
+  requestOnLane(
+    job: Job,
+    context: GpuSubmitContext,
+    stream: bigint,
+  ): [callee: number, request: Uint8Array | string];
+  callOnHost(job: Job, context: SubmitContext): Promise<string>;
+  /** Calls the body on this thread, for a capture. A body without it cannot be recorded. */
+  readonly callNow?: (views: Views, place: ContextPlace, stream: bigint) => void;
+  resultOf(reply: string): unknown;
 }
 
 export function checkArgumentBytes(bytes: number): void {
@@ -25,60 +47,54 @@ export function checkArgumentBytes(bytes: number): void {
   throw new ExecPlaceError('INVALID_ARGUMENT', `${message}. Pass them as data`);
 }
 
-/** Throws the failure that any callee may reply with. */
+/** Any callee reports a failure with a reply that starts with `!`. This throws it. */
 export function checkReply(reply: string): string {
   if (reply.startsWith('!')) throw new ExecPlaceError('TASK_FAILED', reply.slice(1));
   return reply;
 }
 
-/** How one body talks to its callee. */
-export interface Protocol {
+/** The action of an external body at a GPU place. */
+export class LaneCall implements Action {
+  readonly counters: QueueCounters;
+  readonly scope: ErrorScope | undefined;
+  readonly launch: BodyDescriptor | undefined;
   readonly name: string;
-  /** The job's data has its blocks. */
-  call(job: Job, origin: GpuOrigin, stream: bigint): [callee: number, request: Uint8Array | string];
-  callOnHost(job: Job, origin: Origin): Promise<string>;
-  resultOf(reply: string): unknown;
-}
-
-export function actionFor(origin: Origin, protocol: Protocol): Action {
-  return origin.site ? new LaneCall(origin as GpuOrigin, protocol) : new HostCall(origin, protocol);
-}
-
-class LaneCall implements Action {
-  readonly tally: Tally;
-  readonly account: Account | undefined;
-  readonly #origin: GpuOrigin;
+  readonly #context: GpuSubmitContext;
   readonly #protocol: Protocol;
 
-  constructor(origin: GpuOrigin, protocol: Protocol) {
-    this.tally = origin.tally;
-    this.account = origin.scope;
-    this.#origin = origin;
+  constructor(context: GpuSubmitContext, protocol: Protocol) {
+    const { name, callNow } = protocol;
+    this.counters = context.counters;
+    this.scope = context.scope;
+    this.launch =
+      callNow &&
+      new BodyDescriptor(context, name, (views: Views, { stream }: GpuTaskContext) =>
+        callNow(views, context.tenant.place, stream),
+      );
+    this.name = context.name ?? name;
+    this.#context = context;
     this.#protocol = protocol;
   }
 
-  obstacle(job: Job): Promise<unknown> | undefined {
-    return pendingGets(job, this.#origin);
-  }
+  plan(job: Job): PlanResult {
+    const context = this.#context;
+    const delay = delayForGets(job, context);
+    if (delay) return delay;
 
-  plan(job: Job): Promise<unknown> {
-    const origin = this.#origin;
-    const { engine, planner } = origin.runtime;
-    const track = planner.begin(job, origin);
-    const { mark, reply } = track.call(...this.#protocol.call(job, origin, track.stream));
-    commitBody(job, this, origin, mark);
-    engine.tracer?.planned('native body', job, this.name, track);
-    // Python is told to forget an evicted block, which must not overtake this request.
-    const unpin = planner.pin(job.accesses, origin.site.dataPlace, 'brief');
-    return reply.then((text) => {
-      unpin();
-      if (mark.failure) throw mark.failure;
-      return this.#protocol.resultOf(text);
-    });
-  }
-
-  get name(): string {
-    return this.#origin.name ?? this.#protocol.name;
+    const { planner, residency, tracer } = context.core;
+    const timeline = planner.begin(job, context);
+    const { point, reply } = timeline.call(...this.#protocol.requestOnLane(job, context, timeline.stream));
+    commitBody(job, this, context, point);
+    tracer?.planned('native body', job, this.name, timeline);
+    // An eviction tells Python to forget the block, and that message must not overtake this request.
+    const release = residency.retain(job.accesses, context.tenant.dataPlace, 'brief');
+    return new Continuation(
+      reply.then((text) => {
+        release();
+        if (point.failure) throw point.failure;
+        return this.#protocol.resultOf(text);
+      }),
+    );
   }
 
   describe(job: Job): string {
@@ -86,15 +102,16 @@ class LaneCall implements Action {
   }
 }
 
-class HostCall extends HostAction {
+/** The action of an external body at the host place. */
+export class HostCall extends HostTask {
   readonly #protocol: Protocol;
 
-  constructor(origin: Origin, protocol: Protocol) {
-    super(origin, protocol.name);
+  constructor(context: SubmitContext, protocol: Protocol) {
+    super(context, protocol.name);
     this.#protocol = protocol;
   }
 
   protected async execute(job: Job): Promise<unknown> {
-    return this.#protocol.resultOf(await this.#protocol.callOnHost(job, this.origin));
+    return this.#protocol.resultOf(await this.#protocol.callOnHost(job, this.context));
   }
 }

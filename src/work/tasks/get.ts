@@ -1,40 +1,46 @@
 import { addon } from '../../../native/binding.js';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { DataPlace } from '../../../places/data-place.js';
-import type { Runtime } from '../../api/runtime.js';
-import { readinessOf } from '../../core/data/coherence.js';
+import type { Core } from '../../core/core.js';
 import type { ElementArray } from '../../core/data/element-types.js';
-import type { Copy, DataState } from '../../core/data/logical-data.js';
+import type { Instance } from '../../core/data/instance.js';
+import type { LogicalData } from '../../core/data/logical-data.js';
 import type { Action, Job } from '../../core/job.js';
 import { forData } from '../../core/plan/transfers.js';
+import { PLANNED, type PlanResult, RetryAfter } from '../../core/plan-result.js';
 import type { Block } from '../../device/memory/block.js';
-import type { Pool } from '../../device/memory/pool.js';
-import type { Mark } from '../../device/streams/mark.js';
-import type { Account } from '../../support/failure.js';
+import type { SyncPoint } from '../../device/streams/timeline.js';
+import type { ErrorScope } from '../../support/failure.js';
+
+export type GetParts = Pick<
+  Core,
+  'externalWaits' | 'host' | 'memory' | 'planner' | 'residency' | 'sequencer' | 'transfers'
+>;
 
 const host = DataPlace.host();
 
 /** Filling a new array of this size would block the event loop for a millisecond. */
 const LARGE_BYTES = 4 * 2 ** 20;
 
-/** Borrows a host block until it has copied out of it, so later tasks need not wait for the event loop. */
+/**
+ * The action of a `get` of one piece. The job retires as soon as the download is planned, so later tasks need not wait
+ * for the event loop. It keeps the host block until `conclude` has copied the contents into the target array.
+ */
 export class Get implements Action {
-  readonly tally = undefined;
-  readonly account: Account | undefined;
-  readonly #runtime: Runtime;
-  readonly #pool: Pool;
-  readonly #data: DataState;
+  readonly scope: ErrorScope | undefined;
+  readonly #core: GetParts;
+  readonly #data: LogicalData;
   readonly #target: ElementArray;
   /** Whether the program has yet to see the target, and so cannot detach it while another thread fills it. */
   readonly #isTargetNew: boolean;
   readonly #bytes: number;
+  /** In bytes: into the data, and once the job is planned, into the block. */
   #offset: number;
   #block: Block | undefined;
 
-  constructor(runtime: Runtime, data: DataState, offset: number, target: ElementArray, isTargetNew: boolean) {
-    this.account = data.scope;
-    this.#runtime = runtime;
-    this.#pool = runtime.memory.poolAt(host);
+  constructor(core: GetParts, data: LogicalData, offset: number, target: ElementArray, isTargetNew: boolean) {
+    this.scope = data.scope;
+    this.#core = core;
     this.#data = data;
     this.#offset = offset;
     this.#target = target;
@@ -42,92 +48,86 @@ export class Get implements Action {
     this.#bytes = target.byteLength;
   }
 
-  /** Adopted host memory is read with no copy, which is where other data would meet the floor. */
-  obstacle(): Promise<unknown> | undefined {
-    const { floor } = this.#runtime;
-    return this.#data.home?.block.place === host && !floor.isComplete ? floor.completion() : undefined;
-  }
+  plan(job: Job): PlanResult {
+    const { externalWaits, planner } = this.#core;
+    const { coherence } = this.#data;
+    // Adopted host memory is read in place, so no copy would wait for the streams that `startAfter` has named.
+    if (coherence.instanceAt(host)?.isAdopted && !externalWaits.isComplete)
+      return new RetryAfter(externalWaits.completion());
 
-  plan(job: Job): undefined {
-    const data = this.#data;
     if (this.#bytes === 0) {
-      job.mark = data.writer;
-    } else if (this.#suitsHostCopy) {
-      this.#runtime.planner.acquire(job.accesses, host, forData);
-      const copy = data.copies[host.index] as Copy;
-      job.mark = readinessOf(data, copy);
-      this.#borrow(copy.block);
+      job.endsAt = coherence.writer;
+    } else if (this.#readsHostInstance) {
+      planner.acquire(job.accesses, host, forData);
+      const instance = coherence.instanceAt(host) as Instance;
+      job.endsAt = coherence.readinessOf(instance);
+      this.#keep(instance.block);
     } else {
-      job.mark = this.#fetchPart();
+      job.endsAt = this.#downloadPart();
     }
+    return PLANNED;
   }
 
-  /** A host copy is made for all of the data or none, so a part of it does not cause one. */
-  get #suitsHostCopy(): boolean {
-    const { copies, bytes, whole } = this.#data;
-    const copy = copies[host.index];
-    return copy ? copy.isValid || this.#bytes === bytes : this.#bytes === whole.bytes;
+  /** An instance holds all of the data, so a `get` of only a part neither makes one nor refreshes one. */
+  get #readsHostInstance(): boolean {
+    const { coherence, bytes, whole } = this.#data;
+    const instance = coherence.instanceAt(host);
+    return instance ? instance.isValid || this.#bytes === bytes : this.#bytes === whole.bytes;
   }
 
-  #fetchPart(): Mark | undefined {
-    const block = this.#runtime.memory.takeInTurn(this.#pool, this.#bytes, undefined);
+  #downloadPart(): SyncPoint | undefined {
+    const { memory, planner, transfers } = this.#core;
+    const block = planner.takeScratch(memory.poolAt(host), this.#bytes);
     try {
-      const mark = this.#runtime.transfers.bringIn(
-        this.#data,
-        this.#offset,
-        this.#bytes,
-        block,
-        forData,
-        false,
-      );
-      block.fence.add(mark);
+      const point = transfers.copyInto(block, this.#data, this.#offset, this.#bytes, forData, false);
+      block.fence.add(point);
       this.#offset = 0;
-      this.#borrow(block);
-      return mark;
+      this.#keep(block);
+      return point;
     } finally {
+      // This takes effect when the get ends.
       block.release();
     }
   }
 
-  #borrow(block: Block): void {
-    block.borrow();
-    this.#pool.briefPins++;
+  #keep(block: Block): void {
+    this.#core.residency.beginGet(block);
     this.#block = block;
   }
 
-  #giveBack(block: Block): void {
-    block.giveBack();
-    this.#pool.briefPins--;
-    this.#runtime.sequencer.retryStarved();
-  }
-
-  /** Another thread gives the block back only when the event loop turns, which a `set` under pressure cannot wait for. */
-  get #suitsAnotherThread(): boolean {
-    const hasRoom = 2 * this.#pool.bytes <= this.#runtime.memory.limits.onHost;
-    return this.#isTargetNew && this.#bytes >= LARGE_BYTES && hasRoom;
-  }
-
-  async #copyOutLater(block: Block): Promise<void> {
-    await this.#runtime.largeGets.run(async () => {
-      try {
-        await addon.copyOutLater(block.slab.info.handle, block.address + this.#offset, this.#target);
-      } finally {
-        this.#giveBack(block);
-      }
-    });
+  #letGo(block: Block): void {
+    this.#core.residency.endGet(block);
+    this.#core.sequencer.retryMemoryWaiters();
   }
 
   conclude(hasFailed: boolean): Promise<void> | undefined {
-    if (this.#block && !hasFailed && this.#suitsAnotherThread) return this.#copyOutLater(this.#block);
+    const block = this.#block;
+    if (block && !hasFailed && this.#suitsAnotherThread) return this.#copyOutLater(block);
     const isIntact = this.#target.byteLength === this.#bytes;
-    if (this.#block && isIntact && !hasFailed)
-      addon.copyOut(this.#block.address + this.#offset, this.#target);
-    if (this.#block) this.#giveBack(this.#block);
+    if (block && isIntact && !hasFailed) addon.copyOut(block.address + this.#offset, this.#target);
+    if (block) this.#letGo(block);
     if (isIntact || hasFailed) return undefined;
     throw new ExecPlaceError(
       'INVALID_ARGUMENT',
       `${this.describe()} failed: its array was detached or resized`,
     );
+  }
+
+  /** Not when host memory is short: the block would stay in use until the event loop turns, and a `set` cannot wait. */
+  get #suitsAnotherThread(): boolean {
+    if (!this.#isTargetNew || this.#bytes < LARGE_BYTES) return false;
+    const { memory } = this.#core;
+    return 2 * memory.poolAt(host).heldBytes <= memory.limits.onHost;
+  }
+
+  async #copyOutLater(block: Block): Promise<void> {
+    await this.#core.host.largeGets.run(async () => {
+      try {
+        await addon.copyOutLater(block.slab.info.handle, block.address + this.#offset, this.#target);
+      } finally {
+        this.#letGo(block);
+      }
+    });
   }
 
   describe(): string {

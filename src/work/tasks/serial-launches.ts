@@ -1,39 +1,42 @@
-// The debug option: a GPU task is planned only when the one before it is over.
 import type { Action, Job } from '../../core/job.js';
-import { Postponement } from '../../core/plan-result.js';
+import { Continuation, isDelay, type PlanResult, RetryAfter } from '../../core/plan-result.js';
 import { Queue } from '../../support/queue.js';
 
-export class SingleFile {
-  #isTaken = false;
+/** The `debug` option's `CUDA_LAUNCH_BLOCKING`: a GPU task is planned only when the one before it is over. */
+export class SerialLaunches {
+  #isBusy = false;
   readonly #waiting = new Queue<() => void>();
 
-  /** The result is no launch to replay's eyes, so it is never gathered. */
+  /** The new action has no launch descriptor, so that replay leaves its jobs alone. */
   wrap(action: Action): Action {
     return {
-      tally: action.tally,
-      account: action.account,
+      counters: action.counters,
+      scope: action.scope,
       code: action.code,
-      obstacle: (job) => action.obstacle(job),
       plan: (job) => this.#plan(job, action),
       describe: (job) => action.describe(job),
     };
   }
 
-  #plan(job: Job, action: Action): Promise<unknown> {
-    if (this.#isTaken) throw new Postponement(new Promise<void>((resolve) => this.#waiting.push(resolve)));
-    const rest = action.plan(job);
-    job.hasStarted = true;
-    this.#isTaken = true;
-    return Promise.resolve(rest).finally(async () => {
-      await job.mark?.completion();
-      this.#isTaken = false;
-      this.#callNext();
-    });
+  #plan(job: Job, action: Action): PlanResult {
+    if (this.#isBusy) return new RetryAfter(new Promise<void>((resolve) => this.#waiting.push(resolve)));
+    const planned = action.plan(job);
+    if (isDelay(planned)) return planned;
+    job.start();
+    this.#isBusy = true;
+    const result = planned.kind === 'continuation' ? planned.result : Promise.resolve();
+    return new Continuation(
+      result.finally(async () => {
+        await job.endsAt?.completion();
+        this.#isBusy = false;
+        this.#wakeNext();
+      }),
+    );
   }
 
-  /** The one that is called may fail, or lack memory, and so not take its turn. */
-  async #callNext(): Promise<void> {
-    while (!this.#isTaken && this.#waiting.size > 0) {
+  /** The job that is woken may fail or be delayed, so this goes on until one has started. */
+  async #wakeNext(): Promise<void> {
+    while (!this.#isBusy && this.#waiting.size > 0) {
       this.#waiting.shift()?.();
       await undefined;
     }

@@ -1,96 +1,83 @@
-// The two ways of a `set`: to give the data a new host block, or to write into the one that it must keep.
+// The two ways of a `set`: to give the data a new host block, or to write into the block that it must keep.
 import { addon } from '../../../native/binding.js';
 import { explained } from '../../../native/errors.js';
 import { DataPlace } from '../../../places/data-place.js';
-import type { Runtime } from '../../api/runtime.js';
-import { addressFor, commitWrite, copyFor, pendingReadsOf } from '../../core/data/coherence.js';
+import type { Core } from '../../core/core.js';
+import { addressFor, instanceFor, pendingGetsOf } from '../../core/data/accesses.js';
 import type { ElementArray } from '../../core/data/element-types.js';
-import { DataAccess, type DataState } from '../../core/data/logical-data.js';
+import { DataAccess, type LogicalData } from '../../core/data/logical-data.js';
 import type { Action, Job } from '../../core/job.js';
 import { forData } from '../../core/plan/transfers.js';
-import { Postponement } from '../../core/plan-result.js';
+import { PLANNED, RetryAfter } from '../../core/plan-result.js';
 import type { Block } from '../../device/memory/block.js';
-import { Bookkeeping, jobToWrite } from './bookkeeping.js';
+import { jobToUpdate, jobToWrite } from './bookkeeping.js';
+
+export type SetParts = Pick<Core, 'memory' | 'planner' | 'residency' | 'sequencer' | 'tracer'>;
 
 const host = DataPlace.host();
 
-/** A `set` of this size, or of this share of the host's limit, closes the window. */
+// A `set` is large from this size on, or from this share of the host's limit.
 const LARGE_BYTES = 2 ** 20;
 const LARGE_SHARE = 1 / 1024;
 
-/** The values are checked already. `target` is the data itself, or in a recording the constant that stands for it. */
-export function submitSet(runtime: Runtime, data: DataState, target: DataState, values: ElementArray): void {
-  const { memory, sequencer } = runtime;
-  const keepsBlock = target.tiling !== undefined || target.home?.block.place.kind === 'host';
-  if (keepsBlock) checkFit(runtime, data);
-  const job = keepsBlock
-    ? jobToSetInPlace(runtime, target, values)
-    : jobToReplace(runtime, target, stage(runtime, data, values));
-  target.markWritten();
-  sequencer.submit(job);
-  // So that backpressure learns of large uploads before a window's worth of them is staged.
-  if (data.bytes >= Math.min(LARGE_BYTES, LARGE_SHARE * memory.limits.onHost)) sequencer.closeWindow();
+/** Copies the values at once. `target` gets them: that is `data`, or in a recording the constant that stands for it. */
+export function jobToSet(core: SetParts, data: LogicalData, target: LogicalData, values: ElementArray): Job {
+  if (target.tiling !== undefined || target.adoptedPlace === host) {
+    checkFit(core, data);
+    return jobToSetInPlace(core, target, values);
+  }
+  const block = data.bytes === 0 ? undefined : takeHostBlock(core, data);
+  if (block) addon.copyIn(block.address, values);
+  return jobToUpdate(target, () => {
+    core.residency.replace(target, block);
+    core.tracer?.replaced(target);
+  });
 }
 
-function checkFit({ memory }: Runtime, data: DataState): void {
-  memory.limits.checkFit(`The set() of ${data}`, [new DataAccess(data, 'write', undefined)], host);
+/** A large `set` is flushed at once, so that backpressure sees the uploads before a whole window of them takes memory. */
+export function isLargeSet({ memory }: SetParts, { bytes }: LogicalData): boolean {
+  return bytes >= Math.min(LARGE_BYTES, LARGE_SHARE * memory.limits.onHost);
 }
 
-function jobToReplace({ engine, planner }: Runtime, target: DataState, block: Block | undefined): Job {
-  return new Bookkeeping((data) => {
-    planner.replace(data, block);
-    engine.tracer?.replaced(data);
-  }).jobFor(target);
+function checkFit({ residency }: SetParts, data: LogicalData): void {
+  residency.checkFit(`The set() of ${data}`, [new DataAccess(data, 'write')], host);
 }
 
-/** A new host block with the values in it. Empty data needs none. */
-function stage(runtime: Runtime, data: DataState, values: ElementArray): Block | undefined {
-  if (data.bytes === 0) return undefined;
-  const block = takeHostBlock(runtime, data);
-  addon.copyIn(block.address, values);
-  return block;
-}
-
-/** It cannot wait, so it makes do with what earlier closes and needless host copies give at once. */
-function takeHostBlock(runtime: Runtime, data: DataState): Block {
-  const { memory, planner, sequencer } = runtime;
+/** `set` is synchronous and cannot wait for memory. It only plans the earlier closes, and evicts what needs no waiting. */
+function takeHostBlock(core: SetParts, data: LogicalData): Block {
+  const { memory, planner, sequencer } = core;
   const pool = memory.poolAt(host);
   const { bytes } = data;
   for (let attempts = 1; ; attempts++) {
     try {
-      return pool.take(bytes, undefined);
+      return pool.take(bytes);
     } catch (error) {
-      checkFit(runtime, data);
-      if (attempts === 1) sequencer.catchUp();
-      else if (
-        memory.isInAllocator ||
-        !planner.evictor.evictUntil(() => pool.unusedBytes >= attempts * bytes, pool, [])
-      )
+      checkFit(core, data);
+      const isEnough = () => pool.unusedBytes >= attempts * bytes;
+      if (attempts === 1) sequencer.pollAndFlush();
+      else if (memory.isInAllocator || planner.evictor.evictUntil(isEnough, pool, []) !== true)
         throw explained(`Cannot set ${data}`, error);
     }
   }
 }
 
-/** Adopted host memory and tiles keep their block, so it must be free first. */
-function jobToSetInPlace({ memory, planner }: Runtime, data: DataState, values: ElementArray): Job {
+/** Adopted host memory and tiled data keep their block. So the job keeps the values until that block's users are over. */
+function jobToSetInPlace({ planner, residency }: SetParts, data: LogicalData, values: ElementArray): Job {
   const contents = new Uint8Array(values.buffer, values.byteOffset, values.byteLength).slice();
   const action: Action = {
-    tally: undefined,
-    account: data.scope,
-    obstacle: ({ accesses }) => pendingReadsOf(accesses, host),
+    scope: data.scope,
     plan({ accesses }) {
+      const gets = pendingGetsOf(accesses, host);
+      if (gets) return new RetryAfter(gets);
       const needs = planner.acquire(accesses, host, forData);
-      if (needs.size > 0) throw new Postponement(needs.completion());
-      if (data.bytes > 0) addon.copyIn(addressFor(new DataAccess(data, 'write', host), host), contents);
-      for (const access of accesses) commitWrite(access.data, copyFor(access, host), undefined, undefined);
+      if (needs.size > 0) return new RetryAfter(needs.completion());
+      if (data.bytes > 0) addon.copyIn(addressFor(new DataAccess(data, 'write'), host), contents);
+      for (const access of accesses) access.data.coherence.commitWrite(instanceFor(access, host));
+      return PLANNED;
     },
     describe: () => `The set() of ${data}`,
   };
   const job = jobToWrite(action, [data]);
-  const pool = memory.poolAt(host);
-  pool.waitingBytes += data.bytes;
-  job.whenDecided(() => {
-    pool.waitingBytes -= data.bytes;
-  });
+  residency.queueBytes(job, data.bytes);
   return job;
 }

@@ -2,40 +2,55 @@
 import { ExecPlaceError } from '../../../native/errors.js';
 import { DataPlace } from '../../../places/data-place.js';
 import { messageOf, show } from '../../../places/describing.js';
-import type { Runtime } from '../../api/runtime.js';
-import type { Job, Tally } from '../../core/job.js';
-import type { Site } from '../../device/streams/place-runtime.js';
-import type { Account } from '../../support/failure.js';
+import type { Core } from '../../core/core.js';
+import type { Job } from '../../core/job.js';
+import { RetryAfter } from '../../core/plan-result.js';
+import type { Tenant } from '../../device/streams/place-runtime.js';
+import type { QueueCounters } from '../../device/streams/queue-counters.js';
+import type { ErrorScope } from '../../support/failure.js';
 
 export type Body = (views: never, task: never) => unknown;
 
-/** Where, and under what name, a task was submitted. */
-export interface Origin {
-  readonly runtime: Runtime;
+/** The parts of the core that tasks use. */
+export type TaskParts = Pick<Core, 'host' | 'memory' | 'planner' | 'residency' | 'sequencer' | 'tracer'>;
+
+/** Where a task was submitted, and with which options. */
+export interface SubmitContext {
+  readonly core: TaskParts;
   readonly name: string | undefined;
   readonly priority: number;
-  readonly site: Site | undefined;
-  readonly tally: Tally;
-  readonly scope: Account | undefined;
-  /** The scope's and the executor's own. */
+  /** Undefined at the host. */
+  readonly tenant: Tenant | undefined;
+  readonly counters: QueueCounters;
+  readonly scope: ErrorScope | undefined;
+  /** The scope's signal and the executor's own. */
   readonly signals: readonly AbortSignal[];
+}
+
+export interface GpuSubmitContext extends SubmitContext {
+  readonly tenant: Tenant;
+}
+
+export function isAtGpu(context: SubmitContext): context is GpuSubmitContext {
+  return context.tenant !== undefined;
 }
 
 export function describeTask(job: Job, name: string): string {
   return `Task #${job.number}${name ? ` (${show(name)})` : ''}`;
 }
 
-/** A host copy is not written in place while a `get` has yet to read it. */
-export function pendingGets(job: Job, origin: Origin): Promise<unknown> | undefined {
-  return job.namesDataPlace || origin.site === undefined ? firstPendingGet(job, origin) : undefined;
+/** Delays a task that would write a host instance in place while a `get` has yet to read it. */
+export function delayForGets(job: Job, context: SubmitContext): RetryAfter | undefined {
+  return job.namesDataPlace || context.tenant === undefined ? findPendingGet(job, context) : undefined;
 }
 
-function firstPendingGet({ accesses }: Job, origin: Origin): Promise<unknown> | undefined {
+function findPendingGet({ accesses }: Job, { tenant }: SubmitContext): RetryAfter | undefined {
   for (const { data, writes, at } of accesses) {
-    const isAtHost = at === undefined ? origin.site === undefined : at.kind === 'host';
+    const isAtHost = at === undefined ? tenant === undefined : at.kind === 'host';
     if (!isAtHost || !writes) continue;
-    const copy = data.copies[DataPlace.host().index];
-    if (copy?.isValid && copy.block.borrowers > 0) return copy.block.pendingReads();
+    const instance = data.coherence.instanceAt(DataPlace.host());
+    const gets = instance?.isValid ? instance.block.pendingGets() : undefined;
+    if (gets) return new RetryAfter(gets);
   }
   return undefined;
 }

@@ -1,6 +1,6 @@
 import { throwFirstFailure } from '../../../places/closing.js';
-import type { Task } from '../../api/executors/executor.js';
 import { Job } from '../../core/job.js';
+import type { Task } from './task.js';
 
 /** Several jobs that the program sees as one task. */
 export class TaskGroup implements Task {
@@ -18,7 +18,7 @@ export class TaskGroup implements Task {
 
   /** Settles after all of them, with the first one's failure. */
   get done(): Promise<void> {
-    // Asked each time, since that is how a job learns that a body awaits it, and refuses one that must not.
+    // Each member is asked every time, since the deadlock check runs when a host body asks for a job's `done`.
     const promises = this.#members.map(({ done }) => done);
     if (!this.#done || promises.some((promise, at) => promise !== this.#promises[at])) {
       this.#promises = promises;

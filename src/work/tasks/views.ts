@@ -1,8 +1,10 @@
 import type { DataPlace } from '../../../places/data-place.js';
-import type { DeviceView } from '../../api/executors/executor.js';
-import { addressFor } from '../../core/data/coherence.js';
+import { addressFor } from '../../core/data/accesses.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
-import type { Job } from '../../core/job.js';
+import type { DeviceView } from './task.js';
+
+/** What a body at a GPU place gets: a view for each access, or undefined for a token. */
+export type Views = readonly (DeviceView | undefined)[];
 
 /** Row-major, in elements. */
 export function stridesOf(shape: readonly number[]): number[] {
@@ -12,7 +14,7 @@ export function stridesOf(shape: readonly number[]): number[] {
   return strides;
 }
 
-/** Undefined for a token. The data must have its block. */
+/** Undefined for a token. The data must have its memory. */
 export function viewOf(access: DataAccess, usual: DataPlace): DeviceView | undefined {
   const { element, shape, bytes } = access.data;
   if (!element) return undefined;
@@ -25,6 +27,6 @@ export function viewOf(access: DataAccess, usual: DataPlace): DeviceView | undef
   };
 }
 
-export function viewsOf(body: Job, usual: DataPlace): (DeviceView | undefined)[] {
-  return body.declared.map((access) => viewOf(access, usual));
+export function viewsOf(declared: readonly DataAccess[], usual: DataPlace): Views {
+  return declared.map((access) => viewOf(access, usual));
 }

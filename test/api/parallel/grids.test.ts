@@ -1,6 +1,6 @@
 import { ExecPlace } from 'execplace';
 import { describe, expect, test } from 'vitest';
-import { blocksFor, deal } from '../../../src/api/parallel/shares.js';
+import { blocksFor, divideRows } from '../../../src/api/parallel/work-division.js';
 import {
   compileHold,
   counter,
@@ -22,13 +22,13 @@ const hold = await compileHold();
 
 test('rows are dealt in proportion, in order and each once', () => {
   const sizesOf = (...terms) =>
-    deal(...terms).map(({ owner, firstRow, endRow }) => `${'abc'[owner]}${endRow - firstRow}`);
+    divideRows(...terms).map(({ owner, firstRow, endRow }) => `${'abc'[owner]}${endRow - firstRow}`);
   expect(sizesOf(132, [16, 40, 76], 1)).toEqual(['a16', 'b40', 'c76']);
   expect(sizesOf(40, [1, 3], 2)).toEqual(['a5', 'b15', 'a5', 'b15']);
   expect(sizesOf(8, [1, 3], 8)).toEqual(['a1', 'b3', 'a1', 'b3']);
   expect(sizesOf(1, [16, 116], 8)).toEqual(['b1']);
   expect(sizesOf(0, [16, 116], 8)).toEqual(['a0']);
-  expect(deal(2 ** 53 - 1, [3, 7, 11], 8).at(-1).endRow).toBe(2 ** 53 - 1);
+  expect(divideRows(2 ** 53 - 1, [3, 7, 11], 8).at(-1).endRow).toBe(2 ** 53 - 1);
 });
 
 test("a loop's blocks fill the SMs before a thread gets more than one iteration, and a reduction's stay few", () => {

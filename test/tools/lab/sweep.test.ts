@@ -21,7 +21,7 @@ test('each arrangement gets its places and priorities, and only the short passes
   // Neither function waits for its task, so the scope must.
   const tenant = (role) => (scope, place, state) => {
     state[role] = [place.smCount, scopes.mock.lastCall[0].priority];
-    if (role === 'urgent') state[scope.runtime.engine.tracer ? 'traced' : 'untraced']++;
+    if (role === 'urgent') state[scopes.mock.contexts.at(-1).runtime.core.tracer ? 'traced' : 'untraced']++;
     scope.on(place, { name: `${role} add` }).launch(add, one, counter(scope).readWrite(), 1);
     if (role === 'bulk') scope.on(host, { name: 'on the host' }).run([], () => {});
   };

@@ -1,6 +1,6 @@
 // The policy alone, with invented times.
 import { describe, expect, test } from 'vitest';
-import { Times } from '../../../src/work/placement/perf-model.js';
+import { PerfModel } from '../../../src/work/placement/perf-model.js';
 import { LOOKAHEAD, nextMatch } from '../../../src/work/placement/policy.js';
 
 const STREAMS = 4;
@@ -9,15 +9,15 @@ const newPlaces = (sizes = [16, 40, 76]) =>
   sizes.map((smCount) => ({ smCount, streams: STREAMS, booked: new Map(), otherTasks: 0, isStalled: false }));
 
 function measured(places, milliseconds) {
-  const times = new Times();
+  const times = new PerfModel();
   for (const [index, time] of milliseconds.entries()) {
     if (time !== undefined) times.record(places[index], time);
   }
   return times;
 }
 
-const taskOf = (times, more) => ({
-  times,
+const taskOf = (model, more) => ({
+  model,
   overtaken: 0,
   awaitedAt: () => 0,
   bytesMissingAt: () => 0,
@@ -29,7 +29,7 @@ const smsFor = (task, places, length = 1) => nextMatch([task], length, places)?.
 describe('one task', () => {
   test('goes to the most SMs if nothing is measured, or all are as fast', () => {
     const places = newPlaces();
-    expect(smsFor(taskOf(new Times()), places)).toBe(76);
+    expect(smsFor(taskOf(new PerfModel()), places)).toBe(76);
     expect(smsFor(taskOf(measured(places, [1, 1, 1])), places)).toBe(76);
   });
 
@@ -67,9 +67,9 @@ describe('one task', () => {
     const places = newPlaces();
     const task = taskOf(measured(places, [5, 5, 5]), { awaitedAt: only(places[2], 2) });
     expect(smsFor(task, places)).toBe(76);
-    places[2].booked.set(task.times, 2);
+    places[2].booked.set(task.model, 2);
     expect(smsFor(task, places)).toBeUndefined();
-    expect(nextMatch([task, taskOf(task.times)], 2, places)?.place.smCount).toBe(40);
+    expect(nextMatch([task, taskOf(task.model)], 2, places)?.place.smCount).toBe(40);
   });
 
   test('waits for a full, fast place at the end of the line, and takes a slow one before that', () => {
@@ -126,11 +126,11 @@ test('a place with room takes a task whose data it has, before one whose data is
  */
 function makespan(kinds, assign) {
   const places = newPlaces().map((place) => ({ ...place, smsFreeAt: 0, freeAt: Array(STREAMS).fill(0) }));
-  const times = new Map(kinds.map((kind) => [kind, new Times()]));
+  const times = new Map(kinds.map((kind) => [kind, new PerfModel()]));
   const line = kinds.map((kind) => taskOf(times.get(kind), { kind }));
   const running = [];
   const book = ({ task, place }, change) =>
-    place.booked.set(task.times, (place.booked.get(task.times) ?? 0) + change);
+    place.booked.set(task.model, (place.booked.get(task.model) ?? 0) + change);
   for (let now = 0; ; ) {
     for (let match = assign(line, places); match; match = assign(line, places)) {
       const { task, place } = match;
@@ -145,7 +145,7 @@ function makespan(kinds, assign) {
     const first = running.sort((a, b) => a.end - b.end).shift();
     if (!first) return line.length === 0 ? now : Number.NaN;
     now = first.end;
-    first.task.times.record(first.place, first.end - first.start);
+    first.task.model.record(first.place, first.end - first.start);
     book(first, -1);
   }
 }

@@ -1,7 +1,7 @@
 import { addAbortListener } from 'node:events';
 import { ExecPlaceError } from '../../../../native/errors.js';
 import { messageOf } from '../../../../places/describing.js';
-import { abortion } from '../../../core/order/abort.js';
+import { abortError } from '../../../core/order/abort.js';
 import { duration, HANG_REMEDY } from '../result/wording.js';
 
 /** Ends a trial as soon as a call of the workload throws or hangs, or the caller's signal aborts. */
@@ -13,8 +13,8 @@ export class Watchdog implements Disposable {
 
   constructor(timeoutMs: number, signal: AbortSignal | undefined) {
     this.#timeoutMs = timeoutMs;
-    if (signal?.aborted) throw abortion(signal);
-    this.#abortListener = signal && addAbortListener(signal, () => this.#halt.abort(abortion(signal)));
+    if (signal?.aborted) throw abortError(signal);
+    this.#abortListener = signal && addAbortListener(signal, () => this.#halt.abort(abortError(signal)));
   }
 
   /** Settles as `work` does, unless the trial ends first. */

@@ -16,7 +16,7 @@ const BLOCKS_PER_CORE = 4;
 export const CYCLIC_ROUNDS = 8;
 
 /** A range of a loop's rows, which one place runs as one launch. */
-export interface Run {
+export interface RowRange {
   /** The index of that place in `weights`. */
   readonly owner: number;
   readonly firstRow: number;
@@ -27,11 +27,11 @@ export interface Run {
  * Divides the rows, in order, into ranges in proportion to the places' weights. No range is empty, except the single
  * one of a loop with no rows.
  */
-export function deal(rows: number, weights: readonly number[], mostRounds: number): Run[] {
+export function divideRows(rows: number, weights: readonly number[], mostRounds: number): RowRange[] {
   const total = weights.reduce((a, b) => a + b);
   // Each round needs enough rows that rounding does not leave the smallest place out.
   const rounds = Math.max(1, Math.min(mostRounds, Math.floor((rows * Math.min(...weights)) / total)));
-  const runs: Run[] = [];
+  const runs: RowRange[] = [];
   let weightSoFar = 0;
   for (let round = 0; round < rounds; round++) {
     for (const [owner, weight] of weights.entries()) {

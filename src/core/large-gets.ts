@@ -1,6 +1,6 @@
 import PQueue from 'p-queue';
 
-/** The copies into the arrays of large `get`s, each of which has several threads. */
+/** Runs the copies into the arrays of large `get`s, a few at a time, since each uses several threads. */
 export class LargeGets {
   readonly #queue = new PQueue({ concurrency: 4 });
   readonly #unfinished = new Set<Promise<void>>();

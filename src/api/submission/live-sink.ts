@@ -1,0 +1,106 @@
+import { DataPlace } from '../../../places/data-place.js';
+import type { Core } from '../../core/core.js';
+import type { LogicalData } from '../../core/data/logical-data.js';
+import { inPieces } from '../../core/data/tiling.js';
+import type { Job } from '../../core/job.js';
+import { cancelOnAbort } from '../../core/order/abort.js';
+import { ALIGNMENT } from '../../device/memory/sizes.js';
+import type { PlaceRuntime } from '../../device/streams/place-runtime.js';
+import { Close, type CloseParts } from '../../work/tasks/close.js';
+import { SerialLaunches } from '../../work/tasks/serial-launches.js';
+import type { Task } from '../../work/tasks/task.js';
+import type { Backpressure } from './backpressure.js';
+import type { FollowUp, JobSink, TaskContext } from './sink.js';
+
+type Parts = CloseParts & Pick<Core, 'memory' | 'sequencer' | 'stats' | 'submit'>;
+
+/** The sink that runs jobs: it numbers tasks, counts them against `queueLimit`, and gives them to the sequencer. */
+export class LiveSink implements JobSink {
+  readonly needsContents = true;
+  #isOpen = true;
+  readonly #core: Parts;
+  readonly #backpressure: Backpressure;
+  readonly #serialLaunches: SerialLaunches | undefined;
+  readonly #close: Close;
+
+  constructor(core: Parts, backpressure: Backpressure, isDebug: boolean) {
+    this.#core = core;
+    this.#backpressure = backpressure;
+    this.#serialLaunches = isDebug ? new SerialLaunches() : undefined;
+    this.#close = new Close(core);
+  }
+
+  get isOpen(): boolean {
+    return this.#isOpen;
+  }
+
+  /** Called when the scheduler starts to close. */
+  stop(): void {
+    this.#isOpen = false;
+  }
+
+  checkRunsNow(): void {}
+
+  submit(job: Job): void {
+    this.#core.submit(job);
+  }
+
+  checkRoom({ accesses }: Job, { tenant, counters }: TaskContext): void {
+    const { memory, residency } = this.#core;
+    const dataPlace = tenant?.dataPlace ?? DataPlace.host();
+    const bytes = accesses.reduce((sum, { data }) => sum + data.whole.bytes + ALIGNMENT, 0);
+    if (bytes > memory.poolAt(dataPlace).limit.bytes || accesses.some(({ at }) => at !== undefined))
+      residency.checkFit(`A task at ${tenant?.place ?? 'the host place'}`, accesses, dataPlace);
+    if (counters.credits <= 0) this.#backpressure.renewCredits(counters, tenant?.place);
+  }
+
+  submitTask(given: Job, context: TaskContext): Job {
+    const action = (context.tenant && this.#serialLaunches?.wrap(given.action)) ?? given.action;
+    const job = given.with(action, inPieces(given.accesses));
+    job.namesDataPlace = job.accesses.some(({ at }) => at !== undefined);
+    // An aborted signal cancels the job at once, and the error names it by its number.
+    job.number = this.#core.stats.tasks + 1;
+    for (const { data } of job.accesses) data.markWritten();
+    context.scope?.add(job);
+    for (const signal of context.signals) cancelOnAbort(job, signal, this.#core.sequencer);
+    return this.submitPlainTask(job, context);
+  }
+
+  submitPlainTask(job: Job, { counters }: TaskContext): Job {
+    counters.credits--;
+    job.number = ++this.#core.stats.tasks;
+    this.#core.submit(job);
+    return job;
+  }
+
+  checkRoomForGraph(runtime: PlaceRuntime): void {
+    if (runtime.credits <= 0) this.#backpressure.renewCredits(runtime, runtime.place);
+  }
+
+  /** Submits one launch of a recorded graph, which counts as that many tasks. */
+  submitGraph(given: Job, runtime: PlaceRuntime, tasks: number): Job {
+    const { stats } = this.#core;
+    const job = given.with(this.#serialLaunches?.wrap(given.action) ?? given.action);
+    runtime.credits -= tasks;
+    job.number = stats.tasks + 1;
+    stats.tasks += tasks;
+    this.#core.submit(job);
+    return job;
+  }
+
+  followTask(task: Task<unknown>, { scope }: TaskContext, scratch: LogicalData, followUp: FollowUp): Job[] {
+    const run = task as Job;
+    const job = followUp(run, run.accesses, scope);
+    this.close(scratch);
+    return [job];
+  }
+
+  targetFor(data: LogicalData): LogicalData {
+    return data;
+  }
+
+  /** A scheduler that is closing frees all its memory anyway. */
+  close(data: LogicalData): void {
+    if (this.#isOpen) this.#core.submit(this.#close.jobFor(data));
+  }
+}

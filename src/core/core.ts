@@ -1,0 +1,122 @@
+import { addon } from '../../native/binding.js';
+import { type ExecPlaceError, explained } from '../../native/errors.js';
+import { ContextPlace } from '../../places/context-place.js';
+import { Limits } from '../device/memory/limits.js';
+import { MemoryPools } from '../device/memory/pools.js';
+import { type Allocator, AllocatorSource } from '../device/memory/source.js';
+import { LaneClient } from '../device/streams/lane-client.js';
+import { PlaceRuntimes } from '../device/streams/place-runtimes.js';
+import { SyncPointSet } from '../device/streams/sync-point-set.js';
+import { TaskLog } from '../device/streams/task-log.js';
+import { emptyStats } from '../support/stats.js';
+import { HostRuntime } from './host-runtime.js';
+import type { Job } from './job.js';
+import { FailureLog } from './order/failure-log.js';
+import { MemoryWaiters } from './order/memory-waiters.js';
+import { PendingJobs } from './order/pending-jobs.js';
+import { Sequencer } from './order/sequencer.js';
+import { Planner } from './plan/planner.js';
+import { Residency } from './plan/residency.js';
+import { StreamInterop } from './plan/stream-interop.js';
+import { Transfers } from './plan/transfers.js';
+import type { Tracer } from './tracer.js';
+
+interface CoreSettings {
+  readonly memoryLimit: number;
+  readonly hostMemoryLimit: number;
+  readonly allocator: Allocator | undefined;
+  readonly hostConcurrency: number;
+}
+
+/**
+ * Builds one scheduler's device and core layers. Nothing above takes a whole `Core`: each module names the parts that it
+ * uses, as in `Pick<Core, 'planner' | 'tracer'>`.
+ */
+export class Core {
+  readonly stats = emptyStats();
+  readonly failures = new FailureLog();
+  readonly pending = new PendingJobs();
+  readonly lanes = new LaneClient(this.stats, (error) => this.failures.record(this.#explainLaneError(error)));
+  readonly placeRuntimes = new PlaceRuntimes(this.lanes);
+  readonly interop = new StreamInterop(this.placeRuntimes, this.stats);
+  /**
+   * The foreign work that `startAfter` has named. The planner makes every task wait for it. Adopted memory is also used
+   * with no task, so its adoption, its copies and a `get` in place each wait for it themselves.
+   */
+  readonly externalWaits = new SyncPointSet();
+  readonly transfers: Transfers = new Transfers(this);
+  readonly host: HostRuntime;
+  readonly memory: MemoryPools;
+  readonly residency: Residency;
+  readonly planner: Planner;
+  /** Jobs enter through a `JobSink`, which a recording can replace. So this lacks `submit`. */
+  readonly sequencer: Omit<Sequencer, 'submit'>;
+  /** Set while a trace runs. */
+  tracer: Tracer | undefined = undefined;
+
+  readonly #sequencer: Sequencer;
+  /** The first fault's error. Only that one can name the tasks that were in flight. */
+  #fault: ExecPlaceError | undefined;
+
+  constructor({ memoryLimit, hostMemoryLimit, allocator, hostConcurrency }: CoreSettings) {
+    const { stats, failures, pending, lanes, transfers, externalWaits } = this;
+    const limits = new Limits(memoryLimit, hostMemoryLimit);
+    const source = allocator && new AllocatorSource(allocator, (error) => failures.record(error));
+    const memory = new MemoryPools(limits, source, stats);
+    const residency = new Residency(limits);
+    const termsAt: MemoryWaiters['termsAt'] = (pool) => waiters.termsAt(pool);
+    const planner = new Planner({ memory, residency, transfers, externalWaits, stats, termsAt });
+    const waiters = new MemoryWaiters({ memory, residency, evictor: planner.evictor });
+
+    this.host = new HostRuntime(hostConcurrency);
+    this.memory = memory;
+    this.residency = residency;
+    this.planner = planner;
+    this.sequencer = this.#sequencer = new Sequencer({ lanes, memory, pending, failures, waiters });
+  }
+
+  /** Only the `LiveSink` is given this. */
+  submit(job: Job): void {
+    this.#sequencer.submit(job);
+  }
+
+  /** Resolves once all the jobs submitted so far have retired. It gives the ends of their work on the GPU. */
+  whenRetired(): Promise<SyncPointSet> {
+    this.sequencer.flush();
+    return this.pending.whenRetired(this.lanes.tails());
+  }
+
+  /** Resolves once all the jobs submitted so far are over, whether or not they failed. */
+  async drain(): Promise<void> {
+    await (await this.whenRetired()).completion();
+    await this.host.largeGets.completion();
+  }
+
+  /** A fault breaks the whole process's use of the GPU, so this also finds one that another library has caused. */
+  findFault(): ExecPlaceError | undefined {
+    this.sequencer.pollAndFlush();
+    try {
+      for (const { info } of this.#fault ? [] : ContextPlace.openDevices()) addon.checkHealth(info.handle);
+    } catch (error) {
+      return error as ExecPlaceError;
+    }
+    return this.#fault;
+  }
+
+  /** Waits for the submitted jobs, and frees the streams and the memory. */
+  async close(): Promise<void> {
+    await this.drain();
+    await Promise.all([this.placeRuntimes.close(), this.host.close()]);
+    this.lanes.close();
+    this.residency.clear();
+    await this.memory.close();
+  }
+
+  #explainLaneError(cause: ExecPlaceError): ExecPlaceError {
+    const error = explained('The work in flight on the GPU failed', cause);
+    if (error.code !== 'DEVICE_FAULT') return error;
+    error.message += `. ${TaskLog.describe(this.lanes.timelines.map(({ log }) => log))}`;
+    this.#fault ??= error;
+    return this.#fault;
+  }
+}

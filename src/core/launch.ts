@@ -1,0 +1,78 @@
+// The launch descriptor: what a GPU task enqueues, in a form that a CUDA graph can hold. Replay, recording and placement
+// read it from a job's action, and know no action's class. All the jobs of an action share its descriptor, so it holds
+// no data and no argument values: those are the job's.
+import type { Handle, StreamInfo } from '../../native/binding.js';
+import type { CommandWriter, Geometry } from '../../native/commands.js';
+import type { Tenant } from '../device/streams/place-runtime.js';
+import type { Element } from './data/element-types.js';
+import type { DataAccess } from './data/logical-data.js';
+
+export type LaunchDescriptor = KernelLaunch | BodyLaunch;
+
+interface Launch {
+  /** The executor's name, or else the kernel's or the body's. */
+  readonly name: string;
+  readonly tenant: Tenant;
+  readonly priority: number;
+}
+
+/** One kernel with one geometry. It becomes a kernel node. */
+export interface KernelLaunch extends Launch {
+  readonly kind: 'kernel';
+  readonly kernel: LaunchedKernel;
+  readonly geometry: Geometry;
+  /** A hash that is equal for launches that one graph node can serve. */
+  readonly fingerprint: number;
+  /** The length of its arguments in a command. */
+  readonly argumentWords: number;
+  /** Whether the kernel is loaded, and automatic replay may put the launch into a graph. */
+  readonly isReplayable: boolean;
+  /** The library that holds the kernel, once it is loaded. */
+  readonly library: Handle<'library'> | undefined;
+
+  /** Starts loading the kernel, or gives undefined if it is loaded. Ask again afterwards: that checks the geometry. */
+  load(): Promise<unknown> | undefined;
+  /** Writes the launch command. The kernel must be loaded, and the data among `args` must have its memory. */
+  encode(args: readonly unknown[], commands: CommandWriter): void;
+  /** Writes only the arguments, from `start` on, as a graph's launch takes them. */
+  encodeArguments(args: readonly unknown[], words: Int32Array, start: number): void;
+}
+
+/** A body whose work can be captured from its stream. It becomes a child graph. */
+export interface BodyLaunch extends Launch {
+  readonly kind: 'body';
+  /** Calls the body now, and gives the graph of what it enqueues. The data must have its memory. */
+  capture(declared: readonly DataAccess[], stream: StreamInfo): Handle<'capture'>;
+}
+
+/** What a descriptor tells of its `KernelCode`. */
+export interface LaunchedKernel {
+  readonly id: number;
+  readonly name: string;
+  readonly isOpen: boolean;
+  /** Set if `parallelFor` generated the kernel. */
+  readonly loop: LoopSpec | undefined;
+  checkOpen(): unknown;
+}
+
+/** All that the source of a `parallelFor`'s kernel is generated from. */
+export interface LoopSpec {
+  readonly body: string;
+  /** How many indices it has. */
+  readonly rank: number;
+  readonly threads: number;
+  readonly checksBounds: boolean;
+  /** Whether offsets need 64 bits. */
+  readonly isWide: boolean;
+  /** Whether written memory has two names, so that the compiler may not reorder accesses. */
+  readonly hasAliases: boolean;
+  readonly parameters: readonly LoopParameter[];
+}
+
+/** One named argument of a loop. A scalar with no element type is a `bool`. */
+export type LoopParameter = { readonly name: string } & (
+  | { readonly kind: 'data'; readonly element: Element; readonly writes: boolean; readonly rank: number }
+  | { readonly kind: 'reduction'; readonly element: Element; readonly combine: string }
+  | { readonly kind: 'scalar'; readonly element: Element | undefined }
+  | { readonly kind: 'token' }
+);

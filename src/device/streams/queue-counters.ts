@@ -1,0 +1,17 @@
+/** How many jobs a place has that are not yet on a stream or finished. Backpressure and `queueLimit` read these. */
+export interface QueueCounters {
+  readonly isGpu: boolean;
+  /** The jobs that are submitted and have no outcome yet. */
+  unfinished: number;
+  /** The jobs that were cancelled and have not yet retired. They still take memory. */
+  cancelled: number;
+  /** How many more tasks can be submitted before the queue's length has to be counted again. */
+  credits: number;
+  /** Called for the first job of each turn of the event loop. */
+  wake?(): void;
+}
+
+/** Counters for jobs that do not run at a GPU place. */
+export function newCounters(): QueueCounters {
+  return { isGpu: false, unfinished: 0, cancelled: 0, credits: 0 };
+}
