@@ -29,7 +29,9 @@ import { checkViewable, HostBody } from '../../work/tasks/host-body.js';
 import { HostLaunch } from '../../work/tasks/host-launch.js';
 import { type Body, isAtGpu, type TaskParts } from '../../work/tasks/submit-context.js';
 import type { ExecutorOptions, Task } from '../../work/tasks/task.js';
+import type { DataRegistry } from '../handles/registry.js';
 import { type Launcher, type LoopServices, type PreparedLaunch, parallelFor } from '../parallel/loop.js';
+import type { Admission } from '../submission/admission.js';
 import type { ScopeState } from '../submission/scope-state.js';
 import type { TaskContext } from '../submission/sink.js';
 
@@ -47,6 +49,9 @@ export class Submitter extends Described implements TaskContext, Launcher {
   readonly scope: ScopeState | undefined;
   readonly signals: readonly AbortSignal[];
   readonly #services: SubmitServices;
+  // These two are also in `#services`. Every launch reads them.
+  readonly #admission: Admission;
+  readonly #registry: DataRegistry;
   readonly #place: ContextPlace | undefined;
   readonly #dataPlace: DataPlace;
   readonly #limits: LaunchLimits;
@@ -77,6 +82,8 @@ export class Submitter extends Described implements TaskContext, Launcher {
     this.tenant = place && core.placeRuntimes.at(place).tenant(this.priority);
     this.counters = this.tenant?.placeRuntime ?? core.host;
     this.#services = services;
+    this.#admission = services.admission;
+    this.#registry = services.registry;
     this.#place = place;
     this.#dataPlace = place?.dataPlace ?? DataPlace.host();
     this.#limits = place ? limitsOf(place.device) : HOST_LIMITS;
@@ -141,7 +148,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
     if (body instanceof ExternalBody) {
       const { protocol } = body;
       if (!protocol.callNow)
-        this.#services.admission.sink.checkRunsNow(`${body}`, 'Submit it before or after graph.launch()');
+        this.#admission.sink.checkRunsNow(`${body}`, 'Submit it before or after graph.launch()');
       protocol.check?.(this);
     } else {
       if (typeof body !== 'function')
@@ -168,7 +175,8 @@ export class Submitter extends Described implements TaskContext, Launcher {
   /** `check` and `admit`. A task that uses only this scheduler's written, open, whole data in its usual place skips both. */
   submit(job: Job): Task<unknown> {
     const { accesses } = job;
-    const { admission, registry } = this.#services;
+    const admission = this.#admission;
+    const registry = this.#registry;
     admission.checkOpen();
     this.#place?.checkOpen();
     let isPlain = this.#isPlain && this.counters.credits > 0;
@@ -185,7 +193,8 @@ export class Submitter extends Described implements TaskContext, Launcher {
 
   /** Throws if the job must be refused. It changes nothing. */
   check(job: Job): void {
-    const { admission, registry } = this.#services;
+    const admission = this.#admission;
+    const registry = this.#registry;
     const { sink } = admission;
     admission.checkOpen();
     this.#place?.checkOpen();
@@ -199,7 +208,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
 
   /** Submits or records a job that has passed `check`. */
   admit(job: Job): Task<unknown> {
-    return this.#services.admission.sink.submitTask(job, this);
+    return this.#admission.sink.submitTask(job, this);
   }
 
   #checkDataPlace(access: DataAccess, at: DataPlace, all: readonly DataAccess[]): void {
