@@ -40,7 +40,7 @@ export class Runtime {
   }
 
   readonly close = once(async () => {
-    this.adoptions.closeAll();
+    this.adoptions.closeData();
     this.admission.live.stop();
     await this.core.close();
     await this.kernels.close();

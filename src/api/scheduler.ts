@@ -120,9 +120,7 @@ export class Scheduler extends Workspace implements AsyncDisposable {
 
   /** Gives cached memory back to the driver, which waits for the device's running kernels to take it. */
   async trim(): Promise<void> {
-    const { core } = this.#runtime;
-    core.sequencer.flush();
-    await core.memory.trim();
+    await this.#runtime.core.trim();
   }
 
   /** Whether the GPU can still be used. It waits for nothing, so it suits a liveness probe. */
@@ -133,9 +131,7 @@ export class Scheduler extends Workspace implements AsyncDisposable {
 
   /** A copy of the counters as they are now. */
   stats(): Stats {
-    const { core } = this.#runtime;
-    core.sequencer.flush();
-    return { ...core.stats };
+    return this.#runtime.core.currentStats();
   }
 
   /** Refuses new work, waits as `wait()` does, and frees all data. It is `BUSY` while a loan is open. */

@@ -8,7 +8,7 @@ import { LaneClient } from '../device/streams/lane-client.js';
 import { PlaceRuntimes } from '../device/streams/place-runtimes.js';
 import { SyncPointSet } from '../device/streams/sync-point-set.js';
 import { TaskLog } from '../device/streams/task-log.js';
-import { emptyStats } from '../support/stats.js';
+import { emptyStats, type Stats } from '../support/stats.js';
 import { HostRuntime } from './host-runtime.js';
 import type { Job } from './job.js';
 import { FailureLog } from './order/failure-log.js';
@@ -17,7 +17,7 @@ import { PendingJobs } from './order/pending-jobs.js';
 import { Sequencer } from './order/sequencer.js';
 import { Planner } from './plan/planner.js';
 import { Residency } from './plan/residency.js';
-import { StreamInterop } from './plan/stream-interop.js';
+import { type ForeignStream, StreamInterop } from './plan/stream-interop.js';
 import { Transfers } from './plan/transfers.js';
 import type { Tracer } from './tracer.js';
 
@@ -78,6 +78,39 @@ export class Core {
   /** Only the `LiveSink` is given this. */
   submit(job: Job): void {
     this.#sequencer.submit(job);
+  }
+
+  // Each method below speaks of all the jobs submitted so far, and so flushes the window first.
+
+  currentStats(): Stats {
+    this.sequencer.flush();
+    return { ...this.stats };
+  }
+
+  trim(): Promise<void> {
+    this.sequencer.flush();
+    return this.memory.trim();
+  }
+
+  /** Makes every task that has yet to be planned wait for the work that this stream has now. */
+  startAfter(stream: ForeignStream): void {
+    this.sequencer.flush();
+    this.externalWaits.add(this.interop.pointAfter(stream));
+    this.lanes.flush();
+  }
+
+  /** Sets the tracer that `create` makes. It is given the serial of the first job to trace. */
+  startTracing<Made extends Tracer>(create: (firstSerial: number) => Made): Made {
+    this.sequencer.flush();
+    const tracer = create(this.sequencer.serial + 1);
+    this.tracer = tracer;
+    return tracer;
+  }
+
+  /** Resolves once all the launches of this kernel have retired. */
+  whenUnused(code: object): Promise<void> {
+    this.sequencer.flush();
+    return this.lanes.until(() => !this.pending.usesCode(code));
   }
 
   /** Resolves once all the jobs submitted so far have retired. It gives the ends of their work on the GPU. */

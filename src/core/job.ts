@@ -5,7 +5,7 @@ import type { SyncPoint } from '../device/streams/timeline.js';
 import { type ErrorScope, type Failure, ROOT_SCOPE } from '../support/failure.js';
 import type { DataAccess, LogicalData } from './data/logical-data.js';
 import type { LaunchDescriptor } from './launch.js';
-import { isDelay, type PlanResult } from './plan-result.js';
+import { isDelay, type PlanResult, type RetryAfter } from './plan-result.js';
 
 /** What a job does. Many jobs may share one action, as all the launches of one kernel with one geometry do. */
 export interface Action {
@@ -21,7 +21,13 @@ export interface Action {
   /** Whether the program decides when the job ends, as for a loan. A wait for all work then leaves it out. */
   readonly isOpenEnded?: boolean;
 
-  /** Called once all the earlier jobs that conflict with this one have retired. An exception fails the job. */
+  /**
+   * The first step of each attempt to plan, which takes no memory and no stream. It is apart from `plan` so that an action
+   * that wraps this one, and has a delay of its own, can let a kernel load or a place be chosen meanwhile.
+   */
+  precondition?(job: Job): RetryAfter | undefined;
+
+  /** Called once the job is ready and its precondition holds. An exception fails the job. */
   plan(job: Job): PlanResult;
 
   /** Called when the program first asks for `done`, if the job has no outcome yet. */
@@ -120,7 +126,7 @@ export class Job {
   state: JobState = 'submitted';
   /** The end of its work on the GPU, once that is planned. */
   endsAt: SyncPoint | undefined = undefined;
-  /** Set while the job is *pending*: it has left the window, and could not retire at once. */
+  /** Set while the job is *pending*: from when it is blocked, delayed or continued until it retires. */
   links: JobLinks | undefined = undefined;
   outcome: Outcome | undefined = undefined;
 
@@ -214,7 +220,7 @@ export class Job {
     setOutcome(this, undefined, failure);
   }
 
-  /** Only cancelling reads the group, and a job with a signal has an `outcome` by now. So other jobs allocate nothing. */
+  /** A job that can be cancelled has an `outcome` by now. Others do not need their group, and so allocate nothing. */
   joinGroup(group: readonly Job[]): void {
     if (this.outcome) this.outcome.group = group;
   }
@@ -248,10 +254,10 @@ export class Job {
   }
 }
 
-/** `action.plan`, with a `Delay` that the planner throws as its result. */
+/** One attempt to plan a ready job. However the action comes to wait, that is the result: only a failure throws. */
 export function tryToPlan(action: Action, job: Job): PlanResult {
   try {
-    return action.plan(job);
+    return action.precondition?.(job) ?? action.plan(job);
   } catch (thrown) {
     if (isDelay(thrown)) return thrown;
     throw thrown;

@@ -220,12 +220,12 @@ export class Submitter extends Described implements TaskContext, Launcher {
         `a task at ${this.#where} cannot reach it. Leave the data place out, and the data is copied over`,
       );
     }
-    if (this.#place && at.kind === 'host' && data.bytes > 0) {
+    if (this.#place && at.kind === 'host') {
       const { device } = this.#place;
       const instance = data.whole.coherence.instanceAt(at);
       if (instance?.block.slab.isPageable)
         throw refuse('it was adopted from memory that is not pinned. Leave the data place out');
-      if (!instance?.isAdopted && !limitsOf(device).reachesHost)
+      if (data.bytes > 0 && !instance?.isAdopted && !limitsOf(device).reachesHost)
         throw refuse(
           `device ${device} cannot use the host's addresses. Leave the data place out`,
           'UNSUPPORTED',

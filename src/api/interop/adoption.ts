@@ -11,6 +11,7 @@ import type { Job } from '../../core/job.js';
 import { checkStream } from '../../core/plan/stream-interop.js';
 import { PLANNED } from '../../core/plan-result.js';
 import { Block, type BlockOwner, newSlab } from '../../device/memory/block.js';
+import type { OwnedResource } from '../../device/streams/place-runtime.js';
 import { SyncPointSet } from '../../device/streams/sync-point-set.js';
 import type { SyncPoint } from '../../device/streams/timeline.js';
 import { jobToWrite } from '../../work/tasks/bookkeeping.js';
@@ -20,19 +21,23 @@ import { type ForeignMemory, locate } from './foreign-memory.js';
 import type { ForeignArray } from './interop.js';
 
 interface AdoptionServices extends HandleServices {
-  readonly core: HandleServices['core'] & Pick<Core, 'externalWaits' | 'interop'>;
+  readonly core: HandleServices['core'] & Pick<Core, 'externalWaits' | 'host' | 'interop'>;
 }
 
 const OPTIONS = ['pointer', 'dtype', 'shape', 'strides', 'byteLength', 'stream', 'owner', 'keepOnSkip'];
 
-/** One scheduler's adopted memory. */
-export class Adoptions {
+/**
+ * One scheduler's adopted memory. It is a resource of the core, which the lanes keep alive. So the arrays' owners outlive
+ * the GPU's work even if the program drops the scheduler.
+ */
+export class Adoptions implements OwnedResource {
   readonly #services: AdoptionServices;
   /** Those whose data is open, or whose memory may still be in use. */
   readonly #all = new Set<Adoption>();
 
   constructor(services: AdoptionServices) {
     this.#services = services;
+    services.core.host.resources.add(this);
   }
 
   /** `nativeOwner` is like the array's `owner`, but native threads hold it while they use the memory, even if this Worker ends. */
@@ -63,10 +68,14 @@ export class Adoptions {
   }
 
   /** Copies the contents of all open data back to its memory, as its close would. */
-  closeAll(): void {
+  closeData(): void {
     for (const { data } of [...this.#all]) {
       if (!data.isClosed) this.#services.admission.live.close(data);
     }
+  }
+
+  async close(): Promise<void> {
+    this.#all.clear();
   }
 
   /** The closed data that may still be using some of this memory. Open data is refused, since nothing would order the two. */

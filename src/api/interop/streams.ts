@@ -11,10 +11,7 @@ import type { Admission } from '../submission/admission.js';
 import type { StreamOptions } from './interop.js';
 
 interface StreamServices {
-  readonly core: Pick<
-    Core,
-    'externalWaits' | 'failures' | 'host' | 'interop' | 'lanes' | 'sequencer' | 'whenRetired'
-  >;
+  readonly core: Pick<Core, 'failures' | 'host' | 'interop' | 'sequencer' | 'startAfter' | 'whenRetired'>;
   readonly admission: Admission;
 }
 
@@ -35,11 +32,7 @@ export function startAfter(
   stream: bigint,
   options: StreamOptions,
 ): void {
-  const foreign = checkCall(admission, 'startAfter', stream, options);
-  // Earlier tasks that can start now do so first, and need not wait for the stream.
-  core.sequencer.flush();
-  core.externalWaits.add(core.interop.pointAfter(foreign));
-  core.lanes.flush();
+  core.startAfter(checkCall(admission, 'startAfter', stream, options));
 }
 
 export async function finishInto(

@@ -58,6 +58,10 @@ export class Recorder implements JobSink {
     throw refusal(`${job}`, OUTSIDE);
   }
 
+  submitGraph(job: Job): never {
+    return this.submit(job);
+  }
+
   /** The graph as a whole is checked instead. */
   checkRoom(): void {}
 

@@ -77,7 +77,6 @@ export class LiveSink implements JobSink {
     if (runtime.credits <= 0) this.#backpressure.renewCredits(runtime, runtime.place);
   }
 
-  /** Submits one launch of a recorded graph, which counts as that many tasks. */
   submitGraph(given: Job, runtime: PlaceRuntime, tasks: number): Job {
     const { stats } = this.#core;
     const job = given.with(this.#serialLaunches?.wrap(given.action) ?? given.action);

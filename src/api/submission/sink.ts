@@ -1,5 +1,6 @@
 import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
+import type { PlaceRuntime } from '../../device/streams/place-runtime.js';
 import type { SubmitContext } from '../../work/tasks/submit-context.js';
 import type { Task } from '../../work/tasks/task.js';
 import type { ScopeState } from './scope-state.js';
@@ -14,7 +15,7 @@ export type FollowUp = (run: Job, accesses: readonly DataAccess[], scope: ScopeS
 
 /**
  * Where the program's calls put their jobs. That is the `LiveSink`, which runs them, or for the length of a `record()`
- * the `Recorder`. The recorder refuses any job that it does not know how to record, so no call can run by mistake.
+ * the `Recorder`. The recorder refuses any job that it does not know how to record, so none runs by mistake.
  */
 export interface JobSink {
   /** Whether a task's inputs must have been written by now. Those of a recorded graph are checked at each launch. */
@@ -34,6 +35,9 @@ export interface JobSink {
 
   /** A faster `submitTask`, for a task with no scope, no signal, no named data place and only whole, written data. */
   submitPlainTask(job: Job, context: TaskContext): Task<unknown>;
+
+  /** Takes one launch of a recorded graph, which counts as that many tasks at that place. */
+  submitGraph(job: Job, runtime: PlaceRuntime, tasks: number): Job;
 
   /**
    * Calls `followUp` after each run of a task that was just submitted, and returns the jobs that this has made so far.

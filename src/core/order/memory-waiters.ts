@@ -31,7 +31,7 @@ const BEHIND_WAITERS: AllocationTerms = { ...FREELY, mustQueue: true };
 
 /**
  * A wait queue for each pool. While a pool has waiters, new jobs get none of its memory, so that a large job is not
- * overtaken for ever. Only a waiter may evict: by the time it is served, the window has been linked, and the victims can
+ * overtaken for ever. A job evicts only as a waiter: by the time it is served, the window has been linked, and the victims can
  * be ranked by what the pending jobs need.
  */
 export class MemoryWaiters {

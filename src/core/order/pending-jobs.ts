@@ -3,7 +3,7 @@ import type { Epoch, Job } from '../job.js';
 
 const newEpoch = (): Epoch => ({ pending: 0, ends: new SyncPointSet() });
 
-/** Counts the jobs that have left the window and not retired, for those who wait for more than one task. */
+/** Counts the pending jobs, which could not retire at once, for those who wait for more than one task. */
 export class PendingJobs {
   count = 0;
   readonly #countsByCode = new Map<object | undefined, number>();

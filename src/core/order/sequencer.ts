@@ -93,7 +93,7 @@ export class Sequencer {
     this.flushSoon();
   }
 
-  /** Sends the window and the buffer on now. After this, every job is pending or has retired. */
+  /** Sends the window and the buffer on now. Every job is then pending or retired. Within the user's allocator it does nothing. */
   flush(): void {
     if (this.#isFlushed || this.#memory.isInAllocator) return;
     this.#emptyWindow();

@@ -3,6 +3,7 @@ import { AllocationFailure } from '../../device/memory/allocation-failure.js';
 import type { Block } from '../../device/memory/block.js';
 import type { Pool } from '../../device/memory/pool.js';
 import type { MemoryPools } from '../../device/memory/pools.js';
+import { leastSizeOf } from '../../device/memory/sizes.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import { SyncPointSet } from '../../device/streams/sync-point-set.js';
 import type { StreamTimeline, SyncPoint } from '../../device/streams/timeline.js';
@@ -129,7 +130,9 @@ export class Planner {
     try {
       return this.#take(pool, bytes, undefined);
     } catch (error) {
-      throw error instanceof AllocationFailure ? new MemoryShortage(pool, error, bytes, []) : error;
+      throw error instanceof AllocationFailure
+        ? new MemoryShortage(pool, error, leastSizeOf(bytes), [])
+        : error;
     }
   }
 

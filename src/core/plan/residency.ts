@@ -144,7 +144,7 @@ export class Residency {
     }
   }
 
-  /** Forgets all data, once the pools are closed. */
+  /** Forgets all data, when the scheduler closes. */
   clear(): void {
     this.#byPlace.clear();
   }

@@ -15,7 +15,7 @@ export interface Tenant extends Readonly<Record<StreamRole, StreamGroup>> {
   readonly urgency: number;
 }
 
-/** A graph or a Python thread. It is closed before its place is, and before any of its kernels is unloaded. */
+/** Something that lives at a place, such as a graph or a Python thread. It is closed before that place or its kernels are. */
 export interface OwnedResource {
   readonly kernels?: ReadonlySet<object>;
   close(): Promise<void>;

@@ -36,7 +36,7 @@ export interface Listener {
   readonly callback: () => void;
 }
 
-/** The end of one operation on the GPU: a timeline and a position. It gets a `CUevent` only if something waits for it. */
+/** The end of one operation on the GPU: a timeline and a position. Many have no `CUevent` of their own. */
 export class SyncPoint {
   readonly timeline: StreamTimeline;
   readonly position: number;

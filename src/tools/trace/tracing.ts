@@ -9,7 +9,7 @@ import { Collector } from './collector.js';
 import type { Trace, TraceOptions, Tracing } from './trace.js';
 import { TraceHandle } from './trace-handle.js';
 
-type Parts = Pick<Core, 'drain' | 'host' | 'sequencer' | 'tracer'>;
+type Parts = Pick<Core, 'drain' | 'host' | 'sequencer' | 'startTracing' | 'tracer'>;
 
 const DEFAULT_MAX_SPANS = 250_000;
 
@@ -38,10 +38,8 @@ class TracingHandle extends Described implements Tracing {
 
   constructor(core: Parts, maxSpans: number, hasRanges: boolean) {
     super();
-    core.sequencer.flush();
     this.#core = core;
-    this.#collector = new Collector(core.sequencer.serial + 1, maxSpans, hasRanges);
-    core.tracer = this.#collector;
+    this.#collector = core.startTracing((firstSerial) => new Collector(firstSerial, maxSpans, hasRanges));
   }
 
   async stop(): Promise<Trace> {

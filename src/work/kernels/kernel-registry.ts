@@ -2,7 +2,7 @@ import type { Core } from '../../core/core.js';
 import type { KernelCode, KernelUser } from './code.js';
 import { GeneratedKernels } from './generated.js';
 
-type Parts = Pick<Core, 'lanes' | 'pending' | 'placeRuntimes' | 'sequencer'>;
+type Parts = Pick<Core, 'lanes' | 'placeRuntimes' | 'whenUnused'>;
 
 /** The kernels that one scheduler has launched or generated. None is unloaded while its tasks need it. */
 export class KernelRegistry implements KernelUser {
@@ -21,9 +21,8 @@ export class KernelRegistry implements KernelUser {
 
   /** Waits for the kernel's submitted launches, and closes the graphs that hold it. */
   async stopUsing(kernel: KernelCode): Promise<void> {
-    const { lanes, pending, placeRuntimes, sequencer } = this.#core;
-    sequencer.flush();
-    await lanes.until(() => !pending.usesCode(kernel));
+    const { lanes, placeRuntimes } = this.#core;
+    await this.#core.whenUnused(kernel);
     const resources = placeRuntimes.all().flatMap((runtime) => [...runtime.resources]);
     await Promise.all(resources.filter(({ kernels }) => kernels?.has(kernel)).map((graph) => graph.close()));
     await lanes.tails().completion();

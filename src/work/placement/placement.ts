@@ -62,16 +62,17 @@ export class Placement implements Action, QueuedTask {
     return this.#stage === 'waiting';
   }
 
-  plan(job: Job): PlanResult {
+  precondition(job: Job): RetryAfter | undefined {
     if (this.#stage === 'submitted') this.#enqueue(job);
-    if (this.isWaiting) {
-      return new RetryAfter(
-        new Promise<void>((resolve) => {
-          this.#endWait = resolve;
-        }),
-      );
-    }
+    if (!this.isWaiting) return this.#action.precondition?.(job);
+    return new RetryAfter(
+      new Promise<void>((resolve) => {
+        this.#endWait = resolve;
+      }),
+    );
+  }
 
+  plan(job: Job): PlanResult {
     const result = tryToPlan(this.#action, job);
     if (result.kind === 'shortage') {
       this.#moveTo('lackingMemory');

@@ -11,7 +11,7 @@ import { jobToWrite } from './bookkeeping.js';
 
 export type CloseParts = Pick<Core, 'interop' | 'planner' | 'residency'>;
 
-/** Frees data's memory. All of a scheduler's closes share one such action, by which replay knows them as alike. */
+/** Frees data's memory. One such action serves all of a scheduler's closes, except those of adopted data. */
 export class Close implements Action {
   readonly counters: QueueCounters;
   readonly onlyFrees = true;

@@ -4,7 +4,7 @@ import { ExecPlaceError } from '../../../native/errors.js';
 import type { ContextPlace } from '../../../places/context-place.js';
 import { Described } from '../../../places/describing.js';
 import type { Action, Job } from '../../core/job.js';
-import { Continuation, type PlanResult } from '../../core/plan-result.js';
+import { Continuation, type PlanResult, type RetryAfter } from '../../core/plan-result.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
 import type { ErrorScope } from '../../support/failure.js';
 import { BodyDescriptor, commitBody } from './gpu-body.js';
@@ -76,11 +76,12 @@ export class LaneCall implements Action {
     this.#protocol = protocol;
   }
 
+  precondition(job: Job): RetryAfter | undefined {
+    return delayForGets(job, this.#context);
+  }
+
   plan(job: Job): PlanResult {
     const context = this.#context;
-    const delay = delayForGets(job, context);
-    if (delay) return delay;
-
     const { planner, residency, tracer } = context.core;
     const timeline = planner.begin(job, context);
     const { point, reply } = timeline.call(...this.#protocol.requestOnLane(job, context, timeline.stream));

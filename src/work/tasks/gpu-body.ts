@@ -3,7 +3,7 @@ import { callSynchronously } from '../../../places/validation.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
 import type { Action, Job } from '../../core/job.js';
 import type { BodyLaunch } from '../../core/launch.js';
-import { Continuation, type PlanResult } from '../../core/plan-result.js';
+import { Continuation, type PlanResult, type RetryAfter } from '../../core/plan-result.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
 import type { Named } from '../../device/streams/task-log.js';
@@ -78,12 +78,13 @@ export class GpuBody implements Action {
     this.#context = context;
   }
 
+  precondition(job: Job): RetryAfter | undefined {
+    return delayForGets(job, this.#context);
+  }
+
   plan(job: Job): PlanResult {
     const { launch } = this;
     const context = this.#context;
-    const delay = delayForGets(job, context);
-    if (delay) return delay;
-
     const { planner, tracer } = context.core;
     const { place, dataPlace } = context.tenant;
     const timeline = planner.begin(job, context);

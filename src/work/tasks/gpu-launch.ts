@@ -26,13 +26,14 @@ export class GpuLaunch implements Action {
     this.#context = context;
   }
 
+  precondition(job: Job): RetryAfter | undefined {
+    const loading = this.launch.load();
+    return loading === undefined ? delayForGets(job, this.#context) : new RetryAfter(loading);
+  }
+
   plan(job: Job): PlanResult {
     const { launch } = this;
     const context = this.#context;
-    const loading = launch.load();
-    const delay = loading === undefined ? delayForGets(job, context) : new RetryAfter(loading);
-    if (delay !== undefined) return delay;
-
     const { planner, tracer } = context.core;
     const timeline = planner.begin(job, context);
     launch.encode(job.args, timeline.commands);

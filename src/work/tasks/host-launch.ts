@@ -2,7 +2,7 @@ import { addon, type HostKernelInfo } from '../../../native/binding.js';
 import { CommandWriter, type Geometry } from '../../../native/commands.js';
 import { DataPlace } from '../../../places/data-place.js';
 import type { Job } from '../../core/job.js';
-import { type PlanResult, RetryAfter } from '../../core/plan-result.js';
+import { RetryAfter } from '../../core/plan-result.js';
 import { writeArguments } from '../kernels/arguments.js';
 import type { KernelCode } from '../kernels/code.js';
 import { isEmpty } from '../kernels/geometry.js';
@@ -22,8 +22,8 @@ export class HostLaunch extends HostTask {
     this.geometry = geometry;
   }
 
-  override plan(job: Job): PlanResult {
-    return this.code.onHost ? super.plan(job) : new RetryAfter(this.code.buildForHost());
+  override precondition(job: Job): RetryAfter | undefined {
+    return this.code.onHost ? super.precondition(job) : new RetryAfter(this.code.buildForHost());
   }
 
   protected async execute({ accesses, args }: Job): Promise<void> {

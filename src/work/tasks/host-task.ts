@@ -3,7 +3,7 @@ import { DataPlace } from '../../../places/data-place.js';
 import { instanceFor, watchInputs } from '../../core/data/accesses.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
 import type { Action, Job } from '../../core/job.js';
-import { Continuation, type PlanResult } from '../../core/plan-result.js';
+import { Continuation, type PlanResult, type RetryAfter } from '../../core/plan-result.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
 import type { ErrorScope } from '../../support/failure.js';
 import { endOfLongTurn } from '../../support/turn.js';
@@ -27,10 +27,12 @@ export abstract class HostTask implements Action {
 
   protected abstract execute(job: Job): Promise<unknown>;
 
+  precondition(job: Job): RetryAfter | undefined {
+    return delayForGets(job, this.context);
+  }
+
   plan(job: Job): PlanResult {
     const { context } = this;
-    const delay = delayForGets(job, context);
-    if (delay) return delay;
     const { planner, residency } = context.core;
     const needs = planner.acquire(job.accesses, host, context).completion();
     return new Continuation(

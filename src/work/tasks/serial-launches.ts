@@ -13,6 +13,7 @@ export class SerialLaunches {
       counters: action.counters,
       scope: action.scope,
       code: action.code,
+      precondition: (job) => action.precondition?.(job),
       plan: (job) => this.#plan(job, action),
       describe: (job) => action.describe(job),
     };

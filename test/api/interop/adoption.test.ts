@@ -1,6 +1,6 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { DataPlace, ExecPlace, Scheduler } from 'execplace';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import {
   counter,
   expectRejection,
@@ -231,3 +231,23 @@ test('bad arrays are refused', async () => {
     /not pinned/,
   );
 });
+
+test('the owner outlives the work even if the program drops the scheduler', async () => {
+  const { array } = foreignWords([0]);
+  const [latch, owner] = [newLatch(), new WeakRef({})];
+  const dropped = new WeakRef(new Scheduler());
+  (() => {
+    const x = dropped.deref().adopt({ ...array, owner: owner.deref() });
+    dropped.deref().on(device).launch(hold, one, latch.address, x.readWrite());
+    // Only the core is kept, as the lanes keep it, so that the test can clean up.
+    onTestFinished(closerOf(dropped.deref().runtime.core, latch));
+  })();
+  // New data is held for a moment before it can be finalized.
+  for (let i = 0; i < 4; i++) await setTimeout(20).then(gc);
+  expect([dropped.deref(), owner.deref()]).toEqual([undefined, {}]);
+});
+
+const closerOf = (core, latch) => () => {
+  latch.open();
+  return core.close();
+};

@@ -355,3 +355,10 @@ test('bad input is refused, and changes nothing', async () => {
   await expectRejection(recording(), 'UNSUPPORTED', /Cannot record a choice among places/);
   expect([scheduler.stats().tasks, await read(x)]).toEqual([0, 0]);
 });
+
+test('in debug mode, tasks get their places while an earlier one runs', async () => {
+  const places = await split([16, 'rest']);
+  const scheduler = newScheduler({ debug: true });
+  const tasks = range(32).map(() => scheduler.on(places).run([counter(scheduler).readWrite()], placeOf));
+  expect(new Set(await Promise.all(tasks.map(({ done }) => done)))).toEqual(new Set(places));
+});

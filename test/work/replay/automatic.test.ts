@@ -1,5 +1,6 @@
 import { ExecPlace, type Task } from 'execplace';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { CudaGraph } from '../../../src/work/graphs/cuda-graph.js';
 import { scrambled, setUp } from '../../support/cells.js';
 import {
   compileStep,
@@ -224,4 +225,17 @@ describe('tenants that share a scheduler', () => {
     gpu.run([later.write()], () => {});
     expect(await large.get({ length: 1 })).toEqual(Int32Array.of(5));
   });
+});
+
+test('an unexpected error in a replay fails its tasks, and is not hidden by eager launches', async () => {
+  const { scheduler, gpu, words } = setUp();
+  const round = () => Array.from({ length: 40 }, () => words.step(gpu, 0));
+  await untilReplayed(scheduler, 40, round);
+  const bug = new TypeError('a bug');
+  const launch = vi.spyOn(CudaGraph.prototype, 'launch').mockImplementation(() => {
+    throw bug;
+  });
+  onTestFinished(() => launch.mockRestore());
+  round();
+  expect((await expectRejection(scheduler.wait(), 'TASK_FAILED', /a bug/)).cause).toBe(bug);
 });
