@@ -18,7 +18,9 @@ import { enterNewFolder, runFragment, runWhole } from './run-sample.js';
 
 /** The reference's blocks are declarations. */
 const blocks = pages.filter((page) => page !== 'docs/api.md').flatMap(blocksOf);
-const samples = new Map(blocks.filter(({ language }) => language !== 'sh').map((x) => [x.name, x.code]));
+const samples = new Map(
+  blocks.filter(({ language }) => !['sh', 'text'].includes(language)).map((x) => [x.name, x.code]),
+);
 const taken = new Set<string>();
 
 function take(name: string): string {
