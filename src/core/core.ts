@@ -10,7 +10,6 @@ import { SyncPointSet } from '../device/streams/sync-point-set.js';
 import { TaskLog } from '../device/streams/task-log.js';
 import { emptyStats, type Stats } from '../support/stats.js';
 import { HostRuntime } from './host-runtime.js';
-import type { Job } from './job.js';
 import { FailureLog } from './order/failure-log.js';
 import { MemoryWaiters } from './order/memory-waiters.js';
 import { PendingJobs } from './order/pending-jobs.js';
@@ -51,10 +50,11 @@ export class Core {
   readonly planner: Planner;
   /** Jobs enter through a `JobSink`, which a recording can replace. So this lacks `submit`. */
   readonly sequencer: Omit<Sequencer, 'submit'>;
+  /** The sequencer's `submit`. Only the `LiveSink` is given it. */
+  readonly window: Pick<Sequencer, 'submit'>;
   /** Set while a trace runs. */
   tracer: Tracer | undefined = undefined;
 
-  readonly #sequencer: Sequencer;
   /** The first fault's error. Only that one can name the tasks that were in flight. */
   #fault: ExecPlaceError | undefined;
 
@@ -72,12 +72,7 @@ export class Core {
     this.memory = memory;
     this.residency = residency;
     this.planner = planner;
-    this.sequencer = this.#sequencer = new Sequencer({ lanes, memory, pending, failures, waiters });
-  }
-
-  /** Only the `LiveSink` is given this. */
-  submit(job: Job): void {
-    this.#sequencer.submit(job);
+    this.sequencer = this.window = new Sequencer({ lanes, memory, pending, failures, waiters });
   }
 
   // Each method below speaks of all the jobs submitted so far, and so flushes the window first.

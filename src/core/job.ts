@@ -9,7 +9,7 @@ import { isDelay, type PlanResult, type RetryAfter } from './plan-result.js';
 
 /** What a job does. Many jobs may share one action, as all the launches of one kernel with one geometry do. */
 export interface Action {
-  /** The queue in which its jobs count. Only a job that has one can be cancelled. */
+  /** Where its unfinished jobs are counted, usually for a place's backpressure. A job needs these to be cancelled. */
   readonly counters?: QueueCounters | undefined;
   readonly scope?: ErrorScope | undefined;
   /** Set if a graph can hold the job's work. Only such a job is replayed or recorded. */
@@ -53,9 +53,9 @@ export type JobState =
   | 'buffered'
   /** Ready, but its last attempt to plan ended in a `Delay`. */
   | 'delayed'
-  /** It has its memory, and its work in JavaScript has yet to start. It can still be cancelled. */
-  | 'planned'
-  /** Its work in JavaScript, C or Python has started, so it may have changed its outputs. */
+  /** It has its memory, and goes on in JavaScript once its inputs are there. It can still be cancelled. */
+  | 'starting'
+  /** Too far on to be cancelled: its outputs count as changed. A body at a GPU place gets here when it is planned. */
   | 'running'
   /** JavaScript is done with it. Its work on the GPU goes on until `endsAt`. */
   | 'retired'

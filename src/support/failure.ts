@@ -25,8 +25,8 @@ export class Failure {
   }
 
   /**
-   * Notes that the failure has rejected a `done` or a `get` in `scope`. Between two of the program's scopes, that does
-   * not count for the other one. Between the root scope and another, it also counts for the scope that failed.
+   * Notes that the failure has rejected a `done` or a `get` in `scope`. If either that scope or the one that
+   * failed is the root scope, the failure counts as reported in the one that failed too.
    */
   markReported(scope: ErrorScope): void {
     this.reportedTo.add(scope);

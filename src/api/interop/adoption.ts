@@ -60,7 +60,7 @@ export class Adoptions implements OwnedResource {
       const adoption = new Adoption(this.#all, data, memory, array.owner, nativeOwner);
       data.adopt(adoption);
       this.#all.add(adoption);
-      // Whatever comes to overlap an earlier one that lies within this one overlaps this one too, and so follows both.
+      // Closed adoptions within this range can be forgotten. A later one will wait for this one, which waits for them.
       for (const other of earlier) if (other.liesWithin(memory)) this.#all.delete(other);
       admission.sink.submit(this.#jobToAdopt(adoption, produced, earlier));
     }

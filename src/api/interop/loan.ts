@@ -160,11 +160,7 @@ export class Lending implements Action {
     // A loan with a stream is granted before its input is complete, so that may have failed since.
     const late = findFailure();
     for (const access of accesses)
-      access.data.coherence.commitUnorderedWrite(
-        instanceFor(access, at),
-        usedUntil,
-        this.#requester().tenant,
-      );
+      access.coherence.commitUnorderedWrite(instanceFor(access, at), usedUntil, this.#requester().tenant);
     if (late) throw late;
   }
 

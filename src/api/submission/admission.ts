@@ -4,17 +4,17 @@ import type { JobSink } from './sink.js';
 
 /** Whether a scheduler takes calls, and which sink their jobs go to. */
 export class Admission {
-  /** Runs a job even during a recording. That suits only a job with no effect that the program can see, such as a split. */
+  /**
+   * Bypasses a recording. It is only for a split, and for a `set` whose target came from `sink.targetFor`. Any other job
+   * would run once, and be missing from the graph.
+   */
   readonly live: LiveSink;
-  #sink: JobSink;
+  /** Only `redirect` changes it. */
+  sink: JobSink;
 
   constructor(live: LiveSink) {
     this.live = live;
-    this.#sink = live;
-  }
-
-  get sink(): JobSink {
-    return this.#sink;
+    this.sink = live;
   }
 
   get isOpen(): boolean {
@@ -27,11 +27,11 @@ export class Admission {
 
   /** Sends the jobs of a synchronous function to another sink. */
   redirect<Result>(sink: JobSink, action: () => Result): Result {
-    this.#sink = sink;
+    this.sink = sink;
     try {
       return action();
     } finally {
-      this.#sink = this.live;
+      this.sink = this.live;
     }
   }
 }

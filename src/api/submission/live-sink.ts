@@ -12,37 +12,37 @@ import type { Task } from '../../work/tasks/task.js';
 import type { Backpressure } from './backpressure.js';
 import type { FollowUp, JobSink, TaskContext } from './sink.js';
 
-type Parts = CloseParts & Pick<Core, 'memory' | 'sequencer' | 'stats' | 'submit'>;
+type Parts = CloseParts & Pick<Core, 'memory' | 'sequencer' | 'stats' | 'window'>;
 
 /** The sink that runs jobs: it numbers tasks, counts them against `queueLimit`, and gives them to the sequencer. */
 export class LiveSink implements JobSink {
   readonly needsContents = true;
-  #isOpen = true;
+  /** False once the scheduler has started to close. */
+  isOpen = true;
   readonly #core: Parts;
+  readonly #stats: Parts['stats'];
+  readonly #window: Parts['window'];
   readonly #backpressure: Backpressure;
   readonly #serialLaunches: SerialLaunches | undefined;
   readonly #close: Close;
 
   constructor(core: Parts, backpressure: Backpressure, isDebug: boolean) {
     this.#core = core;
+    this.#stats = core.stats;
+    this.#window = core.window;
     this.#backpressure = backpressure;
     this.#serialLaunches = isDebug ? new SerialLaunches() : undefined;
     this.#close = new Close(core);
   }
 
-  get isOpen(): boolean {
-    return this.#isOpen;
-  }
-
-  /** Called when the scheduler starts to close. */
   stop(): void {
-    this.#isOpen = false;
+    this.isOpen = false;
   }
 
   checkRunsNow(): void {}
 
   submit(job: Job): void {
-    this.#core.submit(job);
+    this.#window.submit(job);
   }
 
   checkRoom({ accesses }: Job, { tenant, counters }: TaskContext): void {
@@ -59,7 +59,7 @@ export class LiveSink implements JobSink {
     const job = given.with(action, inPieces(given.accesses));
     job.namesDataPlace = job.accesses.some(({ at }) => at !== undefined);
     // An aborted signal cancels the job at once, and the error names it by its number.
-    job.number = this.#core.stats.tasks + 1;
+    job.number = this.#stats.tasks + 1;
     for (const { data } of job.accesses) data.markWritten();
     context.scope?.add(job);
     for (const signal of context.signals) cancelOnAbort(job, signal, this.#core.sequencer);
@@ -68,8 +68,8 @@ export class LiveSink implements JobSink {
 
   submitPlainTask(job: Job, { counters }: TaskContext): Job {
     counters.credits--;
-    job.number = ++this.#core.stats.tasks;
-    this.#core.submit(job);
+    job.number = ++this.#stats.tasks;
+    this.#window.submit(job);
     return job;
   }
 
@@ -78,12 +78,12 @@ export class LiveSink implements JobSink {
   }
 
   submitGraph(given: Job, runtime: PlaceRuntime, tasks: number): Job {
-    const { stats } = this.#core;
+    const stats = this.#stats;
     const job = given.with(this.#serialLaunches?.wrap(given.action) ?? given.action);
     runtime.credits -= tasks;
     job.number = stats.tasks + 1;
     stats.tasks += tasks;
-    this.#core.submit(job);
+    this.#window.submit(job);
     return job;
   }
 
@@ -100,6 +100,6 @@ export class LiveSink implements JobSink {
 
   /** A scheduler that is closing frees all its memory anyway. */
   close(data: LogicalData): void {
-    if (this.#isOpen) this.#core.submit(this.#close.jobFor(data));
+    if (this.isOpen) this.#window.submit(this.#close.jobFor(data));
   }
 }

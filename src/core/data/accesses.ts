@@ -5,8 +5,8 @@ import type { Instance } from './instance.js';
 import type { DataAccess } from './logical-data.js';
 
 /** Undefined until memory is reserved, and always for tokens and empty data. */
-export function instanceFor({ data, at }: DataAccess, usual: DataPlace): Instance | undefined {
-  return data.coherence.instanceAt(at === undefined ? usual : at);
+export function instanceFor({ coherence, at }: DataAccess, usual: DataPlace): Instance | undefined {
+  return coherence.instanceAt(at === undefined ? usual : at);
 }
 
 /** The whole's instance. It serves an access to a tile too, which has no instances of its own. */
@@ -41,7 +41,7 @@ export function poisonOf(accesses: readonly DataAccess[]): Failure | undefined {
  */
 export function watchInputs(accesses: readonly DataAccess[], usual: DataPlace): () => Failure | undefined {
   const points = accesses.flatMap((access) =>
-    access.reads ? [access.data.coherence.writer, instanceFor(access, usual)?.readyAt] : [],
+    access.reads ? [access.coherence.writer, instanceFor(access, usual)?.readyAt] : [],
   );
   return () => points.find((point) => point?.failure)?.failure;
 }

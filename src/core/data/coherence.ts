@@ -95,7 +95,10 @@ export class Coherence {
       this.invalidateOthers(instance);
   }
 
-  /** `commitWrite`, for a write that has not waited for the other instances' users, such as an eviction's copy. */
+  /**
+   * `commitWrite`, for a host task, a loan or a `set`. These have not waited for all the users of the other instances: an
+   * eviction's copy may still be filling one.
+   */
   commitUnorderedWrite(instance: Instance | undefined, point?: SyncPoint, tenant?: Tenant): void {
     for (const other of this.byPlace) {
       if (other && other !== instance) this.fenceOff(other);

@@ -26,16 +26,9 @@ export interface PendingUsers {
   readonly first: { readonly serial: number; readonly hasStarted: boolean } | undefined;
 }
 
-/** Where one of replay's segmenters last saw some data, in that segmenter's own numbering. */
-export interface BufferedUse {
-  readonly segmenter: object;
-  lastUse: number;
-  lastWrite: number;
-}
-
 /**
- * Logical data, a token, or some rows of tiled data. Each stage of a task's way keeps its state in one member, which
- * only that stage's module changes.
+ * Logical data, a token, or some rows of tiled data. Each stage of a task's way has its own fields, which only
+ * that stage's module changes.
  */
 export class LogicalData extends Described {
   /** Stands for the scheduler that made it. */
@@ -63,8 +56,12 @@ export class LogicalData extends Described {
 
   /** Ordering: kept by order/dependencies.ts. */
   pendingUsers: PendingUsers | undefined = undefined;
-  /** Replay: kept by work/replay/segmenter.ts. */
-  bufferedUse: BufferedUse | undefined = undefined;
+
+  // Replay: kept by work/replay/segmenter.ts. They are no object of their own, since every launch would pay for the load.
+  segmenter: object | undefined = undefined;
+  lastBufferedUse = 0;
+  lastBufferedWrite = 0;
+
   /** Planning: changed only through its methods. */
   readonly coherence: Readonly<Coherence> = new Coherence();
 
@@ -142,6 +139,8 @@ export class LogicalData extends Described {
 export class DataAccess extends Described implements Access {
   declare readonly [isAccess]: true;
   readonly data: LogicalData;
+  /** That of `data`. Having it here saves planning a load for every access. */
+  readonly coherence: Readonly<Coherence>;
   readonly mode: AccessMode;
   readonly reads: boolean;
   readonly writes: boolean;
@@ -154,6 +153,7 @@ export class DataAccess extends Described implements Access {
     super();
     this.handle = handle;
     this.data = data;
+    this.coherence = data.coherence;
     this.mode = mode;
     this.reads = mode !== 'write';
     this.writes = mode !== 'read';

@@ -59,7 +59,10 @@ export class Sequencer {
   #isRetryDue = false;
   /** The jobs whose last predecessor has retired. A queue, since recursion would overflow the stack on a long chain. */
   readonly #unblocked = new Queue<Job>();
-  /** How many jobs wait for a promise that will settle by itself, and may be blocking closes meanwhile. */
+  /**
+   * How many jobs use data and are sure to go on, as running bodies are and loans are not. While there are any, a job that
+   * lacks memory may wait for the closes behind them.
+   */
   #activeJobs = 0;
   readonly #steps: SequencerSteps = {
     attempt: (job) => this.#attempt(job),
@@ -157,11 +160,12 @@ export class Sequencer {
   #emptyWindow(): void {
     const window = this.#window;
     const buffer = this.#buffer;
+    const pending = this.#pending;
     this.#window = [];
     this.#lanes.poll();
     for (let i = 0; i < window.length; i++) {
       const job = window[i] as Job;
-      if (buffer?.accepts(job) && (this.#pending.count === 0 || predecessorsOf(job).length === 0)) {
+      if (buffer?.accepts(job) && (pending.count === 0 || predecessorsOf(job).length === 0)) {
         job.state = 'buffered';
         buffer.add(job);
       } else {
@@ -220,7 +224,7 @@ export class Sequencer {
     }
     if (job.links === undefined) this.#makePending(job, []);
     if (result.kind === 'continuation') {
-      if (job.state !== 'running') job.state = 'planned';
+      if (job.state !== 'running') job.state = 'starting';
       this.#resumeAfter(job, result.result, (value) => this.#retire(job, value, undefined));
       return undefined;
     }
@@ -288,11 +292,11 @@ export class Sequencer {
       if (count % WINDOW === 0) this.#lanes.flush();
     }
 
-    let allPlanned = true;
+    let allRetired = true;
     for (const [index, job] of withFollowers(forBuffer, suitsBuffer).entries()) {
       (job.links as JobLinks).wasBuffered = true;
       job.state = 'buffered';
-      if (allPlanned) allPlanned = (buffer as LaunchBuffer).add(job);
+      if (allRetired) allRetired = (buffer as LaunchBuffer).add(job);
       else this.dispatch(job);
       if ((index + 1) % WINDOW === 0) this.#lanes.flush();
     }

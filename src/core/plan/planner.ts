@@ -76,7 +76,7 @@ export class Planner {
   commit(accesses: readonly DataAccess[], tenant: Tenant, point: SyncPoint): void {
     for (let i = 0; i < accesses.length; i++) {
       const access = accesses[i] as DataAccess;
-      const { coherence } = access.data;
+      const { coherence } = access;
       if (access.writes) coherence.commitWrite(instanceFor(access, tenant.dataPlace), point, tenant);
       else coherence.commitRead(point);
     }
@@ -145,7 +145,7 @@ export class Planner {
       const access = accesses[i] as DataAccess;
       const instance = instanceFor(access, usual);
       if (instance === undefined ? access.data.bytes > 0 : !instance.isValid) isInPlace = false;
-      access.data.coherence.collectNeeds(needs, access.writes, instance);
+      access.coherence.collectNeeds(needs, access.writes, instance);
     }
     return isInPlace;
   }

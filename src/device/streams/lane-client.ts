@@ -5,7 +5,7 @@ import type { ExecPlaceError } from '../../../native/errors.js';
 import type { Failure } from '../../support/failure.js';
 import type { Stats } from '../../support/stats.js';
 import { SyncPointSet } from './sync-point-set.js';
-import { type Listener, type StreamSet, StreamTimeline, type TimelineHost } from './timeline.js';
+import { type Listener, type StreamSet, StreamTimeline, type TimelineClient } from './timeline.js';
 import type { StreamOwner } from './vector-clock.js';
 
 /** Waking a sleeping event loop takes longer than a small kernel does, so the loop polls for this long instead. */
@@ -18,7 +18,7 @@ const URGENT_BUSY_POLL_MS = 0.5;
  * One scheduler's link to its lanes, the native threads that call the driver. `flush` sends them commands, and `poll`
  * reads their progress.
  */
-export class LaneClient implements TimelineHost {
+export class LaneClient implements TimelineClient {
   readonly timelines: StreamTimeline[] = [];
   readonly stats: Stats;
   stamp = 0;
@@ -166,7 +166,7 @@ export class LaneClient implements TimelineHost {
     });
   }
 
-  /** Call this after progress that no lane reports, such as the end of a host task. */
+  /** Call this after progress that no lane reports, such as the end of a client task. */
   checkConditions(): void {
     if (this.#conditions.size === 0) return;
     for (const [resolve, condition] of this.#conditions) {

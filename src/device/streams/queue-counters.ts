@@ -1,4 +1,4 @@
-/** How many jobs a place has that are not yet on a stream or finished. Backpressure and `queueLimit` read these. */
+/** Counts the jobs of one place that JavaScript is not done with, for backpressure and `queueLimit`. */
 export interface QueueCounters {
   readonly isGpu: boolean;
   /** The jobs that are submitted and have no outcome yet. */

@@ -20,7 +20,7 @@ export interface StreamSet {
 }
 
 /** What a timeline uses of its `LaneClient`. */
-export interface TimelineHost {
+export interface TimelineClient {
   /** How many operations have been planned on all timelines. */
   stamp: number;
   readonly timelines: readonly StreamTimeline[];
@@ -101,7 +101,7 @@ export class StreamTimeline {
   /** The position at which the lane has been asked to wake the event loop. */
   wakeAt = 0;
 
-  readonly #host: TimelineHost;
+  readonly #client: TimelineClient;
   /** Where each unsent operation starts in `commands`. An event can still be requested after any of these. */
   readonly #offsets: number[] = [];
   #sent = 0;
@@ -114,8 +114,8 @@ export class StreamTimeline {
   readonly #timers = new Timers();
   readonly #failures: { after: number; through: number; failure: Failure }[] = [];
 
-  constructor(host: TimelineHost, id: number) {
-    this.#host = host;
+  constructor(client: TimelineClient, id: number) {
+    this.#client = client;
     this.id = id;
   }
 
@@ -154,14 +154,14 @@ export class StreamTimeline {
     point.timeline.#requestEvent(point.position, false);
     this.commands.wait(point.timeline.nativeId, point.position);
     if (this.clock === shared) this.clock = new VectorClock(shared);
-    this.clock.merge(point, this, this.#host.timelines);
-    this.#host.stats.streamWaits++;
+    this.clock.merge(point, this, this.#client.timelines);
+    this.#client.stats.streamWaits++;
   }
 
   /** Numbers the operation that was just written to `commands`. */
   advance(): SyncPoint {
     this.#offsets[this.planned - this.#sent] = this.commands.latest;
-    this.tail = new SyncPoint(this, ++this.planned, ++this.#host.stamp, this.clock);
+    this.tail = new SyncPoint(this, ++this.planned, ++this.#client.stamp, this.clock);
     return this.tail;
   }
 
@@ -196,14 +196,14 @@ export class StreamTimeline {
   }
 
   handBack(): void {
-    this.#host.handBack(this);
+    this.#client.handBack(this);
   }
 
   /** Plans a call of a body in C or Python. If the lane skips it, the reply is empty and the point has a failure. */
   call(callee: number, request: Uint8Array | string): { point: SyncPoint; reply: Promise<string> } {
     this.commands.call(callee, request);
     const { point, granted } = this.#advanceOverBody();
-    return { point, reply: granted.then(() => this.#host.takeReply(this)) };
+    return { point, reply: granted.then(() => this.#client.takeReply(this)) };
   }
 
   #advanceOverBody(): { point: SyncPoint; granted: Promise<void> } {
@@ -222,7 +222,7 @@ export class StreamTimeline {
     this.#requestEvent(position, true);
     const before = this.#completionListeners.findLastIndex((listener) => listener.position <= position);
     this.#completionListeners.splice(before + 1, 0, { position, callback });
-    if (position <= this.#sent) this.#host.requestWakeUps();
+    if (position <= this.#sent) this.#client.requestWakeUps();
   }
 
   /**
@@ -243,7 +243,7 @@ export class StreamTimeline {
   #requestEvent(position: number, isPolled: boolean): void {
     if (position <= this.#sent) return;
     const offset = this.#offsets[position - this.#sent - 1] as number;
-    if (this.commands.recordAfter(offset, isPolled)) this.#host.stats.eventsRecorded++;
+    if (this.commands.recordAfter(offset, isPolled)) this.#client.stats.eventsRecorded++;
   }
 
   /** Takes the lane's progress, and moves the listeners that it satisfies into `due`. */
@@ -257,7 +257,7 @@ export class StreamTimeline {
 
   #deliverTimes(): void {
     const hasFailed = (position: number) => this.failureAt(position) !== undefined;
-    this.#timers.deliver(this.completed, this.#host.takeIntervals(this), hasFailed);
+    this.#timers.deliver(this.completed, this.#client.takeIntervals(this), hasFailed);
   }
 
   failUnfinished(failure: Failure): void {

@@ -121,8 +121,9 @@ export class CudaGraph implements OwnedResource, GpuRequester {
 
     let at = timeline.commands.replay(this.#info.id, jobs.length > 0 ? this.#argumentWords : 0);
     const { words } = timeline.commands;
+    const launches = this.#launches;
     for (let i = 0; i < jobs.length; i++) {
-      const launch = this.#launches[i] as KernelLaunch;
+      const launch = launches[i] as KernelLaunch;
       launch.encodeArguments((jobs[i] as Job).args, words, at);
       at += launch.argumentWords;
     }

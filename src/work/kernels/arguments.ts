@@ -92,12 +92,17 @@ export function writeArguments(
   for (let i = 0; i < pointers.length; i++) {
     const { index, offset } = pointers[i] as Parameter;
     const value = values[index];
-    const instance = value === null ? undefined : instanceFor(value as DataAccess, usual);
+    const at = start + offset;
+    if (value === null) {
+      words[at] = words[at + 1] = 0;
+      continue;
+    }
+    const instance = instanceFor(value as DataAccess, usual);
     if (instance === undefined) {
-      putWide(words, start + offset, value === null ? 0 : addressFor(value as DataAccess, usual));
+      putWide(words, at, addressFor(value as DataAccess, usual));
     } else {
-      words[start + offset] = instance.lowWord;
-      words[start + offset + 1] = instance.highWord;
+      words[at] = instance.lowWord;
+      words[at + 1] = instance.highWord;
     }
   }
   for (let i = 0; i < smallIntegers.length; i++) {

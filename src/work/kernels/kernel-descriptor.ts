@@ -21,6 +21,7 @@ export class KernelDescriptor implements KernelLaunch {
   readonly geometry: Geometry;
   readonly fingerprint: number;
   readonly argumentWords: number;
+  readonly #isEmpty: boolean;
   #loaded: LoadedKernel | undefined;
   #isReplayable = false;
 
@@ -45,6 +46,7 @@ export class KernelDescriptor implements KernelLaunch {
     this.geometry = geometry;
     this.fingerprint = traits.reduce(mixIn, mixIn(0, kernel.id));
     this.argumentWords = kernel.signature.words;
+    this.#isEmpty = isEmpty(geometry);
     this.#findLoaded();
   }
 
@@ -69,7 +71,7 @@ export class KernelDescriptor implements KernelLaunch {
   }
 
   encode(args: readonly unknown[], commands: CommandWriter): void {
-    if (isEmpty(this.geometry)) {
+    if (this.#isEmpty) {
       commands.nothing();
       return;
     }
@@ -91,7 +93,7 @@ export class KernelDescriptor implements KernelLaunch {
     if (!loaded) return false;
     checkFits(this.geometry, loaded);
     this.#loaded = loaded;
-    this.#isReplayable = !isEmpty(this.geometry) && this.argumentWords <= MOST_REPLAYED_WORDS;
+    this.#isReplayable = !this.#isEmpty && this.argumentWords <= MOST_REPLAYED_WORDS;
     return true;
   }
 }

@@ -48,7 +48,7 @@ export class Placer {
     this.#queues = this.#queues.filter(({ length }) => length > 0);
   }
 
-  /** Whether an ample queue waits for any of the places. Undefined stands for all. */
+  /** Whether so many tasks are queued for one of these places that `ready()` should wait. Undefined stands for all places. */
   isCrowdedAt(places: readonly (ContextPlace | undefined)[] | undefined): boolean {
     const isMeant = ({ tenant }: PlaceLoad) => places?.includes(tenant.place) ?? true;
     return this.#queues.some((queue) => queue.isAmple && queue.places.some(isMeant));

@@ -34,23 +34,23 @@ export class Dispatcher {
 
     const jobsAt = (positions: readonly number[]) =>
       positions.length === jobs.length ? jobs : positions.map((position) => jobs[position] as Job);
-    let allPlanned = true;
+    let allRetired = true;
     for (const template of pattern.templates) {
       const members = jobsAt(template.positions);
-      if (!(allPlanned && this.#replay(template, members)) && !this.sendSingly(members)) allPlanned = false;
+      if (!(allRetired && this.#replay(template, members)) && !this.sendSingly(members)) allRetired = false;
     }
-    return this.sendSingly(jobsAt(pattern.closes)) && allPlanned;
+    return this.sendSingly(jobsAt(pattern.closes)) && allRetired;
   }
 
   sendSingly(jobs: readonly Job[]): boolean {
     const { sequencer } = this.#core;
-    let allPlanned = true;
+    let allRetired = true;
     for (let i = 0; i < jobs.length; i++) {
       const job = jobs[i] as Job;
       sequencer.dispatch(job);
-      if (!job.isRetired) allPlanned = false;
+      if (!job.isRetired) allRetired = false;
     }
-    return allPlanned;
+    return allRetired;
   }
 
   /** Returns whether it has retired the jobs. */

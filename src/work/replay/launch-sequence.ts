@@ -16,7 +16,7 @@ const AMPLE_BACKLOG = 2048;
 /** A program that has submitted this many jobs since it last yielded is probably in the middle of a loop. */
 const BURST = 128;
 
-/** When turns are kept short, no turn holds a whole burst. A loop then gets this long to fill a segment. */
+/** Beside urgent work, loops yield too often for a burst (see `keepTurnsShort`). They then get this long to fill a segment. */
 const LONGEST_FILL_MS = 16;
 
 /**
@@ -109,7 +109,7 @@ export class LaunchSequence {
 
   /**
    * Whether the jobs can stay buffered although the program has yielded. A loop that awaits `ready()` yields at no
-   * particular task, and a segment that ended there would never recur. If they can stay, this has itself asked again.
+   * particular task, and a segment that ended there would never recur. If it returns true, it has scheduled another check.
    */
   canWait(): boolean {
     const isBurst = this.#addedSinceYield >= BURST || this.#isBurstCutShort();

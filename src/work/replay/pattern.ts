@@ -33,8 +33,9 @@ export class Pattern {
   /** The exact comparison, for a segment whose hash is the same. */
   matches({ jobs, codes }: Segment): boolean {
     if (Buffer.compare(bytesOf(codes), bytesOf(this.#codes)) !== 0) return false;
+    const launches = this.#launches;
     for (let i = 0; i < jobs.length; i++) {
-      const ours = this.#launches[i];
+      const ours = launches[i];
       const theirs = (jobs[i] as Job).action.launch;
       if (theirs === ours) continue;
       if (!(ours?.kind === 'kernel' && theirs?.kind === 'kernel' && isSameNode(ours, theirs))) return false;

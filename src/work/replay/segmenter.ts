@@ -10,7 +10,7 @@ import { mixIn } from '../../support/hash.js';
 const SHORTEST = 512;
 const LONGEST = 1024;
 
-/** In codes. A rank ignores an earlier use of the same data if it lies further back than this. */
+/** A job is encoded as integers, its *codes*. A rank ignores a use of the same data more than this many codes back. */
 const NEAR = 256;
 
 /** In jobs. A rank that recurs this soon is in an inner loop. Its rounds all look alike, so it is a poor place to cut. */
@@ -45,7 +45,7 @@ export class Segmenter {
   /** For each job, the index of its first code, and its rank. */
   readonly #starts = new Int32Array(LONGEST + 1);
   readonly #ranks = new Int32Array(LONGEST + 1);
-  /** The latest read of data whose `bufferedUse` belongs to another segmenter, which is reading it too. */
+  /** The latest read of data that another segmenter is reading too. For all other data, the data has that number. */
   readonly #sharedReads = new Map<LogicalData, number>();
 
   /** A hash of the latest 32 jobs, since each step shifts the oldest out. */
@@ -60,9 +60,8 @@ export class Segmenter {
 
   conflictsWith({ accesses }: Job): boolean {
     return accesses.some(({ data, writes }) => {
-      const use = data.bufferedUse;
-      if (use?.segmenter !== this) return writes && this.#sharedReads.has(data);
-      return (writes ? use.lastUse : use.lastWrite) >= this.#firstCode;
+      if (data.segmenter !== this) return writes && this.#sharedReads.has(data);
+      return (writes ? data.lastBufferedUse : data.lastBufferedWrite) >= this.#firstCode;
     });
   }
 
@@ -81,7 +80,9 @@ export class Segmenter {
     for (let i = 0; i < accesses.length; i++) {
       const { data, reads, writes } = accesses[i] as DataAccess;
       const number = firstCode + count;
-      const distance = number - this.#noteUse(data, number, writes);
+      const distance =
+        number - (data.segmenter === this ? noteUse(data, number) : this.#noteNewUse(data, number));
+      if (writes) data.lastBufferedWrite = number;
       const mode = (reads ? READS : 0) | (writes ? WRITES : 0);
       codes[count] = distance <= count ? (distance << 2) | mode : mode;
       hash = mixIn(hash, distance < NEAR ? (distance << 2) | mode : mode);
@@ -91,25 +92,17 @@ export class Segmenter {
     this.#ranks[index] = this.#rankAfter(hash);
   }
 
-  /** Notes that code `number` uses the data. Returns the number of its previous use here, or 0. */
-  #noteUse(data: LogicalData, number: number, writes: boolean): number {
-    const use = data.bufferedUse;
-    if (use === undefined || use.segmenter !== this) return this.#noteForeignUse(data, number, writes);
-    const previous = use.lastUse;
-    use.lastUse = number;
-    if (writes) use.lastWrite = number;
-    return previous;
-  }
-
-  /** Takes the data's `bufferedUse` over, unless another segmenter still has a job that reads the data. */
-  #noteForeignUse(data: LogicalData, number: number, writes: boolean): number {
+  /** `noteUse`, for data that another segmenter saw last. It takes the data's fields over, unless that one still needs them. */
+  #noteNewUse(data: LogicalData, number: number): number {
     const previous = this.#sharedReads.get(data) ?? 0;
-    const use = data.bufferedUse;
-    if (use && use.lastUse >= (use.segmenter as Segmenter).#firstCode) {
+    const other = data.segmenter as Segmenter | undefined;
+    if (other && data.lastBufferedUse >= other.#firstCode) {
       this.#sharedReads.set(data, number);
     } else {
       this.#sharedReads.delete(data);
-      data.bufferedUse = { segmenter: this, lastUse: number, lastWrite: writes ? number : 0 };
+      data.segmenter = this;
+      data.lastBufferedUse = number;
+      data.lastBufferedWrite = 0;
     }
     return previous;
   }
@@ -182,4 +175,11 @@ export class Segmenter {
   #codesOf(length: number): number {
     return length < this.jobs.length ? (this.#starts[length] as number) : this.#codeCount;
   }
+}
+
+/** Notes that the code with this number uses the data. Returns the number of the use before, or 0. */
+function noteUse(data: LogicalData, number: number): number {
+  const previous = data.lastBufferedUse;
+  data.lastBufferedUse = number;
+  return previous;
 }

@@ -61,8 +61,7 @@ class CloseAdopted implements Action {
     planner.acquire(reads, place, forData);
     // A wait for all work leaves loans out, so this job's end must cover the earlier ones.
     const users = new SyncPointSet();
-    for (const access of job.accesses)
-      access.data.coherence.collectNeeds(users, true, instanceFor(access, place));
+    for (const access of job.accesses) access.coherence.collectNeeds(users, true, instanceFor(access, place));
     job.endsAt = interop.join(users);
     residency.free(this.#data);
     this.#external.onClosed();

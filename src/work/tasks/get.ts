@@ -113,7 +113,10 @@ export class Get implements Action {
     );
   }
 
-  /** Not when host memory is short: the block would stay in use until the event loop turns, and a `set` cannot wait. */
+  /**
+   * Whether to copy the result out on another thread. That keeps the block until the event loop turns, so it is avoided
+   * when host memory is short: a `set` cannot wait for the block.
+   */
   get #suitsAnotherThread(): boolean {
     if (!this.#isTargetNew || this.#bytes < LARGE_BYTES) return false;
     const { memory } = this.#core;

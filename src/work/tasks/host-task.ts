@@ -53,7 +53,7 @@ export abstract class HostTask implements Action {
       if (job.cancellation) throw job.cancellation;
       job.start();
       for (const access of accesses) {
-        if (access.writes) access.data.coherence.commitUnorderedWrite(instanceFor(access, host));
+        if (access.writes) access.coherence.commitUnorderedWrite(instanceFor(access, host));
       }
       // The outputs' other instances are now stale, and so can be evicted for a job that lacks memory.
       core.sequencer.retryMemoryWaiters();

@@ -72,7 +72,7 @@ function jobToSetInPlace({ planner, residency }: SetParts, data: LogicalData, va
       const needs = planner.acquire(accesses, host, forData);
       if (needs.size > 0) return new RetryAfter(needs.completion());
       if (data.bytes > 0) addon.copyIn(addressFor(new DataAccess(data, 'write'), host), contents);
-      for (const access of accesses) access.data.coherence.commitWrite(instanceFor(access, host));
+      for (const access of accesses) access.coherence.commitWrite(instanceFor(access, host));
       return PLANNED;
     },
     describe: () => `The set() of ${data}`,
