@@ -62,6 +62,11 @@ export interface SlabInfo {
   readonly id: number;
 }
 
+/** There is no such memory to be had. That is routine while data is being evicted, so it is no error. */
+export interface Refusal {
+  readonly reason: string;
+}
+
 export interface MemoryDescription {
   readonly type: 'device' | 'pinned' | 'managed' | 'non-cuda';
   readonly device: number;
@@ -145,8 +150,8 @@ interface Addon {
   pickStream(streams: Handle<'picked streams'>, priority: number): bigint;
   awaitPicked(streams: Handle<'picked streams'>): Promise<void>;
 
-  allocateHost(bytes: number): SlabInfo;
-  allocateDevice(bytes: number, device: number, managed: boolean): SlabInfo;
+  allocateHost(bytes: number): SlabInfo | Refusal;
+  allocateDevice(bytes: number, device: number, managed: boolean): SlabInfo | Refusal;
   /** Wraps another library's memory as a slab, which keeps `owner` alive. */
   borrowMemory(address: number, owner: Handle | undefined): SlabInfo;
   freeSlabs(slabs: readonly Handle<'slab'>[]): Promise<void>;
@@ -158,7 +163,10 @@ interface Addon {
    * `copyOut` on a background thread. Until it resolves, the caller keeps the array alive and lets nothing else use it.
    */
   copyOutLater(slab: Handle<'slab'>, address: number, to: NodeJS.TypedArray): Promise<void>;
-  fillHost(address: number, bytes: number, low: number, high: number): void;
+  /** Each fill is four numbers: an address, a length in bytes, and the two words of its pattern. */
+  fillHost(fills: Float64Array): void;
+  /** The same on another thread, which holds the slabs meanwhile. */
+  fillHostLater(fills: Float64Array, slabs: readonly Handle<'slab'>[]): Promise<void>;
   describeMemory(what: bigint | Uint8Array): MemoryDescription;
   isMapped(address: number, bytes: number): boolean;
 

@@ -17,3 +17,17 @@ export function throwFirstFailure(outcomes: readonly PromiseSettledResult<unknow
     if (outcome.status === 'rejected') throw outcome.reason;
   }
 }
+
+type CloseGuard = (what: string, closing: Promise<void>) => Promise<void>;
+
+let closeGuard: CloseGuard | undefined;
+
+/** Lets the scheduler see who awaits the close of a place, which a host body that blocks the place's tasks must not. */
+export function guardClosesWith(guard: CloseGuard | undefined): void {
+  closeGuard = guard;
+}
+
+/** Every promise of a close that the program gets passes through this. */
+export function guardClose(what: string, closing: Promise<void>): Promise<void> {
+  return closeGuard ? closeGuard(what, closing) : closing;
+}

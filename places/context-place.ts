@@ -1,6 +1,6 @@
 import { addon, type ContextInfo } from '../native/binding.js';
 import { ExecPlaceError, explained, hasCode } from '../native/errors.js';
-import { once, throwFirstFailure } from './closing.js';
+import { guardClose, once, throwFirstFailure } from './closing.js';
 import { DataPlace } from './data-place.js';
 import { Described, show } from './describing.js';
 import { checkDevice } from './devices.js';
@@ -158,7 +158,7 @@ export class ContextPlace extends Described implements GpuPlace {
 
     // The drain is registered before the green contexts exist, so that a shutdown during the split waits for them.
     let partition: OwningPartition | undefined;
-    const drain = (): Promise<unknown> => partition?.close() ?? splitting.then(drain, unregister);
+    const drain = (): Promise<unknown> => partition?.shutDown() ?? splitting.then(drain, unregister);
     const unregister = () => this.drains.delete(drain);
     const splitting = this.#createGreenPlaces(sizes, overlap).then((places) => {
       partition = new OwningPartition(places, unregister);
@@ -181,7 +181,11 @@ export class ContextPlace extends Described implements GpuPlace {
     }
   }
 
-  async release(): Promise<void> {
+  release(): Promise<void> {
+    return guardClose(`the release() of ${this}`, this.#release());
+  }
+
+  async #release(): Promise<void> {
     if (!this.isOpen) return this.shutDown();
     if (this.#borrows === 0) {
       const remedy = this.kind === 'green' ? 'Close its partition instead' : 'A device place stays open';

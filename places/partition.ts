@@ -1,6 +1,6 @@
 import { addon, type ContextInfo, type Handle } from '../native/binding.js';
 import { hasCode } from '../native/errors.js';
-import { throwFirstFailure } from './closing.js';
+import { guardClose, throwFirstFailure } from './closing.js';
 import { Described } from './describing.js';
 import type { GpuPlace, Partition, SplitLimits, SplitSize } from './place.js';
 import { invalid, isIntegerIn } from './validation.js';
@@ -50,7 +50,11 @@ export class OwningPartition extends Described implements Partition<readonly Spl
     this.#onClosed = onClosed;
   }
 
-  async close(): Promise<void> {
+  close(): Promise<void> {
+    return guardClose(`the close() of ${this}`, this.shutDown());
+  }
+
+  async shutDown(): Promise<void> {
     const outcomes = await Promise.allSettled(this.places.map((place) => place.shutDown()));
     this.#onClosed();
     throwFirstFailure(outcomes);

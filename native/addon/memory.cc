@@ -75,14 +75,40 @@ Napi::Value copyOutLater(Arguments arguments) {
   });
 }
 
-void fillHost(Arguments arguments) {
-  auto* to = reinterpret_cast<std::byte*>(sizeOf(arguments[0]));
-  size_t left = sizeOf(arguments[1]);
-  const auto word = [&](size_t index) { return uint64_t{arguments[index].As<Napi::Number>().Uint32Value()}; };
-  const uint64_t pattern = word(2) | word(3) << 32;
-  for (; left > sizeof pattern; left -= sizeof pattern, to += sizeof pattern)
-    std::memcpy(to, &pattern, sizeof pattern);
-  std::memcpy(to, &pattern, left);
+// Each fill is four numbers: an address, a length in bytes, and the low and the high word of its pattern.
+std::vector<double> fillsOf(Napi::Value value) {
+  const auto numbers = value.As<Napi::Float64Array>();
+  return {numbers.Data(), numbers.Data() + numbers.ElementLength()};
+}
+
+void fillAll(const std::vector<double>& fills) {
+  for (size_t at = 0; at < fills.size(); at += 4) {
+    const auto field = [&](size_t index) { return static_cast<uint64_t>(fills[at + index]); };
+    auto* to = reinterpret_cast<std::byte*>(field(0));
+    const uint64_t pattern = field(2) | field(3) << 32;
+    size_t left = field(1);
+    for (; left > sizeof pattern; left -= sizeof pattern, to += sizeof pattern)
+      std::memcpy(to, &pattern, sizeof pattern);
+    std::memcpy(to, &pattern, left);
+  }
+}
+
+Napi::Value fillHostLater(Arguments arguments) {
+  return inBackground(arguments.Env(),
+                      [fills = fillsOf(arguments[0]), slabs = unwrapAll(arguments[1])] { fillAll(fills); });
+}
+
+// Makes a slab. A lack of memory is routine while data is being evicted, so it gives a reason and no error.
+template <class... Parameters>
+Napi::Value tryToAllocate(Napi::Env env, Parameters... parameters) {
+  try {
+    return describe(env, std::make_shared<Slab>(parameters...));
+  } catch (const Error& error) {
+    if (std::string_view(error.code()) != "OUT_OF_MEMORY") throw;
+    auto refusal = Napi::Object::New(env);
+    refusal["reason"] = error.what();
+    return refusal;
+  }
 }
 
 Napi::Value describeAddress(Arguments arguments) {
@@ -100,12 +126,10 @@ Napi::Value describeAddress(Arguments arguments) {
 }  // namespace
 
 void defineMemory(Napi::Object exports) {
-  define(exports, "allocateHost", [](Arguments arguments) {
-    return describe(arguments.Env(), std::make_shared<Slab>(sizeOf(arguments[0])));
-  });
+  define(exports, "allocateHost",
+         [](Arguments arguments) { return tryToAllocate(arguments.Env(), sizeOf(arguments[0])); });
   define(exports, "allocateDevice", [](Arguments arguments) {
-    return describe(arguments.Env(),
-                    std::make_shared<Slab>(sizeOf(arguments[0]), intOf(arguments[1]), boolOf(arguments[2])));
+    return tryToAllocate(arguments.Env(), sizeOf(arguments[0]), intOf(arguments[1]), boolOf(arguments[2]));
   });
   define(exports, "borrowMemory", [](Arguments arguments) {
     auto owner = arguments[1].IsUndefined() ? nullptr : unwrap<void>(arguments[1]);
@@ -120,7 +144,8 @@ void defineMemory(Napi::Object exports) {
   define(exports, "copyIn", copyIn);
   define(exports, "copyOut", copyOut);
   define(exports, "copyOutLater", copyOutLater);
-  define(exports, "fillHost", fillHost);
+  define(exports, "fillHost", [](Arguments arguments) { fillAll(fillsOf(arguments[0])); });
+  define(exports, "fillHostLater", fillHostLater);
   define(exports, "describeMemory", describeAddress);
   define(exports, "isMapped", [](Arguments arguments) {
     const uintptr_t first = sizeOf(arguments[0]);

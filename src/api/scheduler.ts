@@ -3,7 +3,8 @@ import type { ExecPlace } from '../../places/exec-place.js';
 import type { GpuPlace } from '../../places/place.js';
 import type { Access, Data } from '../core/data/data.js';
 import type { ElementType } from '../core/data/element-types.js';
-import { checkMayAwaitAll } from '../core/order/deadlock.js';
+import { awaiting } from '../core/order/await-guard.js';
+import { waitForAll } from '../core/order/deadlock.js';
 import { ROOT_SCOPE } from '../support/failure.js';
 import type { Stats } from '../support/stats.js';
 import type { ForeignArray, LendOptions, Loan, StreamOptions } from './interop/interop.js';
@@ -87,12 +88,13 @@ export class Scheduler extends Workspace implements AsyncDisposable {
   }
 
   /** Waits for all that is submitted so far. Rejects, once, with a failure outside scopes that reached no `done` or `get`. */
-  async wait(): Promise<void> {
+  wait(): Promise<void> {
     const { core } = this.#runtime;
-    checkMayAwaitAll("the scheduler's wait()", core.host);
-    const { serial } = core.sequencer;
-    await core.drain();
-    core.failures.report(ROOT_SCOPE, serial);
+    return awaiting(waitForAll("the scheduler's wait()", core), async () => {
+      const { serial } = core.sequencer;
+      await core.drain();
+      core.failures.report(ROOT_SCOPE, serial);
+    });
   }
 
   /** Has all tasks that have yet to start wait for the work that this `CUstream` has now. */
@@ -135,12 +137,13 @@ export class Scheduler extends Workspace implements AsyncDisposable {
   }
 
   /** Refuses new work, waits as `wait()` does, and frees all data. It is `BUSY` while a loan is open. */
-  async close(): Promise<void> {
+  close(): Promise<void> {
     const { core, loans } = this.#runtime;
-    checkMayAwaitAll("the scheduler's close()", core.host);
-    loans.checkNoneOpen();
-    await this.#runtime.close();
-    core.failures.report(undefined, Infinity);
+    return awaiting(waitForAll("the scheduler's close()", core), async () => {
+      loans.checkNoneOpen();
+      await this.#runtime.close();
+      core.failures.report(undefined, Infinity);
+    });
   }
 
   [Symbol.asyncDispose](): Promise<void> {

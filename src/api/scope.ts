@@ -1,5 +1,6 @@
 import { checkOptions, checkPriority } from '../../places/validation.js';
 import { checkSignal } from '../core/order/abort.js';
+import { orRejection } from '../core/order/await-guard.js';
 import { type ScopeParts, ScopeState } from './submission/scope-state.js';
 import { Workspace, type WorkspaceServices } from './workspace.js';
 
@@ -32,15 +33,17 @@ export class Scope extends Workspace implements AsyncDisposable {
   }
 
   /** Waits for its own tasks so far. Rejects, once, with a failure of theirs that reached no `done` or `get`. */
-  async wait(): Promise<void> {
-    await this.#state.wait();
+  wait(): Promise<void> {
+    return this.#state.wait();
   }
 
   /** Refuses new work, closes its data and waits as `wait()` does. */
-  async close(): Promise<void> {
+  close(): Promise<void> {
     const { admission, registry } = this.#services;
-    admission.sink.checkRunsNow('the close() of a scope', 'Close it after the graph');
-    await this.#state.wait((data) => registry.close(data));
+    return orRejection(() => {
+      admission.sink.checkRunsNow('the close() of a scope', 'Close it after the graph');
+      return this.#state.wait((data) => registry.close(data));
+    });
   }
 
   [Symbol.asyncDispose](): Promise<void> {

@@ -14,6 +14,7 @@ import { FailureLog } from './order/failure-log.js';
 import { MemoryWaiters } from './order/memory-waiters.js';
 import { PendingJobs } from './order/pending-jobs.js';
 import { Sequencer } from './order/sequencer.js';
+import { HostFills } from './plan/host-fills.js';
 import { Planner } from './plan/planner.js';
 import { Residency } from './plan/residency.js';
 import { type ForeignStream, StreamInterop } from './plan/stream-interop.js';
@@ -47,6 +48,7 @@ export class Core {
   readonly host: HostRuntime;
   readonly memory: MemoryPools;
   readonly residency: Residency;
+  readonly hostFills: HostFills;
   readonly planner: Planner;
   /** Jobs enter through a `JobSink`, which a recording can replace. So this lacks `submit`. */
   readonly sequencer: Omit<Sequencer, 'submit'>;
@@ -64,11 +66,14 @@ export class Core {
     const source = allocator && new AllocatorSource(allocator, (error) => failures.record(error));
     const memory = new MemoryPools(limits, source, stats);
     const residency = new Residency(limits);
+    const host = new HostRuntime(hostConcurrency);
+    const hostFills = new HostFills(residency, host.copies);
     const termsAt: MemoryWaiters['termsAt'] = (pool) => waiters.termsAt(pool);
-    const planner = new Planner({ memory, residency, transfers, externalWaits, stats, termsAt });
+    const planner = new Planner({ memory, residency, transfers, hostFills, externalWaits, stats, termsAt });
     const waiters = new MemoryWaiters({ memory, residency, evictor: planner.evictor });
 
-    this.host = new HostRuntime(hostConcurrency);
+    this.host = host;
+    this.hostFills = hostFills;
     this.memory = memory;
     this.residency = residency;
     this.planner = planner;
@@ -117,7 +122,7 @@ export class Core {
   /** Resolves once all the jobs submitted so far are over, whether or not they failed. */
   async drain(): Promise<void> {
     await (await this.whenRetired()).completion();
-    await this.host.largeGets.completion();
+    await this.host.copies.completion();
   }
 
   /** A fault breaks the whole process's use of the GPU, so this also finds one that another library has caused. */

@@ -3,19 +3,23 @@ import type { QueueCounters } from '../device/streams/queue-counters.js';
 import type { SyncPointSet } from '../device/streams/sync-point-set.js';
 import type { SyncPoint } from '../device/streams/timeline.js';
 import { type ErrorScope, type Failure, ROOT_SCOPE } from '../support/failure.js';
+import type { ListNode } from '../support/list.js';
 import type { DataAccess, LogicalData } from './data/logical-data.js';
 import type { LaunchDescriptor } from './launch.js';
 import { isDelay, type PlanResult, type RetryAfter } from './plan-result.js';
 
+/** A kernel, or a graph with its kernels. */
+export type Code = object & { readonly kernels?: ReadonlySet<object> };
+
 /** What a job does. Many jobs may share one action, as all the launches of one kernel with one geometry do. */
 export interface Action {
-  /** Where its unfinished jobs are counted, usually for a place's backpressure. A job needs these to be cancelled. */
+  /** Where its unfinished jobs are counted, usually for a place's backpressure. */
   readonly counters?: QueueCounters | undefined;
   readonly scope?: ErrorScope | undefined;
   /** Set if a graph can hold the job's work. Only such a job is replayed or recorded. */
   readonly launch?: LaunchDescriptor | undefined;
   /** The kernel or graph that must not be destroyed while the job is pending. */
-  readonly code?: object | undefined;
+  readonly code?: Code | undefined;
   /** Whether all that it does is free its data. Replay may then put it off until after a graph. */
   readonly onlyFrees?: boolean;
   /** Whether the program decides when the job ends, as for a loan. A wait for all work then leaves it out. */
@@ -70,12 +74,25 @@ export interface Epoch {
   onRetired?: () => void;
 }
 
+/** An edge between two pending jobs, for one access of the later one. Both ends are undefined once it is removed. */
+export interface Dependency {
+  predecessor: Job | undefined;
+  successor: Job | undefined;
+  /** Whether the access writes. */
+  readonly isForWrite: boolean;
+  /** Whether the successor reads what the predecessor writes, and would find it poisoned after a skip. */
+  readonly carriesPoison: boolean;
+}
+
 /** What order/ keeps for a pending job: above all, its edges to other pending jobs. */
 export interface JobLinks {
   readonly epoch: Epoch;
-  /** How many earlier jobs still block it. */
-  predecessors: number;
-  readonly successors: Job[];
+  /** How many of `incoming` are not removed yet. */
+  blockers: number;
+  readonly incoming: readonly Dependency[];
+  readonly outgoing: Dependency[];
+  /** Its entries among the pending users of its data. */
+  readonly uses: readonly ListNode<Job>[];
   /** The pieces that its inputs were split into after it started. It counts as their reader too. */
   subPieces: Set<LogicalData> | undefined;
   /** Whether replay has had it since it was blocked. Replay gets it only once. */
@@ -98,11 +115,17 @@ interface Outcome {
 
 const NO_ARGS: readonly unknown[] = [];
 
-let checkAwait: ((job: Job) => void) | undefined;
+/** The deadlock check's part in `done`. It is set only while host bodies are unfinished. */
+export interface AwaitGuard {
+  /** Called each time that `done` is asked of a job with no outcome. That `done` rejects with an error that this gives. */
+  onAsked(job: Job): Error | undefined;
+  guard(done: Promise<unknown>, job: Job): Promise<unknown>;
+}
 
-/** Has `check` called when `done` is asked of a job with no outcome. If it throws, that `done` rejects. */
-export function guardAwaits(check: (job: Job) => void): void {
-  checkAwait = check;
+let awaitGuard: AwaitGuard | undefined;
+
+export function guardAwaitsWith(guard: AwaitGuard | undefined): void {
+  awaitGuard = guard;
 }
 
 /**
@@ -185,18 +208,17 @@ export class Job {
   }
 
   get done(): Promise<unknown> {
-    try {
-      if (!this.hasOutcome) checkAwait?.(this);
-    } catch (error) {
-      return Promise.reject(error);
-    }
+    const guard = this.hasOutcome ? undefined : awaitGuard;
+    const deadlock = guard?.onAsked(this);
+    if (deadlock) return Promise.reject(deadlock);
     this.outcome ??= {};
     const { outcome } = this;
     if (!outcome.done) {
-      outcome.done = new Promise((resolve, reject) => {
+      const done = new Promise((resolve, reject) => {
         outcome.resolve = resolve;
         outcome.reject = reject;
       });
+      outcome.done = guard ? guard.guard(done, this) : done;
       if (this.hasOutcome) settleAtEnd(this, outcome);
       else this.action.onAwaited?.(this);
     }
@@ -211,12 +233,13 @@ export class Job {
   retire(result: unknown, failure: Failure | undefined): void {
     const wasCancelled = this.outcome?.failure !== undefined;
     this.state = failure === undefined || this.state === 'running' ? 'retired' : 'skipped';
-    if (wasCancelled) (this.action.counters as QueueCounters).cancelled--;
-    else setOutcome(this, result, failure);
+    if (!wasCancelled) setOutcome(this, result, failure);
+    else if (this.action.counters) this.action.counters.cancelled--;
   }
 
+  /** Sets the outcome of a job that will be skipped: its signal has aborted, or that of a job whose output it reads. */
   cancel(failure: Failure): void {
-    (this.action.counters as QueueCounters).cancelled++;
+    if (this.action.counters) this.action.counters.cancelled++;
     setOutcome(this, undefined, failure);
   }
 

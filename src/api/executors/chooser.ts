@@ -62,11 +62,10 @@ export class Chooser extends Described implements Launcher {
     const lead = this.#lead();
     const submitters = this.#submitters;
     if (submitters.length === 1) return lead.run(list, body);
-    const actionAt = (index: number) => (submitters[index] as Submitter).actionToRun(body);
-    return lead.submitBody(
-      this.#withPlacement(lead, lead.jobToRun(list, body), kindOfBody(body), actionAt),
-      body,
-    );
+    const job = lead.jobToRun(list, body);
+    // All are made now, since an action keeps the async context in which it is made.
+    const actions = submitters.map((submitter) => submitter.actionToRun(body));
+    return lead.submitBody(this.#withPlacement(lead, job, kindOfBody(body), actions), body);
   }
 
   prepareLaunch(kernel: Kernel, geometry: LaunchGeometry, args: unknown[]): PreparedLaunch {
@@ -78,7 +77,12 @@ export class Chooser extends Described implements Launcher {
     const kind = kindOfLaunch(job.action.launch as KernelLaunch);
     return {
       submitter: lead,
-      job: this.#withPlacement(lead, job, kind, (index) => (jobs[index] as Job).action),
+      job: this.#withPlacement(
+        lead,
+        job,
+        kind,
+        jobs.map(({ action }) => action),
+      ),
     };
   }
 
@@ -103,8 +107,8 @@ export class Chooser extends Described implements Launcher {
     );
   }
 
-  /** The same job, with an action that first waits for a place. `actionAt` takes the index of that place. */
-  #withPlacement(lead: Submitter, job: Job, kind: string, actionAt: (index: number) => Action): Job {
+  /** The same job, with an action that first waits for a place. `actions` has its action at each place. */
+  #withPlacement(lead: Submitter, job: Job, kind: string, actions: readonly Action[]): Job {
     const { action, accesses } = job;
     const { placer } = this.#services;
     const places = this.#loads;
@@ -118,7 +122,7 @@ export class Chooser extends Described implements Launcher {
       model: placer.models.modelFor(kind, lead.name, accesses),
       accesses: inPieces(accesses),
       action,
-      actionAt: (place) => actionAt(places.indexOf(place)),
+      actionAt: (place) => actions[places.indexOf(place)] as Action,
     });
     // The task counts at every place. If it is refused after all, a lost credit only makes a queue be counted sooner.
     for (const { counters } of this.#submitters) {

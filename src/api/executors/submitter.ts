@@ -11,6 +11,7 @@ import { overlap } from '../../core/data/tiling.js';
 import { checkAccess } from '../../core/data/usability.js';
 import { type Action, Job } from '../../core/job.js';
 import { checkSignal } from '../../core/order/abort.js';
+import { expectHostBody } from '../../core/order/await-guard.js';
 import { ALIGNMENT } from '../../device/memory/sizes.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
@@ -169,6 +170,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
   submitBody(job: Job, body: Body | ExternalBody): Task<unknown> {
     const task = this.submit(job);
     if (body instanceof ExternalBody && task instanceof Job) body.protocol.onSubmitted?.(task);
+    else if (!this.#place) expectHostBody(task as Job);
     return task;
   }
 

@@ -10,7 +10,7 @@ import { DataAccess, type LogicalData } from '../../core/data/logical-data.js';
 import { ReductionAccess } from '../../core/data/reduction.js';
 import { checkUsable } from '../../core/data/usability.js';
 import { Job } from '../../core/job.js';
-import { checkMayAwait } from '../../core/order/deadlock.js';
+import { awaiting, orRejection } from '../../core/order/await-guard.js';
 import { Get, type GetParts } from '../../work/tasks/get.js';
 import { isLargeSet, jobToSet, type SetParts } from '../../work/tasks/set.js';
 import { together } from '../../work/tasks/task-group.js';
@@ -112,10 +112,10 @@ export class DataHandle extends TokenHandle {
 
   get(options: GetOptions<ElementType> = {}): Promise<ElementArray> {
     this.services.admission.sink.checkRunsNow(`the get() of ${this}`, 'Call it after graph.launch()');
-    return this.#get(options);
+    return orRejection(() => this.#get(options));
   }
 
-  async #get(options: GetOptions<ElementType>): Promise<ElementArray> {
+  #get(options: GetOptions<ElementType>): Promise<ElementArray> {
     checkOptions('get', options, ['into', 'offset', 'length']);
     const count = this.logical.bytes / this.#element.bytes;
     const offset = checkInteger(`The offset into ${this}`, options.offset ?? 0, 0, count);
@@ -138,11 +138,12 @@ export class DataHandle extends TokenHandle {
       const get = new Get(this.services.core, piece, start * this.#element.bytes, part, into === undefined);
       return new Job(get, [new DataAccess(piece, 'read', undefined, this)]);
     });
-    if (jobs[0]) checkMayAwait(jobs[0], jobs);
-    const { done } = together(jobs);
-    for (const job of jobs) this.services.admission.sink.submit(job);
-    await done;
-    return target;
+    return awaiting({ what: jobs[0] ?? '', jobs }, async () => {
+      const { done } = together(jobs);
+      for (const job of jobs) this.services.admission.sink.submit(job);
+      await done;
+      return target;
+    });
   }
 
   /** Each piece that has some of these elements. They begin at `start` in the piece, and go to `[from, to)` of the result. */

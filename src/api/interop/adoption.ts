@@ -1,4 +1,5 @@
 // Logical data in another library's memory.
+import { IntervalTree } from '@flatten-js/interval-tree';
 import { addon, type Handle } from '../../../native/binding.js';
 import { ExecPlaceError } from '../../../native/errors.js';
 import type { DataPlace } from '../../../places/data-place.js';
@@ -24,6 +25,21 @@ interface AdoptionServices extends HandleServices {
   readonly core: HandleServices['core'] & Pick<Core, 'externalWaits' | 'host' | 'interop'>;
 }
 
+/** The first address and the last. */
+type Range = [number, number];
+
+/** What we use of the interval tree. Its own declarations do not resolve as Node.js modules. */
+interface RangeIndex<T> {
+  readonly values: T[];
+  insert(range: Range, value: T): unknown;
+  remove(range: Range, value: T): unknown;
+  /** The values whose ranges overlap this one. */
+  search(range: Range): T[];
+  clear(): void;
+}
+
+const rangeOf = ({ address, bytes }: ForeignMemory): Range => [address, address + bytes - 1];
+
 const OPTIONS = ['pointer', 'dtype', 'shape', 'strides', 'byteLength', 'stream', 'owner', 'keepOnSkip'];
 
 /**
@@ -32,8 +48,8 @@ const OPTIONS = ['pointer', 'dtype', 'shape', 'strides', 'byteLength', 'stream',
  */
 export class Adoptions implements OwnedResource {
   readonly #services: AdoptionServices;
-  /** Those whose data is open, or whose memory may still be in use. */
-  readonly #all = new Set<Adoption>();
+  /** Those whose data is open or whose memory may still be in use, by their addresses. */
+  readonly #all: RangeIndex<Adoption> = new IntervalTree();
 
   constructor(services: AdoptionServices) {
     this.#services = services;
@@ -59,9 +75,9 @@ export class Adoptions implements OwnedResource {
       const produced = stream && core.interop.pointAfter(stream);
       const adoption = new Adoption(this.#all, data, memory, array.owner, nativeOwner);
       data.adopt(adoption);
-      this.#all.add(adoption);
+      this.#all.insert(adoption.range, adoption);
       // Closed adoptions within this range can be forgotten. A later one will wait for this one, which waits for them.
-      for (const other of earlier) if (other.liesWithin(memory)) this.#all.delete(other);
+      for (const other of earlier) if (other.liesWithin(adoption)) this.#all.remove(other.range, other);
       admission.sink.submit(this.#jobToAdopt(adoption, produced, earlier));
     }
     return new DataHandle(this.#services, data, element);
@@ -69,7 +85,7 @@ export class Adoptions implements OwnedResource {
 
   /** Copies the contents of all open data back to its memory, as its close would. */
   closeData(): void {
-    for (const { data } of [...this.#all]) {
+    for (const { data } of this.#all.values) {
       if (!data.isClosed) this.#services.admission.live.close(data);
     }
   }
@@ -80,7 +96,7 @@ export class Adoptions implements OwnedResource {
 
   /** The closed data that may still be using some of this memory. Open data is refused, since nothing would order the two. */
   #overlapping(memory: ForeignMemory): Adoption[] {
-    const found = [...this.#all].filter((adoption) => adoption.overlaps(memory));
+    const found = this.#all.search(rangeOf(memory));
     const open = found.find(({ data }) => !data.isClosed);
     if (open)
       throw new ExecPlaceError(
@@ -100,7 +116,7 @@ export class Adoptions implements OwnedResource {
       needs.addAll(externalWaits);
       for (const other of earlier) needs.addAll(other.instance.block.fence);
       const tenant = place.device === undefined ? undefined : interop.tenantOn(place.device);
-      data.coherence.commitWrite(instance, interop.join(needs), tenant);
+      data.coherence.commitWrite(instance, interop.join(needs), tenant?.ref);
       return PLANNED;
     };
     const all = [adoption, ...earlier].map((each) => each.data);
@@ -113,12 +129,13 @@ class Adoption implements ExternalMemory, BlockOwner {
   readonly data: LogicalData;
   readonly place: DataPlace;
   readonly instance: Instance;
-  readonly #all: Set<Adoption>;
+  readonly range: Range;
+  readonly #all: RangeIndex<Adoption>;
   /** The array's `owner`, until the memory is out of use. */
   readonly #kept: unknown[];
 
   constructor(
-    all: Set<Adoption>,
+    all: RangeIndex<Adoption>,
     data: LogicalData,
     memory: ForeignMemory,
     owner: unknown,
@@ -129,22 +146,17 @@ class Adoption implements ExternalMemory, BlockOwner {
     this.data = data;
     this.place = place;
     this.instance = new Instance(new Block(this, slab, address, bytes), true);
+    this.range = rangeOf(memory);
     this.#all = all;
     this.#kept = [owner];
   }
 
-  overlaps({ address, bytes }: ForeignMemory): boolean {
-    const { block } = this.instance;
-    return block.address < address + bytes && address < block.address + block.bytes;
-  }
-
-  liesWithin({ address, bytes }: ForeignMemory): boolean {
-    const { block } = this.instance;
-    return block.address >= address && block.address + block.bytes <= address + bytes;
+  liesWithin({ range: [first, last] }: Adoption): boolean {
+    return this.range[0] >= first && this.range[1] <= last;
   }
 
   onClosed(): void {
-    this.instance.block.fence.completion().then(() => this.#all.delete(this));
+    this.instance.block.fence.completion().then(() => this.#all.remove(this.range, this));
   }
 
   recycle({ fence, slab }: Block): void {

@@ -11,7 +11,7 @@ import { DataAccess } from '../../core/data/logical-data.js';
 import { inPieces } from '../../core/data/tiling.js';
 import { checkAccess } from '../../core/data/usability.js';
 import { type Action, Job } from '../../core/job.js';
-import { checkMayAwait } from '../../core/order/deadlock.js';
+import { awaiting, orRejection } from '../../core/order/await-guard.js';
 import { checkStream, type ForeignStream } from '../../core/plan/stream-interop.js';
 import { forData, type Requester } from '../../core/plan/transfers.js';
 import { Continuation, type PlanResult, RetryAfter } from '../../core/plan-result.js';
@@ -42,7 +42,11 @@ export class Loans {
     this.#services = services;
   }
 
-  async lend(access: unknown, options: LendOptions): Promise<LoanHandle> {
+  lend(access: unknown, options: LendOptions): Promise<LoanHandle> {
+    return orRejection(() => this.#lend(access, options));
+  }
+
+  #lend(access: unknown, options: LendOptions): Promise<LoanHandle> {
     const { core, admission, registry } = this.#services;
     if (!(access instanceof DataAccess) || !access.data.element)
       throw invalid("lend's argument", 'an access to data, such as x.read()', access);
@@ -99,7 +103,10 @@ export class Lending implements Action {
   /** Resolves when the loan is granted. */
   submit(sink: JobSink): Promise<LoanHandle> {
     const job = new Job(this, inPieces([this.access]));
-    checkMayAwait(job, [job]);
+    return awaiting({ what: job, jobs: [job] }, () => this.#submit(job, sink));
+  }
+
+  #submit(job: Job, sink: JobSink): Promise<LoanHandle> {
     this.access.data.markWritten();
     this.#openLoans.add(this);
     return new Promise((resolve, reject) => {
@@ -160,7 +167,11 @@ export class Lending implements Action {
     // A loan with a stream is granted before its input is complete, so that may have failed since.
     const late = findFailure();
     for (const access of accesses)
-      access.coherence.commitUnorderedWrite(instanceFor(access, at), usedUntil, this.#requester().tenant);
+      access.coherence.commitUnorderedWrite(
+        instanceFor(access, at),
+        usedUntil,
+        this.#requester().tenant?.ref,
+      );
     if (late) throw late;
   }
 

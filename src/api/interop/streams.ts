@@ -2,7 +2,8 @@
 import { checkOptions } from '../../../places/validation.js';
 import type { Core } from '../../core/core.js';
 import { type Action, Job } from '../../core/job.js';
-import { checkMayAwaitAll } from '../../core/order/deadlock.js';
+import { awaiting, orRejection } from '../../core/order/await-guard.js';
+import { waitForAll } from '../../core/order/deadlock.js';
 import { checkStream, type ForeignStream, type StreamInterop } from '../../core/plan/stream-interop.js';
 import { Continuation, type PlanResult, RetryAfter } from '../../core/plan-result.js';
 import { SyncPointSet } from '../../device/streams/sync-point-set.js';
@@ -35,18 +36,21 @@ export function startAfter(
   core.startAfter(checkCall(admission, 'startAfter', stream, options));
 }
 
-export async function finishInto(
+export function finishInto(
   { core, admission }: StreamServices,
   stream: bigint,
   options: StreamOptions,
 ): Promise<void> {
-  const foreign = checkCall(admission, 'finishInto', stream, options);
-  checkMayAwaitAll('finishInto()', core.host);
-  const { serial } = core.sequencer;
-  const job = new Job(new FinishInto(core.interop, foreign, core.whenRetired()), []);
-  admission.sink.submit(job);
-  await job.done;
-  core.failures.report(ROOT_SCOPE, serial);
+  return orRejection(() => {
+    const foreign = checkCall(admission, 'finishInto', stream, options);
+    return awaiting(waitForAll('finishInto()', core), async () => {
+      const { serial } = core.sequencer;
+      const job = new Job(new FinishInto(core.interop, foreign, core.whenRetired()), []);
+      admission.sink.submit(job);
+      await job.done;
+      core.failures.report(ROOT_SCOPE, serial);
+    });
+  });
 }
 
 /** Makes a foreign stream wait for the ends of all earlier jobs. It is a job so that the scheduler's close waits for it. */

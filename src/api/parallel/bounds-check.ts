@@ -10,7 +10,6 @@ import { DataAccess } from '../../core/data/logical-data.js';
 import { type Action, Job } from '../../core/job.js';
 import { forData } from '../../core/plan/transfers.js';
 import { Continuation, type PlanResult } from '../../core/plan-result.js';
-import { newCounters } from '../../device/streams/queue-counters.js';
 import type { Task } from '../../work/tasks/task.js';
 import type { DataRegistry } from '../handles/registry.js';
 import type { Admission } from '../submission/admission.js';
@@ -49,8 +48,6 @@ export class BoundsCheck {
   /** The job writes the task's outputs. So it blocks their readers until the report is read, and poisons them if it fails. */
   readonly #submitAfter: FollowUp = (run, accesses, scope) => {
     const action: Action = {
-      // It takes no room at any place, but a job needs counters to be cancelled.
-      counters: newCounters(),
       scope,
       plan: (job) => this.#plan(job),
       describe: () => run.toString(),
@@ -59,9 +56,6 @@ export class BoundsCheck {
     const job = new Job(action, [this.report, ...outputs.map(({ data }) => new DataAccess(data, 'write'))]);
     scope?.add(job);
     this.#services.admission.sink.submit(job);
-    run.onOutcome(() => {
-      if (run.cancellation) job.cancel(run.cancellation);
-    });
     return job;
   };
 

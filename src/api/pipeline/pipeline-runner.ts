@@ -4,6 +4,7 @@ import { once } from '../../../places/closing.js';
 import { Described } from '../../../places/describing.js';
 import { checkInteger, checkOptions, checkPriority, invalid } from '../../../places/validation.js';
 import { abortError, checkSignal } from '../../core/order/abort.js';
+import { CallerContext, callingBody } from '../../core/order/running-bodies.js';
 import { Queue } from '../../support/queue.js';
 import { endOfLongTurn } from '../../support/turn.js';
 import { Scope, type ScopeServices } from '../scope.js';
@@ -26,6 +27,7 @@ export class PipelineRunner<Item> extends Described implements Pipeline<unknown>
   readonly #priority: number;
   readonly #onError: PipelineOptions<Item>['onError'];
   readonly #reader: SourceReader<Item>;
+  readonly #caller = new CallerContext();
   readonly #results = this.#yieldResults();
   readonly #inFlight = new Queue<InFlightItem<Item>>();
   readonly #stopping = new AbortController();
@@ -77,6 +79,11 @@ export class PipelineRunner<Item> extends Described implements Pipeline<unknown>
     await this.return();
   }
 
+  /** The source and the callbacks get the async context of the `pipeline()` call. Their waits count for the consumer. */
+  #asCaller<Result>(callback: () => Result): Result {
+    return this.#caller.run(callback, callingBody());
+  }
+
   async #feed(): Promise<void> {
     for (let index = 0; ; index++) {
       while (this.#isFeeding && this.#inFlight.size >= this.#depth) await this.#stateChange();
@@ -114,7 +121,7 @@ export class PipelineRunner<Item> extends Described implements Pipeline<unknown>
   async *#yieldResults(): AsyncGenerator<unknown, undefined> {
     const signal = this.#signal;
     try {
-      this.#begin();
+      this.#asCaller(() => this.#begin());
       for (let entry = await this.#nextFinished(); entry; entry = await this.#nextFinished()) {
         const outcome = entry.outcome as Outcome;
         if ('result' in outcome) yield outcome.result;
@@ -131,7 +138,7 @@ export class PipelineRunner<Item> extends Described implements Pipeline<unknown>
   /** Passes a failed item to `onError`, and waits for that unless the pipeline stops: a stop waits for no callback. */
   async #skip(error: unknown, { item, index }: InFlightItem<Item>): Promise<void> {
     let isSettled = false;
-    const handling = (async () => this.#onError?.(error, item, index))();
+    const handling = this.#asCaller(async () => this.#onError?.(error, item, index));
     const settle = () => {
       isSettled = true;
       this.#wake();
@@ -189,7 +196,7 @@ export class PipelineRunner<Item> extends Described implements Pipeline<unknown>
     const closes: Promise<void>[] = [];
     while (this.#inFlight.first) closes.push((this.#inFlight.shift() as InFlightItem<Item>).scope.close());
     await Promise.allSettled(closes);
-    await this.#reader.close();
+    await this.#asCaller(() => this.#reader.close());
   });
 
   /** Resolves at the next `#wake()`. */

@@ -6,6 +6,7 @@ import type { Core } from '../../core/core.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
 import { inPieces } from '../../core/data/tiling.js';
 import { type Action, Job } from '../../core/job.js';
+import { guarded, waitForLaunchesOf } from '../../core/order/await-guard.js';
 import { PLANNED, type PlanResult } from '../../core/plan-result.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
 import type { CudaGraph } from '../../work/graphs/cuda-graph.js';
@@ -118,7 +119,11 @@ export class GraphHandle extends Described implements RecordedGraph {
     return graph;
   }
 
-  readonly close = once(async () => {
+  close(): Promise<void> {
+    return guarded(this.#close(), waitForLaunchesOf(`the close() of ${this}`, this.#recording.graph));
+  }
+
+  readonly #close = once(async () => {
     this.#recording.recorder.free();
     await this.#recording.graph.close();
   });

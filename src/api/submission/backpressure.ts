@@ -4,7 +4,7 @@ import { DataPlace } from '../../../places/data-place.js';
 import { contextOf, type ExecPlace } from '../../../places/exec-place.js';
 import { checkPlaces } from '../../../places/place-list.js';
 import type { Core } from '../../core/core.js';
-import { isInBodyAt } from '../../core/order/deadlock.js';
+import { isInBodyAt } from '../../core/order/running-bodies.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
 import { Gate, type Room } from '../../support/gate.js';
 import { endOfLongTurn } from '../../support/turn.js';
@@ -15,6 +15,12 @@ type Parts = Pick<Core, 'host' | 'lanes' | 'memory' | 'placeRuntimes' | 'residen
 interface QueueSettings {
   readonly queueLimit: number;
   readonly hostConcurrency: number;
+}
+
+interface ListGates {
+  gate?: Gate;
+  /** For the lists that go on with one more place. */
+  readonly longer: WeakMap<ContextPlace, ListGates>;
 }
 
 /** Enough small kernels to keep a GPU busy while the event loop does something else for 10 ms. */
@@ -33,8 +39,8 @@ export class Backpressure {
   readonly #settings: QueueSettings;
   /** By their place. The gate to all places has this object as its key. */
   readonly #gates = new WeakMap<object, Gate>();
-  /** By their first place, and then by the ids of all their places. */
-  readonly #gatesOfLists = new WeakMap<ContextPlace, Map<string, Gate>>();
+  /** The gates to lists of places: a trie with weak keys, so that a gate goes when any of its places does. */
+  readonly #lists: ListGates = { longer: new WeakMap() };
 
   constructor(core: Parts, placer: Placer, settings: QueueSettings) {
     this.#core = core;
@@ -60,17 +66,18 @@ export class Backpressure {
 
   #gateToAny(list: readonly ExecPlace[]): Gate {
     const places = checkPlaces("scheduler.ready's places", list);
-    const [first] = places as [ContextPlace];
-    const key = places.map(({ info }) => info.id).join();
-    const gates = this.#gatesOfLists.get(first) ?? new Map<string, Gate>();
-    let gate = gates.get(key);
-    if (!gate) {
+    let node = this.#lists;
+    for (const place of places) {
+      const next = node.longer.get(place) ?? { longer: new WeakMap() };
+      node.longer.set(place, next);
+      node = next;
+    }
+    if (!node.gate) {
       const rooms = places.map((place) => ({ place, hasRoom: this.#roomAt(place) }));
       const atAny: Room = (share) => rooms.some(({ place, hasRoom }) => place.isOpen && hasRoom(share));
-      gate = this.#newGate((share) => atAny(share) || places.every(({ isOpen }) => !isOpen), places);
-      this.#gatesOfLists.set(first, gates.set(key, gate));
+      node.gate = this.#newGate((share) => atAny(share) || places.every(({ isOpen }) => !isOpen), places);
     }
-    return gate;
+    return node.gate;
   }
 
   /** The placer is asked too: its tasks hold host memory, but have no copies planned that a place could count. */

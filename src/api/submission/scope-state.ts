@@ -2,7 +2,7 @@ import { ExecPlaceError } from '../../../native/errors.js';
 import type { Core } from '../../core/core.js';
 import type { LogicalData } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
-import { checkMayAwait } from '../../core/order/deadlock.js';
+import { awaiting } from '../../core/order/await-guard.js';
 import { SyncPointSet } from '../../device/streams/sync-point-set.js';
 import type { SyncPoint } from '../../device/streams/timeline.js';
 import { Queue } from '../../support/queue.js';
@@ -15,6 +15,15 @@ interface InFlight {
   readonly serial: number;
 }
 
+/** The tasks that were submitted between two waits. A wait costs only its own epoch, however many came before. */
+class Epoch {
+  /** Those that have no outcome yet. */
+  unfinished = 0;
+  onOutcomes: (() => void) | undefined;
+  /** From the oldest that is not known to be over. */
+  readonly inFlight = new Queue<InFlight>();
+}
+
 /** The data and the tasks of one scope. The scheduler keeps no list of scopes, so one that is dropped is collected. */
 export class ScopeState {
   readonly signal: AbortSignal | undefined;
@@ -25,8 +34,9 @@ export class ScopeState {
   readonly #core: ScopeParts;
   /** Its tasks that have no outcome yet. */
   readonly #unfinished = new Set<Job>();
-  /** From the oldest that is not known to be over. */
-  readonly #inFlight = new Queue<InFlight>();
+  #epoch = new Epoch();
+  /** Resolves once the tasks of all earlier epochs are over. */
+  #earlierEpochs: Promise<void> | undefined;
 
   constructor(core: ScopeParts, signal: AbortSignal | undefined, priority: number) {
     this.#core = core;
@@ -39,43 +49,57 @@ export class ScopeState {
   }
 
   add(job: Job): void {
+    const epoch = this.#epoch;
+    epoch.unfinished++;
     this.#unfinished.add(job);
     job.onOutcome(() => {
       this.#unfinished.delete(job);
-      this.#dropCompleted();
-      if (job.endsAt) this.#inFlight.push({ end: job.endsAt, serial: job.serial });
+      if (job.endsAt) epoch.inFlight.push({ end: job.endsAt, serial: job.serial });
+      this.#dropCompleted(epoch);
+      if (--epoch.unfinished === 0) epoch.onOutcomes?.();
     });
   }
 
   /** Waits for its tasks so far, and throws their unreported failures. With `closeData`, it closes the scope first. */
-  async wait(closeData?: (data: LogicalData) => void): Promise<void> {
+  wait(closeData?: (data: LogicalData) => void): Promise<void> {
     const { failures, sequencer } = this.#core;
     const { serial } = sequencer;
     if (this.#unfinished.size > 0) sequencer.flush();
-    checkMayAwait("its scope's tasks", [...this.#unfinished]);
-    if (closeData) {
-      this.#isOpen = false;
-      for (const data of this.data) closeData(data);
-    }
-
-    await Promise.all(
-      Array.from(this.#unfinished, (job) => new Promise<void>((resolve) => job.onOutcome(resolve))),
-    );
-    const earlier = this.#inFlight.toArray().filter((task) => task.serial <= serial);
-    const ends = new SyncPointSet();
-    for (const { end } of earlier) ends.add(end);
-    await ends.completion();
-    for (const task of earlier) this.#logLaneFailure(task);
-    this.#dropCompleted();
-    failures.report(this, serial);
+    const jobs = { [Symbol.iterator]: () => this.#unfinishedThrough(serial) };
+    return awaiting({ what: "its scope's tasks", jobs }, async () => {
+      if (closeData) {
+        this.#isOpen = false;
+        for (const data of this.data) closeData(data);
+      }
+      this.#earlierEpochs = this.#finish(this.#epoch, this.#earlierEpochs);
+      this.#epoch = new Epoch();
+      await this.#earlierEpochs;
+      failures.report(this, serial);
+    });
   }
 
-  #dropCompleted(): void {
-    while (this.#inFlight.first?.end.isComplete) this.#logLaneFailure(this.#inFlight.shift() as InFlight);
+  *#unfinishedThrough(serial: number): Generator<Job> {
+    for (const job of this.#unfinished) if (job.serial <= serial) yield job;
+  }
+
+  async #finish(epoch: Epoch, earlier: Promise<void> | undefined): Promise<void> {
+    if (epoch.unfinished > 0) {
+      await new Promise<void>((resolve) => {
+        epoch.onOutcomes = resolve;
+      });
+    }
+    const ends = new SyncPointSet();
+    for (const { end } of epoch.inFlight.toArray()) ends.add(end);
+    await ends.completion();
+    this.#dropCompleted(epoch);
+    await earlier;
   }
 
   /** A lane's failure belongs to the root scope. If it has hit one of this scope's tasks, this scope reports it too. */
-  #logLaneFailure({ end: { failure }, serial }: InFlight): void {
-    if (failure) this.#core.failures.recordDependent(failure, { scope: this, serial });
+  #dropCompleted({ inFlight }: Epoch): void {
+    while (inFlight.first?.end.isComplete) {
+      const { end, serial } = inFlight.shift() as InFlight;
+      if (end.failure) this.#core.failures.recordDependent(end.failure, { scope: this, serial });
+    }
   }
 }

@@ -1,7 +1,7 @@
 import type { FillPattern } from '../../../native/commands.js';
 import type { DataPlace } from '../../../places/data-place.js';
 import type { Block } from '../../device/memory/block.js';
-import type { Tenant } from '../../device/streams/place-runtime.js';
+import type { TenantRef } from '../../device/streams/place-runtime.js';
 import { SyncPointSet } from '../../device/streams/sync-point-set.js';
 import type { SyncPoint } from '../../device/streams/timeline.js';
 import type { Failure } from '../../support/failure.js';
@@ -19,7 +19,7 @@ export class Coherence {
   /** The instance that was written last. If that has been evicted, another valid one. */
   lastWritten: Instance | undefined = undefined;
   /** The tenant of the latest write on a GPU. Copies to the host use its streams. */
-  writtenBy: Tenant | undefined = undefined;
+  writtenBy: TenantRef | undefined = undefined;
   /** The contents until the first write. Any place can make them without a copy. */
   fill: FillPattern | undefined = undefined;
   /** The end of the latest write. Undefined after a write by the host. */
@@ -30,6 +30,10 @@ export class Coherence {
   poison: Failure | undefined = undefined;
   /** Whether a copy may have been made since the latest write. If not, writing `lastWritten` again invalidates nothing. */
   private hasCopies = false;
+  /** In a piece of tiled data: the whole's state. */
+  private whole: Coherence | undefined = undefined;
+  /** In a whole with pieces: the latest operation on any of them, so that eviction need not look at each. */
+  private latestOnPieces: SyncPoint | undefined = undefined;
   private readonly byPlace: (Instance | undefined)[] = [];
 
   /** Indexed by data place, and so with gaps. */
@@ -40,6 +44,11 @@ export class Coherence {
   instanceAt(place: DataPlace): Instance | undefined {
     const { lastWritten } = this;
     return lastWritten !== undefined && lastWritten.place === place ? lastWritten : this.byPlace[place.index];
+  }
+
+  /** The operations that have used the data last. For a whole with pieces, that is only the very latest. */
+  get latestUses(): SyncPoint[] {
+    return [this.writer, this.latestOnPieces, ...this.readers.toArray()].filter((use) => use !== undefined);
   }
 
   /** Adds an instance, which is not valid yet. */
@@ -76,9 +85,10 @@ export class Coherence {
 
   commitRead(point: SyncPoint | undefined): void {
     this.readers.add(point);
+    this.whole?.noteUseOfPiece(point);
   }
 
-  /** Makes one more instance valid. `readyAt` ends the copy or fill, and is undefined if the host has done that already. */
+  /** Makes one more instance valid. `readyAt` ends the copy or fill, and is undefined if that is over already. */
   commitCopy(instance: Instance, readyAt: SyncPoint | undefined): void {
     instance.readyAt = readyAt;
     instance.isValid = true;
@@ -86,8 +96,9 @@ export class Coherence {
   }
 
   /** Makes `instance` the only valid one. A write by the host has no sync point and no tenant. */
-  commitWrite(instance: Instance | undefined, point?: SyncPoint, tenant?: Tenant): void {
+  commitWrite(instance: Instance | undefined, point?: SyncPoint, tenant?: TenantRef): void {
     this.writer = point;
+    this.whole?.noteUseOfPiece(point);
     this.readers.clear();
     this.poison = undefined;
     if (tenant !== undefined) this.writtenBy = tenant;
@@ -99,7 +110,7 @@ export class Coherence {
    * `commitWrite`, for a host task, a loan or a `set`. These have not waited for all the users of the other instances: an
    * eviction's copy may still be filling one.
    */
-  commitUnorderedWrite(instance: Instance | undefined, point?: SyncPoint, tenant?: Tenant): void {
+  commitUnorderedWrite(instance: Instance | undefined, point?: SyncPoint, tenant?: TenantRef): void {
     for (const other of this.byPlace) {
       if (other && other !== instance) this.fenceOff(other);
     }
@@ -134,7 +145,13 @@ export class Coherence {
   }
 
   /** Takes over the state of the piece that this one was split from. `sliceAt` makes this piece's instance at a place. */
-  inherit(parent: Readonly<Coherence>, sliceAt: (place: DataPlace) => Instance): void {
+  inherit(
+    parent: Readonly<Coherence>,
+    whole: Readonly<Coherence>,
+    sliceAt: (place: DataPlace) => Instance,
+  ): void {
+    this.whole = whole as Coherence;
+    for (const use of parent.latestUses) this.whole.noteUseOfPiece(use);
     this.writer = parent.writer;
     this.readers.addAll(parent.readers);
     this.writtenBy = parent.writtenBy;
@@ -150,6 +167,10 @@ export class Coherence {
       this.attach(instance);
       if (model === parent.lastWritten) this.lastWritten = instance;
     }
+  }
+
+  private noteUseOfPiece(point: SyncPoint | undefined): void {
+    if (point && point.stamp > (this.latestOnPieces?.stamp ?? 0)) this.latestOnPieces = point;
   }
 
   /** Keeps the instance's block from being written until all the data's users so far are over. */

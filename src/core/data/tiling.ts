@@ -3,6 +3,7 @@
 // submission. So later stages see ordinary data, and only the memory is shared: at each data place the whole has one
 // block and each piece has a slice of it, or none of them has an instance there.
 import type { DataPlace } from '../../../places/data-place.js';
+import { partitionPoint } from '../../support/search.js';
 import type { Instance } from './instance.js';
 import { DataAccess, LogicalData, type Pieces } from './logical-data.js';
 
@@ -74,7 +75,7 @@ export class Tiling implements Pieces {
   /** Plans a split: the sub-pieces inherit the parent's contents and users, and nothing is copied. */
   commit({ parent, subPieces }: Split): void {
     for (const piece of subPieces) {
-      piece.coherence.inherit(parent.coherence, (place) => sliceFor(piece, place));
+      piece.coherence.inherit(parent.coherence, this.whole.coherence, (place) => sliceFor(piece, place));
       this.planned.add(piece);
     }
     this.planned.delete(parent);
@@ -93,13 +94,7 @@ export class Tiling implements Pieces {
 
   /** The index of the piece that has this row. */
   #indexAt(row: number): number {
-    let [low, high] = [0, this.#pieces.length];
-    while (low < high) {
-      const middle = (low + high) >> 1;
-      if (endOf(this.#pieces[middle] as LogicalData) <= row) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    return partitionPoint(this.#pieces, (piece) => endOf(piece) <= row);
   }
 }
 

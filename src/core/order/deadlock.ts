@@ -1,136 +1,136 @@
-// Refuses to let a host body wait for a job that is itself waiting for that body.
+// Refuses to let a host body wait for work that is itself waiting for that body.
 //
-// A body counts as awaiting a job as soon as it asks for the job's promise. An `AsyncLocalStorage` tells which body is
-// asking. That slows all of a process's promises on Node.js 20, so it is enabled only while bodies are running.
-import { AsyncLocalStorage } from 'node:async_hooks';
+// Jobs wait for their predecessors, and a running body for the work that it has asked for. Only a body's wait can close a
+// cycle in that graph, so each one is checked as it begins.
 import { ExecPlaceError } from '../../../native/errors.js';
 import type { DataPlace } from '../../../places/data-place.js';
 import type { Queue } from '../../support/queue.js';
 import type { DataAccess, LogicalData } from '../data/logical-data.js';
-import type { HostRuntime } from '../host-runtime.js';
-import { guardAwaits, type Job } from '../job.js';
-import { predecessorsOf } from './dependencies.js';
+import type { Job } from '../job.js';
+import { predecessorsOf, successorsOf } from './dependencies.js';
+import {
+  activeRunners,
+  awaitersByJob,
+  awaitersByRange,
+  type BodyRunner,
+  type JobRange,
+  type RunningBody,
+  runningBodies,
+  waitingBodies,
+} from './running-bodies.js';
 
-/** The parts of the scheduler that runs a body. */
-interface BodyRunner {
-  readonly host: HostRuntime;
-  readonly sequencer: { flush(): void; retryMemoryWaiters(): void };
+/** What a promise waits for. The jobs of a list need not be submitted yet. */
+export type Wait = { readonly what: string | Job } & (
+  | { readonly jobs: Iterable<Job>; readonly range?: undefined }
+  | { readonly range: JobRange }
+);
+
+/** The wait for all of a scheduler's jobs so far. Any cycle through those passes through one of its running bodies. */
+export function waitForAll(
+  what: string,
+  { host, sequencer }: Pick<BodyRunner, 'host'> & { readonly sequencer: { readonly serial: number } },
+): Wait {
+  const { serial } = sequencer;
+  const covers = (job: Job) => runningBodies.get(job)?.runner.host === host && job.serial <= serial;
+  return { what, range: { covers, coversAnyJob: false } };
 }
 
-interface Body {
-  readonly job: Job;
-  readonly runner: BodyRunner;
-  isRunning: boolean;
-  /** The jobs that it has asked for, and that have no outcome yet. */
-  readonly awaited: Set<Job>;
+/** Gives the `DEADLOCK` error, if the wait could never end. */
+export function findDeadlock(body: RunningBody, wait: Wait): ExecPlaceError | undefined {
+  // The jobs in a window have no edges yet. Only a scheduler that is running a body can be part of the cycle.
+  for (const { sequencer } of activeRunners.keys()) sequencer.flush();
+  if (!wouldCloseCycle(body, wait)) return undefined;
+  const remedy = 'Use its views for its own data, and await later work outside the body';
+  return new ExecPlaceError(
+    'DEADLOCK',
+    `${body.job} cannot await ${wait.what}, which would wait for it in turn. ${remedy}`,
+  );
 }
 
-const current = new AsyncLocalStorage<Body>();
-/** The bodies that await at least one job. */
-const waiting = new Set<Body>();
-let running = 0;
+/** Adds a wait that is no deadlock to the graph. `promise` is the one that waits. */
+export function beginWait(body: RunningBody, wait: Wait, promise: Promise<unknown>): void {
+  if (wait.range) body.awaitRange(wait.range, promise);
+  else for (const job of wait.jobs) body.awaitJob(job);
+}
 
-const checkMayAwaitJob = (job: Job) => checkMayAwait(job, [job]);
-
-export async function runHostBody(job: Job, runner: BodyRunner, call: () => unknown): Promise<unknown> {
-  const body: Body = { job, runner, isRunning: true, awaited: new Set() };
-  guardAwaits(checkMayAwaitJob);
-  running++;
-  try {
-    return await current.run(body, call);
-  } finally {
-    body.isRunning = false;
-    stopWaiting(body);
-    if (--running === 0) setImmediate(disableIfIdle).unref();
+/**
+ * Searches from both ends by turns, and stops when either search is over. So the cost is that of the smaller side: many
+ * jobs may be blocked behind the body, or many may precede what it awaits.
+ */
+function wouldCloseCycle(body: RunningBody, wait: Wait): boolean {
+  const { range } = wait;
+  const awaited = new Set(range ? [] : [...wait.jobs].flatMap(pendingJobsFor));
+  const forward = search([body.job], waitersOf, (job) => range?.covers(job) ?? awaited.has(job));
+  // What the body awaits already cannot be waiting for it, or that wait would have been refused.
+  const unlessKnown = (job: Job) => (body.awaitedJobs.has(job) ? [] : awaitedBy(job));
+  const backward = search(range ? jobsIn(range) : awaited, unlessKnown, (job) => job === body.job);
+  for (;;) {
+    const found = forward.next().value ?? backward.next().value;
+    if (found !== undefined) return found;
   }
 }
 
-function disableIfIdle(): void {
-  if (running === 0) current.disable();
+function pendingJobsFor(job: Job): Job[] {
+  if (job.hasOutcome) return [];
+  return job.links ? [job] : [...predecessorsOf(job)];
 }
 
-function callingBody(): Body | undefined {
-  const body = running === 0 ? undefined : current.getStore();
-  return body?.isRunning ? body : undefined;
+/**
+ * A breadth-first search that yields after each edge, and returns whether it has reached a goal. Undefined among the jobs
+ * stands for some that cannot be listed, and then it returns undefined too.
+ */
+function* search(
+  starts: Iterable<Job | undefined>,
+  neighboursOf: (job: Job) => Iterable<Job | undefined>,
+  isGoal: (job: Job) => boolean,
+  seen = new Set<Job>(),
+): Generator<undefined, boolean | undefined> {
+  const frontier = [starts];
+  for (const jobs of frontier) {
+    for (const job of jobs) {
+      if (job === undefined) return undefined;
+      if (isGoal(job)) return true;
+      if (!seen.has(job)) frontier.push(neighboursOf(job));
+      seen.add(job);
+      yield;
+    }
+  }
+  return false;
 }
 
-/** Whether the caller is a body of the scheduler that has this host runtime. */
-export function isInBodyAt(host: HostRuntime): boolean {
-  return callingBody()?.runner.host === host;
+function* waitersOf(job: Job): Generator<Job> {
+  yield* successorsOf(job);
+  for (const body of awaitersByJob.get(job) ?? []) yield body.job;
+  for (const [range, body] of awaitersByRange) if (range.covers(job)) yield body.job;
 }
 
-/** Throws `DEADLOCK` if one of a scheduler's own bodies asks to wait for all of that scheduler's tasks. */
-export function checkMayAwaitAll(what: string, host: HostRuntime): void {
-  if (isInBodyAt(host)) throw deadlock(callingBody() as Body, what);
+function* awaitedBy(job: Job): Generator<Job | undefined> {
+  yield* predecessorsOf(job);
+  const body = runningBodies.get(job);
+  yield* body?.awaitedJobs ?? [];
+  for (const range of body?.awaitedRanges ?? []) yield* jobsIn(range);
 }
 
-/** Throws `DEADLOCK` if the caller is a body that one of these jobs waits for. The jobs need not be submitted yet. */
-export function checkMayAwait(what: string | Job, jobs: readonly Job[]): void {
-  const body = callingBody();
-  if (!body) return;
-  body.runner.sequencer.flush();
-  const unfinished = jobs.filter((job) => !job.hasOutcome);
-  if (blocksAny(body.job, new Set(unfinished.flatMap((job) => (job.links ? job : predecessorsOf(job))))))
-    throw deadlock(body, String(what));
-  for (const job of unfinished) startWaiting(body, job);
+function* jobsIn(range: JobRange): Generator<Job | undefined> {
+  if (range.coversAnyJob) yield undefined;
+  else for (const job of runningBodies.keys()) if (range.covers(job)) yield job;
 }
 
-/** The first of these pending jobs that some body is waiting for, directly or not. */
+/** The first of these pending jobs that some body has asked for, or that blocks one which a body has asked for. */
 export function firstAwaitedByBodies(jobs: Queue<Job>): Job | undefined {
-  if (waiting.size === 0) return undefined;
-  const awaited = new Set([...waiting].flatMap((body) => [...body.awaited]));
+  if (awaitersByJob.size === 0) return undefined;
   const seen = new Set<Job>();
-  return jobs.toArray().find((job) => blocksAny(job, awaited, seen));
+  return jobs.toArray().find((job) => {
+    const steps = search([job], waitersOf, (reached) => awaitersByJob.has(reached), seen);
+    let step = steps.next();
+    while (!step.done) step = steps.next();
+    return step.value;
+  });
 }
 
 /** How many retains the waiting bodies have on these residents of a place. A body has one for each access. */
 export function retainsOfWaitingBodies(place: DataPlace, residents: ReadonlySet<LogicalData>): number {
   const isThere = ({ data, at }: DataAccess) =>
     residents.has(data.whole) && (at?.kind ?? 'host') === place.kind;
-  return [...waiting].reduce((count, { job }) => count + job.accesses.filter(isThere).length, 0);
-}
-
-/** Whether one of `targets` is `start` or waits for it. `seen` has the jobs that lead to no target, and gains more. */
-function blocksAny(start: Job, targets: ReadonlySet<Job>, seen = new Set<Job>()): boolean {
-  let latest = 0;
-  for (const { serial } of targets) latest = Math.max(latest, serial);
-  const reached = new Set(latest > 0 ? [start] : []);
-  for (const job of reached) {
-    if (targets.has(job)) return true;
-    if (seen.has(job)) continue;
-    seen.add(job);
-    // An earlier job can wait for a later one only if it is a waiting body.
-    if (job.serial > latest && waiting.size === 0) continue;
-    for (const successor of job.links?.successors ?? []) reached.add(successor);
-    for (const body of waiting) {
-      if (body.awaited.has(job)) reached.add(body.job);
-    }
-  }
-  return false;
-}
-
-/** A waiting body does not count against `hostConcurrency`, since the job that it waits for may need its slot. */
-function startWaiting(body: Body, job: Job): void {
-  if (body.awaited.has(job)) return;
-  body.awaited.add(job);
-  job.onOutcome(() => {
-    body.awaited.delete(job);
-    if (body.awaited.size === 0) stopWaiting(body);
-  });
-  body.runner.sequencer.retryMemoryWaiters();
-  if (waiting.has(body)) return;
-  waiting.add(body);
-  body.runner.host.tasks.concurrency++;
-}
-
-function stopWaiting(body: Body): void {
-  if (waiting.delete(body)) body.runner.host.tasks.concurrency--;
-}
-
-function deadlock({ job }: Body, what: string): ExecPlaceError {
-  const remedy = 'Use its views for its own data, and await later work outside the body';
-  return new ExecPlaceError(
-    'DEADLOCK',
-    `${job} cannot await ${what}, which would wait for it in turn. ${remedy}`,
-  );
+  return [...waitingBodies].reduce((count, { job }) => count + job.accesses.filter(isThere).length, 0);
 }

@@ -1,19 +1,15 @@
 // The edges between pending jobs. A job that has retired needs none: sync points order its work on the GPU.
-import { Queue } from '../../support/queue.js';
+import type { Failure } from '../../support/failure.js';
+import { List } from '../../support/list.js';
+import type { Queue } from '../../support/queue.js';
 import type { LogicalData, PendingUsers } from '../data/logical-data.js';
-import type { Epoch, Job, JobLinks } from '../job.js';
+import type { Dependency, Epoch, Job, JobLinks } from '../job.js';
 
-/** The pending jobs that use one piece of data. */
-class Users implements PendingUsers {
-  /** The latest that writes it, and those that read it since. */
+/** The pending jobs that use one piece of data, in the order of linking. A whole also lists the users of its pieces. */
+class Users extends List<Job> implements PendingUsers {
+  /** The latest that writes the piece, and those that read it since. */
   writer: Job | undefined = undefined;
   readers: Set<Job> | undefined = undefined;
-  /** All of them, in the order of linking. The first has not retired. */
-  readonly all = new Queue<Job>();
-
-  get first(): Job | undefined {
-    return this.all.first;
-  }
 
   addReader(job: Job): void {
     this.readers ??= new Set();
@@ -28,31 +24,49 @@ function ensureUsersOf(data: LogicalData): Users {
   return usersOf(data) as Users;
 }
 
-/** The pending jobs that conflict with `job`: the last writer of its data, and the readers of what it writes. */
-export function predecessorsOf(job: Job): Job[] {
-  const predecessors: Job[] = [];
-  for (const { data, writes } of job.accesses) {
+/** Whether a pending job conflicts with this one, which is not linked yet. */
+export function wouldBlock({ accesses }: Job): boolean {
+  for (const { data, writes } of accesses) {
     const users = usersOf(data);
-    if (users?.writer) predecessors.push(users.writer);
-    if (!writes || !users?.readers) continue;
-    for (const reader of users.readers) predecessors.push(reader);
+    if (users && (users.writer || (writes && users.readers?.size))) return true;
   }
-  return predecessors;
+  return false;
+}
+
+/** The edges that a job gets when it is linked: from the last writer of its data, and the readers of what it writes. */
+function dependenciesOf(successor: Job): Dependency[] {
+  const edges: Dependency[] = [];
+  for (const { data, reads, writes } of successor.accesses) {
+    const users = usersOf(data);
+    const carriesPoison = reads && !data.keepOnSkip;
+    if (users?.writer)
+      edges.push({ predecessor: users.writer, successor, isForWrite: writes, carriesPoison });
+    if (!writes || !users?.readers) continue;
+    for (const predecessor of users.readers)
+      edges.push({ predecessor, successor, isForWrite: true, carriesPoison: false });
+  }
+  return edges;
+}
+
+/** The jobs that block this one, or that would if it were linked now. */
+export function* predecessorsOf(job: Job): Generator<Job> {
+  for (const { predecessor } of job.links?.incoming ?? dependenciesOf(job))
+    if (predecessor) yield predecessor;
+}
+
+export function* successorsOf(job: Job): Generator<Job> {
+  for (const { successor } of job.links?.outgoing ?? []) if (successor) yield successor;
 }
 
 /** Puts the job behind its predecessors, and blocks later jobs behind it. */
-export function link(job: Job, predecessors: readonly Job[], epoch: Epoch): void {
-  job.links = {
-    epoch,
-    predecessors: predecessors.length,
-    successors: [],
-    subPieces: undefined,
-    wasBuffered: false,
-  };
-  for (const { links } of predecessors) (links as JobLinks).successors.push(job);
+export function link(job: Job, epoch: Epoch): JobLinks {
+  const incoming = dependenciesOf(job);
+  for (const edge of incoming) edge.predecessor?.links?.outgoing.push(edge);
+  const uses = [];
   for (const { data, writes } of job.accesses) {
     const users = ensureUsersOf(data);
-    users.all.push(job);
+    uses.push(users.push(job));
+    if (data !== data.whole) uses.push(ensureUsersOf(data.whole).push(job));
     if (writes) {
       users.writer = job;
       users.readers = undefined;
@@ -60,22 +74,49 @@ export function link(job: Job, predecessors: readonly Job[], epoch: Epoch): void
       users.addReader(job);
     }
   }
+  const blockers = incoming.length;
+  job.links = { epoch, blockers, incoming, outgoing: [], uses, subPieces: undefined, wasBuffered: false };
+  return job.links;
 }
 
 /** Removes a retired job. The jobs that only it was blocking are added to `unblocked`. */
 export function unlink(job: Job, unblocked: Queue<Job>): void {
-  const { subPieces, successors } = job.links as JobLinks;
+  const { uses, subPieces, outgoing } = job.links as JobLinks;
   for (const { data } of job.accesses) {
     const users = usersOf(data) as Users;
     if (users.writer === job) users.writer = undefined;
     users.readers?.delete(job);
-    while (users.first?.isRetired) users.all.shift();
   }
+  for (const node of uses) node.list.remove(node);
   for (const piece of subPieces ?? []) usersOf(piece)?.readers?.delete(job);
-  for (const successor of successors) {
-    if (--(successor.links as JobLinks).predecessors === 0) unblocked.push(successor);
-  }
+  for (const edge of outgoing) remove(edge, unblocked);
   job.links = undefined;
+}
+
+/** The edge stays in both jobs' lists, but refers to neither, so that a job which has retired is not kept alive. */
+function remove(edge: Dependency, unblocked: Queue<Job>): void {
+  const { successor } = edge;
+  if (successor === undefined) return;
+  edge.predecessor = edge.successor = undefined;
+  if (--(successor.links as JobLinks).blockers === 0) unblocked.push(successor);
+}
+
+/** A cancelled job reads nothing. It waits only for the earlier users of its outputs, so as to poison those in order. */
+export function stopWaitingForInputs(job: Job, unblocked: Queue<Job>): void {
+  for (const edge of job.links?.incoming ?? []) if (!edge.isForWrite) remove(edge, unblocked);
+}
+
+/** The blocked jobs that read what this one writes, and so will be skipped if it is. */
+export function dependentsOf(job: Job): Job[] {
+  return (job.links?.outgoing ?? []).flatMap(
+    ({ successor, carriesPoison }) => (carriesPoison && successor) || [],
+  );
+}
+
+/** The failure of a cancelled job that will poison one of this job's inputs, if there is one. */
+export function comingPoisonOf(job: Job): Failure | undefined {
+  const isDoomed = ({ predecessor, carriesPoison }: Dependency) => carriesPoison && predecessor?.cancellation;
+  return job.links?.incoming.find(isDoomed)?.predecessor?.cancellation;
 }
 
 /** The bodies and loans that are reading the data now. */
@@ -101,11 +142,12 @@ export function linkReader(reader: Job, subPieces: readonly LogicalData[]): void
 /** These unblocked jobs, and the accepted jobs that are blocked only by them, directly or not. In program order. */
 export function withFollowers(unblocked: readonly Job[], accepts: (job: Job) => boolean): Job[] {
   const jobs = [...unblocked];
-  const predecessorsSeen = new Map<Job, number>();
+  const blockersSeen = new Map<Job, number>();
   for (const { links } of jobs) {
-    for (const successor of (links as JobLinks).successors) {
-      const count = (predecessorsSeen.get(successor) ?? 0) + 1;
-      if (count < (successor.links as JobLinks).predecessors) predecessorsSeen.set(successor, count);
+    for (const { successor } of (links as JobLinks).outgoing) {
+      if (successor === undefined) continue;
+      const count = (blockersSeen.get(successor) ?? 0) + 1;
+      if (count < (successor.links as JobLinks).blockers) blockersSeen.set(successor, count);
       else if (accepts(successor)) jobs.push(successor);
     }
   }

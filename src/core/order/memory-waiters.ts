@@ -179,7 +179,7 @@ class WaitQueue {
     };
     const mayBeFreed =
       awaited !== job && residency.pendingCloses.unfinished > 0 && this.#steps.hasActiveJobs();
-    if (!mayBeFreed && !unmet.some(isHeldBriefly)) throw unmet.at(-1)?.failure;
+    if (!mayBeFreed && !unmet.some(isHeldBriefly)) throw unmet.at(-1)?.failure.toError();
     if (awaited === undefined || awaited === job) return true;
     this.jobs.moveToFront(awaited);
     return false;

@@ -6,7 +6,15 @@ import { Queue } from '../../support/queue.js';
 import { poisonOf } from '../data/accesses.js';
 import { type Job, type JobLinks, tryToPlan } from '../job.js';
 import type { MemoryShortage, PlanResult } from '../plan-result.js';
-import { link, predecessorsOf, unlink, withFollowers } from './dependencies.js';
+import {
+  comingPoisonOf,
+  dependentsOf,
+  link,
+  stopWaitingForInputs,
+  unlink,
+  withFollowers,
+  wouldBlock,
+} from './dependencies.js';
 import type { FailureLog } from './failure-log.js';
 import type { MemoryWaiters, SequencerSteps } from './memory-waiters.js';
 import type { PendingJobs } from './pending-jobs.js';
@@ -56,9 +64,11 @@ export class Sequencer {
   #buffer: LaunchBuffer | undefined;
   #window: Job[] = [];
   #isFlushDue = false;
-  #isRetryDue = false;
+  #isAdvanceDue = false;
   /** The jobs whose last predecessor has retired. A queue, since recursion would overflow the stack on a long chain. */
   readonly #unblocked = new Queue<Job>();
+  /** The pending jobs that have been cancelled in this tick. */
+  readonly #cancelled = new Queue<Job>();
   /**
    * How many jobs use data and are sure to go on, as running bodies are and loans are not. While there are any, a job that
    * lacks memory may wait for the closes behind them.
@@ -144,15 +154,26 @@ export class Sequencer {
     job.serial ||= this.serial + 1;
     job.cancel(this.#record(job, reason));
     this.#lanes.checkConditions();
-    this.retryMemoryWaiters();
+    if (job.links) this.#passOnSoon(job);
+  }
+
+  /** Not at once: the same signal may have the job's dependents too, and these must fail as aborted. */
+  #passOnSoon(cancelled: Job): void {
+    this.#cancelled.push(cancelled);
+    this.#advanceSoon();
   }
 
   /** Call this when a job that lacks memory may get on, for some reason other than a job's retiring. */
   retryMemoryWaiters(): void {
-    if (this.#isRetryDue || this.#waiters.isEmpty) return;
-    this.#isRetryDue = true;
+    if (!this.#waiters.isEmpty) this.#advanceSoon();
+  }
+
+  #advanceSoon(): void {
+    if (this.#isAdvanceDue) return;
+    this.#isAdvanceDue = true;
     process.nextTick(() => {
-      this.#isRetryDue = false;
+      this.#passOnCancellations();
+      this.#isAdvanceDue = false;
       this.#advance();
     });
   }
@@ -165,7 +186,7 @@ export class Sequencer {
     this.#lanes.poll();
     for (let i = 0; i < window.length; i++) {
       const job = window[i] as Job;
-      if (buffer?.accepts(job) && (pending.count === 0 || predecessorsOf(job).length === 0)) {
+      if (buffer?.accepts(job) && (pending.count === 0 || !wouldBlock(job))) {
         job.state = 'buffered';
         buffer.add(job);
       } else {
@@ -177,12 +198,35 @@ export class Sequencer {
 
   /** Plans the job by itself if it is ready, and otherwise blocks it. */
   dispatch(job: Job): void {
-    if (job.links === undefined && this.#pending.count > 0) {
-      const predecessors = predecessorsOf(job);
-      if (predecessors.length > 0) this.#makePending(job, predecessors);
-    }
-    if (job.links !== undefined && job.links.predecessors > 0) job.state = 'blocked';
+    if (job.links === undefined && this.#pending.count > 0 && wouldBlock(job)) this.#block(job);
+    else if (job.links !== undefined && job.links.blockers > 0) job.state = 'blocked';
     else this.#plan(job);
+  }
+
+  #block(job: Job): void {
+    this.#makePending(job);
+    job.state = 'blocked';
+    if (!this.#failures.hasEverFailed) return;
+    const poison = comingPoisonOf(job);
+    if (job.cancellation) this.#passOnSoon(job);
+    else if (poison) this.#cancelDependent(job, poison);
+  }
+
+  #cancelDependent(job: Job, failure: Failure): void {
+    this.#failures.recordDependent(failure, job);
+    job.cancel(failure);
+    this.#passOnSoon(job);
+  }
+
+  /** So that neither a cancelled job nor its dependents wait for work that they no longer need. */
+  #passOnCancellations(): void {
+    while (this.#cancelled.size > 0) {
+      const job = this.#cancelled.shift() as Job;
+      stopWaitingForInputs(job, this.#unblocked);
+      for (const dependent of dependentsOf(job)) {
+        if (!dependent.hasOutcome) this.#cancelDependent(dependent, job.cancellation as Failure);
+      }
+    }
   }
 
   /** For a job that the buffer has planned together with others. */
@@ -222,7 +266,7 @@ export class Sequencer {
       this.#retire(job, undefined, undefined);
       return undefined;
     }
-    if (job.links === undefined) this.#makePending(job, []);
+    if (job.links === undefined) this.#makePending(job);
     if (result.kind === 'continuation') {
       if (job.state !== 'running') job.state = 'starting';
       this.#resumeAfter(job, result.result, (value) => this.#retire(job, value, undefined));
@@ -234,8 +278,8 @@ export class Sequencer {
     return undefined;
   }
 
-  #makePending(job: Job, predecessors: readonly Job[]): void {
-    link(job, predecessors, this.#pending.add(job));
+  #makePending(job: Job): void {
+    link(job, this.#pending.add(job));
   }
 
   /** Takes the job's next step when the promise resolves, or fails the job if it rejects. */

@@ -5,7 +5,7 @@ import type { Stats } from '../../support/stats.js';
 import { DataAccess, type LogicalData } from '../data/logical-data.js';
 import { type Delay, isDelay } from '../plan-result.js';
 import type { Residency } from './residency.js';
-import { isOnlyValidAt, lastUseOf, rank, type Victim } from './victims.js';
+import { isDirtyAt, isOnlyValidAt, lastUseOf, rank, type Victim } from './victims.js';
 
 /** Ranking looks at every resident, so one ranking is used until this share of them has been evicted. */
 const SHARE_PER_RANKING = 1 / 8;
@@ -33,6 +33,8 @@ export class Evictor {
   readonly #residency: Residency;
   readonly #stats: Stats;
   readonly #writeBack: WriteBack;
+  /** By a job's accesses. A job with many may need an eviction for each. */
+  readonly #wholesOf = new WeakMap<readonly DataAccess[], Set<LogicalData>>();
   readonly #rankings = new WeakMap<Pool, Ranking>();
 
   constructor(residency: Residency, stats: Stats, writeBack: WriteBack) {
@@ -65,8 +67,8 @@ export class Evictor {
     let hasEvicted = false;
     let delay: Delay | undefined;
     for (const victim of this.#victimsIn(pool, spared)) {
-      const { data, isDirty } = victim;
-      if (delay && isDirty && !data.coherence.instanceAt(spillPlaceOf(data))) continue;
+      const { data } = victim;
+      if (delay && !data.coherence.instanceAt(spillPlaceOf(data)) && isDirtyAt(data, pool.place)) continue;
       const outcome = this.#tryToEvict(victim);
       if (typeof outcome === 'object') delay ??= outcome;
       hasEvicted ||= outcome === true;
@@ -77,7 +79,8 @@ export class Evictor {
 
   /** Whether some resident cannot be saved only because a host task is about to overwrite it. That task will end soon. */
   awaitsHostTask({ place }: Pool): boolean {
-    const pieces = [...this.#residency.residentsOf(place)].flatMap((whole) => whole.plannedPieces);
+    const inUse = [...this.#residency.residentsOf(place)].filter(({ pendingUsers }) => pendingUsers?.first);
+    const pieces = inUse.flatMap((whole) => whole.plannedPieces);
     return pieces.some((data) => {
       const spill = data.coherence.instanceAt(spillPlaceOf(data));
       return spill && spill.retains > 0 && !spill.isValid && data.pendingUsers?.first?.hasStarted === false;
@@ -94,7 +97,8 @@ export class Evictor {
       this.#rankings.set(pool, ranking);
     }
 
-    const kept = new Set(spared.map(({ data }) => data.whole));
+    const kept = this.#wholesOf.get(spared) ?? new Set(spared.map(({ data }) => data.whole));
+    this.#wholesOf.set(spared, kept);
     const { victims } = ranking;
     for (let index = ranking.first; index < victims.length; index++) {
       const victim = victims[index] as Victim;

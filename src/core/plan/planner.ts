@@ -15,6 +15,7 @@ import type { DataAccess, LogicalData } from '../data/logical-data.js';
 import type { Job } from '../job.js';
 import { MemoryShortage, RetryAfter } from '../plan-result.js';
 import { Evictor } from './evictor.js';
+import type { HostFills } from './host-fills.js';
 import { bytesLackingAt, type Residency } from './residency.js';
 import { chooseStream } from './stream-choice.js';
 import { forData, pinFor, type Requester, type Transfers } from './transfers.js';
@@ -35,6 +36,7 @@ interface PlannerParts {
   readonly memory: MemoryPools;
   readonly residency: Residency;
   readonly transfers: Transfers;
+  readonly hostFills: HostFills;
   readonly externalWaits: SyncPointSet;
   readonly stats: Stats;
   termsAt(pool: Pool): AllocationTerms;
@@ -49,15 +51,17 @@ export class Planner {
   readonly #memory: MemoryPools;
   readonly #residency: Residency;
   readonly #transfers: Transfers;
+  readonly #hostFills: HostFills;
   readonly #externalWaits: SyncPointSet;
   readonly #termsAt: (pool: Pool) => AllocationTerms;
   readonly #needs = new SyncPointSet();
 
-  constructor({ memory, residency, transfers, externalWaits, stats, termsAt }: PlannerParts) {
+  constructor({ memory, residency, transfers, hostFills, externalWaits, stats, termsAt }: PlannerParts) {
     this.evictor = new Evictor(residency, stats, (accesses, place) => this.acquire(accesses, place, forData));
     this.#memory = memory;
     this.#residency = residency;
     this.#transfers = transfers;
+    this.#hostFills = hostFills;
     this.#externalWaits = externalWaits;
     this.#termsAt = termsAt;
   }
@@ -77,7 +81,7 @@ export class Planner {
     for (let i = 0; i < accesses.length; i++) {
       const access = accesses[i] as DataAccess;
       const { coherence } = access;
-      if (access.writes) coherence.commitWrite(instanceFor(access, tenant.dataPlace), point, tenant);
+      if (access.writes) coherence.commitWrite(instanceFor(access, tenant.dataPlace), point, tenant.ref);
       else coherence.commitRead(point);
     }
   }
@@ -89,6 +93,7 @@ export class Planner {
   acquire(accesses: readonly DataAccess[], usual: DataPlace, requester: Requester): SyncPointSet {
     if (!this.#collectNeeds(this.#needs, accesses, usual)) {
       this.reserve(accesses, usual, requester);
+      this.#hostFills.fillInputs(accesses, usual);
       this.#copyInputs(accesses, usual, requester);
       this.#collectNeeds(this.#needs, accesses, usual);
     }

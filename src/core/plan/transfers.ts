@@ -1,4 +1,3 @@
-import { addon } from '../../../native/binding.js';
 import { ContextPlace } from '../../../places/context-place.js';
 import { DataPlace } from '../../../places/data-place.js';
 import type { Block } from '../../device/memory/block.js';
@@ -40,7 +39,7 @@ interface TransferParts {
   readonly tracer: Tracer | undefined;
 }
 
-/** Plans the copies and fills that bring the contents of logical data into a block, and picks their streams. */
+/** Plans the copies, and the fills on a device, that bring the contents of logical data into a block, and picks their streams. */
 export class Transfers {
   readonly #parts: TransferParts;
 
@@ -49,8 +48,8 @@ export class Transfers {
   }
 
   /**
-   * Brings `bytes` of the data, from `offset` on, to the start of `target`. Returns the end of that operation, or
-   * undefined if the host has done it already. `willWrite` says that the requester goes on to write the data.
+   * Brings `bytes` of the data, from `offset` on, to the start of `target`. Returns the end of that operation.
+   * `willWrite` says that the requester goes on to write the data.
    */
   copyInto(
     target: Block,
@@ -59,15 +58,10 @@ export class Transfers {
     bytes: number,
     requester: Requester,
     willWrite: boolean,
-  ): SyncPoint | undefined {
+  ): SyncPoint {
     const { externalWaits, stats, tracer } = this.#parts;
     const { coherence } = data;
     const { fill } = coherence;
-    if (fill && target.place.kind !== 'device') {
-      addon.fillHost(target.address, bytes, ...fill);
-      return undefined;
-    }
-
     const atHost = coherence.instanceAt(DataPlace.host());
     const source = (atHost?.isValid ? atHost : coherence.lastWritten) as Instance;
     const needs = new SyncPointSet();
@@ -132,7 +126,7 @@ export class Transfers {
   /** For copies that the host asks for: the place that wrote the data, so that they queue behind no other place's. */
   tenantNear({ coherence: { writtenBy } }: LogicalData, priority: number | undefined): Tenant {
     const place = writtenBy?.place;
-    const runtime = this.#parts.placeRuntimes.at(place?.isOpen ? place : nearestDevice(place));
+    const runtime = this.#parts.placeRuntimes.at(place?.isOpen ? place : nearestDevice(writtenBy?.device));
     return runtime.tenant(priority ?? writtenBy?.urgency ?? 0);
   }
 }
@@ -142,7 +136,7 @@ function moveBetween(source: Block, target: Block): Move {
   return target.place.kind === 'host' ? 'download' : 'copy';
 }
 
-function nearestDevice(closed: ContextPlace | undefined): ContextPlace {
-  if (closed) return ContextPlace.ofDevice(closed.device);
+function nearestDevice(writer: number | undefined): ContextPlace {
+  if (writer !== undefined) return ContextPlace.ofDevice(writer);
   return ContextPlace.openDevices()[0] ?? ContextPlace.ofDevice(0);
 }

@@ -17,6 +17,9 @@ enum Tier {
 /** Enough blocks to keep an upload, a kernel and a download going at once, for tasks with a few blocks each. */
 const MOST_RECENT = 8;
 
+/** Data with more pieces is ranked as if it were dirty. Looking at them all would slow every eviction of other data. */
+const MOST_SCANNED_PIECES = 64;
+
 /** The instance of a whole. The pieces of tiled data are evicted together. */
 export interface Victim {
   readonly data: LogicalData;
@@ -36,36 +39,29 @@ export function isOnlyValidAt({ coherence }: LogicalData, place: DataPlace): boo
   return !coherence.instances.some((other) => other !== instance && other?.isValid);
 }
 
-export function lastUseOf(whole: LogicalData): number {
-  let latest = 0;
-  for (const { coherence } of whole.plannedPieces) {
-    latest = Math.max(latest, coherence.writer?.stamp ?? 0);
-    for (const { stamp } of coherence.readers.toArray()) latest = Math.max(latest, stamp);
-  }
-  return latest;
+export function isDirtyAt(whole: LogicalData, place: DataPlace): boolean {
+  return whole.plannedPieces.some((piece) => isOnlyValidAt(piece, place));
 }
 
-function isInUse({ coherence: { writer, readers } }: LogicalData): boolean {
-  return writer?.isComplete === false || !readers.isComplete;
+export function lastUseOf({ coherence }: LogicalData): number {
+  return Math.max(0, ...coherence.latestUses.map(({ stamp }) => stamp));
 }
 
 export function rank(residents: Iterable<LogicalData>, place: DataPlace): Victim[] {
   const victims = Array.from(residents, (data): Victim => {
     const instance = data.coherence.instanceAt(place) as Instance;
-    const pieces = data.plannedPieces;
-    const nextUse = pieces.reduce(
-      (first, { pendingUsers }) => Math.min(first, pendingUsers?.first?.serial ?? Infinity),
-      Infinity,
-    );
-    const isStale = !pieces.some(({ coherence }) => coherence.instanceAt(place)?.isValid);
-    const isDirty = pieces.some((piece) => isOnlyValidAt(piece, place));
+    const nextUse = data.pendingUsers?.first?.serial ?? Infinity;
+    const isScanned = (data.tiling?.planned.size ?? 1) <= MOST_SCANNED_PIECES;
+    const isStale =
+      isScanned && !data.plannedPieces.some(({ coherence }) => coherence.instanceAt(place)?.isValid);
+    const isDirty = !isScanned || isDirtyAt(data, place);
     const tier = isStale ? Tier.Stale : nextUse === Infinity ? Tier.Unwanted : Tier.Wanted;
     return { data, instance, lastUse: lastUseOf(data), nextUse, isDirty, tier };
   });
 
   victims.sort((a, b) => b.lastUse - a.lastUse);
   for (const victim of victims.slice(0, Math.min(MOST_RECENT, victims.length >> 1))) {
-    if (victim.data.plannedPieces.some(isInUse)) victim.tier = Tier.Recent;
+    if (victim.data.coherence.latestUses.some(({ isComplete }) => !isComplete)) victim.tier = Tier.Recent;
   }
   return victims.sort((a, b) => a.tier - b.tier || withinTier(a, b));
 }

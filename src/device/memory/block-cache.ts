@@ -12,8 +12,8 @@ const ENOUGH_IN_FLIGHT = 4;
  * finishes with its blocks in about the order of their release, and at its own pace.
  */
 export class BlockCache {
-  /** The key is undefined for a block that no place uses, and null for one that several do. */
-  readonly #queues = new Map<StreamOwner | undefined | null, Queue<Block>>();
+  /** The key is the user's id, so that a closed place can be collected. It is undefined for a block that no place uses, and null for one that several do. */
+  readonly #queues = new Map<number | undefined | null, Queue<Block>>();
 
   put(block: Block): void {
     const key = userOf(block);
@@ -28,7 +28,7 @@ export class BlockCache {
 
   /** A busy block that only this place is using, if it has enough of those. Reusing one waits for no other place. */
   takeOwn(user: StreamOwner): Block | undefined {
-    return this.#take((queue) => queue === this.#queues.get(user) && queue.size >= ENOUGH_IN_FLIGHT);
+    return this.#take((queue) => queue === this.#queues.get(user.id) && queue.size >= ENOUGH_IN_FLIGHT);
   }
 
   takeAny(): Block | undefined {
@@ -57,7 +57,7 @@ export class BlockCache {
   }
 }
 
-function userOf({ fence }: Block): StreamOwner | undefined | null {
+function userOf({ fence }: Block): number | undefined | null {
   let user: StreamOwner | undefined;
   for (let i = 0; i < fence.size; i++) {
     const { isComplete, timeline } = fence.at(i);
@@ -65,5 +65,5 @@ function userOf({ fence }: Block): StreamOwner | undefined | null {
     if (user && user !== timeline.owner) return null;
     user = timeline.owner;
   }
-  return user;
+  return user?.id;
 }

@@ -1,5 +1,4 @@
 import { addon } from '../../../native/binding.js';
-import { hasCode, sameCauseAs } from '../../../native/errors.js';
 import type { DataPlace } from '../../../places/data-place.js';
 import type { Stats } from '../../support/stats.js';
 import { Outstanding } from '../streams/outstanding.js';
@@ -152,17 +151,13 @@ export class Pool implements BlockOwner {
   #allocate(bytes: number, user: StreamOwner | undefined): Slab {
     if (bytes > this.#headroom && this.place.kind === 'host') this.#freeIdleSlabs();
     if (bytes > this.#headroom) throw this.failure(bytes, this.#headroom, this.limit.reason);
-    try {
-      const device = this.place.device ?? user?.place.device ?? 0;
-      const slab = newSlab(this.#source.allocate(this.place, bytes, device), bytes);
-      this.#slabs.add(slab);
-      this.#unusedBytes += bytes;
-      this.#account(bytes);
-      return slab;
-    } catch (error) {
-      if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;
-      throw this.failure(bytes, undefined, error.message, sameCauseAs(error));
-    }
+    const info = this.#source.allocate(this.place, bytes, this.place.device ?? user?.place.device ?? 0);
+    if ('reason' in info) throw this.failure(bytes, undefined, info.reason, info.options);
+    const slab = newSlab(info, bytes);
+    this.#slabs.add(slab);
+    this.#unusedBytes += bytes;
+    this.#account(bytes);
+    return slab;
   }
 
   /** A synchronous trim of host memory, for `set`, which cannot wait. The slabs stop counting before they are freed. */

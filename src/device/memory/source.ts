@@ -1,5 +1,6 @@
 // Where slabs come from: the driver and the system, or the user's allocator.
-import { addon, type SlabInfo } from '../../../native/binding.js';
+import { AsyncResource } from 'node:async_hooks';
+import { addon, type Refusal, type SlabInfo } from '../../../native/binding.js';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { ContextPlace } from '../../../places/context-place.js';
 import type { DataPlace } from '../../../places/data-place.js';
@@ -17,8 +18,12 @@ export interface Allocator {
 }
 
 export interface Source {
-  /** `device` is the one that uses the memory first. A lack of memory throws `OUT_OF_MEMORY`. */
-  allocate(place: DataPlace, bytes: number, device: number): SlabInfo;
+  /** `device` is the one that uses the memory first. */
+  allocate(
+    place: DataPlace,
+    bytes: number,
+    device: number,
+  ): SlabInfo | (Refusal & { options?: ErrorOptions });
   free(place: DataPlace, slabs: readonly Slab[]): Promise<void>;
 }
 
@@ -42,6 +47,8 @@ export class AllocatorSource implements Source {
   /** The user's `allocate` runs in the midst of planning. If it calls the scheduler, that must not start to plan again. */
   isAllocating = false;
   readonly #allocator: Allocator;
+  /** The allocator serves all requests, so it runs in the async context in which the scheduler was made. */
+  readonly #context = new AsyncResource('execplace');
   readonly #onFailure: (error: ExecPlaceError) => void;
 
   constructor(allocator: Allocator, onFailure: (error: ExecPlaceError) => void) {
@@ -49,9 +56,17 @@ export class AllocatorSource implements Source {
     this.#onFailure = onFailure;
   }
 
-  allocate(place: DataPlace, bytes: number): SlabInfo {
-    const address = this.#ask(place, bytes);
-    if (address === null) throw new ExecPlaceError('OUT_OF_MEMORY', 'the allocator has none');
+  allocate(place: DataPlace, bytes: number): ReturnType<Source['allocate']> {
+    let address: unknown;
+    this.isAllocating = true;
+    try {
+      address = this.#enter(place, () => this.#allocator.allocate(bytes, place));
+    } catch (cause) {
+      return { reason: `the allocator failed: ${messageOf(cause)}`, options: { cause } };
+    } finally {
+      this.isAllocating = false;
+    }
+    if (address === null) return { reason: 'the allocator has none' };
     if (isHandle(address)) {
       const { type, device, room } = addon.describeMemory(address);
       const fits = type === 'device' && device === place.device && room >= bytes;
@@ -60,17 +75,6 @@ export class AllocatorSource implements Source {
     }
     const expected = `null, or the address of ${bytes} bytes of ${place} as a bigint that is a multiple of ${ALIGNMENT}`;
     throw invalid("The allocator's result", expected, address);
-  }
-
-  #ask(place: DataPlace, bytes: number): unknown {
-    this.isAllocating = true;
-    try {
-      return enter(place, () => this.#allocator.allocate(bytes, place));
-    } catch (cause) {
-      throw new ExecPlaceError('OUT_OF_MEMORY', `the allocator failed: ${messageOf(cause)}`, { cause });
-    } finally {
-      this.isAllocating = false;
-    }
   }
 
   /** A slab goes back only once Python has dropped its tensors of it, even if the scheduler has closed by then. */
@@ -84,14 +88,16 @@ export class AllocatorSource implements Source {
 
   #giveBack(place: DataPlace, address: bigint, bytes: number): void {
     try {
-      enter(place, () => this.#allocator.free(address, bytes, place));
+      this.#enter(place, () => this.#allocator.free(address, bytes, place));
     } catch (cause) {
       const message = `The allocator failed to free ${bytes} bytes of ${place}: ${messageOf(cause)}`;
       this.#onFailure(new ExecPlaceError('TASK_FAILED', message, { cause }));
     }
   }
-}
 
-function enter<Result>({ device }: DataPlace, call: () => Result): Result {
-  return ContextPlace.ofDevice(device as number).enter('The allocator', call);
+  #enter<Result>({ device }: DataPlace, call: () => Result): Result {
+    return this.#context.runInAsyncScope(() =>
+      ContextPlace.ofDevice(device as number).enter('The allocator', call),
+    );
+  }
 }

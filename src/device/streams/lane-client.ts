@@ -72,7 +72,7 @@ export class LaneClient implements TimelineClient {
     this.#lanes.delete(owner);
     await addon.closeLane(this.#handle, lane);
     for (const timeline of this.timelines) {
-      if (timeline.owner === owner) timeline.owner = undefined;
+      if (timeline.owner === owner) timeline.owner = timeline.group = undefined;
     }
   }
 

@@ -6,6 +6,13 @@ import { Outstanding } from './outstanding.js';
 import type { QueueCounters } from './queue-counters.js';
 import { type GroupOwner, StreamGroup } from './stream-group.js';
 
+/** What data remembers of the tenant that wrote it. It lets go of the place when that closes, since the data may live on. */
+export interface TenantRef {
+  place: ContextPlace | undefined;
+  readonly device: number;
+  readonly urgency: number;
+}
+
 /** One scheduler's work at one place and one stream priority. It has a group of streams for each role. */
 export interface Tenant extends Readonly<Record<StreamRole, StreamGroup>> {
   readonly placeRuntime: PlaceRuntime;
@@ -13,6 +20,7 @@ export interface Tenant extends Readonly<Record<StreamRole, StreamGroup>> {
   readonly dataPlace: DataPlace;
   /** The task's priority, clamped to the levels that the driver has. */
   readonly urgency: number;
+  readonly ref: TenantRef;
 }
 
 /** Something that lives at a place, such as a graph or a Python thread. It is closed before that place or its kernels are. */
@@ -37,7 +45,6 @@ export class PlaceRuntime implements GroupOwner, QueueCounters {
   readonly leastShare: number;
   readonly resources = new Set<OwnedResource>();
   readonly copyingBytes = new Outstanding();
-  readonly isGpu = true;
   unfinished = 0;
   cancelled = 0;
   credits = 0;
@@ -59,6 +66,7 @@ export class PlaceRuntime implements GroupOwner, QueueCounters {
       place,
       dataPlace: place.dataPlace,
       urgency,
+      ref: { place, device: place.device, urgency },
       compute: new StreamGroup(this, 'compute', urgency),
       upload: new StreamGroup(this, 'upload', urgency),
       download: new StreamGroup(this, 'download', urgency),
@@ -94,7 +102,8 @@ export class PlaceRuntime implements GroupOwner, QueueCounters {
   /** Gives up its streams and its shares of the hardware queues, after `drain`. */
   releaseStreams(): void {
     this.place.streams.endLeases(this);
-    for (const { compute, upload, download } of this.#tenants.flat()) {
+    for (const { compute, upload, download, ref } of this.#tenants.flat()) {
+      ref.place = undefined;
       for (const group of [compute, upload, download]) group.close();
     }
   }

@@ -1,6 +1,9 @@
+import type { ContextPlace } from '../../../places/context-place.js';
+
 /** Counts the jobs of one place that JavaScript is not done with, for backpressure and `queueLimit`. */
 export interface QueueCounters {
-  readonly isGpu: boolean;
+  /** The GPU places whose close waits for these jobs. Undefined for jobs that run at none. */
+  readonly places?: readonly ContextPlace[];
   /** The jobs that are submitted and have no outcome yet. */
   unfinished: number;
   /** The jobs that were cancelled and have not yet retired. They still take memory. */
@@ -13,5 +16,5 @@ export interface QueueCounters {
 
 /** Counters for jobs that do not run at a GPU place. */
 export function newCounters(): QueueCounters {
-  return { isGpu: false, unfinished: 0, cancelled: 0, credits: 0 };
+  return { unfinished: 0, cancelled: 0, credits: 0 };
 }

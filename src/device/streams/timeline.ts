@@ -1,5 +1,6 @@
 import { CommandWriter } from '../../../native/commands.js';
 import type { Failure } from '../../support/failure.js';
+import { partitionPoint } from '../../support/search.js';
 import type { Stats } from '../../support/stats.js';
 import { Outstanding } from './outstanding.js';
 import { TaskLog } from './task-log.js';
@@ -220,8 +221,8 @@ export class StreamTimeline {
       return;
     }
     this.#requestEvent(position, true);
-    const before = this.#completionListeners.findLastIndex((listener) => listener.position <= position);
-    this.#completionListeners.splice(before + 1, 0, { position, callback });
+    const index = partitionPoint(this.#completionListeners, (listener) => listener.position <= position);
+    this.#completionListeners.splice(index, 0, { position, callback });
     if (position <= this.#sent) this.#client.requestWakeUps();
   }
 

@@ -2,6 +2,7 @@ import type { ContextPlace } from '../../../places/context-place.js';
 
 /** The `PlaceRuntime` that a stream is leased to. A stream with another owner is *remote*. */
 export interface StreamOwner {
+  readonly id: number;
   readonly place: ContextPlace;
   readonly places: readonly ContextPlace[];
 }

@@ -4,7 +4,8 @@ import { Described } from '../../../places/describing.js';
 import { checkBoolean, checkInteger, checkOptions, invalid } from '../../../places/validation.js';
 import { Scheduler } from '../../api/scheduler.js';
 import type { Core } from '../../core/core.js';
-import { checkMayAwaitAll } from '../../core/order/deadlock.js';
+import { awaiting } from '../../core/order/await-guard.js';
+import { waitForAll } from '../../core/order/deadlock.js';
 import { Collector } from './collector.js';
 import type { Trace, TraceOptions, Tracing } from './trace.js';
 import { TraceHandle } from './trace-handle.js';
@@ -42,11 +43,15 @@ class TracingHandle extends Described implements Tracing {
     this.#collector = core.startTracing((firstSerial) => new Collector(firstSerial, maxSpans, hasRanges));
   }
 
-  async stop(): Promise<Trace> {
+  stop(): Promise<Trace> {
+    const finish = async () => {
+      this.#trace ??= this.#finish();
+      return this.#trace;
+    };
     const core = this.#core;
-    if (core.tracer === this.#collector) checkMayAwaitAll("a trace's stop()", core.host);
-    this.#trace ??= this.#finish();
-    return this.#trace;
+    return core.tracer === this.#collector
+      ? awaiting(waitForAll("a trace's stop()", core), finish)
+      : finish();
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -4,6 +4,7 @@ import { Described } from '../../../places/describing.js';
 import { contextOf, type ExecPlace } from '../../../places/exec-place.js';
 import { checkOptions, checkText, invalid } from '../../../places/validation.js';
 import type { LoopSpec } from '../../core/launch.js';
+import { guarded, waitForLaunchesOf } from '../../core/order/await-guard.js';
 import { KernelCode } from './code.js';
 import { type Param, parseSignature } from './params.js';
 
@@ -101,7 +102,7 @@ export class Kernel<Params extends readonly Param[] = readonly Param[]>
 
   /** Refuses new launches, waits for the submitted ones, and unloads it. */
   close(): Promise<void> {
-    return this.code.close();
+    return guarded(this.code.close(), waitForLaunchesOf(`the close() of ${this}`, this.code));
   }
 
   [Symbol.asyncDispose](): Promise<void> {

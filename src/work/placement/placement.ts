@@ -1,7 +1,7 @@
 import type { DataPlace } from '../../../places/data-place.js';
 import type { Instance } from '../../core/data/instance.js';
 import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
-import { type Action, type Job, tryToPlan } from '../../core/job.js';
+import { type Action, type Code, type Job, tryToPlan } from '../../core/job.js';
 import { type PlanResult, RetryAfter } from '../../core/plan-result.js';
 import { SyncPointSet } from '../../device/streams/sync-point-set.js';
 import type { SyncPoint } from '../../device/streams/timeline.js';
@@ -34,7 +34,7 @@ export interface PlacementRequest {
 export class Placement implements Action, QueuedTask {
   readonly counters: SharedCounters;
   readonly scope: ErrorScope | undefined;
-  readonly code: object | undefined;
+  readonly code: Code | undefined;
   readonly model: PerfModel;
   inputPlace: DataPlace | undefined = undefined;
   serial = 0;

@@ -1,3 +1,4 @@
+import type { ContextPlace } from '../../../places/context-place.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
 
 /**
@@ -5,15 +6,18 @@ import type { QueueCounters } from '../../device/streams/queue-counters.js';
  * it, and none of the places finishes closing while it may still be needed.
  */
 export class SharedCounters implements QueueCounters {
-  readonly isGpu = true;
   /** Unused: each place has its own. */
   credits = 0;
-  #places: readonly QueueCounters[];
+  #queues: readonly QueueCounters[];
   #unfinished = 0;
   #cancelled = 0;
 
-  constructor(places: readonly QueueCounters[]) {
-    this.#places = places;
+  constructor(queues: readonly QueueCounters[]) {
+    this.#queues = queues;
+  }
+
+  get places(): ContextPlace[] {
+    return this.#queues.flatMap(({ places = [] }) => places);
   }
 
   get unfinished(): number {
@@ -21,7 +25,7 @@ export class SharedCounters implements QueueCounters {
   }
 
   set unfinished(count: number) {
-    for (const place of this.#places) place.unfinished += count - this.#unfinished;
+    for (const queue of this.#queues) queue.unfinished += count - this.#unfinished;
     this.#unfinished = count;
   }
 
@@ -30,7 +34,7 @@ export class SharedCounters implements QueueCounters {
   }
 
   set cancelled(count: number) {
-    for (const place of this.#places) place.cancelled += count - this.#cancelled;
+    for (const queue of this.#queues) queue.cancelled += count - this.#cancelled;
     this.#cancelled = count;
   }
 
@@ -38,7 +42,7 @@ export class SharedCounters implements QueueCounters {
   narrowTo(place: QueueCounters): void {
     const { unfinished } = this;
     this.unfinished = 0;
-    this.#places = [place];
+    this.#queues = [place];
     this.unfinished = unfinished;
   }
 }

@@ -1,5 +1,6 @@
 // The policy for which segments to remember, and which to forget.
 import { LRUCache } from 'lru-cache';
+import type { PlaceRuntime } from '../../device/streams/place-runtime.js';
 import type { BuildCostModel } from './build-cost-model.js';
 import type { Pattern } from './pattern.js';
 import type { Segment } from './segmenter.js';
@@ -34,6 +35,7 @@ export class PatternCache {
     maxSize: CAPACITY,
     dispose: ({ pattern }) => pattern.close(),
   });
+  readonly #watched = new WeakSet<PlaceRuntime>();
   #now = 0;
 
   constructor(costs: BuildCostModel, create: (segment: Segment, sightings: number) => Pattern) {
@@ -62,7 +64,21 @@ export class PatternCache {
     const size = sizeOf(pattern);
     if (!this.#makeRoom(hash, size, candidate.firstSeen)) return undefined;
     this.#entries.set(hash, { pattern, lastSeen: this.#now }, { size });
+    for (const runtime of pattern.placeRuntimes) this.#forgetWith(runtime);
     return pattern;
+  }
+
+  /** A pattern would otherwise keep its closed places from being collected. */
+  #forgetWith(runtime: PlaceRuntime): void {
+    if (this.#watched.has(runtime)) return;
+    this.#watched.add(runtime);
+    runtime.resources.add({
+      close: async () => {
+        for (const [hash, { pattern }] of [...this.#entries]) {
+          if (pattern.placeRuntimes.has(runtime)) this.#entries.delete(hash);
+        }
+      },
+    });
   }
 
   /**

@@ -1,5 +1,6 @@
 import type { Job } from '../../core/job.js';
 import type { KernelLaunch, LaunchDescriptor } from '../../core/launch.js';
+import type { PlaceRuntime } from '../../device/streams/place-runtime.js';
 import { isEqualGeometry } from '../kernels/geometry.js';
 import type { BuildCostModel } from './build-cost-model.js';
 import { GraphTemplate, type TemplateParts } from './graph-template.js';
@@ -11,6 +12,8 @@ export class Pattern {
   readonly templates: readonly GraphTemplate[];
   /** The positions of its closes, which can wait until after all the graphs. */
   readonly closes: readonly number[];
+  /** The places that it launches at. */
+  readonly placeRuntimes: ReadonlySet<PlaceRuntime>;
   readonly #codes: Int32Array;
   /** For each position. A close has none. */
   readonly #launches: readonly (LaunchDescriptor | undefined)[];
@@ -26,6 +29,7 @@ export class Pattern {
       (group) => new GraphTemplate(core, costs, group, sightings - 1),
     );
     this.closes = closes;
+    this.placeRuntimes = new Set(members.map(({ launch }) => launch.tenant.placeRuntime));
     this.#codes = codes;
     this.#launches = jobs.map(({ action }) => action.launch);
   }

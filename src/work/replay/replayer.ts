@@ -77,7 +77,7 @@ export class Replayer implements LaunchBuffer {
   }
 
   flushAheadOf(job: Job): void {
-    const isOnGpu = job.action.counters?.isGpu === true;
+    const isOnGpu = job.action.counters?.places !== undefined;
     // If the job allocated first, it might take the memory that the earlier tasks need for their temporaries.
     const wouldOvertake = ({ closedBytes }: LaunchSequence) =>
       closedBytes > 0 && isOnGpu && job.accesses.some(lacksDeviceMemory);

@@ -7,14 +7,13 @@ import type { Instance } from '../../core/data/instance.js';
 import type { LogicalData } from '../../core/data/logical-data.js';
 import type { Action, Job } from '../../core/job.js';
 import { forData } from '../../core/plan/transfers.js';
-import { PLANNED, type PlanResult, RetryAfter } from '../../core/plan-result.js';
+import { Continuation, PLANNED, type PlanResult, RetryAfter } from '../../core/plan-result.js';
 import type { Block } from '../../device/memory/block.js';
-import type { SyncPoint } from '../../device/streams/timeline.js';
 import type { ErrorScope } from '../../support/failure.js';
 
 export type GetParts = Pick<
   Core,
-  'externalWaits' | 'host' | 'memory' | 'planner' | 'residency' | 'sequencer' | 'transfers'
+  'externalWaits' | 'host' | 'hostFills' | 'memory' | 'planner' | 'residency' | 'sequencer' | 'transfers'
 >;
 
 const host = DataPlace.host();
@@ -63,7 +62,7 @@ export class Get implements Action {
       job.endsAt = coherence.readinessOf(instance);
       this.#keep(instance.block);
     } else {
-      job.endsAt = this.#downloadPart();
+      return this.#planPart(job);
     }
     return PLANNED;
   }
@@ -75,15 +74,19 @@ export class Get implements Action {
     return instance ? instance.isValid || this.#bytes === bytes : this.#bytes === whole.bytes;
   }
 
-  #downloadPart(): SyncPoint | undefined {
-    const { memory, planner, transfers } = this.#core;
-    const block = planner.takeScratch(memory.poolAt(host), this.#bytes);
+  /** Brings the wanted bytes into a block of their own. */
+  #planPart(job: Job): PlanResult {
+    const { hostFills, memory, planner, transfers } = this.#core;
+    const pattern = this.#data.coherence.fill;
+    const bytes = this.#bytes;
+    const block = planner.takeScratch(memory.poolAt(host), bytes);
     try {
-      const point = transfers.copyInto(block, this.#data, this.#offset, this.#bytes, forData, false);
-      block.fence.add(point);
+      const filling = pattern && hostFills.write([{ block, bytes, pattern }]);
+      if (!pattern) job.endsAt = transfers.copyInto(block, this.#data, this.#offset, bytes, forData, false);
+      block.fence.add(job.endsAt);
       this.#offset = 0;
       this.#keep(block);
-      return point;
+      return filling ? new Continuation(filling) : PLANNED;
     } finally {
       // This takes effect when the get ends.
       block.release();
@@ -124,7 +127,7 @@ export class Get implements Action {
   }
 
   async #copyOutLater(block: Block): Promise<void> {
-    await this.#core.host.largeGets.run(async () => {
+    await this.#core.host.copies.run(async () => {
       try {
         await addon.copyOutLater(block.slab.info.handle, block.address + this.#offset, this.#target);
       } finally {

@@ -3,6 +3,7 @@ import { callSynchronously } from '../../../places/validation.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
 import type { Action, Job } from '../../core/job.js';
 import type { BodyLaunch } from '../../core/launch.js';
+import { CallerContext } from '../../core/order/running-bodies.js';
 import { Continuation, type PlanResult, type RetryAfter } from '../../core/plan-result.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
@@ -25,6 +26,7 @@ export class BodyDescriptor implements BodyLaunch {
   readonly tenant: Tenant;
   readonly priority: number;
   readonly #body: Body;
+  readonly #caller = new CallerContext();
 
   constructor({ name, tenant, priority }: GpuSubmitContext, ownName: string, body: Body) {
     this.name = name ?? ownName;
@@ -37,7 +39,7 @@ export class BodyDescriptor implements BodyLaunch {
   call(views: Views, stream: bigint): unknown {
     const body = this.#body;
     try {
-      return body(views as never, { stream, place: this.tenant.place } as never);
+      return this.#caller.run(() => body(views as never, { stream, place: this.tenant.place } as never));
     } catch (cause) {
       throw thrownByBody(cause);
     }

@@ -6,7 +6,7 @@ import type { ElementArray } from '../../core/data/element-types.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
 import { abortError } from '../../core/order/abort.js';
-import { runHostBody } from '../../core/order/deadlock.js';
+import { CallerContext, RunningBody } from '../../core/order/running-bodies.js';
 import { HostTask } from './host-task.js';
 import { type Body, type SubmitContext, thrownByBody } from './submit-context.js';
 import type { HostTaskContext } from './task.js';
@@ -24,6 +24,7 @@ export function checkViewable({ data: { whole: data } }: DataAccess): void {
 /** The action of a JavaScript body at the host place. */
 export class HostBody extends HostTask {
   readonly #body: Body;
+  readonly #caller = new CallerContext();
 
   constructor(context: SubmitContext, body: Body) {
     super(context, body.name);
@@ -35,7 +36,8 @@ export class HostBody extends HostTask {
     const views = job.declared.map(arrayOf);
     const { core, signals } = this.context;
     try {
-      return await runHostBody(job, core, () => body(views as never, new BodyContext(signals) as never));
+      const call = () => body(views as never, new BodyContext(signals) as never);
+      return await this.#caller.runInAsyncScope(() => new RunningBody(job, core).run(call));
     } catch (cause) {
       // A function that is given an aborted signal throws its reason, or in Node.js an AbortError with that as its cause.
       const aborted = signals.find(

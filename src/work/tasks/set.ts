@@ -9,6 +9,7 @@ import { DataAccess, type LogicalData } from '../../core/data/logical-data.js';
 import type { Action, Job } from '../../core/job.js';
 import { forData } from '../../core/plan/transfers.js';
 import { PLANNED, RetryAfter } from '../../core/plan-result.js';
+import { AllocationFailure } from '../../device/memory/allocation-failure.js';
 import type { Block } from '../../device/memory/block.js';
 import { jobToUpdate, jobToWrite } from './bookkeeping.js';
 
@@ -52,11 +53,12 @@ function takeHostBlock(core: SetParts, data: LogicalData): Block {
     try {
       return pool.take(bytes);
     } catch (error) {
+      if (!(error instanceof AllocationFailure)) throw explained(`Cannot set ${data}`, error);
       checkFit(core, data);
       const isEnough = () => pool.unusedBytes >= attempts * bytes;
       if (attempts === 1) sequencer.pollAndFlush();
       else if (memory.isInAllocator || planner.evictor.evictUntil(isEnough, pool, []) !== true)
-        throw explained(`Cannot set ${data}`, error);
+        throw explained(`Cannot set ${data}`, error.toError());
     }
   }
 }

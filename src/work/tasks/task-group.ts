@@ -1,5 +1,6 @@
 import { throwFirstFailure } from '../../../places/closing.js';
 import { Job } from '../../core/job.js';
+import { guarded } from '../../core/order/await-guard.js';
 import type { Task } from './task.js';
 
 /** Several jobs that the program sees as one task. */
@@ -22,7 +23,11 @@ export class TaskGroup implements Task {
     const promises = this.#members.map(({ done }) => done);
     if (!this.#done || promises.some((promise, at) => promise !== this.#promises[at])) {
       this.#promises = promises;
-      this.#done = Promise.allSettled(promises).then(throwFirstFailure);
+      const jobs = this.#members.filter((member) => member instanceof Job);
+      this.#done = guarded(Promise.allSettled(promises).then(throwFirstFailure), {
+        what: jobs[0] ?? '',
+        jobs,
+      });
     }
     return this.#done;
   }

@@ -1,7 +1,7 @@
 import PQueue from 'p-queue';
 
-/** Runs the copies into the arrays of large `get`s, a few at a time, since each uses several threads. */
-export class LargeGets {
+/** Runs the large copies and fills within host memory, a few at a time, since each has threads of its own. */
+export class HostCopies {
   readonly #queue = new PQueue({ concurrency: 4 });
   readonly #unfinished = new Set<Promise<void>>();
 

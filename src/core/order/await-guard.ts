@@ -1,0 +1,128 @@
+// Finds out when a host body waits for the scheduler's work, so that deadlock.ts can check that wait.
+//
+// A body counts as waiting as soon as it asks for a promise. It may also await a promise that was asked for elsewhere.
+// To see that, the promises that are made while host bodies are unfinished have a `then` of their own.
+import { setTimeout } from 'node:timers';
+import { guardClosesWith } from '../../../places/closing.js';
+import { type AwaitGuard, guardAwaitsWith, type Job } from '../job.js';
+import { beginWait, findDeadlock, type Wait } from './deadlock.js';
+import { callingBody, type RunningBody } from './running-bodies.js';
+
+/** A body may add a handler to a promise and go on, which is no deadlock. So it gets this long to end before it is refused. */
+const GRACE_MS = 1000;
+
+let unfinishedBodies = 0;
+
+const DONE_GUARD: AwaitGuard = {
+  onAsked: (job) => askFor({ what: job, jobs: [job] }),
+  guard: (done, job) => guarded(done, { what: job, jobs: [job] }),
+};
+
+/** Begins the calling body's wait for a list of jobs, if the caller is a body. A wait that is refused gives its error. */
+function askFor(wait: Wait & { readonly jobs: Iterable<Job> }): Error | undefined {
+  const body = callingBody();
+  const deadlock = body && findDeadlock(body, wait);
+  if (body && !deadlock) for (const job of wait.jobs) body.awaitJob(job);
+  return deadlock;
+}
+
+/** Call this for each host body that is submitted. Until it has its outcome, promises are guarded. */
+export function expectHostBody(job: Job): void {
+  if (unfinishedBodies++ === 0) {
+    guardAwaitsWith(DONE_GUARD);
+    guardClosesWith((what, closing) => guarded(closing, waitForClosedPlaces(what)));
+  }
+  job.onOutcome(() => {
+    if (--unfinishedBodies > 0) return;
+    guardAwaitsWith(undefined);
+    guardClosesWith(undefined);
+  });
+}
+
+/** Gives the promise that `ask` gives. If the caller is a body that must not wait so, it rejects and `ask` is not called. */
+export function awaiting<Value>(wait: Wait, ask: () => Promise<Value>): Promise<Value> {
+  const body = callingBody();
+  const deadlock = body && findDeadlock(body, wait);
+  if (deadlock) return Promise.reject(deadlock);
+  const promise = ask();
+  if (body) beginWait(body, wait, promise);
+  return guarded(promise, wait);
+}
+
+/** Turns an exception into a rejection, as an async function does. That would also hide a guarded promise behind its own. */
+export function orRejection<Value>(call: () => Promise<Value>): Promise<Value> {
+  try {
+    return call();
+  } catch (error) {
+    return Promise.reject(error);
+  }
+}
+
+/** The same promise, except that a body which must not wait for it gets `DEADLOCK` from it. */
+export function guarded<Value>(promise: Promise<Value>, wait: Wait): Promise<Value> {
+  return unfinishedBodies === 0 ? promise : GuardedPromise.of(promise, wait);
+}
+
+/** The wait of a kernel's or a graph's close. */
+export function waitForLaunchesOf(what: string, code: object): Wait {
+  const covers = ({ action }: Job) => action.code === code || action.code?.kernels?.has(code) === true;
+  return { what, range: { covers, coversAnyJob: true } };
+}
+
+/** A close marks its places at once, with all the partitions nested in them, and then waits for their tasks. */
+function waitForClosedPlaces(what: string): Wait {
+  const covers = (job: Job) =>
+    !job.hasOutcome && job.action.counters?.places?.some(({ isOpen }) => !isOpen) === true;
+  return { what, range: { covers, coversAnyJob: true } };
+}
+
+/** `await` calls `then` on any promise whose constructor is not `Promise` itself. */
+class GuardedPromise<Value> extends Promise<Value> {
+  #inner: Promise<Value> | undefined;
+  /** Undefined once the promise has settled. */
+  #wait: Wait | undefined;
+
+  static override get [Symbol.species](): PromiseConstructor {
+    return Promise;
+  }
+
+  static of<Value>(inner: Promise<Value>, wait: Wait): Promise<Value> {
+    const promise = new GuardedPromise<Value>((resolve, reject) => void inner.then(resolve, reject));
+    const forget = () => {
+      promise.#wait = undefined;
+    };
+    promise.#inner = inner;
+    promise.#wait = wait;
+    inner.then(forget, forget);
+    return promise;
+  }
+
+  // biome-ignore lint/suspicious/noThenProperty: it is a promise
+  override then<Fulfilled = Value, Rejected = never>(
+    onFulfilled?: ((value: Value) => Fulfilled | PromiseLike<Fulfilled>) | null,
+    onRejected?: ((reason: unknown) => Rejected | PromiseLike<Rejected>) | null,
+  ): Promise<Fulfilled | Rejected> {
+    const body = callingBody();
+    if (body && this.#tryToWait(body)) return this.#refuseAfterGrace(body).then(onFulfilled, onRejected);
+    return super.then(onFulfilled, onRejected);
+  }
+
+  /** Begins the body's wait, or gives the error that refuses it. */
+  #tryToWait(body: RunningBody): Error | undefined {
+    const wait = this.#wait;
+    if (!wait || !body.isRunning) return undefined;
+    const deadlock = findDeadlock(body, wait);
+    if (!deadlock) beginWait(body, wait, this.#inner as Promise<Value>);
+    return deadlock;
+  }
+
+  #refuseAfterGrace(body: RunningBody): Promise<Value> {
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(() => {
+        const deadlock = this.#tryToWait(body);
+        if (deadlock) reject(deadlock);
+      }, GRACE_MS);
+      super.then(resolve, reject).then(() => clearTimeout(timer));
+    });
+  }
+}
