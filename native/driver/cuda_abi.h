@@ -48,6 +48,15 @@ struct alignas(8) Resource {
   unsigned char unread[44];
 };
 
+// CU_DEV_SM_RESOURCE_GROUP_PARAMS. Zero gives each member but the first its default.
+struct SmGroup {
+  unsigned smCount;
+  unsigned coscheduledSms;
+  unsigned preferredCoscheduledSms;
+  unsigned flags;
+  unsigned reserved[12];  // must be zero
+};
+
 // CUDA_KERNEL_NODE_PARAMS_v2
 struct KernelNode {
   Function function;
@@ -102,6 +111,8 @@ struct ConditionalNode {
   X(kInvalidContext, CUDA_ERROR_INVALID_CONTEXT, 201)                                          \
   X(kNotFound, CUDA_ERROR_NOT_FOUND, 500)                                                      \
   X(kContextDestroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                                   \
+  X(kAlreadyRegistered, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)                        \
+  X(kNotRegistered, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, 713)                                \
   X(kNotSupported, CUDA_ERROR_NOT_SUPPORTED, 801)                                              \
   X(kCaptureImplicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)                                 \
   X(kInvalidResources, CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION, 915)                         \
@@ -162,6 +173,7 @@ EXECPLACE_NVRTC_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuDeviceGetName, 2000, (char*, int, Device))                                                          \
   X(cuDeviceGetAttribute, 2000, (int*, int, Device))                                                      \
   X(cuDeviceTotalMem, 3020, (size_t*, Device))                                                            \
+  X(cuDeviceCanAccessPeer, 4000, (int*, Device, Device))                                                  \
   X(cuDevicePrimaryCtxRetain, 7000, (Context*, Device))                                                   \
   X(cuDevicePrimaryCtxGetState, 7000, (Device, unsigned*, int*))                                          \
   X(cuCtxPushCurrent, 4000, (Context))                                                                    \
@@ -171,6 +183,7 @@ EXECPLACE_NVRTC_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuCtxGetDevice, 2000, (Device*))                                                                      \
   X(cuCtxGetId, 12000, (Context, unsigned long long*))                                                    \
   X(cuCtxGetStreamPriorityRange, 5050, (int*, int*))                                                      \
+  X(cuCtxEnablePeerAccess, 4000, (Context, unsigned))                                                     \
   X(cuCtxGetDevResource, 12040, (Context, Resource*, int))                                                \
   X(cuDevSmResourceSplitByCount, 12040,                                                                   \
     (Resource*, unsigned*, const Resource*, Resource*, unsigned, unsigned))                               \
@@ -228,6 +241,12 @@ EXECPLACE_NVRTC_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuThreadExchangeStreamCaptureMode, 10010, (int*))                                                     \
   X(cuStreamBeginCapture, 10010, (Stream, int))                                                           \
   X(cuStreamEndCapture, 10000, (Stream, Graph*))
+
+// Calls whose absence costs users nothing, so that it is not reported to them.
+#define EXECPLACE_OPTIONAL_DRIVER_CALLS(X) \
+  X(cuDevSmResourceSplit, 13010, (Resource*, unsigned, const Resource*, Resource*, unsigned, SmGroup*))
+
+#define EXECPLACE_ALL_DRIVER_CALLS(X) EXECPLACE_DRIVER_CALLS(X) EXECPLACE_OPTIONAL_DRIVER_CALLS(X)
 
 #define EXECPLACE_NVRTC_CALLS(X)                                                       \
   X(nvrtcVersion, 7000, (int*, int*))                                                  \

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdlib>
 #include <variant>
 
@@ -14,6 +15,8 @@ namespace {
 
 constexpr const char* kRemedy =
     ". Install the NVIDIA driver, or set EXECPLACE_DRIVER=simulator to run without a GPU";
+
+std::atomic<bool> hasOpened{false};
 
 std::string describe(const cu::Driver& table, cu::Result result) {
   const char* name = nullptr;
@@ -67,9 +70,10 @@ std::variant<cu::Driver, Error> open() {
 
   cu::Driver table;
   table.simulator = simulated ? library : nullptr;
+  // A driver refuses a version that is newer than itself, which leaves the address null.
 #define EXECPLACE_FIND_CALL(name, since, parameters) \
   find(#name, reinterpret_cast<void**>(&table.name.address), since, 0, nullptr);
-  EXECPLACE_DRIVER_CALLS(EXECPLACE_FIND_CALL)
+  EXECPLACE_ALL_DRIVER_CALLS(EXECPLACE_FIND_CALL)
 #undef EXECPLACE_FIND_CALL
 
   table.queues = configureQueueCount(table);
@@ -80,6 +84,7 @@ std::variant<cu::Driver, Error> open() {
 
   // Exit handlers run in reverse order, so this one stops our threads before the driver shuts down.
   std::atexit(ExitGate::close);
+  hasOpened = true;
   return table;
 }
 
@@ -90,6 +95,8 @@ const cu::Driver& driver() {
   if (const auto* error = std::get_if<Error>(opened)) throw *error;
   return std::get<cu::Driver>(*opened);
 }
+
+bool isDriverOpen() { return hasOpened; }
 
 int deviceAttribute(int which, cu::Device device) {
   int value = 0;

@@ -48,7 +48,7 @@ namespace cu {
 #define EXECPLACE_DECLARE_CALL(name, since, parameters) Call<Result parameters> name{#name, since};
 
 struct Driver {
-  EXECPLACE_DRIVER_CALLS(EXECPLACE_DECLARE_CALL)
+  EXECPLACE_ALL_DRIVER_CALLS(EXECPLACE_DECLARE_CALL)
   int version = 0;
   int queues = 0;             // hardware queues in each context
   void* simulator = nullptr;  // the simulator's library, which provides NVRTC too; null on a real driver
@@ -64,6 +64,9 @@ struct Nvrtc {
 
 // Opens the driver at the first call, for the whole process. Throws NO_DEVICE, with the reason.
 const cu::Driver& driver();
+
+// Whether driver() has been called and has succeeded.
+bool isDriverOpen();
 
 int deviceAttribute(int which, cu::Device device);
 

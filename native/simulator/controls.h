@@ -19,6 +19,12 @@ void execplaceSimulatorShareManagedMemory(int on);
 // While off, the devices say that they lack CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM.
 void execplaceSimulatorReachRegisteredMemory(int on);
 
+// While off, no device can have peer access to another.
+void execplaceSimulatorAllowPeers(int on);
+
+// How many copies on streams have gone between two devices without peer access, and so through the host.
+long long execplaceSimulatorStagedCopies();
+
 // How often `function` has been called, failed calls too.
 long long execplaceSimulatorCalls(const char* function);
 

@@ -22,6 +22,7 @@ using cu::Result;
   X(kInvalidContext, CUDA_ERROR_INVALID_CONTEXT, 201, "invalid device context")                           \
   X(kNoBinary, CUDA_ERROR_NO_BINARY_FOR_GPU, 209, "no kernel image suits the device")                     \
   X(kContextInUse, CUDA_ERROR_CONTEXT_ALREADY_IN_USE, 216, "context is in use by another thread")         \
+  X(kNoPeerAccess, CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, 217, "the devices cannot be peers")                \
   X(kInvalidPtx, CUDA_ERROR_INVALID_PTX, 218, "a PTX JIT compilation failed")                             \
   X(kInvalidHandle, CUDA_ERROR_INVALID_HANDLE, 400, "invalid resource handle")                            \
   X(kIllegalState, CUDA_ERROR_ILLEGAL_STATE, 401, "the operation is not possible in the present state")   \
@@ -30,8 +31,10 @@ using cu::Result;
   X(kIllegalAddress, CUDA_ERROR_ILLEGAL_ADDRESS, 700, "an illegal memory access was encountered")         \
   X(kOutOfResources, CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, 701, "too many resources requested for launch")  \
   X(kLaunchTimeout, CUDA_ERROR_LAUNCH_TIMEOUT, 702, "the launch timed out and was terminated")            \
+  X(kAlreadyPeers, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704, "peer access is enabled already")         \
   X(kContextDestroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED, 709, "context is destroyed")                      \
   X(kAssert, CUDA_ERROR_ASSERT, 710, "device-side assert triggered")                                      \
+  X(kTooManyPeers, CUDA_ERROR_TOO_MANY_PEERS, 711, "the device has no room for another peer")             \
   X(kAlreadyRegistered, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712, "memory is already registered")   \
   X(kNotRegistered, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, 713, "memory is not registered")               \
   X(kMisaligned, CUDA_ERROR_MISALIGNED_ADDRESS, 716, "misaligned address")                                \

@@ -1,6 +1,7 @@
 #include "simulator/settings.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdlib>
 #include <string_view>
@@ -10,6 +11,9 @@ namespace {
 
 constexpr uint64_t kMaxDevices = 64;
 constexpr uint64_t kMaxBytesPerDevice = uint64_t{1} << 40;
+
+constexpr std::array kVersions{12000, 12010, 12020, 12030, 12040, 12050, 12060,
+                               12070, 12080, 12090, 13000, 13010, 13020};
 
 std::string_view variable(const char* name) {
   const char* text = std::getenv(name);
@@ -26,8 +30,23 @@ std::vector<std::string> splitAtCommas(std::string_view list) {
   return items;
 }
 
+std::string nameOf(int version) {
+  return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10);
+}
+
+void readVersion(Settings& found) {
+  const std::string text(variable("EXECPLACE_SIMULATOR_CUDA"));
+  if (const auto* version = std::ranges::find(kVersions, text, nameOf); version != kVersions.end()) {
+    found.version = *version;
+  } else if (!text.empty()) {
+    found.errors.push_back("EXECPLACE_SIMULATOR_CUDA is \"" + text + "\", but must be a version from " +
+                           nameOf(kVersions.front()) + " to " + nameOf(kVersions.back()));
+  }
+}
+
 Settings readEnvironment() {
   Settings found;
+  readVersion(found);
   const auto readNumber = [&](const char* name, uint64_t most, uint64_t& setting) {
     const std::string_view text = variable(name);
     if (text.empty()) return;

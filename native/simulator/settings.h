@@ -8,6 +8,7 @@
 namespace execplace::simulator {
 
 struct Settings {
+  int version = 13000;  // of CUDA, as cuDriverGetVersion gives it
   uint64_t devices = 1;
   uint64_t seed = 0;
   uint64_t bytesPerDevice = uint64_t{4} << 30;

@@ -23,7 +23,7 @@
 // such as ::PFN_cuInit_v2000 finds this namespace only if the global one has no such name.
 namespace absent {
 #define DECLARE_ABSENT_CALL(name, since, parameters) struct PFN_##name##_v##since;
-EXECPLACE_DRIVER_CALLS(DECLARE_ABSENT_CALL)
+EXECPLACE_ALL_DRIVER_CALLS(DECLARE_ABSENT_CALL)
 }  // namespace absent
 using namespace absent;
 
@@ -54,6 +54,10 @@ struct Ours<CUDA_MEMCPY3D> : std::type_identity<CopyNode> {};
 template <>
 struct Ours<CUgraphNodeParams> : std::type_identity<ConditionalNode> {};
 #endif
+#if HAS_CUDA(13010)
+template <>
+struct Ours<CU_DEV_SM_RESOURCE_GROUP_PARAMS> : std::type_identity<SmGroup> {};
+#endif
 template <class T>
 struct Ours<T*> : std::add_pointer<typename Ours<T>::type> {};
 template <class T>
@@ -70,7 +74,7 @@ struct Ours<Returned(Parameters...)>
   static_assert(std::is_same_v<Ours<decltype(name)>::type, Result parameters>);
 
 EXECPLACE_CUDA_CONSTANTS(CHECK_CONSTANT)
-EXECPLACE_DRIVER_CALLS(CHECK_DRIVER_CALL)
+EXECPLACE_ALL_DRIVER_CALLS(CHECK_DRIVER_CALL)
 #if HAS_NVRTC
 EXECPLACE_NVRTC_CONSTANTS(CHECK_CONSTANT)
 EXECPLACE_NVRTC_CALLS(CHECK_NVRTC_CALL)
@@ -132,6 +136,15 @@ CHECK_FIELD(ConditionalNode, conditionType, CUgraphNodeParams, conditional.type)
 CHECK_FIELD(ConditionalNode, bodyCount, CUgraphNodeParams, conditional.size);
 CHECK_FIELD(ConditionalNode, bodies, CUgraphNodeParams, conditional.phGraph_out);
 CHECK_FIELD(ConditionalNode, context, CUgraphNodeParams, conditional.ctx);
+#endif
+
+#if HAS_CUDA(13010)
+static_assert(sizeof(SmGroup) == sizeof(CU_DEV_SM_RESOURCE_GROUP_PARAMS));
+static_assert(alignof(SmGroup) == alignof(CU_DEV_SM_RESOURCE_GROUP_PARAMS));
+CHECK_FIELD(SmGroup, smCount, CU_DEV_SM_RESOURCE_GROUP_PARAMS, smCount);
+CHECK_FIELD(SmGroup, coscheduledSms, CU_DEV_SM_RESOURCE_GROUP_PARAMS, coscheduledSmCount);
+CHECK_FIELD(SmGroup, preferredCoscheduledSms, CU_DEV_SM_RESOURCE_GROUP_PARAMS, preferredCoscheduledSmCount);
+CHECK_FIELD(SmGroup, flags, CU_DEV_SM_RESOURCE_GROUP_PARAMS, flags);
 #endif
 
 }  // namespace execplace::cu

@@ -32,6 +32,8 @@ const UNREACHED = [
   'cuEventSynchronize',
   'cuGraphAddEmptyNode',
 ];
+/** These need a newer driver or a second device. versions.test.ts and peers.test.ts make them fail. */
+const ELSEWHERE = ['cuDevSmResourceSplit', 'cuDeviceCanAccessPeer', 'cuCtxEnablePeerAccess'];
 
 // The first run opens the device's place, whose streams last as long as the process.
 const first = await trial(NAMES);
@@ -50,7 +52,9 @@ test('with no failure, the workload is right, replays, evicts and reaches every 
   expect(clean.faults).toEqual([]);
   expect(clean.stats.evictions).toBeGreaterThan(0);
   expect(clean.calls.get('cuGraphExecKernelNodeSetParams')).toBeGreaterThan(0);
-  expect(NAMES.filter((name) => ![...reached, ...AT_STARTUP, ...UNREACHED].includes(name))).toEqual([]);
+  expect(
+    NAMES.filter((name) => ![...reached, ...AT_STARTUP, ...UNREACHED, ...ELSEWHERE].includes(name)),
+  ).toEqual([]);
 });
 
 test.for(reached)(

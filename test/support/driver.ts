@@ -8,6 +8,10 @@ export const driverPath = isSimulated
   ? fileURLToPath(new URL('../../build/Release/libexecplace_simulator.so', import.meta.url))
   : 'libcuda.so.1';
 
+/** The CUDA version that the simulator stands for. A real driver is taken to be as new as its default. */
+export const cudaVersion = Number((isSimulated && process.env.EXECPLACE_SIMULATOR_CUDA) || 13);
+export const hasPartitions = cudaVersion >= 12.4;
+
 let library: ReturnType<typeof koffi.load>;
 
 function bind(name, result, parameters) {
@@ -35,6 +39,9 @@ export function call(name, letters) {
   };
 }
 
+const streamContext = call('cuStreamGetCtx', 'wo');
+const streamGreenContext = call('cuStreamGetGreenCtx', 'wo');
+
 export const cu = {
   init: call('cuInit', 'i'),
   createContext: call('cuCtxCreate_v2', 'oii'),
@@ -47,7 +54,7 @@ export const cu = {
   split: call('cuDevSmResourceSplitByCount', 'ppppii'),
   describe: call('cuDevResourceGenerateDesc', 'opi'),
   createGreen: call('cuGreenCtxCreate', 'owii'),
-  destroyGreen: call('cuGreenCtxDestroy', 'w'),
+  destroyGreen: call(hasPartitions ? 'cuGreenCtxDestroy' : 'cuCtxDestroy_v2', 'w'),
   convertGreen: call('cuCtxFromGreenCtx', 'ow'),
   primaryState: call('cuDevicePrimaryCtxGetState', 'ipo'),
   createStream: call('cuStreamCreate', 'oi'),
@@ -56,7 +63,11 @@ export const cu = {
   beginCapture: call('cuStreamBeginCapture_v2', 'wi'),
   endCapture: call('cuStreamEndCapture', 'wo'),
   destroyGraph: call('cuGraphDestroy', 'w'),
-  streamContext: call('cuStreamGetCtx', 'wo'),
+  /** Before CUDA 13.0, `cuStreamGetCtx` refuses a stream from `cuGreenCtxStreamCreate`. */
+  streamContext(stream) {
+    const green = cudaVersion < 13 && streamGreenContext(stream);
+    return green ? cu.convertGreen(green) : streamContext(stream);
+  },
   streamPriority: call('cuStreamGetPriority', 'wo'),
   allocate: call('cuMemAlloc_v2', 'ow'),
   allocateManaged: call('cuMemAllocManaged', 'owi'),
@@ -64,6 +75,8 @@ export const cu = {
   freeBytes: () => call('cuMemGetInfo_v2', 'op')(new BigUint64Array(1)),
   free: call('cuMemFree_v2', 'w'),
   freePinned: call('cuMemFreeHost', 'w'),
+  register: call('cuMemHostRegister_v2', 'wwi'),
+  unregister: call('cuMemHostUnregister', 'w'),
   upload: call('cuMemcpyHtoD_v2', 'wpw'),
   download: call('cuMemcpyDtoH_v2', 'pww'),
   copyAsync: call('cuMemcpyAsync', 'wwww'),
@@ -90,6 +103,7 @@ export function foreignContext(device = 0) {
 
 /** A green context of another library's. */
 export function foreignGreenContext(smCount) {
+  if (!hasPartitions) return foreignContext();
   const [whole, part] = [new BigUint64Array(18), new BigUint64Array(18)];
   cu.init(0);
   cu.deviceResource(0, whole, 1);

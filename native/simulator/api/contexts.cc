@@ -94,6 +94,17 @@ EXECPLACE_EXPORT Result cuCtxGetStreamPriorityRange(int* least, int* greatest) {
   });
 }
 
+EXECPLACE_EXPORT Result cuCtxEnablePeerAccess(cu::Context handle, unsigned flags) {
+  return unsafeCall(__func__, [&](Machine& machine) {
+    const auto context = machine.contexts.at(machine.current()->family);
+    const auto peer = machine.contexts.at(machine.contexts.at(handle)->family);
+    require(flags == 0);
+    require(peer != context, kInvalidContext);
+    require(peer->device != context->device && machine.allowsPeers, kNoPeerAccess);
+    require(context->peers.insert(peer->id).second, kAlreadyPeers);
+  });
+}
+
 EXECPLACE_EXPORT Result cuCtxSynchronize() {
   return driverCall(__func__, [&](Machine& machine) {
     const auto context = machine.current();

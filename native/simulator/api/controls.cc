@@ -64,6 +64,14 @@ void execplaceSimulatorReachRegisteredMemory(int on) {
   simulator::setSwitch(&simulator::Machine::reachesRegisteredMemory, on);
 }
 
+void execplaceSimulatorAllowPeers(int on) { simulator::setSwitch(&simulator::Machine::allowsPeers, on); }
+
+long long execplaceSimulatorStagedCopies() {
+  simulator::Machine& machine = simulator::theMachine();
+  const std::lock_guard lock(machine.mutex);
+  return static_cast<long long>(machine.stagedCopies);
+}
+
 long long execplaceSimulatorCalls(const char* function) {
   return simulator::callsOf(simulator::plainName(simulator::orEmpty(function)));
 }

@@ -75,6 +75,12 @@ EXECPLACE_EXPORT Result cuDeviceTotalMem(size_t* bytes, cu::Device device) {
   });
 }
 
+EXECPLACE_EXPORT Result cuDeviceCanAccessPeer(int* canAccess, cu::Device device, cu::Device peer) {
+  return driverCall(__func__, [&](Machine& machine) {
+    pointee(canAccess) = &machine.device(device) != &machine.device(peer) && machine.allowsPeers ? 1 : 0;
+  });
+}
+
 EXECPLACE_EXPORT Result cuDevicePrimaryCtxRetain(cu::Context* context, cu::Device device) {
   return driverCall(__func__, [&](Machine& machine) {
     require(context != nullptr);

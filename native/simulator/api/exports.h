@@ -48,7 +48,7 @@ namespace execplace::cu {
 
 // A definition whose signature differs from the one that the addon calls conflicts with these.
 #define EXECPLACE_DECLARE_CALL(name, version, parameters) EXECPLACE_EXPORT Result name parameters;
-EXECPLACE_DRIVER_CALLS(EXECPLACE_DECLARE_CALL)
+EXECPLACE_ALL_DRIVER_CALLS(EXECPLACE_DECLARE_CALL)
 EXECPLACE_NEIGHBOUR_CALLS(EXECPLACE_DECLARE_CALL)
 EXECPLACE_NVRTC_CALLS(EXECPLACE_DECLARE_CALL)
 #undef EXECPLACE_DECLARE_CALL

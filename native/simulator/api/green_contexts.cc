@@ -31,6 +31,8 @@ cu::Resource resourceOf(const ResourceData& data) {
   resource.type = cu::kResourceTypeSm;
   resource.smCount = data.sms.count();
   std::memcpy(resource.driverPrivate, &data, sizeof data);
+  // The minimum size and the alignment are members since CUDA 13.0.
+  if (settings().version < 13000) return resource;
   const unsigned minimumAndAlignment[] = {kCoscheduledSms, kCoscheduledSms};
   std::memcpy(resource.unread, minimumAndAlignment, sizeof minimumAndAlignment);
   return resource;
@@ -75,7 +77,8 @@ EXECPLACE_EXPORT Result cuDevSmResourceSplitByCount(cu::Resource* groups, unsign
                                                     unsigned flags, unsigned minCount) {
   return driverCall(__func__, [&](Machine& machine) {
     require(groupCount != nullptr && (groups == nullptr || *groupCount > 0));
-    require(flags <= kMaxPotentialClusterSize);
+    // CUDA 12.4 has no flags.
+    require(flags <= (settings().version < 12050 ? 0 : kMaxPotentialClusterSize));
     ResourceData rest = dataOf(pointee(input));
     const unsigned available = rest.sms.count();
     require(rest.split == 0 && minCount <= available, kInvalidResources);
@@ -98,10 +101,37 @@ EXECPLACE_EXPORT Result cuDevSmResourceSplitByCount(cu::Resource* groups, unsign
   });
 }
 
+// Unlike a split by count, this rounds nothing. Discovery of sizes and backfill are not simulated.
+EXECPLACE_EXPORT Result cuDevSmResourceSplit(cu::Resource* groups, unsigned groupCount,
+                                             const cu::Resource* input, cu::Resource* remainder,
+                                             unsigned flags, cu::SmGroup* requests) {
+  return driverCall(__func__, [&](Machine& machine) {
+    require(groupCount > 0 && requests != nullptr && flags == 0);
+    ResourceData rest = dataOf(pointee(input));
+    require(rest.split == 0, kInvalidResources);
+    rest.split = ++machine.splitsMade;
+    for (const cu::SmGroup& request : std::span(requests, groupCount)) {
+      require(std::ranges::all_of(request.reserved, [](unsigned word) { return word == 0; }));
+      require(groups != nullptr && request.smCount > 0 && request.flags == 0, kNotSupported);
+      const unsigned step = request.coscheduledSms == 0 ? kCoscheduledSms : request.coscheduledSms;
+      require(step == kCoscheduledSms || step == kSmsPerTpc, kNotSupported);
+      require(request.smCount % step == 0 && request.smCount <= input->smCount);
+
+      const SmSet taken = takeLowest(rest.sms, request.smCount);
+      const bool isCoscheduled = (taken >> size_t{kMaxCoscheduledGroups} * kCoscheduledSms).none();
+      require(taken.count() == request.smCount && (isCoscheduled || step == kSmsPerTpc), kInvalidResources);
+      *groups++ = resourceOf({taken, rest.split, rest.device});
+    }
+    if (remainder != nullptr) *remainder = resourceOf(rest);
+  });
+}
+
 EXECPLACE_EXPORT Result cuDevResourceGenerateDesc(cu::ResourceDescriptor* descriptor, cu::Resource* resources,
                                                   unsigned count) {
   return driverCall(__func__, [&](Machine& machine) {
     require(descriptor != nullptr && resources != nullptr && count > 0);
+    // CUDA 12.4 cannot merge resources.
+    require(count == 1 || settings().version >= 12050);
     ResourceData all = dataOf(resources[0]);
     for (const cu::Resource& resource : std::span(resources, count).subspan(1)) {
       const ResourceData data = dataOf(resource);
@@ -141,6 +171,7 @@ EXECPLACE_EXPORT Result cuGreenCtxStreamCreate(cu::Stream* stream, cu::GreenCont
   return driverCall(__func__, [&](Machine& machine) {
     require(stream != nullptr && flags == cu::kStreamNonBlocking);
     *stream = machine.createStream(machine.greenContexts.at(green), flags, priority);
+    machine.streams.at(*stream)->isFromGreenCall = true;
   });
 }
 

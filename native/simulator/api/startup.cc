@@ -6,8 +6,6 @@
 namespace execplace::simulator {
 namespace {
 
-constexpr int kDriverVersion = 13000;
-
 // CUdriverProcAddressQueryResult
 constexpr int kSymbolFound = 0;
 constexpr int kSymbolNotFound = 1;
@@ -21,7 +19,7 @@ struct Call {
 
 const Call* findCall(std::string_view name) {
 #define EXECPLACE_LIST_CALL(name, version, parameters) {#name, version, reinterpret_cast<void*>(&cu::name)},
-  static const Call calls[] = {EXECPLACE_DRIVER_CALLS(EXECPLACE_LIST_CALL)
+  static const Call calls[] = {EXECPLACE_ALL_DRIVER_CALLS(EXECPLACE_LIST_CALL)
                                    EXECPLACE_NEIGHBOUR_CALLS(EXECPLACE_LIST_CALL)};
 #undef EXECPLACE_LIST_CALL
   for (const Call& call : calls) {
@@ -68,7 +66,7 @@ ResultText textOf(Result result) {
 EXECPLACE_EXPORT Result cuGetProcAddress(const char* name, void** address, int version, uint64_t /*flags*/,
                                          int* status) {
   return guarded(__func__, [&] {
-    require(name != nullptr && version <= kDriverVersion);
+    require(name != nullptr && version <= settings().version);
     const Call* call = isWithheld(name) ? nullptr : findCall(name);
     int outcome = kSymbolNotFound;
     if (call != nullptr) outcome = version >= call->version ? kSymbolFound : kVersionNotSufficient;
@@ -89,7 +87,7 @@ EXECPLACE_EXPORT Result cuInit(unsigned flags) {
 }
 
 EXECPLACE_EXPORT Result cuDriverGetVersion(int* version) {
-  return guarded(__func__, [&] { pointee(version) = kDriverVersion; });
+  return guarded(__func__, [&] { pointee(version) = settings().version; });
 }
 
 EXECPLACE_EXPORT Result cuGetErrorName(Result result, const char** name) {

@@ -89,9 +89,14 @@ EXECPLACE_EXPORT Result cuStreamIsCapturing(cu::Stream handle, int* status) {
   });
 }
 
-EXECPLACE_EXPORT Result cuStreamGetCtx(cu::Stream stream, cu::Context* context) {
-  return driverCall(__func__,
-                    [&](Machine& machine) { pointee(context) = machine.stream(stream)->context->handle; });
+// This is the first version of the call, which takes a stream from cuGreenCtxStreamCreate only since
+// CUDA 13.0.
+EXECPLACE_EXPORT Result cuStreamGetCtx(cu::Stream handle, cu::Context* context) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto stream = machine.stream(handle);
+    require(!stream->isFromGreenCall || settings().version >= 13000, kNotSupported);
+    pointee(context) = stream->context->handle;
+  });
 }
 
 EXECPLACE_EXPORT Result cuStreamGetGreenCtx(cu::Stream stream, cu::GreenContext* green) {

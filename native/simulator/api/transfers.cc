@@ -7,11 +7,23 @@ namespace {
 
 enum class Return { kWhenQueued, kWhenDone };
 
+// Whether the driver would pass the copy through host memory, for lack of peer access.
+bool isStaged(const Machine& machine, const Range& to, const Range& from) {
+  const auto isOnDevice = [](const Range& end) {
+    return end.region && end.region->kind == MemoryKind::kDevice;
+  };
+  if (!isOnDevice(to) || !isOnDevice(from) || to.region->owner.device == from.region->owner.device)
+    return false;
+  const auto source = machine.contexts.at(from.region->owner.context);
+  return !machine.contexts.at(to.region->owner.context)->peers.contains(source->id);
+}
+
 void submitCopy(Machine& machine, Stream& stream, const Range& to, const Range& from, Return when) {
   if (when == Return::kWhenDone) {
     machine.captures.requireNoneBlocking(*stream.context);
     machine.captures.requireUnsafeCallAllowed();
   }
+  if (isStaged(machine, to, from)) ++machine.stagedCopies;
   machine.submit(stream, {std::make_shared<CopyWork>(to, from), stream.context, nullptr});
   if (stream.capture) return;
   // The driver has no asynchronous way to move pageable memory, or to copy from host to host.

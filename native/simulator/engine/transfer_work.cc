@@ -11,7 +11,9 @@ Range::Range(const AddressSpace& memory, uintptr_t address, size_t bytes)
   if (region && region->isFreed()) {
     throw Misuse{kInvalidValue, "use after free", "uses " + hex(address) + ", which was freed"};
   }
-  require(region ? region->holds(address, bytes) : address != 0 && bytes <= UINTPTR_MAX - address);
+  require(address != 0 && bytes <= UINTPTR_MAX - address);
+  // A transfer cannot cross an edge of an allocation or of a registered range.
+  require(region ? region->holds(address, bytes) : memory.isPageable(address, bytes));
 }
 
 void* Range::open(Effects& effects, bool isWrite) const {

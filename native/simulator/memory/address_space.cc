@@ -75,11 +75,8 @@ uintptr_t AddressSpace::allocate(MemoryKind kind, size_t bytes, Region::Owner ow
 void AddressSpace::pin(uintptr_t address, size_t bytes, Region::Owner owner) {
   require(address != 0 && bytes > 0 && bytes <= UINTPTR_MAX - address);
   const std::lock_guard lock(mutex_);
-  if (const auto after = regions_.lower_bound(address + bytes); after != regions_.begin()) {
-    const Region& nearest = *std::prev(after)->second;
-    require(nearest.begin + nearest.extent <= address,
-            nearest.isPinned() ? kAlreadyRegistered : kInvalidValue);
-  }
+  if (const Region* other = lastWithin(address, bytes))
+    throw DriverError{other->isPinned() ? kAlreadyRegistered : kInvalidValue};
   regions_[address] = std::make_shared<Region>(address, bytes, owner);
 }
 
@@ -107,6 +104,18 @@ std::shared_ptr<Region> AddressSpace::find(uintptr_t address) const {
   if (after == regions_.begin()) return nullptr;
   const std::shared_ptr<Region>& region = std::prev(after)->second;
   return address - region->begin < region->extent ? region : nullptr;
+}
+
+bool AddressSpace::isPageable(uintptr_t address, size_t bytes) const {
+  const std::lock_guard lock(mutex_);
+  return lastWithin(address, bytes) == nullptr;
+}
+
+const Region* AddressSpace::lastWithin(uintptr_t address, size_t bytes) const {
+  const auto after = regions_.lower_bound(address + bytes);
+  if (after == regions_.begin()) return nullptr;
+  const Region& nearest = *std::prev(after)->second;
+  return nearest.begin + nearest.extent > address ? &nearest : nullptr;
 }
 
 std::vector<std::shared_ptr<Region>> AddressSpace::live() const {

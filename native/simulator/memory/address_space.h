@@ -72,12 +72,17 @@ class AddressSpace {
 
   // The region whose extent holds the address, even one freed lately; null for pageable memory.
   std::shared_ptr<Region> find(uintptr_t address) const;
+  // Whether no part of the range lies in a region.
+  bool isPageable(uintptr_t address, size_t bytes) const;
   std::vector<std::shared_ptr<Region>> live() const;
 
   size_t bytesPerDevice() const { return bytesPerDevice_; }
   size_t bytesInUse(const Device& device) const;
 
  private:
+  // The last region that overlaps the range, or null. The caller holds the mutex.
+  const Region* lastWithin(uintptr_t address, size_t bytes) const;
+
   const size_t bytesPerDevice_;
   mutable std::mutex mutex_;
   std::map<uintptr_t, std::shared_ptr<Region>> regions_;  // by address; disjoint

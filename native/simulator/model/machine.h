@@ -55,7 +55,9 @@ class Machine {
   bool ignoresEdges = false;
   bool sharesManagedMemory = true;
   bool reachesRegisteredMemory = true;
+  bool allowsPeers = true;
   uint64_t splitsMade = 0;
+  size_t stagedCopies = 0;
 
   std::deque<Device> devices;
   AddressSpace memory;

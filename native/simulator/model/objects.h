@@ -4,6 +4,7 @@
 #include <bitset>
 #include <map>
 #include <memory>
+#include <set>
 #include <thread>
 
 #include "host/host_kernel.h"
@@ -32,6 +33,7 @@ struct Context {
   unsigned long long id = 0;
   Device* device = nullptr;
   std::shared_ptr<const std::vector<unsigned>> smIds;
+  std::set<unsigned long long> peers;  // the ids of the contexts to which it has peer access
 
   // The streams point back here, so Machine::destroy drops them.
   std::shared_ptr<Stream> legacyStream;
@@ -57,6 +59,7 @@ struct Stream {
   const cu::Stream handle;
   const bool isBlocking;  // synchronizes implicitly with the legacy stream
   const int priority;
+  bool isFromGreenCall = false;      // cuGreenCtxStreamCreate made it
   std::shared_ptr<Capture> capture;  // while it is being captured
 };
 
