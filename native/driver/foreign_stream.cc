@@ -22,7 +22,16 @@ void requireNotCapturing(cu::Stream stream) {
 std::shared_ptr<Context> contextOfStream(cu::Stream stream) {
   requireMapped(stream, "CUstream");
   cu::Context context = nullptr;
-  probe("CUstream", driver().cuStreamGetCtx, stream, &context);
+  try {
+    probe("CUstream", driver().cuStreamGetCtx, stream, &context);
+  } catch (const Error& error) {
+    // From CUDA 12.5 to 12.9, cuStreamGetCtx does not support a stream from cuGreenCtxStreamCreate.
+    if (std::string_view(error.code()) != "UNSUPPORTED") throw;
+    cu::GreenContext green = nullptr;
+    probe("CUstream", driver().cuStreamGetGreenCtx, stream, &green);
+    if (!green) throw;
+    return Context::borrow(green);
+  }
   return Context::borrow(context);
 }
 
