@@ -24,6 +24,35 @@ std::optional<SmSplit> splitOff(const cu::Resource& from, unsigned count) {
   return result;
 }
 
+// The SMs for each size, and those that are left.
+struct SmGroups {
+  std::vector<cu::Resource> taken;
+  cu::Resource left{};
+};
+
+// Splits off all the sizes in one call, which CUDA 13.1 added. That call rounds nothing and takes only SMs
+// that are co-scheduled, so it refuses some requests for nearly all SMs. The result is then empty.
+std::optional<SmGroups> splitAtOnce(const cu::Resource& from, std::span<const unsigned> sizes) {
+  const auto& split = driver().cuDevSmResourceSplit;
+  if (!split.isPresent()) return std::nullopt;
+  std::vector<cu::SmGroup> requests;
+  for (const unsigned size : sizes) {
+    if (size == Partition::kRest) continue;
+    const auto rounded = splitOff(from, size);
+    if (!rounded) return std::nullopt;
+    requests.emplace_back().smCount = rounded->taken.smCount;
+  }
+  if (requests.empty()) return std::nullopt;
+
+  SmGroups result{std::vector<cu::Resource>(requests.size())};
+  const cu::Result outcome =
+      split.attempt(result.taken.data(), requests.size(), &from, &result.left, 0, requests.data());
+  if (outcome == cu::kInvalidResources || outcome == cu::kInvalidValue) return std::nullopt;
+  if (outcome != cu::kSuccess) throw driverError(split.name, outcome);
+  if (result.left.type != cu::kResourceTypeSm) result.left = {};
+  return result;
+}
+
 }  // namespace
 
 Partition::Partition(std::shared_ptr<Context> parent, bool mayOverlap) : parent_(std::move(parent)) {
@@ -44,14 +73,20 @@ std::vector<std::shared_ptr<Context>> Partition::createContexts(const std::share
   std::vector<std::shared_ptr<Context>> contexts(sizes.size());
   std::vector<std::shared_ptr<Context>> intermediates;
   cu::Resource left = parent.sms();
-  bool hasSplit = false;
+  const auto groups = splitAtOnce(left, sizes);
+  if (groups) left = groups->left;
+  size_t made = 0;
 
   for (size_t i = 0; i < sizes.size(); ++i) {
     if (sizes[i] == kRest) continue;
+    if (groups) {
+      contexts[i] = create(groups->taken[made++]);
+      continue;
+    }
 
-    // One split gives only equal groups, and its remainder can be split again only once it is the SMs of a
-    // green context. So an intermediate context is made of the remainder.
-    if (hasSplit && left.smCount > 0) left = intermediates.emplace_back(create(left))->sms();
+    // A split by count gives only equal groups, and its remainder can be split again only once it is the SMs
+    // of a green context. So an intermediate context is made of the remainder.
+    if (made++ > 0 && left.smCount > 0) left = intermediates.emplace_back(create(left))->sms();
     const auto next = splitOff(left, sizes[i]);
     if (!next) {
       throw Error("INVALID_ARGUMENT", "after rounding, " + std::to_string(left.smCount) +
@@ -59,7 +94,6 @@ std::vector<std::shared_ptr<Context>> Partition::createContexts(const std::share
     }
     contexts[i] = create(next->taken);
     left = next->left;
-    hasSplit = true;
   }
 
   for (auto& context : contexts) {
