@@ -22,11 +22,17 @@ PickedStreams::PickedStreams(std::shared_ptr<Context> context)
 
 cu::Stream PickedStreams::pick(int priority) {
   const int urgency = std::clamp(priority, 0, maxUrgency_);
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   auto& [claim, streams, next] = byUrgency_.try_emplace(urgency, *context_).first->second;
-  if (next >= static_cast<size_t>(std::min(kMaxStreams, claim.share()))) next = 0;
-  if (next == streams.size()) streams.push_back(std::make_shared<Stream>(context_, urgency));
-  return streams[next++]->handle();
+  for (;;) {
+    if (next >= static_cast<size_t>(std::min(kMaxStreams, claim.share()))) next = 0;
+    if (next < streams.size()) return streams[next++]->handle();
+    // On CUDA 12.4 creating a stream may wait for a body, which may itself pick one.
+    lock.unlock();
+    auto stream = std::make_shared<Stream>(context_, urgency);
+    lock.lock();
+    streams.push_back(std::move(stream));
+  }
 }
 
 void PickedStreams::synchronize() {

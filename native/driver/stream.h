@@ -6,18 +6,12 @@
 
 namespace execplace {
 
+class SpareStreams;
+
 // A non-blocking stream whose kernels run on its context's SMs, whichever context is current.
 class Stream {
  public:
-  Stream(std::shared_ptr<Context> context, int urgency) : context_(std::move(context)), urgency_(urgency) {
-    if (context_->green() && driver().cuGreenCtxStreamCreate.isPresent()) {
-      const Activation active(context_->primaryOrSelf());
-      driver().cuGreenCtxStreamCreate(&handle_, context_->green(), cu::kStreamNonBlocking, -urgency);
-    } else {
-      const Activation active(*context_);
-      driver().cuStreamCreateWithPriority(&handle_, cu::kStreamNonBlocking, -urgency);
-    }
-  }
+  Stream(std::shared_ptr<Context> context, int urgency);
 
   // Waits for the stream's work, since the context may be destroyed next.
   ~Stream() {
@@ -36,6 +30,8 @@ class Stream {
 
  private:
   std::shared_ptr<Context> context_;
+  std::shared_ptr<SpareStreams>
+      spares_;  // only on CUDA 12.4, where they last as long as any stream of the context
   int urgency_;
   cu::Stream handle_ = nullptr;
 };
