@@ -39,6 +39,12 @@ Napi::Value view(Arguments arguments) {
   const napi_status status =
       napi_create_external_arraybuffer(env, reinterpret_cast<void*>(sizeOf(arguments[1])),
                                        sizeOf(arguments[2]), finalize, held.get(), &buffer);
+  if (status == napi_no_external_buffers_allowed) {
+    throw Error(
+        "UNSUPPORTED",
+        "this runtime forbids external buffers, as Electron does, so a JavaScript body at the host cannot "
+        "view data. Use get() and set(), or a kernel, or run the scheduler in a Node.js process");
+  }
   // When Node.js refuses a buffer with an exception, it still runs the finalizer. Napi::ArrayBuffer::New
   // would then free the finalizer twice, which is why this uses the C call.
   if (status == napi_ok || env.IsExceptionPending()) std::ignore = held.release();
@@ -91,7 +97,7 @@ Napi::Value describeAddress(Arguments arguments) {
       what.IsBigInt() ? addressOf(what) : reinterpret_cast<uintptr_t>(bytesOf(what).data());
   const MemoryDescription found = describeMemory(address);
   auto description = Napi::Object::New(arguments.Env());
-  description["type"] = found.type;
+  description["type"] = std::string(found.type);
   description["device"] = found.device;
   description["room"] = static_cast<double>(found.room);
   return description;

@@ -18,9 +18,9 @@ MemoryDescription describeMemory(uintptr_t address) {
   // The singular cuPointerGetAttribute would fail for ordinary host memory.
   if (address != 0)
     driver().cuPointerGetAttributes(attributes.size(), attributes.data(), values.data(), address);
-  if (type != cu::kMemoryTypeDevice && type != cu::kMemoryTypeHost) return {"non-cuda", 0, 0};
+  if (type != cu::kMemoryTypeDevice && type != cu::kMemoryTypeHost) return {"non-cuda", 0, 0, 0};
   const char* name = isManaged ? "managed" : type == cu::kMemoryTypeDevice ? "device" : "pinned";
-  return {name, device, start + size - address};
+  return {name, device, start, start + size - address};
 }
 
 }  // namespace execplace

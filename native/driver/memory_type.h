@@ -3,13 +3,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace execplace {
 
 struct MemoryDescription {
-  const char* type;  // 'device', 'pinned', 'managed' or 'non-cuda'
+  std::string_view type;  // 'device', 'pinned', 'managed' or 'non-cuda'
   int device;
-  size_t room;  // from the address to the end of its allocation
+  uintptr_t start;  // of its allocation
+  size_t room;      // from the address to the end of its allocation
 };
 
 MemoryDescription describeMemory(uintptr_t address);

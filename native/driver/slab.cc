@@ -1,6 +1,11 @@
 #include "driver/slab.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "driver/pinned_ranges.h"
 
 namespace execplace {
 
@@ -37,30 +42,68 @@ Slab::~Slab() {
     releaseIn(*allocatedIn_, [this] { driver().cuMemFree.attempt(address_); });
   } else if (!isBorrowed()) {
     unpin();
-    // Memory that is still registered is leaked, since the driver would refuse to pin whatever was mapped at
-    // its address next.
-    if (!isStillRegistered_) munmap(reinterpret_cast<void*>(address_), bytes_);
+    // A registration outlives munmap, and a GPU would then use the old pages for whatever is mapped at their
+    // address next. So such a slab gives up its pages, but keeps its addresses.
+    if (isStillRegistered()) {
+      madvise(reinterpret_cast<void*>(address_), bytes_, MADV_DONTNEED);
+    } else {
+      munmap(reinterpret_cast<void*>(address_), bytes_);
+    }
+  }
+}
+
+bool Slab::isStillRegistered() const noexcept {
+  if (hasFailedToUnpin_) return true;
+  // If our own ranges covered the slab, no other library can have had one in it.
+  if (unregisteredBytes_ == bytes_ || !isDriverOpen()) return false;
+  try {
+    return pinnedBytesAt(address_) > 0 || bytesBeforeEdge(address_, bytes_) < bytes_;
+  } catch (const std::exception&) {
+    return true;
   }
 }
 
 void Slab::unpin() noexcept {
-  if (!isPinned_.exchange(false)) return;
+  const std::lock_guard lock(pinning_);
+  if (registered_.empty()) return;
   releaseIn(*pinnedIn_, [this] {
-    const cu::Result result = driver().cuMemHostUnregister.attempt(reinterpret_cast<void*>(address_));
-    isStillRegistered_ = result != cu::kSuccess && !isFault(result);
+    for (const auto& [start, bytes] : registered_) {
+      const cu::Result result = driver().cuMemHostUnregister.attempt(reinterpret_cast<void*>(start));
+      if (result == cu::kSuccess || isFault(result)) {
+        unregisteredBytes_ += bytes;
+      } else if (result != cu::kNotRegistered) {
+        hasFailedToUnpin_ = true;
+      }
+    }
   });
+  registered_.clear();
 }
 
 void Slab::pin(int device) {
-  if (isPinned_ || isBorrowed()) return;
+  if (isBorrowed()) return;
   const std::lock_guard lock(pinning_);
-  if (isPinned_) return;
-  auto context = Context::primary(device);
-  const Activation active(*context);
-  driver().cuMemHostRegister(reinterpret_cast<void*>(address_), bytes_,
-                             cu::kRegisterPortable | cu::kRegisterDeviceMap);
-  pinnedIn_ = std::move(context);
-  isPinned_ = true;
+  for (size_t done = 0; done < bytes_;) {
+    const size_t pinned = pinnedBytesAt(address_ + done);
+    done += pinned > 0 ? std::min(pinned, bytes_ - done) : registerFrom(address_ + done, device);
+  }
+}
+
+// Registers up to the next pinned range, or else to the end of the slab. Returns how many bytes that is.
+size_t Slab::registerFrom(uintptr_t start, int device) {
+  if (!pinnedIn_) pinnedIn_ = Context::primary(device);
+  const Activation active(*pinnedIn_);
+  const auto& call = driver().cuMemHostRegister;
+  for (size_t bytes = address_ + bytes_ - start; bytes > 0;) {
+    const cu::Result result =
+        call.attempt(reinterpret_cast<void*>(start), bytes, cu::kRegisterPortable | cu::kRegisterDeviceMap);
+    if (result == cu::kSuccess) return registered_[start] = bytes;
+    if (result != cu::kAlreadyRegistered) throw driverError(call.name, result);
+    const size_t edge = bytesBeforeEdge(start, bytes);
+    bytes = edge < bytes ? edge : bytesBeforeCut(start, bytes);
+  }
+  // The driver refuses even one byte, so another range has locked this page.
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  return page - start % page;
 }
 
 }  // namespace execplace

@@ -1,7 +1,7 @@
 // One allocation from the system or the driver, which the scheduler carves into blocks.
 #pragma once
 
-#include <atomic>
+#include <map>
 #include <memory>
 #include <mutex>
 
@@ -26,22 +26,27 @@ class Slab {
 
   uintptr_t address() const { return address_; }
 
-  // Page-locks host memory for all devices, once. This takes a tenth of the time of cuMemHostAlloc, and a
-  // lane can do it in place of the JavaScript thread.
+  // Page-locks for all devices whatever part of host memory is not locked yet. This takes a tenth of the time
+  // of cuMemHostAlloc, and a lane can do it in place of the JavaScript thread. Call it before each use by a
+  // GPU, since another library may have pinned or unpinned a part.
   void pin(int device);
   // Waits for the whole device.
   void unpin() noexcept;
 
  private:
   bool isBorrowed() const { return bytes_ == 0; }
+  size_t registerFrom(uintptr_t start, int device);
+  bool isStillRegistered() const noexcept;
 
   uintptr_t address_ = 0;
   size_t bytes_;
   std::shared_ptr<void> owner_;
   std::shared_ptr<Context> allocatedIn_;
   std::shared_ptr<Context> pinnedIn_;
-  std::atomic<bool> isPinned_{false};
-  bool isStillRegistered_ = false;  // the driver refused to unpin it
+  std::map<uintptr_t, size_t>
+      registered_;  // the sizes of the ranges that this object has registered, by start
+  size_t unregisteredBytes_ = 0;
+  bool hasFailedToUnpin_ = false;
   std::mutex pinning_;
 };
 

@@ -5,6 +5,8 @@
 #include <mutex>
 #include <utility>
 
+#include "driver/pinned_ranges.h"
+
 namespace execplace {
 namespace {
 
@@ -63,7 +65,7 @@ bool CopyPacer::issue(uint64_t position, const Copy& copy) {
   while (sent_ < copy.bytes) {
     if (isPaced && chunks_.size() >= (tenant_->isContended(copy.direction) ? 1 : 2)) return false;
     const size_t bytes = isPaced ? std::min(copy.bytes - sent_, kChunkBytes) : copy.bytes - sent_;
-    driver().cuMemcpyAsync(copy.to + sent_, copy.from + sent_, bytes, stream_);
+    copyAcrossEdges(copy.to + sent_, copy.from + sent_, bytes, stream_);
     sent_ += bytes;
     if (isPaced) bytesInChunk_ += bytes;
     if (bytesInChunk_ >= kChunkBytes) endChunk();
