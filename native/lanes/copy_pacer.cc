@@ -5,6 +5,7 @@
 #include <mutex>
 #include <utility>
 
+#include "driver/peers.h"
 #include "driver/pinned_ranges.h"
 
 namespace execplace {
@@ -61,6 +62,7 @@ bool CopyPacer::issue(uint64_t position, const Copy& copy) {
       std::exchange(latest_[indexOf(copy.direction)], position) == 0)
     tenant_->countCopying(copy.direction, 1);
 
+  if (copy.direction == CopyDirection::kOther) enablePeerAccess(copy.to, copy.from);
   const bool isPaced = copy.direction != CopyDirection::kOther && !tenant_->isAlone();
   while (sent_ < copy.bytes) {
     if (isPaced && chunks_.size() >= (tenant_->isContended(copy.direction) ? 1 : 2)) return false;

@@ -7,6 +7,7 @@
 
 #include "driver/capture.h"
 #include "driver/function.h"
+#include "driver/peers.h"
 #include "lanes/launch.h"
 #include "threads/exit_gate.h"
 
@@ -118,6 +119,7 @@ void Graph::add(Node& node, cu::Graph graph) {
     cuda.cuGraphAddKernelNode(&node.handle, graph, after.data(), after.size(), &kernel);
   } else if (node.opcode == Opcode::kCopy) {
     const cu::CopyNode copy = describeCopy(Command(node.operands - 1));
+    enablePeerAccess(copy.to.address, copy.from.address);
     cuda.cuGraphAddMemcpyNode(&node.handle, graph, after.data(), after.size(), &copy, node.context->handle());
   } else if (node.opcode == Opcode::kEmbed) {
     const cu::Graph captured = static_cast<const Capture*>(node.code)->graph();
