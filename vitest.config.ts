@@ -41,7 +41,7 @@ export default defineConfig({
           name: 'simulator',
           include: ['test/**/*.test.ts'],
           exclude: [gpuOnly, installing],
-          setupFiles: ['test/support/no-violations.ts'],
+          setupFiles: ['test/support/no-violations.ts', 'test/support/no-partitions.ts'],
           env: { EXECPLACE_DRIVER: 'simulator', EXECPLACE_SIMULATOR_DEVICES: '2' },
         },
       },
