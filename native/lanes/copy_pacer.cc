@@ -5,6 +5,9 @@
 #include <mutex>
 #include <utility>
 
+#include "driver/peers.h"
+#include "driver/pinned_ranges.h"
+
 namespace execplace {
 namespace {
 
@@ -59,11 +62,12 @@ bool CopyPacer::issue(uint64_t position, const Copy& copy) {
       std::exchange(latest_[indexOf(copy.direction)], position) == 0)
     tenant_->countCopying(copy.direction, 1);
 
+  if (copy.direction == CopyDirection::kOther) enablePeerAccess(copy.to, copy.from);
   const bool isPaced = copy.direction != CopyDirection::kOther && !tenant_->isAlone();
   while (sent_ < copy.bytes) {
     if (isPaced && chunks_.size() >= (tenant_->isContended(copy.direction) ? 1 : 2)) return false;
     const size_t bytes = isPaced ? std::min(copy.bytes - sent_, kChunkBytes) : copy.bytes - sent_;
-    driver().cuMemcpyAsync(copy.to + sent_, copy.from + sent_, bytes, stream_);
+    copyAcrossEdges(copy.to + sent_, copy.from + sent_, bytes, stream_);
     sent_ += bytes;
     if (isPaced) bytesInChunk_ += bytes;
     if (bytesInChunk_ >= kChunkBytes) endChunk();
