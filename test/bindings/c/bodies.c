@@ -29,7 +29,7 @@ int describe(const execplace_task* task) {
   struct CUctx_st *current = NULL, *of_stream = NULL;
   pthread_getname_np(pthread_self(), thread, sizeof thread);
   CU(cuCtxGetCurrent, &current);
-  CU(cuStreamGetCtx, task->stream, &of_stream);
+  context_of(task->stream, &of_stream);
   text += sprintf(text, "[\"%s\", \"%p %p %p\", %d, %lld", thread, (void*)task->context, (void*)current,
                   (void*)of_stream, task->device, task->argument_bytes);
   for (const execplace_view* view = task->views; view < task->views + task->view_count; view++) {
@@ -62,6 +62,14 @@ struct CUstream_st* pick(execplace_get_api_fn get_api, struct CUctx_st* context)
     api->place_pick_stream(place, 0, &stream);
   api->place_release(place);
   return stream;
+}
+
+/* Sets the first word at user_data, and a little later takes a stream of its own place. Its argument is the
+ * entry. */
+int pick_late(const execplace_task* task) {
+  *(volatile int*)task->user_data = 1;
+  usleep(100000);
+  return !pick(*(const execplace_get_api_fn*)task->arguments, task->context);
 }
 
 /* Names the numbers of the header, for the test to hold against the element types. */

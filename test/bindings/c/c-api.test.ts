@@ -162,6 +162,16 @@ describe('a C body', () => {
     expect(await read(x)).toBe(3);
   });
 
+  test('takes a stream of its place while JavaScript does', async () => {
+    const [place] = await split([8]);
+    const flag = new Int32Array(new SharedArrayBuffer(4));
+    const body = bodyOf('pick_late', { userData: koffi.address(flag) }).with(BigUint64Array.of(cApi.entry));
+    const { done } = newScheduler().on(place).run([], body);
+    await vi.waitUntil(() => flag[0] === 1, { interval: 1, timeout: 10_000 });
+    expect(place.pickStream()).not.toBe(0n);
+    await done;
+  });
+
   test('is not kept out by a recording that waits for memory behind it', async () => {
     const [place] = await split([8]);
     const scheduler = newScheduler({ memoryLimit: 2 ** 22 });

@@ -30,7 +30,7 @@ static void use(struct CUctx_st* context, int device) {
   /* Both borrows draw on one pool of four. */
   for (int i = 0; i < 5; i++) {
     CHECK(api->place_pick_stream(i % 2 ? again : place, 0, &streams[i]) == EXECPLACE_SUCCESS);
-    CHECK(CU(cuStreamGetCtx, streams[i], &found) == 0 && found == context);
+    CHECK(context_of(streams[i], &found) == 0 && found == context);
   }
   CHECK(streams[0] != streams[1] && streams[4] == streams[0]);
   CHECK(api->place_pick_stream(place, 1, &urgent) == EXECPLACE_SUCCESS);

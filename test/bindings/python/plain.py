@@ -115,9 +115,17 @@ def output_of(name, *arguments):
     return output.value
 
 
+def context_of(stream):
+    """CUDA 12.5 to 12.9 refuse a green context's stream in cuStreamGetCtx."""
+    context = ctypes.c_uint64()
+    if driver.cuStreamGetCtx(ctypes.c_void_p(stream), ctypes.byref(context)) != 0:
+        cu("cuCtxFromGreenCtx", ctypes.byref(context), output_of("cuStreamGetGreenCtx", stream))
+    return context.value
+
+
 def whereabouts(*tensors, task):
     return {
-        "contexts": [task.context, output_of("cuCtxGetCurrent"), output_of("cuStreamGetCtx", task.stream)],
+        "contexts": [task.context, output_of("cuCtxGetCurrent"), context_of(task.stream)],
         "place": [task.device, task.sm_count],
         "thread": threading.get_ident(),
         "stream": task.__cuda_stream__()[1],
