@@ -1,27 +1,75 @@
 #include "host/compile/build_folder.h"
 
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
 #include <system_error>
+#include <utility>
+#include <vector>
 
 #include "host/host_kernel.h"
 
 namespace execplace::host {
 namespace {
 
-struct CloseFile {
-  void operator()(FILE* file) const { std::fclose(file); }
-};
-
-// Streams cannot ask for close-on-exec ("e"), and another thread may spawn a process at any time.
-using File = std::unique_ptr<FILE, CloseFile>;
+constexpr std::string_view kFolderPrefix = "execplace-";
+constexpr std::string_view kLockName = "lock";
 
 [[noreturn]] void fail(const std::string& path, int error) {
   throw Unsupported("cannot write " + path + " to build a kernel for the CPU: " +
                     std::generic_category().message(error) + ". Set TMPDIR to a writable folder.");
+}
+
+// The text of a folder's lock file. It has the folder's name, so that a copy of the folder is left alone.
+std::string signatureOf(const std::filesystem::path& folder) {
+  return "execplace builds a kernel in " + folder.filename().string() + "\n";
+}
+
+bool tryLock(const File& file) { return file && flock(fileno(file.get()), LOCK_EX | LOCK_NB) == 0; }
+
+bool isOwnedAs(const std::filesystem::path& path, mode_t type) {
+  struct stat status{};
+  return lstat(path.c_str(), &status) == 0 && (status.st_mode & S_IFMT) == type && status.st_uid == geteuid();
+}
+
+// The entries whose names start with `prefix`, as far as the folder can be read.
+std::vector<std::filesystem::path> entriesOf(const std::filesystem::path& folder, std::string_view prefix) {
+  std::vector<std::filesystem::path> paths;
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (entry->path().filename().native().starts_with(prefix)) paths.push_back(entry->path());
+  }
+  return paths;
+}
+
+// The lock file goes last, so that a removal which is cut short is finished by a later build.
+void removeFolder(const std::filesystem::path& folder, File lock) {
+  std::error_code error;
+  for (const auto& path : entriesOf(folder, "")) {
+    if (path.filename() != kLockName) std::filesystem::remove_all(path, error);
+    if (error) return;
+  }
+  // NFS keeps an open file in its folder.
+  lock.reset();
+  std::filesystem::remove(folder / kLockName, error);
+  std::filesystem::remove(folder, error);
+}
+
+void removeIfAbandoned(const std::filesystem::path& folder) {
+  if (!isOwnedAs(folder, S_IFDIR) || !isOwnedAs(folder / kLockName, S_IFREG)) return;
+  File lock(std::fopen((folder / kLockName).c_str(), "r+e"));
+  if (!lock) return;
+  // A build locks the file before it signs it, so the signature is read first.
+  const std::string signature = signatureOf(folder);
+  std::string text(signature.size() + 1, '\0');
+  text.resize(std::fread(text.data(), 1, text.size(), lock.get()));
+  if (text == signature && tryLock(lock)) removeFolder(folder, std::move(lock));
 }
 
 }  // namespace
@@ -30,15 +78,20 @@ BuildFolder::BuildFolder() {
   const char* configured = std::getenv("TMPDIR");
   const std::filesystem::path parent = configured && *configured ? configured : "/tmp";
   // An absolute path stays right if another thread changes the working directory.
-  std::string pattern = std::filesystem::absolute(parent / "execplace-XXXXXX");
+  std::string pattern = std::filesystem::absolute(parent / kFolderPrefix).string() + "XXXXXX";
   if (!mkdtemp(pattern.data())) fail(parent, errno);
   root_ = pattern;
+
+  // Where files cannot be locked, the folder stays unsigned, and no other build removes it.
+  lock_.reset(std::fopen(path(kLockName).c_str(), "we"));
+  if (tryLock(lock_)) {
+    std::fputs(signatureOf(root_).c_str(), lock_.get());
+    std::fflush(lock_.get());
+  }
+  for (const auto& folder : entriesOf(root_.parent_path(), kFolderPrefix)) removeIfAbandoned(folder);
 }
 
-BuildFolder::~BuildFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(root_, ignored);
-}
+BuildFolder::~BuildFolder() { removeFolder(root_, std::move(lock_)); }
 
 std::string BuildFolder::write(std::string_view name, std::string_view text) const {
   const std::filesystem::path target = root_ / name;
