@@ -9,7 +9,7 @@ add_library(execplace MODULE
   ../lanes/stream_timer.cc
   ../nvtx/nvtx.cc
   ../python/channel.cc ../python/dlpack.cc ../python/interpreter.cc
-  ../threads/host_copy.cc ../threads/release_queue.cc)
+  ../threads/host_copy.cc ../threads/process_claim.cc ../threads/release_queue.cc)
 set_target_properties(execplace PROPERTIES PREFIX "" SUFFIX ".node")
 
 # cmake-js names the Node-API and node-addon-api headers in CMAKE_JS_INC.

@@ -26,7 +26,14 @@ std::optional<SmSplit> splitOff(const cu::Resource& from, unsigned count) {
 
 }  // namespace
 
-Partition::Partition(std::shared_ptr<Context> parent, bool mayOverlap) : parent_(std::move(parent)) {
+Partition::Partition(std::shared_ptr<Context> parent, bool mayOverlap)
+    : parent_(std::move(parent)),
+      claim_(parent_->isPrimary() ? "SMs of device " + std::to_string(parent_->device())
+                                  : "SMs of context " + std::to_string(parent_->id())) {
+  if (claim_.hasRival() && !mayOverlap) {
+    throw Error("BUSY", "its SMs belong to an open partition of " + claim_.describeRival() +
+                            ". Close that one first, install a single copy, or pass { overlap: true }");
+  }
   if (parent_->openPartitions++ == 0 || mayOverlap) return;
   --parent_->openPartitions;
   throw Error("BUSY", "its SMs belong to an open partition. Close that one first, or pass { overlap: true }");

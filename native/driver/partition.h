@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "driver/context.h"
+#include "threads/process_claim.h"
 
 namespace execplace {
 
@@ -27,6 +28,7 @@ class Partition {
 
  private:
   std::shared_ptr<Context> parent_;
+  ProcessClaim claim_;
 };
 
 // How many SMs the driver would grant for a request, or 0 if it would refuse.

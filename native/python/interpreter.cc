@@ -8,6 +8,7 @@
 
 #include "driver/foreign_stream.h"
 #include "python/dlpack.h"
+#include "threads/process_claim.h"
 
 namespace execplace::python {
 namespace {
@@ -18,6 +19,7 @@ using Serve = void (*)(Channel*);
 struct State {
   std::mutex mutex;
   std::string executable;
+  std::unique_ptr<ProcessClaim> claim;
   Channel main;
   std::atomic<Serve> serve{nullptr};
 };
@@ -96,22 +98,35 @@ void run(int (*bytesMain)(int, char**), std::vector<std::string> arguments) {
   state().main.end();
 }
 
+// Starting an interpreter that is running already would end the process.
+[[noreturn]] void refuseSecondStart(const std::string& starter) {
+  throw Error("BUSY", "a process has one interpreter, and " + starter +
+                          " has started it. Use Python through that one alone. To find copies, run "
+                          "`npm ls execplace`");
+}
+
 }  // namespace
 
 std::string start(const Installation& installation, const std::string& bridgeFolder) {
   const std::lock_guard lock(state().mutex);
   if (!state().executable.empty()) return state().executable;
 
+  auto claim = std::make_unique<ProcessClaim>("Python");
+  if (claim->hasRival()) refuseSecondStart(claim->describeRival());
+
   // Extension modules expect to find the interpreter's symbols in the process.
   void* library = dlopen(installation.library.c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* bytesMain = library ? dlsym(library, "Py_BytesMain") : nullptr;
   if (!bytesMain) throw Error("UNSUPPORTED", dlerror());
+  const auto isInitialized = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "Py_IsInitialized"));
+  if (isInitialized && isInitialized()) refuseSecondStart("another library or another copy of execplace");
   findCapsuleCalls(library);
 
   const std::string services = std::to_string(reinterpret_cast<uintptr_t>(&kServices));
   std::thread(run, reinterpret_cast<int (*)(int, char**)>(bytesMain),
               std::vector<std::string>{installation.executable, "-c", kProgram, bridgeFolder, services})
       .detach();
+  state().claim = std::move(claim);
   return state().executable = installation.executable;
 }
 

@@ -18,7 +18,7 @@ struct Installation {
 };
 
 // Starts the interpreter on a thread of its own, unless it is already running. Returns the executable that it
-// runs as.
+// runs as. Throws BUSY if another copy of the package, or another library, has started one.
 std::string start(const Installation& installation, const std::string& bridgeFolder);
 
 // The channel of Python's main thread. It is never closed.
