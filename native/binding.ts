@@ -5,10 +5,9 @@
 /// <reference lib="es2022.error" preserve="true" />
 /// <reference lib="esnext.disposable" preserve="true" />
 /// <reference types="node" preserve="true" />
-import { isMainThread } from 'node:worker_threads';
 import type { Geometry } from './commands.js';
 import { ExecPlaceError } from './errors.js';
-import { loadAddon } from './loading.js';
+import { loadAddon, onProcessExit } from './loading.js';
 
 declare const refersTo: unique symbol;
 
@@ -247,4 +246,4 @@ interface Addon {
 
 export const addon: Addon = loadAddon<Addon>();
 addon.setErrorClass(ExecPlaceError);
-if (isMainThread) process.once('exit', addon.prepareForExit);
+onProcessExit(addon.prepareForExit);

@@ -19,7 +19,7 @@
 
 namespace execplace {
 
-// The state of one addon instance: there is one for the main thread and one for each Worker.
+// The state of one addon instance: there is one for each load of the JavaScript, on any thread.
 struct AddonState {
   std::shared_ptr<EventLoopQueue> eventLoop;
   Napi::FunctionReference errorClass;
