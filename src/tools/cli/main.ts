@@ -20,12 +20,16 @@ async function run(invocation: Invocation): Promise<number> {
   }
 }
 
-const args = process.argv.slice(2);
-try {
-  process.exitCode = await run(parseInvocation(args));
-} catch (error) {
-  // Any other kind of error is a bug in execplace, so let Node.js print its stack.
-  if (!(error instanceof ExecPlaceError)) throw error;
-  printError(error, args.includes('--json'));
-  process.exitCode = exitCodeOfError(error);
+async function main(args: string[]): Promise<void> {
+  try {
+    process.exitCode = await run(parseInvocation(args));
+  } catch (error) {
+    // Any other kind of error is a bug in execplace, so let Node.js print its stack.
+    if (!(error instanceof ExecPlaceError)) throw error;
+    printError(error, args.includes('--json'));
+    process.exitCode = exitCodeOfError(error);
+  }
 }
+
+// With a top-level await, bundling as CommonJS would fail before the command could say that it must not be bundled.
+void main(process.argv.slice(2));
