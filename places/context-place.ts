@@ -4,7 +4,8 @@ import { once, throwFirstFailure } from './closing.js';
 import { DataPlace } from './data-place.js';
 import { Described, show } from './describing.js';
 import { checkDevice } from './devices.js';
-import { describeLimits, encodeSizes, OwningPartition, splitContext } from './partition.js';
+import { checkName, distinctFrom } from './naming.js';
+import { checkNames, describeLimits, encodeSizes, OwningPartition, splitContext } from './partition.js';
 import type {
   BorrowOptions,
   GpuPlace,
@@ -52,13 +53,17 @@ export class ContextPlace extends Described implements GpuPlace {
 
   /** Whether another library owns the context. */
   readonly #isForeign: boolean;
+  /** Differs from that of every other open place. */
+  readonly #description: string;
+  readonly #nameFromSplit: string | undefined;
+  #nameFromBorrow: string | undefined;
   #borrows = 0;
   /** `release()` does not say which borrow it returns, so every borrow's `owner` is kept alive until the last one. */
   readonly #owners = new Set<unknown>();
   readonly #states = new StateCache<this>(this, (subject, body) => this.enter(subject, body));
   #splitLimits: SplitLimits | undefined;
 
-  private constructor(info: ContextInfo, isForeign: boolean) {
+  private constructor(info: ContextInfo, isForeign: boolean, name?: string) {
     super();
     this.kind = info.kind;
     this.context = info.address;
@@ -69,6 +74,9 @@ export class ContextPlace extends Described implements GpuPlace {
     this.streams = new StreamPool(info);
     this.primary = info.kind === 'green' ? ContextPlace.ofDevice(info.device) : this;
     this.#isForeign = isForeign;
+    const taken = new Set(Array.from(ContextPlace.#byContextId.values(), (place) => place.#description));
+    this.#description = distinctFrom(taken, describe(info));
+    this.#nameFromSplit = name;
     ContextPlace.#byContextId.set(info.id, this);
     if (info.kind === 'device') ContextPlace.#byDevice.set(info.device, this);
   }
@@ -88,9 +96,10 @@ export class ContextPlace extends Described implements GpuPlace {
     if (!isHandle(handle) || handle === 0n) {
       throw invalid(`A ${type}`, 'a non-null 64-bit handle, as a bigint', handle);
     }
-    checkOptions('A borrow', options, ['device', 'owner']);
+    checkOptions('A borrow', options, ['device', 'owner', 'name']);
     const { device, owner } = options;
     if (device !== undefined) checkInteger('device', device, 0);
+    const name = checkName('name', options.name);
 
     const info = type === 'CUcontext' ? addon.borrowContext(handle) : addon.borrowGreenContext(handle);
     const known = ContextPlace.#byContextId.get(info.id);
@@ -101,6 +110,7 @@ export class ContextPlace extends Described implements GpuPlace {
     const place = known?.checkOpen() ?? new ContextPlace(info, info.kind !== 'device');
     place.#borrows++;
     place.#owners.add(owner);
+    place.#nameFromBorrow ||= name;
     return place;
   }
 
@@ -152,15 +162,16 @@ export class ContextPlace extends Described implements GpuPlace {
     sizes: Sizes,
     options: SplitOptions = {},
   ): Promise<Partition<Sizes>> {
-    checkOptions('split', options, ['overlap']);
+    checkOptions('split', options, ['overlap', 'names']);
     const overlap = checkBoolean('overlap', options.overlap ?? false);
+    const names = checkNames(options.names, sizes, this.smCount);
     this.checkOpen();
 
     // The drain is registered before the green contexts exist, so that a shutdown during the split waits for them.
     let partition: OwningPartition | undefined;
     const drain = (): Promise<unknown> => partition?.close() ?? splitting.then(drain, unregister);
     const unregister = () => this.drains.delete(drain);
-    const splitting = this.#createGreenPlaces(sizes, overlap).then((places) => {
+    const splitting = this.#createGreenPlaces(sizes, overlap, names).then((places) => {
       partition = new OwningPartition(places, unregister);
       return partition as Partition as Partition<Sizes>;
     });
@@ -169,10 +180,14 @@ export class ContextPlace extends Described implements GpuPlace {
     return splitting;
   }
 
-  async #createGreenPlaces(sizes: readonly SplitSize[], overlap: boolean): Promise<ContextPlace[]> {
+  async #createGreenPlaces(
+    sizes: readonly SplitSize[],
+    overlap: boolean,
+    names: readonly (string | undefined)[],
+  ): Promise<ContextPlace[]> {
     try {
       const contexts = await splitContext(this.info.handle, encodeSizes(sizes, this.smCount), overlap);
-      return contexts.map((info) => new ContextPlace(info, false));
+      return contexts.map((info, index) => new ContextPlace(info, false, names[index]));
     } catch (cause) {
       const error = explained(`Cannot split ${this} into ${show(sizes)}`, cause);
       if (hasCode(error, 'INVALID_ARGUMENT'))
@@ -190,6 +205,7 @@ export class ContextPlace extends Described implements GpuPlace {
     if (--this.#borrows > 0) return;
     if (this.#isForeign) return this.shutDown();
     this.#owners.clear();
+    this.#nameFromBorrow = undefined;
   }
 
   readonly shutDown = once(async () => {
@@ -217,9 +233,18 @@ export class ContextPlace extends Described implements GpuPlace {
     throw new ExecPlaceError('CLOSED', `Cannot use ${this}: ${how}`);
   }
 
-  override toString(): string {
-    if (this.kind === 'device') return `device ${this.device}`;
-    const what = this.kind === 'green' ? `green context of ${this.smCount} SMs` : 'borrowed context';
-    return `the ${what} on device ${this.device}`;
+  /** Its name, as `quote` writes it, and what it is. */
+  titled(quote: (name: string) => string): string {
+    const name = this.#nameFromSplit || this.#nameFromBorrow;
+    return name ? `${quote(name)} (${this.#description})` : this.#description;
   }
+
+  override toString(): string {
+    return this.titled(show);
+  }
+}
+
+function describe({ kind, device, smCount }: ContextInfo): string {
+  if (kind === 'device') return `device ${device}`;
+  return `the ${kind === 'green' ? `green context of ${smCount} SMs` : 'borrowed context'} on device ${device}`;
 }

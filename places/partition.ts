@@ -2,8 +2,9 @@ import { addon, type ContextInfo, type Handle } from '../native/binding.js';
 import { hasCode } from '../native/errors.js';
 import { throwFirstFailure } from './closing.js';
 import { Described } from './describing.js';
+import { checkName } from './naming.js';
 import type { GpuPlace, Partition, SplitLimits, SplitSize } from './place.js';
-import { invalid, isIntegerIn } from './validation.js';
+import { checkLength, invalid, isIntegerIn } from './validation.js';
 
 export function describeLimits(smCount: number, { minimum, step }: SplitLimits): string {
   return `It has ${smCount} SMs, and grants at least ${minimum}, in steps of ${step}`;
@@ -12,6 +13,7 @@ export function describeLimits(smCount: number, { minimum, step }: SplitLimits):
 /** The sizes as the addon takes them, with 0 for `'rest'`. The driver decides whether they fit after rounding. */
 export function encodeSizes(sizes: unknown, smCount: number): Uint32Array {
   if (!Array.isArray(sizes) || sizes.length === 0) throw invalid('the sizes', 'an array of SM counts', sizes);
+  checkLength('the split', sizes.length, smCount, 'sizes, one for each SM');
   if (sizes.indexOf('rest') !== sizes.lastIndexOf('rest'))
     throw invalid("'rest'", 'given once at most', sizes);
   return Uint32Array.from(sizes, (size: unknown) => {
@@ -19,6 +21,14 @@ export function encodeSizes(sizes: unknown, smCount: number): Uint32Array {
     if (isIntegerIn(size, 1, smCount)) return size;
     throw invalid('each size', `'rest' or an integer from 1 to ${smCount}`, size);
   });
+}
+
+/** Sizes that are not an array, or that are too many, are left for `encodeSizes` to refuse. */
+export function checkNames(names: unknown, sizes: unknown, smCount: number): (string | undefined)[] {
+  if (names === undefined || !Array.isArray(sizes) || sizes.length > smCount) return [];
+  if (!Array.isArray(names) || names.length !== sizes.length)
+    throw invalid('names', 'an array with one string for each size', names);
+  return Array.from(names, (name, index) => checkName(`names[${index}]`, name));
 }
 
 export async function splitContext(

@@ -7,6 +7,8 @@ export type SplitSize = number | 'rest';
 export interface SplitOptions {
   /** Split even while another partition of this place is open. The two may then share SMs. */
   overlap?: boolean | undefined;
+  /** What errors and traces call the places: one name for each size. */
+  names?: readonly string[] | undefined;
 }
 
 /** The driver raises a size to `minimum`, and rounds it up to a multiple of `step`. */
@@ -20,6 +22,8 @@ export interface BorrowOptions {
   device?: number | undefined;
   /** Kept alive until the borrow is returned. */
   owner?: unknown;
+  /** What errors and traces call the place while it is borrowed, unless it has a name already. */
+  name?: string | undefined;
 }
 
 /** How to create and destroy a per-place value, such as a cuBLAS handle. This object is the value's key. */

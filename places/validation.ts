@@ -2,10 +2,43 @@
 
 import { isAsyncFunction, isPromise } from 'node:util/types';
 import { ExecPlaceError } from '../native/errors.js';
-import { show } from './describing.js';
+import { Described, show } from './describing.js';
 
-export function invalid(subject: string, expected: string, received: unknown): ExecPlaceError {
-  return new ExecPlaceError('INVALID_ARGUMENT', `${subject} must be ${expected}, but got ${show(received)}`);
+/** The most characters of a kernel's source with its headers and options, and of any other text that is compiled. */
+export const MOST_SOURCE_CHARACTERS = 2 ** 26;
+
+type Class = abstract new (...args: never[]) => unknown;
+
+/** `base` is the class by which an object of another copy of the package is recognised. */
+export function invalid(
+  subject: string,
+  expected: string,
+  received: unknown,
+  base: Class = Described,
+): ExecPlaceError {
+  const message = `${subject} must be ${expected}, but got ${show(received)}`;
+  const cause =
+    ', which belongs to another copy of execplace: the package is installed twice, or was loaded again. ' +
+    'Copies cannot share objects. `npm ls execplace` lists them, and a library should take it as a peer dependency';
+  return new ExecPlaceError('INVALID_ARGUMENT', isOfOtherCopy(received, base) ? message + cause : message);
+}
+
+/** Whether the value descends from another copy's `base`. Comparing the classes' names works for every release. */
+export function isOfOtherCopy(value: unknown, base: Class = Described): boolean {
+  if (typeof value !== 'object' || value === null || value instanceof base) return false;
+  for (let link = Object.getPrototypeOf(value); link !== null; link = Object.getPrototypeOf(link)) {
+    if (link.constructor?.name === base.name) return true;
+  }
+  return false;
+}
+
+/** Call this before a user's list or text is copied or scanned: a sparse array of any length costs its maker nothing. */
+export function checkLength(subject: string, length: number, most: number, unit: string): void {
+  if (length <= most) return;
+  throw new ExecPlaceError(
+    'INVALID_ARGUMENT',
+    `${subject} may have at most ${most} ${unit}, but got ${length}`,
+  );
 }
 
 export function isIntegerIn(value: unknown, least: number, most: number): value is number {
@@ -80,7 +113,13 @@ export function checkSynchronous(subject: string, body: unknown): void {
 }
 
 /** Refuses a NUL, at which C would end the string, and strips the byte order mark that an editor may have added. */
-export function checkText(subject: string, text: unknown, mayBeEmpty = false): string {
+export function checkText(
+  subject: string,
+  text: unknown,
+  mayBeEmpty = false,
+  most = MOST_SOURCE_CHARACTERS,
+): string {
+  if (typeof text === 'string') checkLength(subject, text.length, most, 'characters');
   if (typeof text === 'string' && !text.includes('\0') && (mayBeEmpty || text.trim()))
     return text.replace(/^\uFEFF/, '');
   throw invalid(subject, `a ${mayBeEmpty ? '' : 'non-empty '}string with no NUL in it`, text);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <set>
 
 #include "host/compile/build_folder.h"
 #include "host/compile/compiler.h"
@@ -35,16 +36,19 @@ void checkName(const std::string& name) {
 }
 
 void checkHeaders(const KernelSource& source) {
+  std::set<std::string_view> names;
+  for (const auto& [name, text] : source.headers) names.insert(name);
   for (const auto& [name, text] : source.headers) {
     const std::filesystem::path path = std::filesystem::path(name).lexically_normal();
     if (name.find('\0') != name.npos || path.is_absolute() || !path.has_filename() || path == "." ||
         std::ranges::count(std::filesystem::path(name), "..") != 0) {
       throw CompileError("error: header name `" + name + "` must be a relative file name without `..`");
     }
-    for (const auto& other : source.headers) {
-      if (other.first.starts_with(name + "/")) {
-        throw CompileError("error: header name `" + name + "` is also a folder of `" + other.first + "`");
-      }
+    const std::string folder = name + "/";
+    const auto inside = names.lower_bound(folder);
+    if (inside != names.end() && inside->starts_with(folder)) {
+      throw CompileError("error: header name `" + name + "` is also a folder of `" + std::string(*inside) +
+                         "`");
     }
   }
 }

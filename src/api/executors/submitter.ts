@@ -4,17 +4,17 @@ import type { ContextPlace } from '../../../places/context-place.js';
 import { DataPlace } from '../../../places/data-place.js';
 import { Described, show } from '../../../places/describing.js';
 import { limitsOf } from '../../../places/devices.js';
+import { checkName } from '../../../places/naming.js';
 import { checkOptions, checkPriority, checkSynchronous, invalid } from '../../../places/validation.js';
 import type { Core } from '../../core/core.js';
 import { DataAccess } from '../../core/data/logical-data.js';
-import { overlap } from '../../core/data/tiling.js';
 import { checkAccess } from '../../core/data/usability.js';
 import { type Action, Job } from '../../core/job.js';
 import { checkSignal } from '../../core/order/abort.js';
 import { ALIGNMENT } from '../../device/memory/sizes.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
-import { checkArguments } from '../../work/kernels/arguments.js';
+import { checkAccessCount, checkArguments } from '../../work/kernels/arguments.js';
 import {
   checkGeometry,
   HOST_LIMITS,
@@ -34,6 +34,7 @@ import { type Launcher, type LoopServices, type PreparedLaunch, parallelFor } fr
 import type { Admission } from '../submission/admission.js';
 import type { ScopeState } from '../submission/scope-state.js';
 import type { TaskContext } from '../submission/sink.js';
+import { checkOnePlacePerWrite } from './data-places.js';
 
 export interface SubmitServices extends LoopServices {
   readonly core: LoopServices['core'] & TaskParts & Pick<Core, 'placeRuntimes'>;
@@ -72,9 +73,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
     super();
     const { core, isDebug } = services;
     checkOptions('on', options, ['name', 'priority', 'signal']);
-    this.name = options.name;
-    if (this.name !== undefined && typeof this.name !== 'string')
-      throw invalid('name', 'a string', this.name);
+    this.name = checkName('name', options.name);
     this.priority = checkPriority(options.priority ?? scope?.priority ?? 0);
     this.scope = scope;
     this.signals = [scope?.signal, checkSignal(options.signal)].filter((signal) => signal !== undefined);
@@ -141,6 +140,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
 
   jobToRun(list: readonly unknown[], body: Body | ExternalBody): Job {
     if (!Array.isArray(list)) throw invalid("run's first argument", 'an array of accesses', list);
+    checkAccessCount(list.length);
     const accesses = [...list].map((access: unknown, index) => {
       if (access instanceof DataAccess) return access;
       throw invalid(`run's access ${index}`, 'an access, such as x.read()', access);
@@ -199,10 +199,14 @@ export class Submitter extends Described implements TaskContext, Launcher {
     admission.checkOpen();
     this.#place?.checkOpen();
     this.scope?.checkOpen();
+    let namesDataPlaces = false;
     for (const access of job.accesses) {
       checkAccess(registry, access, sink.needsContents);
-      if (access.at !== undefined) this.#checkDataPlace(access, access.at, job.accesses);
+      if (access.at === undefined) continue;
+      this.#checkDataPlace(access, access.at);
+      namesDataPlaces = true;
     }
+    if (namesDataPlaces) checkOnePlacePerWrite(job.accesses, this.#dataPlace);
     sink.checkRoom(job, this);
   }
 
@@ -211,8 +215,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
     return this.#admission.sink.submitTask(job, this);
   }
 
-  #checkDataPlace(access: DataAccess, at: DataPlace, all: readonly DataAccess[]): void {
-    const { data } = access;
+  #checkDataPlace({ data }: DataAccess, at: DataPlace): void {
     const refuse = (why: string, code: 'INVALID_ARGUMENT' | 'UNSUPPORTED' = 'INVALID_ARGUMENT') =>
       new ExecPlaceError(code, `Cannot use ${data} in ${at}: ${why}`);
     if (at.kind === 'device' && at !== this.#dataPlace) {
@@ -230,11 +233,6 @@ export class Submitter extends Described implements TaskContext, Launcher {
           `device ${device} cannot use the host's addresses. Leave the data place out`,
           'UNSUPPORTED',
         );
-    }
-    for (const other of all) {
-      const otherAt = other.at ?? this.#dataPlace;
-      if (!overlap(other.data, data) || otherAt === at || !(access.writes || other.writes)) continue;
-      throw refuse(`the same task also uses it in ${otherAt}, and writes it`);
     }
   }
 

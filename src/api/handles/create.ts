@@ -1,6 +1,7 @@
 // Makes logical data from the arguments of `scheduler.data` and `scheduler.token`.
 import { types } from 'node:util';
-import { checkBoolean, checkOptions, invalid, isIntegerIn } from '../../../places/validation.js';
+import { checkName } from '../../../places/naming.js';
+import { checkBoolean, checkLength, checkOptions, invalid, isIntegerIn } from '../../../places/validation.js';
 import type { TokenOptions } from '../../core/data/data.js';
 import {
   checkElement,
@@ -27,7 +28,10 @@ export interface DataDescription<Type extends ElementType> extends TokenOptions 
   fill?: ScalarOf<Type> | undefined;
 }
 
+const MOST_AXES = 1024;
+
 function checkShape(shape: unknown): readonly number[] {
+  if (Array.isArray(shape)) checkLength('shape', shape.length, MOST_AXES, 'axes');
   const extents: unknown[] | undefined = Array.isArray(shape) ? Array.from(shape) : undefined;
   if (!extents?.every((extent) => isIntegerIn(extent, 0, Number.MAX_SAFE_INTEGER))) {
     throw invalid('shape', 'an array of integers of at least 0', shape);
@@ -42,7 +46,9 @@ export function newData(
   options: TokenOptions,
 ): LogicalData {
   const keepOnSkip = checkBoolean('keepOnSkip', options.keepOnSkip ?? false);
+  const name = checkName('name', options.name);
   const data = registry.create(element, checkShape(shape), keepOnSkip);
+  data.name = name;
   if (!Number.isSafeInteger(data.bytes)) throw invalid('shape', 'small enough to address', shape);
   return data;
 }
@@ -52,7 +58,7 @@ function fromArray(
   values: NodeJS.TypedArray,
   options: ArrayOptions<ElementType>,
 ): DataHandle {
-  checkOptions('scheduler.data', options, ['shape', 'dtype', 'keepOnSkip']);
+  checkOptions('scheduler.data', options, ['shape', 'dtype', 'keepOnSkip', 'name']);
   const element = options.dtype === undefined ? elementOfArray(values) : checkElement(options.dtype);
   if (!element)
     throw invalid('The array', 'of a known element type, with 16-bit floats as a Uint16Array', values);
@@ -73,7 +79,7 @@ function fromArray(
 }
 
 function fromDescription(services: HandleServices, description: DataDescription<ElementType>): DataHandle {
-  checkOptions('scheduler.data', description, ['dtype', 'shape', 'fill', 'keepOnSkip']);
+  checkOptions('scheduler.data', description, ['dtype', 'shape', 'fill', 'keepOnSkip', 'name']);
   const element = checkElement(description.dtype);
   const data = newData(services.registry, element, description.shape, description);
   const { fill } = description;
@@ -101,6 +107,6 @@ export function createData(
 }
 
 export function createToken(services: HandleServices, options: TokenOptions): TokenHandle {
-  checkOptions('scheduler.token', options, ['keepOnSkip']);
+  checkOptions('scheduler.token', options, ['keepOnSkip', 'name']);
   return new TokenHandle(services, newData(services.registry, undefined, [], options));
 }

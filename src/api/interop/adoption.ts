@@ -24,7 +24,17 @@ interface AdoptionServices extends HandleServices {
   readonly core: HandleServices['core'] & Pick<Core, 'externalWaits' | 'host' | 'interop'>;
 }
 
-const OPTIONS = ['pointer', 'dtype', 'shape', 'strides', 'byteLength', 'stream', 'owner', 'keepOnSkip'];
+const OPTIONS = [
+  'pointer',
+  'dtype',
+  'shape',
+  'strides',
+  'byteLength',
+  'stream',
+  'owner',
+  'keepOnSkip',
+  'name',
+];
 
 /**
  * One scheduler's adopted memory. It is a resource of the core, which the lanes keep alive. So the arrays' owners outlive

@@ -2,7 +2,7 @@
 import type { DataAccess } from '../../core/data/logical-data.js';
 import { rowsOf } from '../../core/data/tiling.js';
 import type { LoopParameter, LoopSpec } from '../../core/launch.js';
-import { type Binding, productOf, rowLengthOf } from './bindings.js';
+import { type Binding, productOf, rowLengthOf, withoutTokens } from './bindings.js';
 import type { Blocks } from './work-division.js';
 
 /** One call, with its arguments checked. */
@@ -34,7 +34,8 @@ function isWide({ shape, bindings }: LoopCall): boolean {
   return productOf(shape) > MOST_NARROW || bindings.some(isLarge);
 }
 
-function hasAliases(bindings: readonly Binding[]): boolean {
+function hasAliases(all: readonly Binding[]): boolean {
+  const bindings = withoutTokens(all);
   for (const writer of bindings) {
     if (!writer.access?.writes) continue;
     for (const other of bindings) {

@@ -14,6 +14,7 @@ import type { TaskContext } from '../submission/sink.js';
 import { type Binding, checkBindings, checkLoopShape, rowLengthOf } from './bindings.js';
 import { BoundsCheck, type BoundsCheckServices } from './bounds-check.js';
 import { argumentsOf, type LoopCall, type LoopChunk, specOf, traitsOf } from './loop-call.js';
+import { loopNameOf } from './loop-name.js';
 import { finishOf, KERNEL_NAME, sourceOf } from './source.js';
 import { type Blocks, blocksFor, divideRows, type RowRange, threadsAt } from './work-division.js';
 
@@ -158,7 +159,13 @@ class Loop {
 
   #add(call: LoopCall, launcher: number, chunk: LoopChunk): void {
     const { generated } = this.#services.kernels;
-    const kernel = generated.find(KERNEL_NAME, call.body, traitsOf(call), () => sourceOf(specOf(call)));
+    const loop = this.#call;
+    // The launch that finishes a loop's reductions has that loop's name, so its kernel is one of that loop's variants.
+    const traits = call === loop ? traitsOf(loop) : [...traitsOf(loop), ...traitsOf(call)];
+    const kernel = generated.find(KERNEL_NAME, loop.body, traits, () => ({
+      ...sourceOf(specOf(call)),
+      title: loopNameOf(loop),
+    }));
     const check = call.checksBounds ? new BoundsCheck(this.#services, call.bindings) : undefined;
     const geometry = { grid: chunk.blocks.count, block: call.threads };
     const args = argumentsOf(call, chunk, check?.report);

@@ -106,6 +106,7 @@ export class Recorder implements JobSink {
   targetFor(target: LogicalData, handle: object): LogicalData {
     this.#checkUnsealed(`new contents for ${target}`);
     const constant = new LogicalData(target.owner, target.id, target.element, target.shape, false);
+    constant.name = target.whole.name;
     this.steps.push({ kind: 'assignment', target, constant, handle });
     this.#hidden.add(constant);
     return constant;

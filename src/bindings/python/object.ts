@@ -6,6 +6,7 @@ import { checkOptions, invalid } from '../../../places/validation.js';
 import type { Loan } from '../../api/interop/interop.js';
 import { LoanHandle } from '../../api/interop/loan.js';
 import { Scheduler } from '../../api/scheduler.js';
+import { Workspace } from '../../api/workspace.js';
 import type { Data } from '../../core/data/data.js';
 import type { ElementType } from '../../core/data/element-types.js';
 import type { Job } from '../../core/job.js';
@@ -128,7 +129,8 @@ export class PythonObject extends Described implements Disposable {
 
   /** Adopts a contiguous tensor of any framework that speaks DLPack, after the work on its current stream. */
   async toData<Type extends ElementType = ElementType>(scheduler: Scheduler): Promise<Data<Type>> {
-    if (!(scheduler instanceof Scheduler)) throw invalid("toData's argument", 'a Scheduler', scheduler);
+    if (!(scheduler instanceof Scheduler))
+      throw invalid("toData's argument", 'a Scheduler', scheduler, Workspace);
     const lead = `Cannot adopt ${this}`;
     const [capsule, pointer, dtype, shape, strides, isOnGpu] = (await PythonObject.ask(
       lead,

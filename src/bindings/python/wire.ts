@@ -11,27 +11,55 @@ const MOST_DEPTH = 100;
 const ENCODABLE =
   'null, a boolean, number, bigint, string, Uint8Array or Python object, or an array or object of these';
 
-/** Encodes a value for Python. `tagOf` encodes any object that is not plain data, or gives undefined to refuse it. */
-export function encode(value: unknown, tagOf: (value: object) => object | undefined, depth = 0): unknown {
-  if (value === undefined || value === null) return null;
-  if (typeof value === 'boolean' || typeof value === 'string') return value;
-  if (typeof value === 'bigint') return { int: value.toString(16) };
-  if (typeof value === 'number') {
-    if (Object.is(value, -0)) return { float: '-0' };
-    return Number.isFinite(value) ? value : { float: String(value) };
-  }
-  if (types.isUint8Array(value))
-    return { bytes: Buffer.from(value.buffer, value.byteOffset, value.length).toString('base64') };
+/** The limits on one request. An array or object that occurs several times in it counts each time. */
+const MOST_ITEMS = 2 ** 24;
+const MOST_BYTES = 2 ** 28;
 
-  if (depth > MOST_DEPTH)
-    throw invalid('A value for Python', `nested at most ${MOST_DEPTH} deep, with no cycle`, value);
-  const encodeItem = (item: unknown) => encode(item, tagOf, depth + 1);
-  if (Array.isArray(value)) return Array.from(value, encodeItem);
-  if (isPlainObject(value))
-    return { dict: Object.entries(value).map(([key, item]) => [key, encodeItem(item)]) };
-  const tag = typeof value === 'object' ? tagOf(value) : undefined;
-  if (!tag) throw invalid('A value for Python', ENCODABLE, value);
-  return tag;
+/** Encodes a value for Python. `tagOf` encodes any object that is not plain data, or gives undefined to refuse it. */
+export function encode(root: unknown, tagOf: (value: object) => object | undefined): unknown {
+  let [items, bytes] = [0, 0];
+  function count(moreItems: number, moreBytes: number): void {
+    items += moreItems;
+    bytes += moreBytes;
+    if (items <= MOST_ITEMS && bytes <= MOST_BYTES) return;
+    const limit =
+      items > MOST_ITEMS ? `${MOST_ITEMS} items in arrays and objects` : `${MOST_BYTES} characters and bytes`;
+    throw new ExecPlaceError(
+      'INVALID_ARGUMENT',
+      `The values for Python may have at most ${limit}. Pass them as data`,
+    );
+  }
+
+  function encodeAt(depth: number, value: unknown): unknown {
+    if (value === undefined || value === null) return null;
+    if (typeof value === 'string' || types.isUint8Array(value)) count(0, value.length);
+    if (typeof value === 'boolean' || typeof value === 'string') return value;
+    if (typeof value === 'bigint') return { int: value.toString(16) };
+    if (typeof value === 'number') {
+      if (Object.is(value, -0)) return { float: '-0' };
+      return Number.isFinite(value) ? value : { float: String(value) };
+    }
+    if (types.isUint8Array(value))
+      return { bytes: Buffer.from(value.buffer, value.byteOffset, value.length).toString('base64') };
+
+    if (depth > MOST_DEPTH)
+      throw invalid('A value for Python', `nested at most ${MOST_DEPTH} deep, with no cycle`, value);
+    const encodeItem = (item: unknown) => encodeAt(depth + 1, item);
+    if (Array.isArray(value)) {
+      count(value.length, 0);
+      return Array.from(value, encodeItem);
+    }
+    if (isPlainObject(value)) {
+      const entries = Object.entries(value);
+      count(entries.length, 0);
+      return { dict: entries.map((entry) => entry.map(encodeItem)) };
+    }
+    const tag = typeof value === 'object' ? tagOf(value) : undefined;
+    if (!tag) throw invalid('A value for Python', ENCODABLE, value);
+    return tag;
+  }
+
+  return encodeAt(0, root);
 }
 
 function isPlainObject(value: unknown): value is object {

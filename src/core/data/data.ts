@@ -73,6 +73,8 @@ export interface Data<Type extends ElementType = ElementType> extends Tile<Type>
 }
 
 export interface TokenOptions {
+  /** What errors and traces call it, beside its number. */
+  name?: string | undefined;
   /** A task that never started, because it was aborted or an input had failed, leaves this as it was and does not poison it. */
   keepOnSkip?: boolean | undefined;
 }

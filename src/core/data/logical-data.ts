@@ -1,5 +1,5 @@
 import type { DataPlace } from '../../../places/data-place.js';
-import { Described } from '../../../places/describing.js';
+import { Described, show } from '../../../places/describing.js';
 import { Coherence } from './coherence.js';
 import type { Access, AccessMode, isAccess } from './data.js';
 import type { Element, ElementType } from './element-types.js';
@@ -42,6 +42,8 @@ export class LogicalData extends Described {
   readonly owner: object;
   /** Its number in messages. Hidden data, which the scheduler makes for itself, has 0. */
   readonly id: number;
+  /** What the user calls it. Only the whole has one. */
+  name: string | undefined = undefined;
   /** Undefined for a token. */
   readonly element: Element | undefined;
   readonly shape: readonly number[];
@@ -132,8 +134,9 @@ export class LogicalData extends Described {
   override toString(): string {
     const { whole, firstRow, shape } = this;
     if (whole !== this) return `rows [${firstRow}, ${firstRow + (shape[0] as number)}) of ${whole}`;
-    if (!this.element) return `token #${this.id}`;
-    const name = this.id === 0 ? "a loop's scratch data" : `data #${this.id}`;
+    const label = this.name ? `#${this.id} ${show(this.name)}` : `#${this.id}`;
+    if (!this.element) return `token ${label}`;
+    const name = this.id === 0 ? "a loop's scratch data" : `data ${label}`;
     return `${name} (${this.element.name}[${shape.join(', ')}])`;
   }
 }

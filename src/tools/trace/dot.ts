@@ -1,5 +1,5 @@
 // The task graph in Graphviz's language.
-import { labelOf } from './label.js';
+import { labelOf, titlesOf } from './label.js';
 import type { TaskGraph } from './task-graph.js';
 import type { Span, Trace } from './trace.js';
 
@@ -10,6 +10,7 @@ const CRITICAL = 'color="#d62728", penwidth=2';
 export function toDot({ spans, places, truncated }: Trace, tasks: TaskGraph): string {
   const keys = new Map(spans.map((span, index) => [span, index]));
   const colours = new Map(places.map(({ place }, index) => [place, (index % COLOURS) + 1]));
+  const titles = titlesOf(places, labelOf);
   const path = tasks.longestChain();
   const nextOnPath = new Map(path.map((span, index) => [span, path[index + 1]]));
 
@@ -17,7 +18,9 @@ export function toDot({ spans, places, truncated }: Trace, tasks: TaskGraph): st
   if (truncated) lines.push('label="The trace reached maxSpans, and later tasks are left out"');
   for (const span of tasks.spans) {
     const attributes = `fillcolor=${colours.get(span.place)}${nextOnPath.has(span) ? `, ${CRITICAL}` : ''}`;
-    lines.push(`${keys.get(span)} [label="${textOf(span)}", ${attributes}]`);
+    lines.push(
+      `${keys.get(span)} [label="${textOf(span, titles.get(span.place) as string)}", ${attributes}]`,
+    );
   }
   for (const [earlier, later] of tasks.dependencies()) {
     const attributes = nextOnPath.get(earlier) === later ? ` [${CRITICAL}]` : '';
@@ -26,7 +29,7 @@ export function toDot({ spans, places, truncated }: Trace, tasks: TaskGraph): st
   return `digraph tasks {\n${lines.map((line) => `  ${line};\n`).join('')}}\n`;
 }
 
-function textOf({ name, task, place, startMs, endMs }: Span): string {
+function textOf({ name, task, startMs, endMs }: Span, place: string): string {
   return [labelOf(name), `#${task} at ${place}`, `${(endMs - startMs).toFixed(3)} ms`]
     .map(escaped)
     .join('\\n');

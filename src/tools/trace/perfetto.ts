@@ -1,5 +1,5 @@
 // A trace in the Trace Event format. A place is a process there, a stream is a thread, and a dependency is a flow.
-import { wellFormed } from './label.js';
+import { titlesOf, wellFormed } from './label.js';
 import type { TaskGraph } from './task-graph.js';
 import type { Span, Trace } from './trace.js';
 
@@ -23,8 +23,9 @@ export function toPerfetto(trace: Trace, tasks: TaskGraph): string {
 
 function* eventsOf({ spans, places }: Trace, tasks: TaskGraph): Generator<object> {
   const processes = new Map(places.map(({ place }, index) => [place, { pid: index + 1, rows: [] as Row[] }]));
+  const titles = titlesOf(places, wellFormed);
   for (const [place, { pid }] of processes)
-    yield { ph: 'M', pid, name: 'process_name', args: { name: `${place}` } };
+    yield { ph: 'M', pid, name: 'process_name', args: { name: titles.get(place) } };
 
   // Thread ids start after the process ids, since a thread with a process's id would be taken for its main thread.
   let lastTid = processes.size;

@@ -3,6 +3,7 @@ import { ExecPlaceError } from '../../../native/errors.js';
 import { Described } from '../../../places/describing.js';
 import { checkBoolean, checkInteger, checkOptions, invalid } from '../../../places/validation.js';
 import { Scheduler } from '../../api/scheduler.js';
+import { Workspace } from '../../api/workspace.js';
 import type { Core } from '../../core/core.js';
 import { checkMayAwaitAll } from '../../core/order/deadlock.js';
 import { Collector } from './collector.js';
@@ -16,7 +17,7 @@ const DEFAULT_MAX_SPANS = 250_000;
 /** Times the tasks that are submitted from now on, and the copies. Automatic replay pauses meanwhile. */
 export function startTrace(scheduler: Scheduler, options: TraceOptions = {}): Tracing {
   if (!(scheduler instanceof Scheduler))
-    throw invalid("startTrace's first argument", 'a Scheduler', scheduler);
+    throw invalid("startTrace's first argument", 'a Scheduler', scheduler, Workspace);
   checkOptions('startTrace', options, ['nvtx', 'maxSpans']);
   const nvtx = checkBoolean('nvtx', options.nvtx ?? false);
   const maxSpans = checkInteger('maxSpans', options.maxSpans ?? DEFAULT_MAX_SPANS, 1);

@@ -3,11 +3,18 @@
 import { putWide } from '../../../native/commands.js';
 import { ExecPlaceError } from '../../../native/errors.js';
 import type { DataPlace } from '../../../places/data-place.js';
-import { invalid } from '../../../places/validation.js';
+import { checkLength, invalid, isOfOtherCopy } from '../../../places/validation.js';
 import { addressFor, instanceFor } from '../../core/data/accesses.js';
 import type { Element } from '../../core/data/element-types.js';
 import { DataAccess } from '../../core/data/logical-data.js';
 import type { Parameter, Signature } from './params.js';
+
+const MOST_ACCESSES = 2 ** 20;
+
+/** For the accesses that a task declares. Those to tiled data may be expanded into more. */
+export function checkAccessCount(count: number): void {
+  checkLength('A task', count, MOST_ACCESSES, 'accesses');
+}
 
 function refusal({ index, text }: Parameter, expected: string, value: unknown): ExecPlaceError {
   return invalid(`the argument for params[${index}] (${text})`, expected, value);
@@ -41,9 +48,12 @@ function checkValue(parameter: Parameter, value: unknown): unknown {
 
 /** Only accesses to tokens may follow the kernel's own arguments. */
 function trailingTokens({ parameters }: Signature, values: readonly unknown[]): DataAccess[] {
+  checkAccessCount(values.length);
   const extras = values.slice(parameters.length);
   const isToken = (value: unknown): value is DataAccess => value instanceof DataAccess && !value.data.element;
   if (extras.length > 0 && extras.every(isToken)) return extras;
+  const foreign = extras.find((value) => isOfOtherCopy(value));
+  if (foreign) throw invalid("each argument after the kernel's own", 'an access to a token', foreign);
   const list = parameters.map(({ text }) => text).join(', ');
   const message = `it takes ${parameters.length} arguments (${list}), but got ${values.length}`;
   throw new ExecPlaceError('INVALID_ARGUMENT', message);

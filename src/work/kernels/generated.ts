@@ -6,6 +6,8 @@ export interface Generated {
   readonly text: string;
   readonly params: readonly Param[];
   readonly loop?: LoopSpec;
+  /** What errors and traces call it. Defaults to its name in the source. */
+  readonly title?: string;
 }
 
 /** The kernels that a scheduler writes for itself. They stay loaded until it closes, since unloading waits for the device. */
@@ -19,8 +21,8 @@ export class GeneratedKernels {
       if (known.traits.length === traits.length && known.traits.every((trait, at) => trait === traits[at]))
         return known.kernel;
     }
-    const { text, params, loop } = generate();
-    const kernel = Kernel.deferred({ name, text, options: [], headers: [] }, params, loop);
+    const { text, params, loop, title = name } = generate();
+    const kernel = Kernel.deferred(title, { name, text, options: [], headers: [] }, params, loop);
     this.#families.set(family, [...variants, { traits, kernel }]);
     return kernel;
   }

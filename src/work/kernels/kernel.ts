@@ -1,8 +1,14 @@
 import { types } from 'node:util';
 import type { KernelSource } from '../../../native/binding.js';
-import { Described } from '../../../places/describing.js';
+import { Described, show } from '../../../places/describing.js';
 import { contextOf, type ExecPlace } from '../../../places/exec-place.js';
-import { checkOptions, checkText, invalid } from '../../../places/validation.js';
+import {
+  checkLength,
+  checkOptions,
+  checkText,
+  invalid,
+  MOST_SOURCE_CHARACTERS,
+} from '../../../places/validation.js';
 import type { LoopSpec } from '../../core/launch.js';
 import { KernelCode } from './code.js';
 import { type Param, parseSignature } from './params.js';
@@ -27,11 +33,46 @@ export interface LoadOptions<Params> extends KernelDescription<Params> {
   image: string | ArrayBufferView | ArrayBuffer;
 }
 
+const MOST_IMAGE_BYTES = 2 ** 28;
+const MOST_OPTIONS = 2 ** 16;
+const MOST_HEADERS = 2 ** 16;
+
+function checkSource({ source, name, options = [], headers = {} }: CompileOptions<unknown>): KernelSource {
+  if (!Array.isArray(options)) throw invalid('options', 'an array of strings', options);
+  checkLength('options', options.length, MOST_OPTIONS, 'strings');
+  if (typeof headers !== 'object' || headers === null || Symbol.iterator in headers) {
+    throw invalid('headers', 'an object of texts by their names', headers);
+  }
+  const files = Object.keys(headers);
+  checkLength('headers', files.length, MOST_HEADERS, 'files');
+
+  let total = 0;
+  const counted = (subject: string, text: unknown, mayBeEmpty = false): string => {
+    if (typeof text === 'string') total += text.length;
+    checkLength('A source with its headers and options', total, MOST_SOURCE_CHARACTERS, 'characters');
+    return checkText(subject, text, mayBeEmpty);
+  };
+  return {
+    text: counted('source', source),
+    name: checkText('name', name),
+    options: Array.from(options, (option) => counted('Each option', option)),
+    headers: files.map((file) => [
+      counted("A header's name", file),
+      counted(`The header ${show(file)}`, headers[file], true),
+    ]),
+  };
+}
+
 function copyImage(image: unknown): Uint8Array {
-  if (typeof image === 'string') return Buffer.from(checkText('image', image.replace(/\0+$/, '')));
+  if (typeof image === 'string') {
+    checkLength('image', image.length, MOST_IMAGE_BYTES, 'characters');
+    // The lookbehind keeps the search linear when NULs are not at the end.
+    return Buffer.from(checkText('image', image.replace(/(?<!\0)\0+$/, ''), false, MOST_IMAGE_BYTES));
+  }
   const view = types.isAnyArrayBuffer(image) ? new Uint8Array(image) : image;
   if (!ArrayBuffer.isView(view) || view.byteLength === 0)
     throw invalid('image', 'PTX text, or the bytes of an image', image);
+  checkLength('image', view.byteLength, MOST_IMAGE_BYTES, 'bytes');
   const bytes = Buffer.copyBytesFrom(new Uint8Array(view.buffer, view.byteOffset, view.byteLength));
   return bytes.toString('utf8', 0, 3) === '\uFEFF' ? bytes.subarray(3) : bytes;
 }
@@ -58,20 +99,8 @@ export class Kernel<Params extends readonly Param[] = readonly Param[]>
     description: CompileOptions<Params>,
   ): Promise<Kernel<Params>> {
     checkOptions('Kernel.compile', description, ['source', 'name', 'params', 'options', 'headers']);
-    const { params, options = [], headers = {} } = description;
-    if (!Array.isArray(options)) throw invalid('options', 'an array of strings', options);
-    if (typeof headers !== 'object' || headers === null || Symbol.iterator in headers) {
-      throw invalid('headers', 'an object of texts by their names', headers);
-    }
-    const source = {
-      text: checkText('source', description.source),
-      name: checkText('name', description.name),
-      options: Array.from(options, (option) => checkText('Each option', option)),
-      headers: Object.entries(headers).map(
-        ([name, text]) =>
-          [checkText("A header's name", name), checkText(`The header ${name}`, text, true)] as const,
-      ),
-    };
+    const { params } = description;
+    const source = checkSource(description);
     return new Kernel(await KernelCode.create(source.name, parseSignature(params), source), params);
   }
 
@@ -88,8 +117,13 @@ export class Kernel<Params extends readonly Param[] = readonly Param[]>
   }
 
   /** @internal A kernel that is compiled when a task first needs it, so that an error in it fails that task. */
-  static deferred(source: KernelSource, params: readonly Param[], loop: LoopSpec | undefined): Kernel {
-    return new Kernel(new KernelCode(source.name, parseSignature(params), source, loop), params);
+  static deferred(
+    title: string,
+    source: KernelSource,
+    params: readonly Param[],
+    loop: LoopSpec | undefined,
+  ): Kernel {
+    return new Kernel(new KernelCode(title, parseSignature(params), source, loop), params);
   }
 
   /** Loads the kernel at a place now. Otherwise its first task there waits for that. */

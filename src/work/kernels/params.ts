@@ -2,7 +2,7 @@
 import type { ArgumentLayout } from '../../../native/commands.js';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { show } from '../../../places/describing.js';
-import { invalid, isIntegerIn } from '../../../places/validation.js';
+import { checkLength, invalid, isIntegerIn } from '../../../places/validation.js';
 import type { Access, AccessMode } from '../../core/data/data.js';
 import { type Element, type ElementType, findElement, type ScalarOf } from '../../core/data/element-types.js';
 
@@ -76,6 +76,7 @@ function parse(param: unknown, index: number, offset: number): Parameter {
 
 export function parseSignature(params: unknown): Signature {
   if (!Array.isArray(params)) throw invalid('params', "an array such as ['int32', 'float32*']", params);
+  checkLength('params', params.length, MOST_BYTES, 'entries');
   const parameters: Parameter[] = [];
   let words = 0;
   for (const [index, param] of params.entries()) {

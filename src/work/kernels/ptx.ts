@@ -3,9 +3,14 @@
  * may be compiled before any device is open. Undefined if the declaration is not understood.
  */
 export function parameterSizesIn(ptx: string, name: string): number[] | undefined {
-  const code = ptx.replace(/\/\/.*|\/\*[\s\S]*?\*\//g, '');
-  const entry = [...code.matchAll(/\.entry\s+([^(]+?)\s*\(([^)]*)\)/g)].find((match) => match[1] === name);
-  const list = entry?.[2]?.trim();
+  // The text may be a binary image, or damaged, so no pattern here scans the rest of it more than once.
+  const code = ptx.replace(/\/\/.*|\/\*[\s\S]*?(?:\*\/|$)/g, '');
+  const list = code
+    .split(/\.entry\s+/)
+    .slice(1)
+    .map((entry) => /^([^(]*)\(([^)]*)\)/.exec(entry))
+    .find((match) => match?.[1]?.trim() === name)?.[2]
+    ?.trim();
   if (list === undefined) return undefined;
 
   const sizes = (list ? list.split(',') : []).map((declaration) => {
