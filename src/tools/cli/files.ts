@@ -1,26 +1,38 @@
 // The files that a command reads and writes. Each failure names the path and its cause.
-import { constants } from 'node:fs';
-import { access, mkdir, readFile, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { constants, createReadStream } from 'node:fs';
+import { access, mkdir, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { getSystemErrorMap } from 'node:util';
 import { type ErrorCode, ExecPlaceError } from '../../../native/errors.js';
 import { invalid } from '../../../places/validation.js';
 import { FORMAT } from '../lab/result/result.js';
 
-/** A file that a sweep wrote is recognised by a marker within this many characters of its start. */
+/** A file that a sweep wrote is recognised by a marker within this many bytes of its start. */
 const HEAD_LENGTH = 200;
 const JSON_MARKER = new RegExp(`"format"\\s*:\\s*"${FORMAT}"`);
 const PAGE_MARKER = new RegExp(`<meta name="generator" content="${FORMAT}"`);
+
+/** A trial of a million requests takes under 10 MiB. */
+const MOST_FILE_BYTES = 2 ** 28;
 
 function failure(code: ErrorCode, prefix: string, cause: unknown): ExecPlaceError {
   const { errno = 0, message } = cause as NodeJS.ErrnoException;
   return new ExecPlaceError(code, `${prefix}: ${getSystemErrorMap().get(errno)?.[1] ?? message}`, { cause });
 }
 
+function readStart(path: string, bytes: number): Promise<Buffer> {
+  return buffer(createReadStream(path, { end: bytes - 1, highWaterMark: 2 ** 20 }));
+}
+
 /** Reads UTF-8, with or without a byte order mark. */
 export async function readText(path: string): Promise<string> {
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(await readFile(path));
+    // A pipe or a device has no size, so the reading is bounded too.
+    const bytes = (await stat(path)).size <= MOST_FILE_BYTES && (await readStart(path, MOST_FILE_BYTES + 1));
+    if (!bytes || bytes.length > MOST_FILE_BYTES)
+      throw new Error(`it is too large. The limit is ${MOST_FILE_BYTES / 2 ** 20} MiB`);
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch (cause) {
     throw failure('INVALID_ARGUMENT', `Cannot read ${path}`, cause);
   }
@@ -77,7 +89,7 @@ export class Output {
 }
 
 async function checkReplaceable(path: string, marker: RegExp): Promise<void> {
-  const head = (await stat(path)).isFile() && (await readFile(path, 'utf8')).slice(0, HEAD_LENGTH);
+  const head = (await stat(path)).isFile() && (await readStart(path, HEAD_LENGTH)).toString();
   if (head === false || (head !== '' && !marker.test(head))) {
     throw new Error('it exists, and no sweep made it as this output. Move it, or choose another --out');
   }

@@ -1,6 +1,6 @@
 // The command, run as a user runs it.
 import { existsSync } from 'node:fs';
-import { mkdtemp, readdir, readFile, rm, symlink, writeFile } from 'node:fs/promises';
+import { mkdtemp, readdir, readFile, rm, symlink, truncate, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
@@ -225,4 +225,56 @@ test('report judges a stored sweep by another target, and leaves the JSON as it 
   });
   expect(await readFile(at('out.html'), 'utf8')).toContain('No partition size meets');
   expect(await readFile(at('out.json'), 'utf8')).toBe(text);
+});
+
+describe('a sweep with an unruly workload or extreme numbers', () => {
+  const IDLE = 'export function urgent() {} export function bulk() {}';
+
+  test('a timeout beyond what a timer holds is as good as none', async () => {
+    const source = `await new Promise((resolve) => setTimeout(resolve, 50)); ${IDLE}`;
+    const { status, stderr } = await sweepOf(source, '--timeout', '9999999s', '--p99', `${'9'.repeat(300)}s`);
+    expect({ status, stderr }).toEqual({ status: 0, stderr: expect.not.stringContaining('Warning') });
+  });
+
+  test.each([
+    [['--rate', '1e-300'], /rate must be at least/],
+    [
+      ['--sms', Array(60_000).fill(8).join(), '--sms', Array(60_000).fill(8).join()],
+      /sms may have at most 1024/,
+    ],
+  ])('a value that no sweep can use is refused by name (%#)', async (args, message) => {
+    expect(await sweepOf(IDLE, ...args)).toMatchObject({ status: 2, stderr: expect.stringMatching(message) });
+  });
+
+  test("whatever it does with Node.js's channel, the sweep runs", async () => {
+    const { status, stderr } = await sweepOf(`
+      import { writeSync } from 'node:fs';
+      for (const message of [null, 'ready', { type: 'done' }, { type: 'progress' }, { type: 'failed' }])
+        process.send(message);
+      writeSync(3, 'not JSON\\n');
+      process.disconnect();
+      process.send = undefined;
+      ${IDLE}`);
+    expect(status, stderr).toBe(0);
+    expect(await stored()).toMatchObject({ complete: true });
+  });
+
+  test.each([
+    ["writeSync(4, 'null\\n')", /wrote to file descriptor 4/],
+    ['closeSync(4)', /closed file descriptor 4/],
+  ])('%s is named', async (call, message) => {
+    const { status, stderr } = await sweepOf(`(await import('node:fs')).${call}; ${IDLE}`);
+    expect({ status, stderr }).toEqual({ status: 1, stderr: expect.stringMatching(message) });
+    expect(stderr).not.toMatch(STACK);
+  });
+});
+
+test('a file too large for a sweep is refused, and not replaced', async () => {
+  await writeFile(at('out.json'), 'mine');
+  await truncate(at('out.json'), 2 ** 32);
+  expect(await execplace(['report', at('out.json')])).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/too large. The limit is 256 MiB/),
+  });
+  expect(await sweepOf('')).toMatchObject({ status: 2, stderr: expect.stringContaining('no sweep made it') });
 });

@@ -4,7 +4,7 @@ import { report } from '../../lab/report/report.js';
 import type { SweepResult } from '../../lab/result/result.js';
 import { trialCountOf } from '../../lab/result/verdict.js';
 import { SIMULATED } from '../../lab/result/wording.js';
-import { DEFAULTS, type SweepProgress } from '../../lab/sweep/options.js';
+import { checkSweepOptions, DEFAULTS, type SweepProgress } from '../../lab/sweep/options.js';
 import type { Invocation } from '../arguments.js';
 import { EXIT, exitCodeOfError, exitCodeOfResult, exitCodeOfSignal } from '../exit-codes.js';
 import { Output, readText, stemOf } from '../files.js';
@@ -23,6 +23,8 @@ export async function runSweep(invocation: Invocation): Promise<number> {
     requests,
     timeoutMs = DEFAULTS.timeoutMs,
   } = invocation;
+  const options = { name: basename(file), p99Ms, sms, rate, requests, timeoutMs };
+  checkSweepOptions(options);
   await readText(file);
   const data = await Output.prepare(`${stemOf(out)}.json`);
   const page = await Output.prepare(`${stemOf(out)}.html`);
@@ -41,7 +43,6 @@ export async function runSweep(invocation: Invocation): Promise<number> {
       );
   }
 
-  const options = { name: basename(file), p99Ms, sms, rate, requests, timeoutMs };
   const outcome = await supervise({ path: resolve(file), options }, (progress) => {
     printProgress(progress);
     if (progress.result.trials.length > 0) save(progress.result);

@@ -1,5 +1,5 @@
 // The process that loads a workload and sweeps it. The supervisor starts it, with a `RunnerConfig` as its one argument.
-import { realpathSync } from 'node:fs';
+import { realpathSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { ExecPlaceError, explained } from '../../../../native/errors.js';
@@ -8,20 +8,35 @@ import type { SweepProgress } from '../../lab/sweep/options.js';
 import { sweep } from '../../lab/sweep/sweep.js';
 import { Watchdog } from '../../lab/sweep/watchdog.js';
 import type { Workload } from '../../lab/sweep/workload.js';
-import { HEARTBEAT_MS, loadingTimeoutMs, type RunnerConfig, type RunnerMessage } from './protocol.js';
+import {
+  HEARTBEAT_MS,
+  lineOf,
+  loadingTimeoutMs,
+  MESSAGE_FD,
+  type RunnerConfig,
+  type RunnerMessage,
+} from './protocol.js';
 
 const config: RunnerConfig = JSON.parse(process.argv.pop() as string);
 const { path, options } = config;
 const url = pathToFileURL(realpathSync(path)).href;
 
-/** Resolves once the whole message is in the pipe, where a crash of this process cannot lose it. */
-function send(message: RunnerMessage): Promise<unknown> {
-  return new Promise((resolve) => process.send?.(message, resolve));
+/** Returns once the whole message is in the pipe, where a crash of this process cannot lose it. */
+function send(message: RunnerMessage): void {
+  try {
+    writeFileSync(MESSAGE_FD, lineOf(message));
+  } catch (error) {
+    // A broken pipe means that the supervisor has ended.
+    if ((error as NodeJS.ErrnoException).code !== 'EPIPE')
+      console.error(`execplace: The workload closed file descriptor ${MESSAGE_FD}, which the sweep needs`);
+    process.exit(1);
+  }
 }
 
 /** Sends the last message and exits, since the workload's timers or servers could keep the process alive. */
 function finish(message: RunnerMessage): void {
-  void send(message).then(() => process.exit());
+  send(message);
+  process.exit();
 }
 
 function fail(thrown: unknown): void {
@@ -54,7 +69,6 @@ async function load(): Promise<Workload> {
 }
 
 process.on('uncaughtException', fail);
-process.on('disconnect', () => process.exit());
 setInterval(send, HEARTBEAT_MS, { type: 'heartbeat' });
 
 try {

@@ -1,11 +1,14 @@
 // Runs a sweep in a child process, the runner. A workload that never yields can only be stopped from another process,
 // and the finished trials, which are kept in this one, survive a workload that crashes.
-import { fork } from 'node:child_process';
+import { spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
 import { ExecPlaceError } from '../../../../native/errors.js';
+import { pathOf } from '../../../../native/location.js';
 import type { SweepResult } from '../../lab/result/result.js';
 import { duration, HANG_REMEDY } from '../../lab/result/wording.js';
 import type { SweepProgress } from '../../lab/sweep/options.js';
-import { HEARTBEAT_MS, loadingTimeoutMs, type RunnerConfig, type RunnerMessage } from './protocol.js';
+import { HEARTBEAT_MS, loadingTimeoutMs, MESSAGE_FD, parseMessage, type RunnerConfig } from './protocol.js';
 
 export type SweepOutcome =
   | { readonly result: SweepResult }
@@ -13,6 +16,9 @@ export type SweepOutcome =
   | { readonly signal: NodeJS.Signals };
 
 const INTERRUPTS: readonly NodeJS.Signals[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+
+/** The runner's file descriptor for `process.send`. */
+const CHANNEL_FD = 3;
 
 /** How long the runner may take to run its exit handlers, after its last message. */
 const EXIT_MS = 3000;
@@ -25,9 +31,13 @@ export function supervise(
   onProgress: (progress: SweepProgress) => void,
 ): Promise<SweepOutcome> {
   // What the workload prints goes to stderr, which keeps stdout for the result.
-  const runner = fork(new URL('runner.js', import.meta.url), [JSON.stringify(config)], {
-    stdio: ['ignore', 2, 2, 'ipc'],
+  const program = [pathOf('dist/src/tools/cli/runner/runner.js'), JSON.stringify(config)];
+  const runner = spawn(process.execPath, [...process.execArgv, ...program], {
+    stdio: ['ignore', 2, 2, 'pipe', 'pipe'],
+    env: { ...process.env, NODE_CHANNEL_FD: `${CHANNEL_FD}` },
   });
+  // What the workload sends is discarded. With 'ipc', Node.js would parse it, and throw here if it were malformed.
+  (runner.stdio[CHANNEL_FD] as Readable).resume();
   let outcome: SweepOutcome | undefined;
   let hasBegun = false;
   let missedHeartbeats = 0;
@@ -53,7 +63,10 @@ export function supervise(
   }, HEARTBEAT_MS);
 
   runner.on('error', (error) => stop(failure(`Cannot run the workload: ${error.message}`)));
-  runner.on('message', (message: RunnerMessage) => {
+  createInterface(runner.stdio[MESSAGE_FD] as Readable).on('line', (line) => {
+    const message = parseMessage(line);
+    if (!message)
+      return stop(failure(`The workload wrote to file descriptor ${MESSAGE_FD}, which the sweep needs`));
     missedHeartbeats = 0;
     if (message.type === 'progress') {
       hasBegun = true;

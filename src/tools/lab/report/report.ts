@@ -7,7 +7,7 @@ import { type Content, html, type Markup } from './html.js';
 import { scalingPlots } from './scaling.js';
 import { STYLE } from './style.js';
 import { summary } from './summary.js';
-import { seriesOf, type TaskSeries } from './tasks.js';
+import { byName, type SeriesByName, seriesOf } from './tasks.js';
 import { timeline, timelineLegend } from './timeline.js';
 import { tradeOffPlot, tradeOffTable } from './trade-off.js';
 
@@ -65,7 +65,7 @@ function page(result: SweepResult): Markup {
       ${section(
         'A timeline for each place',
         "A task's bar begins when its stream gets to it, so it includes any wait for SMs.",
-        [timelineLegend(series), timelines(result, series)],
+        [timelineLegend(series), timelines(result, byName(series))],
       )}
       <footer>
         Started ${result.startedAt}. In each trial ${settings.requests.toLocaleString('en-US')} requests were to arrive at
@@ -77,7 +77,7 @@ function page(result: SweepResult): Markup {
 }
 
 /** One collapsible timeline for each trial, the featured one first. It starts open, as do the two with no partition. */
-function timelines(result: SweepResult, series: readonly TaskSeries[]): Markup[] {
+function timelines(result: SweepResult, series: SeriesByName): Markup[] {
   const featured = featuredTrial(result);
   const others = result.trials.filter((trial) => trial !== featured);
   const isOpen = (trial: Trial) => trial === featured || trial.arrangement !== 'partition';

@@ -33,6 +33,15 @@ export function seriesOf(trials: readonly Trial[]): TaskSeries[] {
   });
 }
 
+/** Each name's series, one for each role that has such a task. */
+export type SeriesByName = ReadonlyMap<string, readonly TaskSeries[]>;
+
+export function byName(series: readonly TaskSeries[]): SeriesByName {
+  const named = new Map<string, TaskSeries[]>();
+  for (const task of series) named.set(task.name, [...(named.get(task.name) ?? []), task]);
+  return named;
+}
+
 /** The slowest few tasks of each role. */
 export function slowestSeries(series: readonly TaskSeries[], mostPerRole: number): TaskSeries[] {
   return ROLES.flatMap((role) => series.filter((task) => task.role === role).slice(0, mostPerRole));

@@ -3,7 +3,7 @@ import { type Interval, TIMELINE_PLACES, type TimelineSpan, type Trial } from '.
 import { duration } from '../result/wording.js';
 import { html, type Markup } from './html.js';
 import { labelsBelow, largest, linearScale, percentage, type Scale, verticalGrid, xOf } from './plot.js';
-import { slowestSeries, type TaskSeries } from './tasks.js';
+import { type SeriesByName, slowestSeries, type TaskSeries } from './tasks.js';
 
 interface Bar extends Interval {
   readonly colour: string;
@@ -25,7 +25,7 @@ export function timelineLegend(series: readonly TaskSeries[]): Markup {
   return html`<p class="legend">${keys.map(({ colour, name }) => html`<span class="name ${colour}">${name}</span>`)}</p>`;
 }
 
-export function timeline(trial: Trial, series: readonly TaskSeries[]): Markup {
+export function timeline(trial: Trial, series: SeriesByName): Markup {
   const { requests, spans } = trial.timeline;
   const x = linearScale(0, largest([...requests, ...spans].map(({ endMs }) => endMs)), 5);
   const titles = {
@@ -47,10 +47,10 @@ export function timeline(trial: Trial, series: readonly TaskSeries[]): Markup {
 }
 
 /** Groups the spans into urgent tasks, bulk tasks, other tasks and copies. Each group gets rows of its own. */
-function groupsOf(spans: readonly TimelineSpan[], series: readonly TaskSeries[]): Bar[][] {
+function groupsOf(spans: readonly TimelineSpan[], series: SeriesByName): Bar[][] {
   const bars = spans.map((span) => {
     const { kind, name, place, stream } = span;
-    const named = series.filter((task) => task.name === name);
+    const named = series.get(name) ?? [];
     const task = named.find(({ role }) => role === place) ?? named[0];
     const colour = kind === 'copy' ? 'copy' : (task?.colour ?? 'unsplit');
     return { ...span, colour, title: stream === null ? name : `${name}, stream ${stream}` };

@@ -3,10 +3,11 @@
 import * as v from 'valibot';
 import { ExecPlaceError } from '../../../../native/errors.js';
 import { show } from '../../../../places/describing.js';
-import { invalid } from '../../../../places/validation.js';
+import { checkLength, invalid } from '../../../../places/validation.js';
 import {
   ARRANGEMENTS,
   FORMAT,
+  MOST_SIZES,
   ROLES,
   SPAN_KINDS,
   type SweepResult,
@@ -88,12 +89,14 @@ true satisfies IsSame<Mutable<v.InferOutput<typeof result>>, Mutable<SweepResult
 
 export function checkResult(stored: unknown): SweepResult {
   // Format and version come first, so that a foreign or newer file is not reported as a damaged one.
-  const { format, version } = Object(stored);
+  const { format, version, trials } = Object(stored);
   if (format !== FORMAT) throw invalid('The result', `a sweep's, with the format '${FORMAT}'`, stored);
   if (Number.isInteger(version) && version > VERSION) {
     const message = `The result has version ${version}, and this execplace reads ${VERSION}. Update execplace`;
     throw new ExecPlaceError('UNSUPPORTED', message);
   }
+
+  if (Array.isArray(trials)) checkLength('The result', trials.length, MOST_SIZES + 2, 'trials');
 
   const parsed = v.safeParse(result, stored, { abortEarly: true });
   if (parsed.success) return parsed.output;

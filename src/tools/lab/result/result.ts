@@ -3,6 +3,9 @@
 export const FORMAT = 'execplace-sweep';
 export const VERSION = 1;
 
+/** The most sizes of partition in a sweep. Each has a trial, and a report compares the trials in pairs. */
+export const MOST_SIZES = 1024;
+
 export const ROLES = ['urgent', 'bulk'] as const;
 export type Role = (typeof ROLES)[number];
 

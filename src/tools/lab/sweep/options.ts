@@ -1,6 +1,13 @@
-import { checkInteger, checkOptions, checkPositive, invalid } from '../../../../places/validation.js';
+import { checkName } from '../../../../places/naming.js';
+import {
+  checkInteger,
+  checkLength,
+  checkOptions,
+  checkPositive,
+  invalid,
+} from '../../../../places/validation.js';
 import { checkSignal } from '../../../core/order/abort.js';
-import type { SweepResult } from '../result/result.js';
+import { MOST_SIZES, type SweepResult } from '../result/result.js';
 import { LEAST_REQUESTS } from '../result/verdict.js';
 
 export interface SweepOptions {
@@ -34,32 +41,32 @@ export type SweepSettings = ReturnType<typeof checkSweepOptions>;
 export const DEFAULTS = { rate: 500, requests: 1000, timeoutMs: 30_000 } as const;
 
 const MOST_REQUESTS = 1_000_000;
-/** Node.js treats any longer timer delay as 1 ms. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** Below this rate, even the shortest trial would take weeks. */
+const LEAST_RATE = 1e-4;
 
 export function checkSweepOptions(options: SweepOptions) {
   checkOptions('sweep', options, ['name', 'p99Ms', 'sms', ...Object.keys(DEFAULTS), 'signal', 'onProgress']);
-  const { name = 'workload', p99Ms, sms, onProgress = () => {} } = options;
-  if (typeof name !== 'string') throw invalid('name', 'a string', name);
+  const { p99Ms, sms, onProgress = () => {} } = options;
+  const name = checkName('name', options.name) ?? 'workload';
   if (typeof onProgress !== 'function') throw invalid('onProgress', 'a function', onProgress);
   if (sms !== undefined && (!Array.isArray(sms) || sms.length === 0)) {
     throw invalid('sms', 'an array of SM counts', sms);
   }
+  checkLength('sms', sms?.length ?? 0, MOST_SIZES, 'sizes');
+  const rate = checkPositive('rate', options.rate ?? DEFAULTS.rate);
+  if (rate < LEAST_RATE) throw invalid('rate', `at least ${LEAST_RATE} requests a second`, rate);
   return {
     name,
     p99Ms: p99Ms === undefined ? null : checkPositive('p99Ms', p99Ms),
     sms: sms && Array.from(sms, (size) => checkInteger('Each of sms', size, 1)),
-    rate: checkPositive('rate', options.rate ?? DEFAULTS.rate),
+    rate,
     requests: checkInteger(
       'requests, for a p99 that means something,',
       options.requests ?? DEFAULTS.requests,
       LEAST_REQUESTS,
       MOST_REQUESTS,
     ),
-    timeoutMs: Math.min(
-      checkPositive('timeoutMs', options.timeoutMs ?? DEFAULTS.timeoutMs),
-      LONGEST_TIMER_MS,
-    ),
+    timeoutMs: checkPositive('timeoutMs', options.timeoutMs ?? DEFAULTS.timeoutMs),
     signal: checkSignal(options.signal),
     onProgress,
   };

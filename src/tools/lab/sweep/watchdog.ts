@@ -4,6 +4,9 @@ import { messageOf } from '../../../../places/describing.js';
 import { abortError } from '../../../core/order/abort.js';
 import { duration, HANG_REMEDY } from '../result/wording.js';
 
+/** About 25 days. Node.js treats any longer timer delay as 1 ms. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 /** Ends a trial as soon as a call of the workload throws or hangs, or the caller's signal aborts. */
 export class Watchdog implements Disposable {
   readonly #halt = new AbortController();
@@ -12,7 +15,7 @@ export class Watchdog implements Disposable {
   readonly #abortListener: Disposable | undefined;
 
   constructor(timeoutMs: number, signal: AbortSignal | undefined) {
-    this.#timeoutMs = timeoutMs;
+    this.#timeoutMs = Math.min(timeoutMs, LONGEST_TIMER_MS);
     if (signal?.aborted) throw abortError(signal);
     this.#abortListener = signal && addAbortListener(signal, () => this.#halt.abort(abortError(signal)));
   }
