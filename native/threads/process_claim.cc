@@ -20,7 +20,8 @@ extern "C" __attribute__((visibility("default"))) const char* execplace_count_cl
   auto& [mutex, resources] = *table;
   const std::lock_guard lock(mutex);
   auto& counts = resources[resource];
-  if ((counts[copy] += change) == 0) counts.erase(copy);
+  counts[copy] += change;
+  if (counts[copy] == 0) counts.erase(copy);
   for (const auto& [other, count] : counts) {
     if (other != copy) return other;
   }
