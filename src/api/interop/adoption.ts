@@ -40,7 +40,17 @@ interface RangeIndex<T> {
 
 const rangeOf = ({ address, bytes }: ForeignMemory): Range => [address, address + bytes - 1];
 
-const OPTIONS = ['pointer', 'dtype', 'shape', 'strides', 'byteLength', 'stream', 'owner', 'keepOnSkip'];
+const OPTIONS = [
+  'pointer',
+  'dtype',
+  'shape',
+  'strides',
+  'byteLength',
+  'stream',
+  'owner',
+  'keepOnSkip',
+  'name',
+];
 
 /**
  * One scheduler's adopted memory. It is a resource of the core, which the lanes keep alive. So the arrays' owners outlive
