@@ -18,7 +18,13 @@ export function throwFirstFailure(outcomes: readonly PromiseSettledResult<unknow
   }
 }
 
-type CloseGuard = (what: string, closing: Promise<void>) => Promise<void>;
+export interface ClosingPlace {
+  readonly isOpen: boolean;
+  /** The place that it was split from. */
+  readonly parent: ClosingPlace | undefined;
+}
+
+type CloseGuard = (what: string, places: readonly ClosingPlace[], closing: Promise<void>) => Promise<void>;
 
 let closeGuard: CloseGuard | undefined;
 
@@ -28,6 +34,10 @@ export function guardClosesWith(guard: CloseGuard | undefined): void {
 }
 
 /** Every promise of a close that the program gets passes through this. */
-export function guardClose(what: string, closing: Promise<void>): Promise<void> {
-  return closeGuard ? closeGuard(what, closing) : closing;
+export function guardClose(
+  what: string,
+  places: readonly ClosingPlace[],
+  closing: Promise<void>,
+): Promise<void> {
+  return closeGuard ? closeGuard(what, places, closing) : closing;
 }

@@ -45,6 +45,8 @@ export class ContextPlace extends Described implements GpuPlace {
   readonly streams: StreamPool;
   /** The place whose loaded kernels this one uses: the device's for a green context, else itself. */
   readonly primary: ContextPlace;
+  /** The place that it was split from. */
+  readonly parent: ContextPlace | undefined;
   /** Run first at shutdown, to finish this place's work and close its partitions. */
   readonly drains = new Set<ShutdownStep>();
   /** Run after the drains, to free what was created in this context, such as loaded kernels. */
@@ -63,8 +65,9 @@ export class ContextPlace extends Described implements GpuPlace {
   readonly #states = new StateCache<this>(this, (subject, body) => this.enter(subject, body));
   #splitLimits: SplitLimits | undefined;
 
-  private constructor(info: ContextInfo, isForeign: boolean, name?: string) {
+  private constructor(info: ContextInfo, isForeign: boolean, parent?: ContextPlace, name?: string) {
     super();
+    this.parent = parent;
     this.kind = info.kind;
     this.context = info.address;
     this.device = info.device;
@@ -187,7 +190,7 @@ export class ContextPlace extends Described implements GpuPlace {
   ): Promise<ContextPlace[]> {
     try {
       const contexts = await splitContext(this.info.handle, encodeSizes(sizes, this.smCount), overlap);
-      return contexts.map((info, index) => new ContextPlace(info, false, names[index]));
+      return contexts.map((info, index) => new ContextPlace(info, false, this, names[index]));
     } catch (cause) {
       const error = explained(`Cannot split ${this} into ${show(sizes)}`, cause);
       if (hasCode(error, 'INVALID_ARGUMENT'))
@@ -197,7 +200,7 @@ export class ContextPlace extends Described implements GpuPlace {
   }
 
   release(): Promise<void> {
-    return guardClose(`the release() of ${this}`, this.#release());
+    return guardClose(`the release() of ${this}`, [this], this.#release());
   }
 
   async #release(): Promise<void> {

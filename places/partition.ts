@@ -1,6 +1,6 @@
 import { addon, type ContextInfo, type Handle } from '../native/binding.js';
 import { hasCode } from '../native/errors.js';
-import { guardClose, throwFirstFailure } from './closing.js';
+import { type ClosingPlace, guardClose, throwFirstFailure } from './closing.js';
 import { Described } from './describing.js';
 import { checkName } from './naming.js';
 import type { GpuPlace, Partition, SplitLimits, SplitSize } from './place.js';
@@ -46,7 +46,7 @@ export async function splitContext(
   }
 }
 
-interface OwnedPlace extends GpuPlace {
+interface OwnedPlace extends GpuPlace, ClosingPlace {
   shutDown(): Promise<void>;
 }
 
@@ -61,7 +61,7 @@ export class OwningPartition extends Described implements Partition<readonly Spl
   }
 
   close(): Promise<void> {
-    return guardClose(`the close() of ${this}`, this.shutDown());
+    return guardClose(`the close() of ${this}`, this.places, this.shutDown());
   }
 
   async shutDown(): Promise<void> {

@@ -67,7 +67,7 @@ export class Core {
     const memory = new MemoryPools(limits, source, stats);
     const residency = new Residency(limits);
     const host = new HostRuntime(hostConcurrency);
-    const hostFills = new HostFills(residency, host.copies);
+    const hostFills = new HostFills(memory, residency, host.copies);
     const termsAt: MemoryWaiters['termsAt'] = (pool) => waiters.termsAt(pool);
     const planner = new Planner({ memory, residency, transfers, hostFills, externalWaits, stats, termsAt });
     const waiters = new MemoryWaiters({ memory, residency, evictor: planner.evictor });

@@ -74,10 +74,11 @@ export interface Epoch {
   onRetired?: () => void;
 }
 
-/** An edge between two pending jobs, for one access of the later one. Both ends are undefined once it is removed. */
+/** An edge between two pending jobs, for one access of the later one. */
 export interface Dependency {
+  /** Undefined once the edge is removed, so that a job which has retired is not kept alive. */
   predecessor: Job | undefined;
-  successor: Job | undefined;
+  readonly successor: Job;
   /** Whether the access writes. */
   readonly isForWrite: boolean;
   /** Whether the successor reads what the predecessor writes, and would find it poisoned after a skip. */
@@ -90,7 +91,7 @@ export interface JobLinks {
   /** How many of `incoming` are not removed yet. */
   blockers: number;
   readonly incoming: readonly Dependency[];
-  readonly outgoing: Dependency[];
+  readonly outgoing: Set<Dependency>;
   /** Its entries among the pending users of its data. */
   readonly uses: readonly ListNode<Job>[];
   /** The pieces that its inputs were split into after it started. It counts as their reader too. */

@@ -3,12 +3,12 @@
 // A body counts as waiting as soon as it asks for a promise. It may also await a promise that was asked for elsewhere.
 // To see that, the promises that are made while host bodies are unfinished have a `then` of their own.
 import { setTimeout } from 'node:timers';
-import { guardClosesWith } from '../../../places/closing.js';
+import { type ClosingPlace, guardClosesWith } from '../../../places/closing.js';
 import { type AwaitGuard, guardAwaitsWith, type Job } from '../job.js';
 import { beginWait, findDeadlock, type Wait } from './deadlock.js';
 import { callingBody, type RunningBody } from './running-bodies.js';
 
-/** A body may add a handler to a promise and go on, which is no deadlock. So it gets this long to end before it is refused. */
+/** A body may pass a promise to `Promise.race` and go on, which looks like an `await`. So it gets this long to end. */
 const GRACE_MS = 1000;
 
 let unfinishedBodies = 0;
@@ -30,7 +30,7 @@ function askFor(wait: Wait & { readonly jobs: Iterable<Job> }): Error | undefine
 export function expectHostBody(job: Job): void {
   if (unfinishedBodies++ === 0) {
     guardAwaitsWith(DONE_GUARD);
-    guardClosesWith((what, closing) => guarded(closing, waitForClosedPlaces(what)));
+    guardClosesWith((what, places, closing) => guarded(closing, waitForTasksAt(what, places)));
   }
   job.onOutcome(() => {
     if (--unfinishedBodies > 0) return;
@@ -66,17 +66,23 @@ export function guarded<Value>(promise: Promise<Value>, wait: Wait): Promise<Val
 /** The wait of a kernel's or a graph's close. */
 export function waitForLaunchesOf(what: string, code: object): Wait {
   const covers = ({ action }: Job) => action.code === code || action.code?.kernels?.has(code) === true;
-  return { what, range: { covers, coversAnyJob: true } };
+  return { what, range: { covers, runner: undefined } };
 }
 
-/** A close marks its places at once, with all the partitions nested in them, and then waits for their tasks. */
-function waitForClosedPlaces(what: string): Wait {
-  const covers = (job: Job) =>
-    !job.hasOutcome && job.action.counters?.places?.some(({ isOpen }) => !isOpen) === true;
-  return { what, range: { covers, coversAnyJob: true } };
+/** The wait of a close of these places, which closes the partitions nested in them too. */
+function waitForTasksAt(what: string, closing: readonly ClosingPlace[]): Wait {
+  const isClosing = (place: ClosingPlace | undefined): boolean =>
+    place?.isOpen === false && (closing.includes(place) || isClosing(place.parent));
+  const covers = (job: Job) => !job.hasOutcome && job.action.counters?.places?.some(isClosing) === true;
+  return { what, range: { covers, runner: undefined } };
 }
 
-/** `await` calls `then` on any promise whose constructor is not `Promise` itself. */
+/** Whether this is the kind of callback that `await` and `Promise.all` pass to `then`, and not the program's own handler. */
+function isFromEngine(callback: unknown): boolean {
+  return typeof callback === 'function' && callback.name === '' && String(callback).includes('[native code]');
+}
+
+/** `await` calls `then` on any promise whose constructor is not `Promise` itself. Derived promises are guarded too. */
 class GuardedPromise<Value> extends Promise<Value> {
   #inner: Promise<Value> | undefined;
   /** Undefined once the promise has settled. */
@@ -102,9 +108,18 @@ class GuardedPromise<Value> extends Promise<Value> {
     onFulfilled?: ((value: Value) => Fulfilled | PromiseLike<Fulfilled>) | null,
     onRejected?: ((reason: unknown) => Rejected | PromiseLike<Rejected>) | null,
   ): Promise<Fulfilled | Rejected> {
+    if (!isFromEngine(onFulfilled)) return this.#guard(super.then(onFulfilled, onRejected));
     const body = callingBody();
     if (body && this.#tryToWait(body)) return this.#refuseAfterGrace(body).then(onFulfilled, onRejected);
     return super.then(onFulfilled, onRejected);
+  }
+
+  override finally(onSettled?: (() => void) | null): Promise<Value> {
+    return this.#guard(super.then().finally(onSettled));
+  }
+
+  #guard<Derived>(derived: Promise<Derived>): Promise<Derived> {
+    return this.#wait ? guarded(derived, this.#wait) : derived;
   }
 
   /** Begins the body's wait, or gives the error that refuses it. */

@@ -9,13 +9,13 @@ import type { DataAccess, LogicalData } from '../data/logical-data.js';
 import type { Job } from '../job.js';
 import { predecessorsOf, successorsOf } from './dependencies.js';
 import {
-  activeRunners,
   awaitersByJob,
-  awaitersByRange,
   type BodyRunner,
   type JobRange,
   type RunningBody,
+  rangeWaitsByRunner,
   runningBodies,
+  runningJobsByRunner,
   waitingBodies,
 } from './running-bodies.js';
 
@@ -26,19 +26,16 @@ export type Wait = { readonly what: string | Job } & (
 );
 
 /** The wait for all of a scheduler's jobs so far. Any cycle through those passes through one of its running bodies. */
-export function waitForAll(
-  what: string,
-  { host, sequencer }: Pick<BodyRunner, 'host'> & { readonly sequencer: { readonly serial: number } },
-): Wait {
-  const { serial } = sequencer;
-  const covers = (job: Job) => runningBodies.get(job)?.runner.host === host && job.serial <= serial;
-  return { what, range: { covers, coversAnyJob: false } };
+export function waitForAll(what: string, runner: BodyRunner): Wait {
+  const { serial } = runner.sequencer;
+  const covers = (job: Job) => runningBodies.get(job)?.runner === runner && job.serial <= serial;
+  return { what, range: { covers, runner } };
 }
 
 /** Gives the `DEADLOCK` error, if the wait could never end. */
 export function findDeadlock(body: RunningBody, wait: Wait): ExecPlaceError | undefined {
   // The jobs in a window have no edges yet. Only a scheduler that is running a body can be part of the cycle.
-  for (const { sequencer } of activeRunners.keys()) sequencer.flush();
+  for (const { sequencer } of runningJobsByRunner.keys()) sequencer.flush();
   if (!wouldCloseCycle(body, wait)) return undefined;
   const remedy = 'Use its views for its own data, and await later work outside the body';
   return new ExecPlaceError(
@@ -100,8 +97,9 @@ function* search(
 
 function* waitersOf(job: Job): Generator<Job> {
   yield* successorsOf(job);
-  for (const body of awaitersByJob.get(job) ?? []) yield body.job;
-  for (const [range, body] of awaitersByRange) if (range.covers(job)) yield body.job;
+  for (const body of awaitersByJob.get(job)) yield body.job;
+  for (const runner of new Set([undefined, runningBodies.get(job)?.runner]))
+    for (const { covers, body } of rangeWaitsByRunner.get(runner)) if (covers(job)) yield body.job;
 }
 
 function* awaitedBy(job: Job): Generator<Job | undefined> {
@@ -111,17 +109,17 @@ function* awaitedBy(job: Job): Generator<Job | undefined> {
   for (const range of body?.awaitedRanges ?? []) yield* jobsIn(range);
 }
 
-function* jobsIn(range: JobRange): Generator<Job | undefined> {
-  if (range.coversAnyJob) yield undefined;
-  else for (const job of runningBodies.keys()) if (range.covers(job)) yield job;
+function* jobsIn({ covers, runner }: JobRange): Generator<Job | undefined> {
+  if (!runner) yield undefined;
+  else for (const job of runningJobsByRunner.get(runner)) if (covers(job)) yield job;
 }
 
 /** The first of these pending jobs that some body has asked for, or that blocks one which a body has asked for. */
 export function firstAwaitedByBodies(jobs: Queue<Job>): Job | undefined {
-  if (awaitersByJob.size === 0) return undefined;
+  if (awaitersByJob.isEmpty) return undefined;
   const seen = new Set<Job>();
   return jobs.toArray().find((job) => {
-    const steps = search([job], waitersOf, (reached) => awaitersByJob.has(reached), seen);
+    const steps = search([job], waitersOf, (reached) => awaitersByJob.get(reached).size > 0, seen);
     let step = steps.next();
     while (!step.done) step = steps.next();
     return step.value;

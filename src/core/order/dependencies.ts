@@ -55,13 +55,13 @@ export function* predecessorsOf(job: Job): Generator<Job> {
 }
 
 export function* successorsOf(job: Job): Generator<Job> {
-  for (const { successor } of job.links?.outgoing ?? []) if (successor) yield successor;
+  for (const { successor } of job.links?.outgoing ?? []) yield successor;
 }
 
 /** Puts the job behind its predecessors, and blocks later jobs behind it. */
 export function link(job: Job, epoch: Epoch): JobLinks {
   const incoming = dependenciesOf(job);
-  for (const edge of incoming) edge.predecessor?.links?.outgoing.push(edge);
+  for (const edge of incoming) edge.predecessor?.links?.outgoing.add(edge);
   const uses = [];
   for (const { data, writes } of job.accesses) {
     const users = ensureUsersOf(data);
@@ -75,7 +75,15 @@ export function link(job: Job, epoch: Epoch): JobLinks {
     }
   }
   const blockers = incoming.length;
-  job.links = { epoch, blockers, incoming, outgoing: [], uses, subPieces: undefined, wasBuffered: false };
+  job.links = {
+    epoch,
+    blockers,
+    incoming,
+    outgoing: new Set(),
+    uses,
+    subPieces: undefined,
+    wasBuffered: false,
+  };
   return job.links;
 }
 
@@ -93,30 +101,37 @@ export function unlink(job: Job, unblocked: Queue<Job>): void {
   job.links = undefined;
 }
 
-/** The edge stays in both jobs' lists, but refers to neither, so that a job which has retired is not kept alive. */
 function remove(edge: Dependency, unblocked: Queue<Job>): void {
-  const { successor } = edge;
-  if (successor === undefined) return;
-  edge.predecessor = edge.successor = undefined;
+  const { predecessor, successor } = edge;
+  if (predecessor === undefined) return;
+  (predecessor.links as JobLinks).outgoing.delete(edge);
+  edge.predecessor = undefined;
   if (--(successor.links as JobLinks).blockers === 0) unblocked.push(successor);
 }
 
-/** A cancelled job reads nothing. It waits only for the earlier users of its outputs, so as to poison those in order. */
+/**
+ * A cancelled job reads nothing. It waits only for the earlier users of its outputs, so as to poison those in order. The
+ * job that finishes a group goes on waiting: whether it counts as skipped depends on whether any of the others runs.
+ */
 export function stopWaitingForInputs(job: Job, unblocked: Queue<Job>): void {
+  if (job.outcome?.finishesGroup) return;
   for (const edge of job.links?.incoming ?? []) if (!edge.isForWrite) remove(edge, unblocked);
 }
 
 /** The blocked jobs that read what this one writes, and so will be skipped if it is. */
 export function dependentsOf(job: Job): Job[] {
-  return (job.links?.outgoing ?? []).flatMap(
-    ({ successor, carriesPoison }) => (carriesPoison && successor) || [],
-  );
+  return [...(job.links?.outgoing ?? [])].flatMap((edge) => (edge.carriesPoison ? edge.successor : []));
 }
 
-/** The failure of a cancelled job that will poison one of this job's inputs, if there is one. */
-export function comingPoisonOf(job: Job): Failure | undefined {
-  const isDoomed = ({ predecessor, carriesPoison }: Dependency) => carriesPoison && predecessor?.cancellation;
-  return job.links?.incoming.find(isDoomed)?.predecessor?.cancellation;
+/** For a job that is not linked yet: the abort that has poisoned one of its inputs, or is sure to. */
+export function abortAheadOf({ accesses }: Job): Failure | undefined {
+  for (const { data, reads } of accesses) {
+    const writer = usersOf(data)?.writer;
+    if (!reads || (writer && data.keepOnSkip)) continue;
+    const failure = writer ? writer.cancellation : data.coherence.poison;
+    if (failure?.error.code === 'ABORTED') return failure;
+  }
+  return undefined;
 }
 
 /** The bodies and loans that are reading the data now. */
@@ -145,7 +160,6 @@ export function withFollowers(unblocked: readonly Job[], accepts: (job: Job) => 
   const blockersSeen = new Map<Job, number>();
   for (const { links } of jobs) {
     for (const { successor } of (links as JobLinks).outgoing) {
-      if (successor === undefined) continue;
       const count = (blockersSeen.get(successor) ?? 0) + 1;
       if (count < (successor.links as JobLinks).blockers) blockersSeen.set(successor, count);
       else if (accepts(successor)) jobs.push(successor);

@@ -3,40 +3,50 @@
 // An `AsyncLocalStorage` tells which body is calling. That slows all of a process's promises on Node.js 20, so it is
 // enabled only while bodies are running.
 import { AsyncLocalStorage, AsyncResource } from 'node:async_hooks';
+import { SetMap } from '../../support/set-map.js';
 import type { HostRuntime } from '../host-runtime.js';
 import type { Job } from '../job.js';
 
 /** The parts of the scheduler that runs a body. */
 export interface BodyRunner {
   readonly host: HostRuntime;
-  readonly sequencer: { flush(): void; retryMemoryWaiters(): void };
+  readonly sequencer: { readonly serial: number; flush(): void; retryMemoryWaiters(): void };
 }
 
 /** The jobs that a wait for many covers, when there is no list of them. */
 export interface JobRange {
   covers(job: Job): boolean;
-  /** False if it covers only running bodies, which can be listed. */
-  readonly coversAnyJob: boolean;
+  /** Set if it covers only running bodies of this scheduler, which can be listed. */
+  readonly runner: BodyRunner | undefined;
 }
 
-const current = new AsyncLocalStorage<RunningBody | undefined>();
+interface RangeWait extends JobRange {
+  readonly body: RunningBody;
+}
+
+/** It is emptied when the body ends. The contexts of the tasks that the body submitted would otherwise keep it alive. */
+interface Store {
+  body: RunningBody | undefined;
+}
+
+const current = new AsyncLocalStorage<Store | undefined>();
 
 /** Across all the schedulers of this thread, since a body may await another scheduler's work. */
 export const runningBodies = new Map<Job, RunningBody>();
-/** The schedulers of those bodies, each with their number. */
-export const activeRunners = new Map<BodyRunner, number>();
+export const runningJobsByRunner = new SetMap<BodyRunner, Job>();
 /** The bodies that wait for something. */
 export const waitingBodies = new Set<RunningBody>();
 /** For each job with no outcome, the bodies that have asked for it. */
-export const awaitersByJob = new Map<Job, Set<RunningBody>>();
-/** The bodies that wait for a range. */
-export const awaitersByRange = new Map<JobRange, RunningBody>();
+export const awaitersByJob = new SetMap<Job, RunningBody>();
+/** The bodies' waits for ranges, by the range's `runner`. */
+export const rangeWaitsByRunner = new SetMap<BodyRunner | undefined, RangeWait>();
 
 export class RunningBody {
   readonly job: Job;
   readonly runner: BodyRunner;
+  readonly store: Store = { body: this };
   readonly awaitedJobs = new Set<Job>();
-  readonly awaitedRanges = new Set<JobRange>();
+  readonly awaitedRanges = new Set<RangeWait>();
 
   constructor(job: Job, runner: BodyRunner) {
     this.job = job;
@@ -49,50 +59,44 @@ export class RunningBody {
 
   async run(call: () => unknown): Promise<unknown> {
     runningBodies.set(this.job, this);
-    this.#countAtRunner(1);
+    runningJobsByRunner.add(this.runner, this.job);
     try {
-      return await current.run(this, call);
+      return await current.run(this.store, call);
     } finally {
+      this.store.body = undefined;
       runningBodies.delete(this.job);
-      this.#countAtRunner(-1);
+      runningJobsByRunner.delete(this.runner, this.job);
       for (const job of this.awaitedJobs) this.#stopAwaitingJob(job);
       for (const range of this.awaitedRanges) this.#stopAwaitingRange(range);
       if (runningBodies.size === 0) setImmediate(disableIfIdle).unref();
     }
   }
 
-  #countAtRunner(change: number): void {
-    const count = (activeRunners.get(this.runner) ?? 0) + change;
-    if (count > 0) activeRunners.set(this.runner, count);
-    else activeRunners.delete(this.runner);
-  }
-
   awaitJob(job: Job): void {
     if (job.hasOutcome || this.awaitedJobs.has(job)) return;
     this.awaitedJobs.add(job);
-    awaitersByJob.set(job, (awaitersByJob.get(job) ?? new Set()).add(this));
+    awaitersByJob.add(job, this);
     job.onOutcome(() => this.#stopAwaitingJob(job));
     this.#startWaiting();
   }
 
   awaitRange(range: JobRange, until: Promise<unknown>): void {
-    const own = { ...range };
+    const own = { ...range, body: this };
     this.awaitedRanges.add(own);
-    awaitersByRange.set(own, this);
+    rangeWaitsByRunner.add(own.runner, own);
     const stop = () => this.#stopAwaitingRange(own);
     until.then(stop, stop);
     this.#startWaiting();
   }
 
   #stopAwaitingJob(job: Job): void {
-    const awaiters = awaitersByJob.get(job);
-    if (awaiters?.delete(this) && awaiters.size === 0) awaitersByJob.delete(job);
+    awaitersByJob.delete(job, this);
     this.awaitedJobs.delete(job);
     this.#stopWaitingIfFree();
   }
 
-  #stopAwaitingRange(range: JobRange): void {
-    awaitersByRange.delete(range);
+  #stopAwaitingRange(range: RangeWait): void {
+    rangeWaitsByRunner.delete(range.runner, range);
     this.awaitedRanges.delete(range);
     this.#stopWaitingIfFree();
   }
@@ -116,8 +120,7 @@ function disableIfIdle(): void {
 }
 
 export function callingBody(): RunningBody | undefined {
-  const body = runningBodies.size === 0 ? undefined : current.getStore();
-  return body?.isRunning ? body : undefined;
+  return runningBodies.size === 0 ? undefined : current.getStore()?.body;
 }
 
 /** Whether the caller is a body of the scheduler that has this host runtime. */
@@ -136,6 +139,8 @@ export class CallerContext extends AsyncResource {
 
   /** Calls back with the caller's `AsyncLocalStorage` stores. What it awaits counts for `body`, and not for the caller. */
   run<Result>(callback: () => Result, body?: RunningBody): Result {
-    return this.runInAsyncScope(() => (callingBody() === body ? callback() : current.run(body, callback)));
+    return this.runInAsyncScope(() =>
+      callingBody() === body ? callback() : current.run(body?.store, callback),
+    );
   }
 }

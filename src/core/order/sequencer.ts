@@ -7,7 +7,7 @@ import { poisonOf } from '../data/accesses.js';
 import { type Job, type JobLinks, tryToPlan } from '../job.js';
 import type { MemoryShortage, PlanResult } from '../plan-result.js';
 import {
-  comingPoisonOf,
+  abortAheadOf,
   dependentsOf,
   link,
   stopWaitingForInputs,
@@ -204,12 +204,11 @@ export class Sequencer {
   }
 
   #block(job: Job): void {
+    const abort = this.#failures.hasEverFailed ? abortAheadOf(job) : undefined;
     this.#makePending(job);
     job.state = 'blocked';
-    if (!this.#failures.hasEverFailed) return;
-    const poison = comingPoisonOf(job);
     if (job.cancellation) this.#passOnSoon(job);
-    else if (poison) this.#cancelDependent(job, poison);
+    else if (abort) this.#cancelDependent(job, abort);
   }
 
   #cancelDependent(job: Job, failure: Failure): void {

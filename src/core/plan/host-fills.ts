@@ -3,6 +3,7 @@ import { addon } from '../../../native/binding.js';
 import type { FillPattern } from '../../../native/commands.js';
 import type { DataPlace } from '../../../places/data-place.js';
 import type { Block } from '../../device/memory/block.js';
+import type { MemoryPools } from '../../device/memory/pools.js';
 import { instanceFor } from '../data/accesses.js';
 import type { Instance } from '../data/instance.js';
 import type { DataAccess } from '../data/logical-data.js';
@@ -24,12 +25,14 @@ export interface Fill {
 
 /** Writes data's `fill` into host and managed memory: at once if that is quick, and otherwise on another thread. */
 export class HostFills {
+  readonly #memory: MemoryPools;
   readonly #residency: Residency;
   readonly #copies: HostCopies;
   readonly #underWay = new Map<Instance, Promise<void>>();
   #bytesThisTurn = 0;
 
-  constructor(residency: Residency, copies: HostCopies) {
+  constructor(memory: MemoryPools, residency: Residency, copies: HostCopies) {
+    this.#memory = memory;
     this.#residency = residency;
     this.#copies = copies;
   }
@@ -59,18 +62,18 @@ export class HostFills {
         pattern: data.coherence.fill as FillPattern,
       })),
     );
-    if (filling) throw new RetryAfter(this.#retainUntil(filling.then(commit), inputs, usual));
-    commit();
-  }
-
-  #retainUntil(filled: Promise<void>, inputs: Map<Instance, DataAccess>, usual: DataPlace): Promise<void> {
-    const release = this.#residency.retain([...inputs.values()], usual, 'brief');
-    const over = filled.finally(() => {
+    if (!filling) {
+      commit();
+      return;
+    }
+    // The outputs are retained too. Two jobs that each lost theirs to the other would take turns for ever.
+    const release = this.#residency.retain(accesses, usual, 'brief');
+    const over = filling.then(commit).finally(() => {
       for (const instance of inputs.keys()) this.#underWay.delete(instance);
       release();
     });
     for (const instance of inputs.keys()) this.#underWay.set(instance, over);
-    return over;
+    throw new RetryAfter(over);
   }
 
   /** Gives undefined if the fills are done already. Otherwise the caller keeps the blocks until the promise settles. */
@@ -92,7 +95,7 @@ export class HostFills {
   }
 
   #suitsThisThread(bytes: number): boolean {
-    if (bytes <= SMALL_BYTES) return true;
+    if (bytes <= SMALL_BYTES || this.#memory.isHostShort) return true;
     if (this.#bytesThisTurn + bytes > BYTES_PER_TURN) return false;
     if (this.#bytesThisTurn === 0) setImmediate(this.#startTurn).unref();
     this.#bytesThisTurn += bytes;

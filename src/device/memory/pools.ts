@@ -1,4 +1,4 @@
-import type { DataPlace } from '../../../places/data-place.js';
+import { DataPlace } from '../../../places/data-place.js';
 import type { Stats } from '../../support/stats.js';
 import type { Limits } from './limits.js';
 import { Pool } from './pool.js';
@@ -21,6 +21,11 @@ export class MemoryPools {
   /** Whether the user's allocator is running, and so a job is half planned. */
   get isInAllocator(): boolean {
     return this.#allocator?.isAllocating === true;
+  }
+
+  /** Whether over half of the host's limit is in use. No block is lent to another thread then: a `set` cannot wait for it. */
+  get isHostShort(): boolean {
+    return 2 * this.poolAt(DataPlace.host()).heldBytes > this.limits.onHost;
   }
 
   poolAt(place: DataPlace): Pool {

@@ -116,14 +116,9 @@ export class Get implements Action {
     );
   }
 
-  /**
-   * Whether to copy the result out on another thread. That keeps the block until the event loop turns, so it is avoided
-   * when host memory is short: a `set` cannot wait for the block.
-   */
+  /** Whether to copy the result out on another thread. That keeps the block until the event loop turns. */
   get #suitsAnotherThread(): boolean {
-    if (!this.#isTargetNew || this.#bytes < LARGE_BYTES) return false;
-    const { memory } = this.#core;
-    return 2 * memory.poolAt(host).heldBytes <= memory.limits.onHost;
+    return this.#isTargetNew && this.#bytes >= LARGE_BYTES && !this.#core.memory.isHostShort;
   }
 
   async #copyOutLater(block: Block): Promise<void> {
