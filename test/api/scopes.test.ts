@@ -18,6 +18,7 @@ import {
   split,
   stepped,
 } from '../support/fixtures.js';
+import { expectLinear } from '../support/growth.js';
 import { hold, step } from '../support/neighbour.js';
 
 const device = ExecPlace.device(0);
@@ -161,4 +162,26 @@ test('bad options are refused', () => {
     { memoryLimit: null },
   ])
     expectThrow(() => new Scheduler(options), 'INVALID_ARGUMENT', new RegExp(Object.keys(options)[0]));
+});
+
+test("a scope's wait costs no more when many earlier ones are pending", async () => {
+  await expectLinear(150, async (count) => {
+    const [scope, gate] = [newScheduler().scope(), newGate()];
+    const waits = Array.from({ length: count }, () => {
+      scope.on(host).run([], () => gate.opened);
+      return scope.wait();
+    });
+    gate.open();
+    await Promise.all(waits);
+  });
+});
+
+test("a scope's wait covers the tasks before its earlier waits, and none after itself", async () => {
+  const [scope, early, late] = [newScheduler().scope(), newGate(), newGate()];
+  scope.on(host).run([], () => early.opened);
+  const waits = [scope.wait(), scope.wait()];
+  scope.on(host).run([], () => late.opened);
+  expect(await isPending(Promise.race(waits))).toBe(true);
+  early.open();
+  await Promise.all(waits);
 });

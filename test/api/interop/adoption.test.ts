@@ -16,6 +16,7 @@ import {
   stepped,
   untilReplayed,
 } from '../../support/fixtures.js';
+import { expectLinear } from '../../support/growth.js';
 import { foreignStream, foreignWords, hold, MEMORY_TYPES, neighbour, step } from '../../support/neighbour.js';
 
 const device = ExecPlace.device(0);
@@ -251,3 +252,13 @@ const closerOf = (core, latch) => () => {
   latch.open();
   return core.close();
 };
+
+test('an adoption costs no more when many are open', async () => {
+  const { pointer } = foreignWords(Array(1600).fill(0)).array;
+  await expectLinear(400, async (count) => {
+    const scheduler = new Scheduler();
+    for (let i = 0; i < count; i++)
+      scheduler.adopt({ pointer: pointer + BigInt(4 * i), dtype: 'int32', shape: [1] });
+    await scheduler.close();
+  });
+});

@@ -1,7 +1,7 @@
 import { getEventListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 import { ExecPlace } from 'execplace';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import {
   counter,
   expectRejection,
@@ -144,4 +144,133 @@ test("a server's signal gets one listener, and keeps no finished scope alive", a
   gc();
   expect(getEventListeners(signal, 'abort')).toHaveLength(0);
   expect(served.filter((reference) => reference.deref())).toEqual([]);
+});
+
+describe("behind another's host body", () => {
+  /** The scope's `task` reads what that body is writing, and writes `x`. */
+  async function setUp(options) {
+    const scheduler = newScheduler();
+    const [controller, gate] = [new AbortController(), newGate()];
+    const scope = scheduler.scope({ signal: controller.signal });
+    const [weights, x] = [counter(scheduler), counter(scheduler, options)];
+    scheduler.on(host).run([weights.write()], ([values]) => gate.opened.then(() => values.fill(4)));
+    const task = copy(scope.on(device, { name: 'late' }), x, weights);
+    await setTimeout(1);
+    return { scheduler, scope, gate, weights, x, task, abort: () => controller.abort(reason) };
+  }
+
+  const copy = (executor, to, from) => executor.launch(step, one, to.write(), false, from.read(), 0);
+
+  async function expectPrompt(promise, code = 'DEPENDENCY_FAILED', message = /'late'.*aborted: client left/) {
+    expect(await isPending(promise)).toBe(false);
+    await expectRejection(promise, code, message);
+  }
+
+  const dependents = [
+    ['a get', ({ x }) => x.get()],
+    ['a loan', ({ scheduler, x }) => scheduler.lend(x.read())],
+    ['a host task', ({ scheduler, x }) => scheduler.on(host).run([x.read()], () => {}).done],
+    [
+      'a get at the end of a chain',
+      ({ scheduler, x }) => {
+        const chain = [x, counter(scheduler), counter(scheduler), counter(scheduler)];
+        for (const at of [1, 2, 3]) copy(scheduler.on(device), chain[at], chain[at - 1]);
+        return chain[3].get();
+      },
+    ],
+  ];
+  const alsoBlocked = ({ scheduler, x, weights }) =>
+    scheduler.on(device).run([x.read(), weights.read()], () => {}).done;
+
+  test.each([...dependents, ['a task that waits for the body too', alsoBlocked]])(
+    "%s fails at the abort of its input's writer",
+    async (_, ask) => {
+      const parts = await setUp();
+      const asked = ask(parts);
+      expect(await isPending(asked)).toBe(true);
+      parts.abort();
+      await expectPrompt(asked);
+    },
+  );
+
+  test.each(dependents)('%s fails at once if it comes after the abort', async (_, ask) => {
+    const parts = await setUp();
+    parts.abort();
+    await setTimeout(1);
+    await expectPrompt(ask(parts));
+  });
+
+  // Once the cancelled task has retired, its poison is on the data, where a blocked task does not look.
+  test.fails('a task that waits for the body too fails at once if it comes after the abort', async () => {
+    const parts = await setUp();
+    parts.abort();
+    await setTimeout(1);
+    expect(await isPending(alsoBlocked(parts))).toBe(false);
+  });
+
+  test('a task whose signal has aborted already fails its dependents at once', async () => {
+    const { scheduler, weights } = await setUp();
+    const y = counter(scheduler);
+    copy(scheduler.on(device, { name: 'late', signal: AbortSignal.abort(reason) }), y, weights);
+    await expectPrompt(y.get());
+  });
+
+  test('its scope closes, and so does one that depends on it', async () => {
+    const { scheduler, scope, x, abort } = await setUp();
+    const other = scheduler.scope();
+    copy(other.on(device), counter(other), x);
+    const [closing, otherClosing] = [scope.close(), other.close()];
+    abort();
+    expect(await isPending(Promise.allSettled([closing, otherClosing]))).toBe(false);
+    await closing;
+    await expectPrompt(otherClosing);
+  });
+
+  test('dependents that share the signal are aborted themselves', async () => {
+    const { scope, x, task, abort } = await setUp();
+    const [y, z] = [counter(scope), counter(scope)];
+    const tasks = [task, copy(scope.on(device), y, x), scope.on(host).run([y.read(), z.write()], () => {})];
+    await setTimeout(1);
+    abort();
+    await setTimeout(1);
+    for (const { done } of tasks) await expectPrompt(done, 'ABORTED', /client left/);
+  });
+
+  test('a task that only overwrites the output goes on at once', async () => {
+    const { scheduler, x, abort } = await setUp();
+    put(scheduler.on(device), x, 9);
+    const reading = read(x);
+    await setTimeout(1);
+    abort();
+    expect(await reading).toBe(9);
+  });
+
+  test('keepOnSkip data fails no reader, and gives what its earlier writer wrote', async () => {
+    const { scheduler, scope, gate, weights, abort } = await setUp();
+    const kept = counter(scheduler, { keepOnSkip: true });
+    copy(scheduler.on(device), kept, weights);
+    put(scope.on(device), kept, 5);
+    const before = read(kept);
+    await setTimeout(1);
+    abort();
+    await setTimeout(1);
+    const readings = Promise.all([before, read(kept)]);
+    expect(await isPending(readings)).toBe(true);
+    gate.open();
+    expect(await readings).toEqual([4, 4]);
+  });
+
+  test('a cancelled writer fails its readers at once, and poisons after the earlier users', async () => {
+    const { scheduler, scope, gate, weights, abort } = await setUp();
+    const before = read(weights);
+    scope.on(device, { name: 'late' }).launch(step, one, weights.readWrite(), true, null, 1);
+    const after = weights.get();
+    await setTimeout(1);
+    abort();
+    await expectPrompt(after);
+    gate.open();
+    expect(await before).toBe(4);
+    await scheduler.wait();
+    await expectRejection(weights.get(), 'DEPENDENCY_FAILED', /'late'.*aborted/);
+  });
 });

@@ -1,6 +1,7 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { ExecPlace } from 'execplace';
-import { expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { cu, foreignContext } from '../../support/driver.js';
 import {
   compileAdd,
   counter,
@@ -89,4 +90,177 @@ test('what a host task has left to run after its end may await anything', async 
   }).done;
   expect(await later).toBe(6);
   gate.open();
+});
+
+test.each(['wait', 'close'])("a cycle through another scheduler's %s is refused", async (method) => {
+  const [ours, theirs] = [newScheduler(), newScheduler()];
+  const [x, asked] = [counter(ours), newGate()];
+  const asker = ours.on(host).run([x.readWrite()], async () => {
+    await asked.opened;
+    await expectRejection(theirs[method](), 'DEADLOCK', /cannot await the scheduler's/);
+  });
+  const reader = theirs.on(host).run([], () => {
+    const reading = read(x);
+    asked.open();
+    return reading;
+  });
+  expect(await Promise.all([asker.done, reader.done])).toEqual([undefined, 0]);
+});
+
+test("a get that closes a cycle through another scheduler's wait is refused", async () => {
+  const [ours, theirs] = [newScheduler(), newScheduler()];
+  const [x, asked] = [counter(ours), newGate()];
+  const reader = theirs.on(host).run([], () => asked.opened.then(() => expectRejection(x.get(), 'DEADLOCK')));
+  const waiter = ours.on(host).run([x.readWrite()], () => {
+    const waiting = theirs.wait();
+    asked.open();
+    return waiting;
+  });
+  await Promise.all([reader.done, waiter.done]);
+});
+
+describe.each([
+  ["a later task's done", ({ later }) => later.done],
+  ['a get', ({ x }) => x.get()],
+  ["the scheduler's wait", ({ scheduler }) => scheduler.wait()],
+  ["a scope's wait", ({ scope }) => scope.wait()],
+])('%s that was asked for outside a host task', (_, ask) => {
+  /** Runs a body that is given the promise, which waits for that body. */
+  async function runWith(body) {
+    const scheduler = newScheduler();
+    const [scope, x] = [scheduler.scope(), counter(scheduler)];
+    const { done } = scheduler.on(host).run([x.readWrite()], () => body(promise));
+    const later = scope.on(device).launch(add, one, x.readWrite(), 1);
+    const promise = ask({ scheduler, scope, x, later });
+    const [result] = await Promise.all([done, promise]);
+    expect(await read(x)).toBe(1);
+    return result;
+  }
+
+  test('is refused to the task that it waits for, and resolves for others', async () => {
+    await runWith((promise) => expectRejection((async () => await promise)(), 'DEADLOCK', /^Task #1 /));
+  });
+
+  test('may get a handler from that task, which goes on', async () => {
+    const { handled } = await runWith((promise) => setImmediate({ handled: promise.then(() => 'resolved') }));
+    expect(await handled).toBe('resolved');
+  });
+});
+
+describe.each([
+  [
+    'a partition',
+    async (scheduler, x) => {
+      const partition = await device.split([8]);
+      return [partition, () => scheduler.on(partition.places[0]).launch(add, one, x.readWrite(), 1)];
+    },
+  ],
+  [
+    'a borrowed context',
+    async (scheduler, x) => {
+      const context = foreignContext();
+      onTestFinished(() => void cu.destroyContext(context));
+      const place = ExecPlace.fromContext(context);
+      return [{ close: () => place.release() }, () => scheduler.on(place).launch(add, one, x.readWrite(), 1)];
+    },
+  ],
+  [
+    'a kernel',
+    async (scheduler, x) => {
+      const kernel = await compileAdd();
+      return [kernel, () => scheduler.on(device).launch(kernel, one, x.readWrite(), 1)];
+    },
+  ],
+  [
+    'a graph',
+    async (scheduler, x) => {
+      const graph = await scheduler.record(() => scheduler.on(device).launch(add, one, x.readWrite(), 1));
+      return [graph, () => graph.launch()];
+    },
+  ],
+  [
+    "a graph's kernel",
+    async (scheduler, x) => {
+      const kernel = await compileAdd();
+      const graph = await scheduler.record(() => scheduler.on(device).launch(kernel, one, x.readWrite(), 1));
+      return [kernel, () => graph.launch()];
+    },
+  ],
+])('the close of %s', (_, open) => {
+  /** Runs a body that is given the close. A launch that the close waits for is behind the body, unless that is `aside`. */
+  async function runWith(body, { aside = false } = {}) {
+    const scheduler = newScheduler();
+    const x = counter(scheduler);
+    const [resource, launch] = await open(scheduler, x);
+    let closing: Promise<void> | undefined;
+    const { done } = scheduler.on(host).run(aside ? [] : [x.readWrite()], () => {
+      closing = resource.close();
+      return body(closing);
+    });
+    launch();
+    const result = await done;
+    await closing;
+    expect(await read(x)).toBe(1);
+    return result;
+  }
+
+  test('is refused to a host task that blocks its launch, and ends after that task', async () => {
+    await runWith((closing) => expectRejection(closing, 'DEADLOCK', /cannot await the (close|release)\(\)/));
+  });
+
+  test('may get a handler from that task, which goes on', async () => {
+    const { handled } = await runWith((closing) => setImmediate({ handled: closing.then(() => 'closed') }));
+    expect(await handled).toBe('closed');
+  });
+
+  test('may be awaited by another host task', async () => {
+    await runWith(async (closing) => await closing, { aside: true });
+  });
+});
+
+// The scheduler awaits a body's result outside that body's async context, so the promise cannot tell who waits for it.
+test.fails('a host task that is not async, and returns a promise that waits for it, is refused', async () => {
+  const scheduler = newScheduler();
+  const [x, controller] = [counter(scheduler), new AbortController()];
+  const { done } = scheduler.on(host).run([x.readWrite()], () => later);
+  const later = scheduler.on(host, { signal: controller.signal }).run([x.read()], () => {}).done;
+  const outcome = await Promise.race([done.catch(({ cause }) => cause?.code), setTimeout(1500, 'hang')]);
+  // This ends a hang.
+  controller.abort();
+  await Promise.allSettled([done, later]);
+  expect(outcome).toBe('DEADLOCK');
+});
+
+test('a handler is not refused when its task has ended, however long the promise then takes', async () => {
+  const scheduler = newScheduler();
+  const [x, gate] = [counter(scheduler), newGate()];
+  const { done } = scheduler
+    .on(host)
+    .run([x.readWrite()], () => ({ handled: reading.then(([value]) => value) }));
+  scheduler.on(host).run([x.write()], ([values]) => gate.opened.then(() => values.fill(7)));
+  const reading = x.get();
+  const { handled } = await done;
+  expect(await Promise.race([handled, setTimeout(1100, 'pending')])).toBe('pending');
+  gate.open();
+  expect(await handled).toBe(7);
+});
+
+test("a host task's waits do not each visit all the tasks that are blocked behind it", async () => {
+  const [scheduler, count] = [newScheduler(), 300];
+  const [cpu, x, y] = [scheduler.on(host), scheduler.token(), scheduler.token()];
+  const { done } = cpu.run([x.readWrite()], async () => {
+    let visits = 0;
+    expect(blocked.at(-1).links).toBeDefined();
+    for (const task of blocked) {
+      let { links } = task;
+      const set = (value) => {
+        links = value;
+      };
+      Object.defineProperty(task, 'links', { get: () => ++visits && links, set });
+    }
+    for (let i = 0; i < count; i++) await cpu.run([y.readWrite()], () => {}).done;
+    return visits;
+  });
+  const blocked = Array.from({ length: count }, () => cpu.run([x.readWrite()], () => {}));
+  expect(await done).toBeLessThan(10 * count);
 });

@@ -17,6 +17,7 @@ import {
   one,
   read,
 } from '../../support/fixtures.js';
+import { expectLinear, functionCallsDuring } from '../../support/growth.js';
 import { foreignWords, hold } from '../../support/neighbour.js';
 import { runProgram } from '../../support/program.js';
 
@@ -306,4 +307,40 @@ test('an eviction during a write() loan is over before its host block is used ag
   const later = scheduler.data(answers);
   await scheduler.wait();
   expect((await later.get()).every((value) => value === 42)).toBe(true);
+});
+
+test('an eviction costs no more beside data with many tiles', async () => {
+  await expectLinear(200, async (count) => {
+    const scheduler = newScheduler({ memoryLimit: 4 * 4096 });
+    const inputs = Array.from({ length: 8 }, () => counter(scheduler, { shape: [1024] }));
+    for (const [index, tile] of counter(scheduler, { shape: [count] })
+      .tiles(count)
+      .entries())
+      await scheduler.on(device).run([inputs[index % 8].read(), tile.write()], () => {}).done;
+    expect(scheduler.stats().evictions).toBeGreaterThan(count / 2);
+  });
+});
+
+test.each([
+  ['a memory limit', () => ({ memoryLimit: 2 * MIB })],
+  [
+    'an allocator that runs out',
+    () => {
+      const slots = [0, 1].map(() => foreignWords(new Int32Array(MIB / 4)).array.pointer);
+      const allocate = (bytes) => (bytes <= MIB && slots.pop()) || null;
+      return { allocator: { allocate, free: (address) => void slots.push(address) } };
+    },
+  ],
+])('steady eviction under %s makes no error object', async (_, options) => {
+  const scheduler = newScheduler(options());
+  const all = Array.from({ length: 6 }, () => mebibytes(scheduler, 1));
+  const errorsDuring = async (action) =>
+    (await functionCallsDuring(action)).find(({ name }) => name === 'ExecPlaceError')?.count ?? 0;
+  const errors = await errorsDuring(async () => {
+    for (let i = 0; i < 30; i++) await scheduler.on(device).launch(add, one, all[i % 6].readWrite(), 1).done;
+  });
+  expect(errors).toBe(0);
+  expect(scheduler.stats().evictions).toBeGreaterThan(10);
+  // The count does see an error.
+  expect(await errorsDuring(() => expectThrow(() => scheduler.on(null), 'INVALID_ARGUMENT'))).toBe(1);
 });
