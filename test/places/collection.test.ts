@@ -17,7 +17,6 @@ import { survivorsOf } from '../support/growth.js';
 const device = ExecPlace.device(0);
 const [add, hold] = await Promise.all([compileAdd(), compileHold()]);
 const increment = (executor, x) => executor.launch(add, one, x.readWrite(), 1);
-const goOnElsewhere = (scheduler) => increment(scheduler.on(device), counter(scheduler)).done;
 
 /** Gives references to the places of a partition that has been used and closed. */
 async function closedAfter(use) {
@@ -56,7 +55,6 @@ test.each([
   const scheduler = newScheduler();
   const x = counter(scheduler);
   const references = await closedAfter((places) => use(scheduler, places, x));
-  await goOnElsewhere(scheduler);
   expect(await survivorsOf(references)).toBe(0);
 });
 
@@ -67,13 +65,11 @@ test('data outlives the partition that wrote it, and does not keep that alive', 
     increment(scheduler.on(a), x);
     increment(scheduler.on(b), y);
   });
-  await goOnElsewhere(scheduler);
   expect(await survivorsOf(references)).toBe(0);
   expect([await read(x), await read(y)]).toEqual([1, 1]);
 });
 
-// The replayer keeps its latest sequence, and so that sequence's place, until there is a launch at another.
-test.fails("a closed partition is collected though it had the scheduler's last launch", async () => {
+test("a closed partition is collected though it had the scheduler's last launch", async () => {
   const scheduler = newScheduler();
   const references = await closedAfter(([place]) => increment(scheduler.on(place), counter(scheduler)).done);
   expect(await survivorsOf(references)).toBe(0);

@@ -42,7 +42,17 @@ export function edgesFor(data: LogicalData, parts: unknown): number[] {
 
 /** The parts of the data between these of its rows. Any splits that they need are submitted as jobs. */
 export function partsOf(services: TileServices, data: LogicalData, edges: readonly number[]): LogicalData[] {
-  return divide(data, edges, (split) => submitSplit(services, split));
+  const submit = (split: Split) => submitSplit(services, split);
+  const tiling = Tiling.of(data);
+  if (tiling.takeMergeTurn() && mayMergeNow(services, data.whole)) tiling.merge(submit);
+  return divide(data, edges, submit);
+}
+
+/** A merge is no job, so none may be ahead of it. A trace would lose the arrows from the pieces' last writers. */
+function mayMergeNow({ core: { memory, sequencer, tracer } }: TileServices, whole: LogicalData): boolean {
+  if (tracer || memory.isInAllocator) return false;
+  sequencer.pollAndFlush();
+  return whole.pendingUsers?.first === undefined;
 }
 
 /** `partsOf`, for data that no job has used. Its splits have nothing to be ordered against, and so need no jobs. */

@@ -50,6 +50,11 @@ export class Layout {
     firstPlace: ContextPlace,
     steering: readonly [RecordedTask, RecordedTask] | undefined,
   ) {
+    // All edges come first, so that every step sees the same pieces.
+    for (const step of [...steps, ...(steering ?? [])]) {
+      const used = step.kind === 'task' ? step.job.accesses.map(({ data }) => data) : [step.target];
+      for (const data of used) data.tiling?.restoreEdgesOf(data);
+    }
     if (steering) this.#addTask(steering[0]);
     for (const step of steps) {
       if (step.kind === 'task') this.#addTask(step);

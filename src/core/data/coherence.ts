@@ -169,6 +169,27 @@ export class Coherence {
     }
   }
 
+  /** Whether one piece could stand for both: they are valid at the same places, and only reads of them may be under way. */
+  canMergeWith(other: Readonly<Coherence>): boolean {
+    if (!this.isAtRest || !other.isAtRest || this.fill !== other.fill) return false;
+    return this.byPlace.every((instance, index) => instance?.isValid === other.instances[index]?.isValid);
+  }
+
+  /** Whether every write and copy has succeeded, and no `get` needs an instance. */
+  get isAtRest(): boolean {
+    const isOver = (point: SyncPoint | undefined) => !point || (point.isComplete && !point.failure);
+    if (this.poison || !isOver(this.writer)) return false;
+    return this.byPlace.every((instance) => isOver(instance?.readyAt) && !instance?.block.hasPendingGets);
+  }
+
+  /** Makes the next write wait for the users of a piece that has been merged into this one. */
+  addUsersOf(other: Readonly<Coherence>): void {
+    this.readers.addAll(other.readers);
+    for (const instance of other.instances) {
+      if (instance) this.byPlace[instance.place.index]?.block.fence.addAll(instance.block.fence);
+    }
+  }
+
   private noteUseOfPiece(point: SyncPoint | undefined): void {
     if (point && point.stamp > (this.latestOnPieces?.stamp ?? 0)) this.latestOnPieces = point;
   }

@@ -17,7 +17,9 @@ export interface Pieces {
   readonly whole: LogicalData;
   /** The pieces as of the latest planned split. */
   readonly planned: ReadonlySet<LogicalData>;
-  /** The pieces that some rows cover, as of the latest call. */
+  /** Submits the splits that make pieces start and end with these rows again, if a merge has removed those edges. */
+  restoreEdgesOf(data: LogicalData): void;
+  /** The pieces that some rows cover, as of the latest call. It restores their edges first. */
   piecesOf(data: LogicalData): LogicalData[];
 }
 

@@ -1,5 +1,5 @@
-// A tile is only a view of some rows. The scheduler orders and moves *pieces*: the runs of rows between all the edges
-// that the data's tiles have ever had. An access to a tile, or to the whole, is expanded into one for each piece before
+// A tile is only a view of some rows. The scheduler orders and moves *pieces*: the runs of rows between the edges
+// of the data's tiles. An access to a tile, or to the whole, is expanded into one for each piece before
 // submission. So later stages see ordinary data, and only the memory is shared: at each data place the whole has one
 // block and each piece has a slice of it, or none of them has an instance there.
 import type { DataPlace } from '../../../places/data-place.js';
@@ -12,6 +12,9 @@ export interface Split {
   readonly parent: LogicalData;
   readonly subPieces: readonly LogicalData[];
 }
+
+/** Pieces are merged after this many calls that split some. Data whose tiles are made once never gets that far. */
+const DIVISIONS_PER_MERGE = 16;
 
 export const rowsOf = ({ shape }: LogicalData): number => shape[0] ?? 1;
 
@@ -26,7 +29,10 @@ export class Tiling implements Pieces {
   readonly whole: LogicalData;
   readonly planned: Set<LogicalData>;
   /** As of the latest call, in the order of their rows. Until the first split, the whole is its own one piece. */
-  readonly #pieces: LogicalData[];
+  #pieces: LogicalData[];
+  #divisionsUntilMerge = DIVISIONS_PER_MERGE;
+  /** Set once pieces have been merged. */
+  #submitSplit: ((split: Split) => void) | undefined;
 
   private constructor(whole: LogicalData) {
     this.whole = whole;
@@ -54,6 +60,12 @@ export class Tiling implements Pieces {
 
   /** Makes a piece start at each of these ascending rows. The caller sees to it that each split is committed in order. */
   splitAt(rows: readonly number[]): Split[] {
+    const splits = this.#splitAt(rows);
+    if (splits.length > 0) this.#divisionsUntilMerge--;
+    return splits;
+  }
+
+  #splitAt(rows: readonly number[]): Split[] {
     const edges = new Map<LogicalData, Set<number>>();
     for (const row of rows) {
       const piece = this.#pieces[this.#indexAt(row)];
@@ -78,17 +90,65 @@ export class Tiling implements Pieces {
       piece.coherence.inherit(parent.coherence, this.whole.coherence, (place) => sliceFor(piece, place));
       this.planned.add(piece);
     }
-    this.planned.delete(parent);
-    parent.coherence.commitWrite(undefined);
+    this.#retire(parent);
+  }
+
+  #retire(piece: LogicalData): void {
+    this.planned.delete(piece);
+    piece.coherence.commitWrite(undefined);
     // The whole keeps its instances, which own the blocks.
-    if (parent === this.whole) return;
-    for (const instance of parent.coherence.instances) {
-      if (instance) parent.coherence.detach(instance.place);
+    if (piece === this.whole) return;
+    for (const instance of piece.coherence.instances) {
+      if (instance) piece.coherence.detach(instance.place);
     }
+  }
+
+  /** Whether to try a merge now, since new edges keep coming. If none follows, the next split brings another turn. */
+  takeMergeTurn(): boolean {
+    if (this.#divisionsUntilMerge > 0) return false;
+    this.#divisionsUntilMerge = 1;
+    return true;
+  }
+
+  /**
+   * Makes one piece of each run that has the same state, so that reading all the rows so far does not cost more with each
+   * one. All the data's jobs must have retired. `submitSplit` restores an edge when a tile that needs it is used again.
+   */
+  merge(submitSplit: (split: Split) => void): void {
+    const runs: LogicalData[][] = [];
+    for (const piece of this.#pieces) {
+      const run = runs.at(-1);
+      if (run && canMerge(run[0] as LogicalData, piece)) run.push(piece);
+      else runs.push([piece]);
+    }
+    // In proportion, since this looks at every piece, and the tiles that are still in use must split theirs again.
+    this.#divisionsUntilMerge = Math.max(DIVISIONS_PER_MERGE, this.#pieces.length / 4);
+    this.#pieces = runs.map((run) => (run.length > 1 ? this.#join(run) : (run[0] as LogicalData)));
+    this.#submitSplit = submitSplit;
+  }
+
+  #join(run: readonly LogicalData[]): LogicalData {
+    const first = run[0] as LogicalData;
+    const joined = this.part(first.firstRow, endOf(run.at(-1) as LogicalData));
+    joined.usableBy = first.usableBy;
+    joined.coherence.inherit(first.coherence, this.whole.coherence, (place) => sliceFor(joined, place));
+    for (const piece of run) {
+      joined.coherence.addUsersOf(piece.coherence);
+      this.#retire(piece);
+      piece.usableBy = undefined;
+    }
+    this.planned.add(joined);
+    return joined;
+  }
+
+  restoreEdgesOf(data: LogicalData): void {
+    const submit = this.#submitSplit;
+    if (submit) for (const split of this.#splitAt([data.firstRow, endOf(data)])) submit(split);
   }
 
   piecesOf(data: LogicalData): LogicalData[] {
     if (data === this.whole) return [...this.#pieces];
+    this.restoreEdgesOf(data);
     return this.#pieces.slice(this.#indexAt(data.firstRow), this.#indexAt(endOf(data)));
   }
 
@@ -96,6 +156,10 @@ export class Tiling implements Pieces {
   #indexAt(row: number): number {
     return partitionPoint(this.#pieces, (piece) => endOf(piece) <= row);
   }
+}
+
+function canMerge(a: LogicalData, b: LogicalData): boolean {
+  return a.usableBy === b.usableBy && a.coherence.canMergeWith(b.coherence);
 }
 
 /** A piece's slice of the whole's instance at that place. */
@@ -106,6 +170,8 @@ export function sliceFor(piece: LogicalData, place: DataPlace): Instance {
 /** Expands accesses to tiled data into one for each piece that they cover now. With no tiles it gives the same array. */
 export function inPieces(accesses: readonly DataAccess[]): readonly DataAccess[] {
   if (!accesses.some(({ data }) => data.tiling)) return accesses;
+  // All edges come first, or a later access could split a piece of an earlier one.
+  for (const { data } of accesses) data.tiling?.restoreEdgesOf(data);
   return accesses.flatMap(({ data, mode, at, handle }) =>
     data.pieces.map((piece) => new DataAccess(piece, mode, at, handle)),
   );

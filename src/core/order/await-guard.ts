@@ -87,12 +87,14 @@ class GuardedPromise<Value> extends Promise<Value> {
   #inner: Promise<Value> | undefined;
   /** Undefined once the promise has settled. */
   #wait: Wait | undefined;
+  /** In a derived promise: rejects the start of its chain, so that the chain's handlers get a refusal. */
+  #rejectChain: ((error: Error) => void) | undefined;
 
   static override get [Symbol.species](): PromiseConstructor {
     return Promise;
   }
 
-  static of<Value>(inner: Promise<Value>, wait: Wait): Promise<Value> {
+  static of<Value>(inner: Promise<Value>, wait: Wait): GuardedPromise<Value> {
     const promise = new GuardedPromise<Value>((resolve, reject) => void inner.then(resolve, reject));
     const forget = () => {
       promise.#wait = undefined;
@@ -108,18 +110,26 @@ class GuardedPromise<Value> extends Promise<Value> {
     onFulfilled?: ((value: Value) => Fulfilled | PromiseLike<Fulfilled>) | null,
     onRejected?: ((reason: unknown) => Rejected | PromiseLike<Rejected>) | null,
   ): Promise<Fulfilled | Rejected> {
-    if (!isFromEngine(onFulfilled)) return this.#guard(super.then(onFulfilled, onRejected));
+    if (!isFromEngine(onFulfilled)) return this.#derive((source) => source.then(onFulfilled, onRejected));
     const body = callingBody();
     if (body && this.#tryToWait(body)) return this.#refuseAfterGrace(body).then(onFulfilled, onRejected);
     return super.then(onFulfilled, onRejected);
   }
 
   override finally(onSettled?: (() => void) | null): Promise<Value> {
-    return this.#guard(super.then().finally(onSettled));
+    return this.#derive((source) => source.finally(onSettled));
   }
 
-  #guard<Derived>(derived: Promise<Derived>): Promise<Derived> {
-    return this.#wait ? guarded(derived, this.#wait) : derived;
+  #derive<Derived>(addHandlers: (source: Promise<Value>) => Promise<Derived>): Promise<Derived> {
+    let rejectChain = this.#rejectChain;
+    const source = new Promise<Value>((resolve, reject) => {
+      rejectChain ??= reject;
+      super.then(resolve, reject);
+    });
+    if (!this.#wait) return addHandlers(source);
+    const derived = GuardedPromise.of(addHandlers(source), this.#wait);
+    derived.#rejectChain = rejectChain;
+    return derived;
   }
 
   /** Begins the body's wait, or gives the error that refuses it. */
@@ -135,7 +145,7 @@ class GuardedPromise<Value> extends Promise<Value> {
     return new Promise((resolve, reject) => {
       const timer = setTimeout(() => {
         const deadlock = this.#tryToWait(body);
-        if (deadlock) reject(deadlock);
+        if (deadlock) (this.#rejectChain ?? reject)(deadlock);
       }, GRACE_MS);
       super.then(resolve, reject).then(() => clearTimeout(timer));
     });

@@ -61,7 +61,8 @@ export class RunningBody {
     runningBodies.set(this.job, this);
     runningJobsByRunner.add(this.runner, this.job);
     try {
-      return await current.run(this.store, call);
+      // Awaited inside, so that a promise which the body returns counts as one that it waits for.
+      return await current.run(this.store, async () => await call());
     } finally {
       this.store.body = undefined;
       runningBodies.delete(this.job);

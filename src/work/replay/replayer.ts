@@ -104,6 +104,8 @@ export class Replayer implements LaunchBuffer {
       else sequence.flush();
     }
     this.#open = staying;
+    // Its place may be closed next, and must not be kept alive.
+    if (staying.length === 0) this.#latest = undefined;
   }
 }
 

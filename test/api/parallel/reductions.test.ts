@@ -238,3 +238,26 @@ test('misuse throws', () => {
   const twice = { a: x.reduce('sum'), b: x.reduce('max') };
   expectThrow(() => scheduler.on(host).parallelFor(1, twice, ''), 'INVALID_ARGUMENT', /writes it as 'b' too/);
 });
+
+test('a kept total is poisoned if one range depends on an abort and another runs later', async () => {
+  const scheduler = newScheduler();
+  const places = await split([16, 'rest']);
+  const x = scheduler.data(new Float32Array(4096).fill(1));
+  const total = cell(scheduler, 'float32', { fill: 7, keepOnSkip: true });
+  const loop = () =>
+    scheduler.grid(places).parallelFor(x.shape, { x: x.readWrite(), total: total.reduce('sum') }, DOT);
+  await loop().done;
+  const [head, , tail] = x.tiles([1, 4094, 1]);
+  const [early, late, controller] = [newGate(), newGate(), new AbortController()];
+  const { done } = scheduler.on(host).run([head.readWrite()], () => early.opened);
+  scheduler.on(host).run([tail.readWrite()], () => late.opened);
+  scheduler.on(host, { signal: controller.signal }).run([head.readWrite()], () => {});
+  const task = loop();
+  expect(await isPending(done)).toBe(true);
+  controller.abort();
+  early.open();
+  await done;
+  late.open();
+  await expectRejection(task.done, 'DEPENDENCY_FAILED');
+  await expectRejection(total.get(), 'DEPENDENCY_FAILED');
+});

@@ -200,8 +200,7 @@ describe("behind another's host body", () => {
     await expectPrompt(ask(parts));
   });
 
-  // Once the cancelled task has retired, its poison is on the data, where a blocked task does not look.
-  test.fails('a task that waits for the body too fails at once if it comes after the abort', async () => {
+  test('a task that waits for the body too fails at once if it comes after the abort', async () => {
     const parts = await setUp();
     parts.abort();
     await setTimeout(1);

@@ -218,8 +218,7 @@ describe.each([
   });
 });
 
-// The scheduler awaits a body's result outside that body's async context, so the promise cannot tell who waits for it.
-test.fails('a host task that is not async, and returns a promise that waits for it, is refused', async () => {
+test('a host task that is not async, and returns a promise that waits for it, is refused', async () => {
   const scheduler = newScheduler();
   const [x, controller] = [counter(scheduler), new AbortController()];
   const { done } = scheduler.on(host).run([x.readWrite()], () => later);
@@ -263,4 +262,46 @@ test("a host task's waits do not each visit all the tasks that are blocked behin
   });
   const blocked = Array.from({ length: count }, () => cpu.run([x.readWrite()], () => {}));
   expect(await done).toBeLessThan(10 * count);
+});
+
+test('a host task that awaits a promise derived from one that waits for it is refused', async () => {
+  const scheduler = newScheduler();
+  const x = counter(scheduler);
+  const { done } = scheduler.on(host).run([x.readWrite()], () => expectRejection(first, 'DEADLOCK'));
+  const first = x
+    .get()
+    .then(([value]) => value)
+    .finally(() => {});
+  await done;
+  expect(await read(x)).toBe(0);
+});
+
+test('handlers are no waits: their task may run for long, and the task that they follow may await it', async () => {
+  const scheduler = newScheduler();
+  const [x, attached, seen] = [counter(scheduler), newGate(), []];
+  scheduler.on(host).run([x.write()], async ([values]) => {
+    done.catch(() => {});
+    done.finally(() => seen.push('finally'));
+    done.then((value) => seen.push(value));
+    attached.open();
+    values[0] = await setTimeout(1100, 7);
+  });
+  const { done } = scheduler.on(host).run([], () => attached.opened.then(() => read(x)));
+  expect(await done).toBe(7);
+  await setImmediate();
+  expect(seen.sort()).toEqual([7, 'finally']);
+});
+
+test('a host task may await the close of a place while another place is closing behind it', async () => {
+  const scheduler = newScheduler();
+  const [x, y] = [scheduler.token(), scheduler.token()];
+  const splitAgain = () => device.split([16], { overlap: true });
+  const [behind, aside] = [await splitAgain(), await splitAgain()];
+  scheduler.on(host).run([y.write()], () => setTimeout(1200));
+  scheduler.on(aside.places[0]).run([y.read()], () => {});
+  const { done } = scheduler.on(host).run([x.write()], () => aside.close().then(() => 'closed'));
+  scheduler.on(behind.places[0]).run([x.read()], () => {});
+  const closing = behind.close();
+  expect(await done).toBe('closed');
+  await closing;
 });

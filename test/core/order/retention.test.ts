@@ -75,3 +75,15 @@ describe.each([
     expect(await survivorsOf((await request()).flat()).finally(close)).toBe(0);
   });
 });
+
+test('a host body that submits the next one does not keep the earlier ones alive', async () => {
+  const scheduler = newScheduler();
+  const [references, reached, gate] = [[], newGate(), newGate()];
+  function submit(left) {
+    if (left === 0) return scheduler.on(host).run([], () => reached.open() ?? gate.opened);
+    references.push(new WeakRef(scheduler.on(host).run([], () => void submit(left - 1))));
+  }
+  submit(10);
+  await reached.opened;
+  expect(await survivorsOf(references).finally(gate.open)).toBe(0);
+});

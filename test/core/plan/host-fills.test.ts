@@ -158,3 +158,29 @@ describe('while a fill is under way', () => {
     });
   });
 });
+
+test('tasks whose filled inputs do not fit together run one after the other', async () => {
+  const scheduler = newScheduler({ hostMemoryLimit: 64 * MIB });
+  const tasks = [16, 24, 20].map((size) => {
+    const x = scheduler.data({ dtype: 'uint8', shape: [size * MIB], fill: size });
+    const y = scheduler.data({ dtype: 'uint8', shape: [8 * MIB] });
+    const task = scheduler.on(host).run([x.read(), y.write()], ([values]) => values.at(-1));
+    for (const data of [x, y]) data.close();
+    return task.done;
+  });
+  expect(await Promise.all(tasks)).toEqual([16, 24, 20]);
+});
+
+test('a fill does not keep its block from a set when host memory is short', async () => {
+  const scheduler = newScheduler({ hostMemoryLimit: 12 * MIB });
+  const [x, fills] = [large(scheduler), holdFills()];
+  const got = x.get();
+  x.close();
+  await new Promise(setImmediate);
+  try {
+    scheduler.data(new Int32Array(WORDS));
+  } finally {
+    fills.open();
+  }
+  expect(ends(await got)).toEqual([7, 7]);
+});

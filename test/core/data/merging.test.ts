@@ -1,0 +1,132 @@
+import { setImmediate } from 'node:timers/promises';
+import { ExecPlace } from 'execplace';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import {
+  compileAdd,
+  compileHold,
+  counter,
+  expectRejection,
+  expectThrow,
+  host,
+  isPending,
+  newGate,
+  newLatch,
+  newScheduler,
+  one,
+} from '../../support/fixtures.js';
+import { expectLinear } from '../../support/growth.js';
+
+const device = ExecPlace.device(0);
+const [add, hold] = [await compileAdd(), await compileHold()];
+
+const rows = (x, first, end) => x.tiles([first, end - first, x.shape[0] - end])[1];
+const addTo = (scheduler, tile, amount) =>
+  scheduler.on(device).launch(add, { grid: 1, block: tile.shape[0] }, tile.readWrite(), amount);
+const piecesOf = (x) => x.logical.pieces.length;
+
+/** Adds `row + 1` to each of these rows, through a new tile. Gives the tiles. */
+async function append(scheduler, x, first, end) {
+  const tiles = [];
+  for (let row = first; row < end; row++) {
+    tiles.push(rows(x, row, row + 1));
+    await addTo(scheduler, tiles.at(-1), row + 1).done;
+  }
+  return tiles;
+}
+
+test.each([
+  ['a GPU', device],
+  ['the host', host],
+])('a step at %s that appends a row and reads all so far does not grow with them', async (_, place) => {
+  await expectLinear(100, async (count) => {
+    const scheduler = newScheduler();
+    const x = scheduler.data({ dtype: 'int32', shape: [count] });
+    for (let row = 0; row < count; row++) {
+      const [earlier, next] = x.tiles([row, 1, count - row - 1]);
+      await scheduler.on(place).run([earlier.read(), next.write()], () => {}).done;
+    }
+  });
+});
+
+test('a tile whose piece has been merged is still ordered and written by itself', async () => {
+  const scheduler = newScheduler();
+  const x = counter(scheduler, { shape: [40] });
+  const tiles = await append(scheduler, x, 0, 40);
+  expect(piecesOf(x)).toBeLessThan(20);
+  const gate = newGate();
+  scheduler.on(host).run([tiles[3].write()], ([values]) => gate.opened.then(() => values.fill(-1)));
+  await addTo(scheduler, tiles[4], 100).done;
+  tiles[6].set(Int32Array.of(-2));
+  gate.open();
+  expect([...(await x.get({ length: 8 }))]).toEqual([1, 2, 3, -1, 105, 6, -2, 8]);
+});
+
+test('a merge keeps apart the rows that are poisoned or unwritten', async () => {
+  const scheduler = newScheduler();
+  const x = scheduler.data({ dtype: 'int32', shape: [40] });
+  rows(x, 4, 40).set(new Int32Array(36));
+  rows(x, 0, 2).set(new Int32Array(2));
+  const failing = scheduler.on(host).run([rows(x, 1, 2).write()], () => Promise.reject(new Error('broken')));
+  await expectRejection(failing.done, 'TASK_FAILED');
+  const failed = scheduler.on(host).run([rows(x, 1, 2).read(), rows(x, 3, 4).write()], () => {});
+  await expectRejection(failed.done, 'DEPENDENCY_FAILED');
+  await append(scheduler, x, 4, 40);
+  expect([...(await rows(x, 0, 1).get())]).toEqual([0]);
+  for (const row of [1, 3]) await expectRejection(rows(x, row, row + 1).get(), 'DEPENDENCY_FAILED');
+  expectThrow(() => scheduler.on(host).run([rows(x, 2, 3).read()], () => {}), 'UNINITIALIZED_DATA');
+});
+
+test('a write to merged rows waits for a kernel that was reading one of them', async () => {
+  const scheduler = newScheduler();
+  const x = counter(scheduler, { shape: [20] });
+  const tiles = await append(scheduler, x, 0, 15);
+  const latch = newLatch();
+  scheduler.on(device).launch(hold, one, latch.address, null, tiles[5].read());
+  for (const row of [16, 17]) rows(x, row, row + 1);
+  expect(piecesOf(x)).toBeLessThan(10);
+  const { done } = scheduler.on(host).run([tiles[5].readWrite()], () => {});
+  expect(await isPending(done)).toBe(true);
+  latch.open();
+  await done;
+});
+
+const SIZE = 96;
+const range = fc.tuple(fc.nat(SIZE - 1), fc.integer({ min: 1, max: 12 }));
+const KINDS = ['kernel', 'kernel', 'host', 'set', 'get', 'wait', 'wait', 'yield', 'record', 'replay'];
+const step = fc.record({ kind: fc.constantFrom(...KINDS), range, reuse: fc.option(fc.nat(), { freq: 2 }) });
+
+test('random programs that keep making tiles, and use old ones again, give the sequential result', async () => {
+  const programs = fc.array(step, { minLength: 150, maxLength: 200 });
+  const property = fc.asyncProperty(programs, async (steps) => {
+    const scheduler = newScheduler();
+    const [x, model] = [counter(scheduler, { shape: [SIZE] }), new Int32Array(SIZE)];
+    const [views, graphs, checks] = [[], [], []];
+    const bump = (values, amount) => values.set(values.map((value) => value + amount));
+    for (const [index, { kind, range, reuse }] of steps.entries()) {
+      const [first, end] = [range[0], Math.min(SIZE, range[0] + range[1])];
+      if (reuse === null || views.length === 0) views.push([rows(x, first, end), model.subarray(first, end)]);
+      const [tile, expected] = views.at(reuse === null ? -1 : reuse % views.length);
+      const [other, otherExpected] = views[index % views.length];
+      const act = {
+        kernel: () => [addTo(scheduler, tile, index), bump(expected, index)],
+        host: () => [scheduler.on(host).run([tile.readWrite()], ([v]) => bump(v, 1)), bump(expected, 1)],
+        set: () => tile.set(expected.fill(index)),
+        get: () => checks.push([tile.get(), expected.slice()]),
+        wait: () => scheduler.wait(),
+        yield: () => setImmediate(),
+        async record() {
+          const graph = await scheduler.record(() => [addTo(scheduler, tile, 2), addTo(scheduler, other, 3)]);
+          graphs.push(() => [graph.launch(), bump(expected, 2), bump(otherExpected, 3)]);
+        },
+        replay: () => graphs[index % graphs.length]?.(),
+      };
+      const result = act[kind]();
+      if (result instanceof Promise && kind !== 'get') await result;
+    }
+    for (const [got, expected] of checks) expect(await got).toEqual(expected);
+    expect(await x.get()).toEqual(model);
+    await scheduler.close();
+  });
+  await fc.assert(property, { numRuns: 15, endOnFailure: true });
+});
