@@ -97,7 +97,7 @@ async function run(options: Options): Promise<void> {
         console.log(describeCheck(measurement));
       break;
     case 'time':
-      await requireDevice({ timed: true });
+      await requireDevice({ timed: !options.sections.every((name) => SECTIONS[name].needsNoGpu) });
       report(await measureSections(withinReach(options)), options);
       break;
   }

@@ -20,6 +20,8 @@ Times execplace beside CUDASTF, CuPy, cuSOLVER and hand-written driver code, and
                    works with EXECPLACE_DRIVER=simulator
   --help           print this
 
+The growth section needs no GPU: EXECPLACE_DRIVER=simulator npm run bench -- --only growth
+
 Building the peers needs nvcc. For CUDASTF, also run \`micromamba create -p DIR -c conda-forge cccl=3.2.0\`
 and set CCCL_PREFIX=DIR. An up-to-date build needs neither. CuPy and PyTorch run in the interpreter that PYTHON
 names (default: python3), and are left out if it lacks them. The cholesky section needs cuBLAS and cuSOLVER to run.

@@ -27,6 +27,9 @@ export function expectationOf({ work, rounds }: Case): Expectation {
       return { values: [rounds * work.roundItems], tolerance: 0 };
     case 'choice':
       return { values: Array(work.roundTasks).fill(rounds), tolerance: 0 };
+    case 'growth':
+      // The least and the most right results of any repeat.
+      return { values: [work.units, work.units], tolerance: 0 };
     case 'transfers':
       return { values: [], tolerance: 0 };
   }

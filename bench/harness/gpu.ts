@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 
-const CHECK_HINT = '`EXECPLACE_DRIVER=simulator npm run bench -- --check` verifies the results with no GPU.';
+const CHECK_HINT =
+  '`EXECPLACE_DRIVER=simulator npm run bench -- --check` verifies the results with no GPU, and `--only growth` is timed there.';
 
 /** Throws unless there is a device to run on, and a real one if the run is to be timed. */
 export async function requireDevice({ timed }: { timed: boolean }): Promise<void> {
@@ -14,6 +15,7 @@ export async function requireDevice({ timed }: { timed: boolean }): Promise<void
 
 /** Names every kind of card in the machine, since nvidia-smi may number them differently from CUDA. */
 export function describeGpu(): string {
+  if (process.env.EXECPLACE_DRIVER === 'simulator') return 'The simulator';
   const query = ['--query-gpu=name,driver_version', '--format=csv,noheader'];
   const { status, stdout } = spawnSync('nvidia-smi', query, { encoding: 'utf8', timeout: 10_000 });
   if (status !== 0) return 'Unknown GPU (nvidia-smi did not answer)';

@@ -125,6 +125,7 @@ function measurementOf(section: string, { work, warmUpRounds }: Job, sample: Sam
 function countOf(work: Work): number {
   if (work.kind === 'loop' || work.kind === 'calls' || work.kind === 'choice') return work.roundTasks;
   if (work.kind === 'pipeline') return work.roundItems;
+  if (work.kind === 'growth') return work.units * work.repeats;
   if (work.kind === 'vectors') return work.roundCalls * work.callBytes;
   if (work.kind === 'poisson') return work.roundIterations;
   if (work.kind === 'cholesky') return operationsOf(work.size);

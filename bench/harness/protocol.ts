@@ -125,8 +125,32 @@ export interface Poisson {
   readonly geometry: SweepGeometry;
 }
 
+export type Axis =
+  | 'data'
+  | 'tiles'
+  | 'readers'
+  | 'held'
+  | 'scopes'
+  | 'waits'
+  | 'pending-waits'
+  | 'adoptions'
+  | 'accesses'
+  | 'appends'
+  | 'reading-appends'
+  | 'subtasks'
+  | 'eviction';
+
+/** Its busy time is CPU time. Its footprints are from before one more repeat, at its peak, and after it. */
+export interface Growth {
+  readonly kind: 'growth';
+  readonly axis: Axis;
+  readonly units: number;
+  /** In a round. */
+  readonly repeats: number;
+}
+
 export type Work =
-  Loop | Heat | Vectors | Poisson | Transfers | Streaming | Calls | Factorization | Flow | Spread;
+  Loop | Heat | Vectors | Poisson | Transfers | Streaming | Calls | Factorization | Flow | Spread | Growth;
 
 export interface Case {
   /** One word. Within a section, one name means one case. */

@@ -39,6 +39,8 @@ export interface Sizes {
     readonly roundTasks: number;
     readonly pacedLimit: number;
   };
+  /** Of each axis, at its smaller size. */
+  readonly growthUnits: number;
   readonly paybackRounds: number;
   readonly metg: {
     readonly roundTasks: number;
@@ -88,6 +90,7 @@ export const FULL_SIZES: Sizes = {
     roundTasks: 400,
     pacedLimit: 128,
   },
+  growthUnits: 500,
   paybackRounds: 40,
   metg: {
     roundTasks: 512,
@@ -137,6 +140,7 @@ export const CHECK_SIZES: Sizes = {
     roundTasks: 48,
     pacedLimit: 16,
   },
+  growthUnits: 32,
   paybackRounds: 10,
   metg: { roundTasks: 64, geometry: { grid: 2, block: 64 }, lengths: [2, 4] },
   plates: [{ size: 32, roundSteps: 32 }],

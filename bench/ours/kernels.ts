@@ -25,5 +25,6 @@ export const kernels = {
   readChunk: onDemand('read_chunk', ['uint32', 'uint32', 'uint32', 'const uint32*', 'uint32*'], STREAMING),
   updateChunk: onDemand('update_chunk', ['uint32', 'uint32', 'uint32', 'uint32*', 'uint32*'], STREAMING),
   relay: onDemand('relay', ['uint32', 'uint32', 'uint32', 'const uint32*', 'uint32*'], 'ours/relay.cu'),
+  advance: onDemand('advance', ['uint32', 'const uint32*', 'uint32*'], 'ours/advance.cu'),
   labour: onDemand('labour', ['uint32', 'uint32*'], 'ours/labour.cu'),
 };

@@ -12,6 +12,7 @@ import {
 import { openCalls } from './calls.js';
 import { openSpread } from './choice.js';
 import { openCholesky } from './cholesky.js';
+import { openGrowth } from './growth.js';
 import { openHeat } from './heat.js';
 import { openLoop, openRecordedLoop } from './loop.js';
 import { openPoisson } from './poisson.js';
@@ -53,6 +54,8 @@ function open(scheduler: Scheduler, work: Exclude<Work, Transfers>, contender: C
       return openFlow(scheduler, work);
     case 'choice':
       return openSpread(scheduler, work);
+    case 'growth':
+      return openGrowth(scheduler, work);
     case 'calls':
       return openCalls(scheduler, work);
     case 'cholesky':

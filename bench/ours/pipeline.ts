@@ -79,7 +79,7 @@ export async function openPipeline(scheduler: Scheduler, flow: Flow): Promise<Ru
 }
 
 /** Arrays are freed some time after the collection that finds them dead, and the next collection waits for that. */
-async function footprintOf(scheduler: Scheduler): Promise<Footprint> {
+export async function footprintOf(scheduler: Scheduler): Promise<Footprint> {
   setFlagsFromString('--expose-gc');
   const collect: () => void = runInNewContext('gc');
   collect();

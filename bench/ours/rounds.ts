@@ -7,6 +7,8 @@ export interface Run extends Pick<Sample, 'footprints' | 'remark'> {
   readonly scheduler: Scheduler;
   /** Comes before each round, untimed, and leaves nothing in flight. */
   prepare?(): Promise<unknown>;
+  /** In place of the usual clock. */
+  readonly time?: typeof time;
   round(): Promise<unknown>;
   /** Gives the values to check, and closes all but the scheduler. */
   finish(): Promise<number[]>;
@@ -29,7 +31,7 @@ export async function timeRounds(runs: ReadonlyMap<Job, Run>): Promise<Sample[]>
     for (const { run, rounds } of round % 2 === 0 ? entries : entries.toReversed()) {
       await run.prepare?.();
       const before = run.scheduler.stats();
-      const { seconds, busySeconds } = await time(run.round);
+      const { seconds, busySeconds } = await (run.time ?? time)(run.round);
       const after = run.scheduler.stats();
       rounds.seconds.push(seconds);
       rounds.busySeconds.push(busySeconds);

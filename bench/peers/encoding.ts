@@ -62,6 +62,8 @@ function fieldsOf(work: Work): (string | number)[] {
     case 'pipeline':
     case 'choice':
       throw new Error('Only execplace has pipelines, and a choice among places.');
+    case 'growth':
+      throw new Error('Only execplace is measured for growth.');
     case 'calls':
       throw new Error('Only Python programs call frameworks.');
   }

@@ -47,10 +47,14 @@ export class Figures {
   }
 
   /** For two that took turns: the median ratio of a round's time per task to that of the other's round beside it. */
-  pairedRatio(first: [Contender, string], second: [Contender, string]): number {
+  pairedRatio(
+    first: [Contender, string],
+    second: [Contender, string],
+    series: 'seconds' | 'busySeconds' = 'seconds',
+  ): number {
     const [a, b] = [this.find(...first), this.find(...second)];
     if (!a || !b) return Number.NaN;
-    const ratios = a.seconds.map((seconds, round) => seconds / (b.seconds[round] ?? Number.NaN));
+    const ratios = a[series].map((seconds, round) => seconds / (b[series][round] ?? Number.NaN));
     return (medianOf(summarize(ratios)) * b.count) / a.count;
   }
 

@@ -3,6 +3,7 @@ import { cholesky } from './cholesky.js';
 import { frameworks } from './frameworks.js';
 import { fresh } from './fresh.js';
 import { graphs } from './graphs.js';
+import { growth } from './growth.js';
 import { heat } from './heat.js';
 import { latency } from './latency.js';
 import { metg } from './metg.js';
@@ -25,6 +26,7 @@ export const SECTIONS = {
   replay,
   fresh,
   scaling,
+  growth,
   payback,
   metg,
   heat,

@@ -6,6 +6,8 @@ import type { Target } from '../report/targets.js';
 
 /** One question: the work that answers it, its table, and the targets that the answer must meet. */
 export interface Section {
+  /** Whether its figures mean something on the simulator too. */
+  readonly needsNoGpu?: boolean;
   /** Why it cannot run here, if that is so. */
   obstacle?(isSimulated: boolean): string | undefined;
   plan(sizes: Sizes): Batch[];

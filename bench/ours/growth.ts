@@ -1,0 +1,63 @@
+import { ExecPlace, Scheduler } from 'execplace';
+import { timeOnCpu } from '../harness/clock.js';
+import type { Footprint, Growth } from '../harness/protocol.js';
+import { AXES, evictingLimit, type Setting, wordsIn } from './axes.js';
+import { kernels } from './kernels.js';
+import { footprintOf } from './pipeline.js';
+import type { Run } from './rounds.js';
+
+const ONE_THREAD = { grid: 1, block: 1 };
+
+/** Each repeat has a new scheduler, or ten small ones would leave as long a history as a large one. */
+export async function openGrowth(lender: Scheduler, { axis, units, repeats }: Growth): Promise<Run> {
+  const kernel = await kernels.advance();
+  const device = ExecPlace.device(0);
+  const footprints: Footprint[] = [];
+  const settings: Setting[] = [];
+  const counts: number[] = [];
+
+  /** With its first launch behind it, whose cost would flatter the larger size. */
+  async function open(): Promise<Setting> {
+    const scheduler = new Scheduler({ memoryLimit: axis === 'eviction' ? evictingLimit(units) : undefined });
+    const advance: Setting['advance'] = (to, from, at = 0, within = scheduler) =>
+      void within.on(device).launch(kernel, ONE_THREAD, at, from?.read() ?? null, to.write());
+    const first = wordsIn(scheduler);
+    advance(first, first);
+    await first.get();
+    first.close();
+    return { scheduler, lender, units, advance, peak: async () => {} };
+  }
+
+  async function perform(setting: Setting): Promise<void> {
+    counts.push(await AXES[axis](setting));
+    await setting.scheduler.wait();
+  }
+
+  async function closeAll(): Promise<void> {
+    for (const { scheduler } of settings.splice(0)) await scheduler.close();
+  }
+
+  return {
+    scheduler: lender,
+    footprints,
+    time: timeOnCpu,
+    prepare: async () => {
+      await closeAll();
+      while (settings.length < repeats) settings.push(await open());
+    },
+    round: async () => {
+      for (const setting of settings) await perform(setting);
+    },
+    // One more repeat, untimed, for the memory.
+    finish: async () => {
+      await closeAll();
+      const setting = await open();
+      const read = async () => void footprints.push(await footprintOf(setting.scheduler));
+      await read();
+      await perform({ ...setting, peak: read });
+      await read();
+      await setting.scheduler.close();
+      return [Math.min(...counts), Math.max(...counts)];
+    },
+  };
+}
