@@ -140,7 +140,7 @@ export type Axis =
   | 'subtasks'
   | 'eviction';
 
-/** Its busy time is CPU time. Its footprints are from before one more repeat, at its peak, and after it. */
+/** Its busy time is CPU time. Its footprints are from before one more round, at its peak, and after it. */
 export interface Growth {
   readonly kind: 'growth';
   readonly axis: Axis;

@@ -39,8 +39,8 @@ export interface Sizes {
     readonly roundTasks: number;
     readonly pacedLimit: number;
   };
-  /** Of each axis, at its smaller size. */
-  readonly growthUnits: number;
+  /** The units are those of an axis at 1×, and a multiple of 4. */
+  readonly growth: { readonly units: number; readonly warmUpRounds: number };
   readonly paybackRounds: number;
   readonly metg: {
     readonly roundTasks: number;
@@ -90,7 +90,7 @@ export const FULL_SIZES: Sizes = {
     roundTasks: 400,
     pacedLimit: 128,
   },
-  growthUnits: 500,
+  growth: { units: 400, warmUpRounds: 2 },
   paybackRounds: 40,
   metg: {
     roundTasks: 512,
@@ -140,7 +140,7 @@ export const CHECK_SIZES: Sizes = {
     roundTasks: 48,
     pacedLimit: 16,
   },
-  growthUnits: 32,
+  growth: { units: 24, warmUpRounds: 0 },
   paybackRounds: 10,
   metg: { roundTasks: 64, geometry: { grid: 2, block: 64 }, lengths: [2, 4] },
   plates: [{ size: 32, roundSteps: 32 }],

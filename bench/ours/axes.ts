@@ -19,7 +19,7 @@ const WORD_BYTES = Uint32Array.BYTES_PER_ELEMENT;
 const INPUTS = 16;
 const INPUT_WORDS = 1024;
 
-/** The output fits, beside a third of the inputs. */
+/** The output fits, beside five of the inputs. */
 export const evictingLimit = (units: number): number => (units + 5 * INPUT_WORDS) * WORD_BYTES;
 
 export const wordsIn = (workspace: Workspace, length = 1, fill = 0): Words =>

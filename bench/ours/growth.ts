@@ -37,26 +37,40 @@ export async function openGrowth(lender: Scheduler, { axis, units, repeats }: Gr
     for (const { scheduler } of settings.splice(0)) await scheduler.close();
   }
 
+  async function prepare(): Promise<void> {
+    await closeAll();
+    while (settings.length < repeats) settings.push(await open());
+  }
+
+  /** The repeats meet at their peaks, so that both sizes have as many live units. */
+  async function readMemory(): Promise<void> {
+    const read = async () => void footprints.push(await footprintOf(lender));
+    const arrivals: (() => void)[] = [];
+    const peak = () =>
+      new Promise<void>((resolve) => {
+        if (arrivals.push(resolve) < repeats) return;
+        void read().then(() => {
+          for (const resume of arrivals.splice(0)) resume();
+        });
+      });
+    await read();
+    await Promise.all(settings.map((setting) => perform({ ...setting, peak })));
+    for (const { scheduler } of settings) await scheduler.trim();
+    await read();
+  }
+
   return {
     scheduler: lender,
     footprints,
     time: timeOnCpu,
-    prepare: async () => {
-      await closeAll();
-      while (settings.length < repeats) settings.push(await open());
-    },
+    prepare,
     round: async () => {
       for (const setting of settings) await perform(setting);
     },
-    // One more repeat, untimed, for the memory.
     finish: async () => {
+      await prepare();
+      await readMemory();
       await closeAll();
-      const setting = await open();
-      const read = async () => void footprints.push(await footprintOf(setting.scheduler));
-      await read();
-      await perform({ ...setting, peak: read });
-      await read();
-      await setting.scheduler.close();
       return [Math.min(...counts), Math.max(...counts)];
     },
   };

@@ -1,96 +1,112 @@
 // Whether a unit of work costs the JavaScript thread the same, in time and memory, in a program ten times the size.
 import { existsSync } from 'node:fs';
 import { SCHEDSTAT } from '../harness/clock.js';
-import type { Axis } from '../harness/protocol.js';
+import type { Axis, Case } from '../harness/protocol.js';
+import type { Sizes } from '../harness/sizes.js';
 import type { Figures } from '../report/figures.js';
 import { cell, digits, grouped, table } from '../report/markdown.js';
 import { atMost } from '../report/targets.js';
-import { caseOf, inTurns, type Section } from './section.js';
+import { caseOf, type Section, together } from './section.js';
 
 const FACTOR = 10;
 const RATIO_LIMIT = 1.5;
-/** For each unit that is over. It leaves room for the heap's noise, and for no task or piece of data. */
-const KEPT_BYTES_LIMIT = 64;
+/** V8's own code and caches move the heap by up to about half of this. */
+const IDLE_KIB_LIMIT = 512;
 
-const LABELS: Record<Axis, string> = {
-  data: 'live data',
-  tiles: 'tiles',
-  readers: 'readers',
-  held: 'held tasks',
-  scopes: 'scopes',
-  waits: 'repeated waits',
-  'pending-waits': 'pending waits',
-  adoptions: 'adoptions',
-  accesses: 'accesses in a task',
-  appends: 'appends',
-  'reading-appends': 'appends that read all rows so far',
-  subtasks: 'a body that awaits subtasks',
-  eviction: 'eviction beside tiled data',
-};
-const AXES = Object.keys(LABELS) as Axis[];
+type Row = readonly [axis: Axis, label: string, share: number];
 
-function resultsOf(figures: Figures, axis: Axis, units: number) {
+/** Each list is one process. Axes that are slow by the clock have a share of the units. */
+const PROCESSES: readonly (readonly Row[])[] = [
+  [
+    ['data', 'live data', 1],
+    ['tiles', 'tiles', 1],
+    ['held', 'held tasks', 1],
+    ['scopes', 'scopes', 1],
+    ['pending-waits', 'pending waits', 1],
+    ['adoptions', 'adoptions', 1],
+    ['accesses', 'accesses in a task', 1],
+  ],
+  [
+    ['readers', 'readers', 1 / 2],
+    ['waits', 'repeated waits', 1 / 2],
+    ['subtasks', 'a body that awaits subtasks', 1 / 2],
+    ['eviction', 'eviction beside tiled data', 1 / 2],
+  ],
+  [
+    ['appends', 'appends', 1],
+    ['reading-appends', 'appends that read all rows so far', 1 / 4],
+  ],
+];
+
+function casesOf([axis, , share]: Row, { growth, rounds }: Sizes): Case[] {
+  return [1, FACTOR].map((scale) => {
+    const units = scale * share * growth.units;
+    const work = { kind: 'growth', axis, units, repeats: FACTOR / scale } as const;
+    return { ...caseOf(`${axis}/${scale}x`, work, growth.warmUpRounds, rounds), group: axis };
+  });
+}
+
+function resultsOf(figures: Figures, axis: Axis) {
   const at = (scale: number) => {
-    const name = `${axis}/${scale}x`;
-    const heaps = figures.find('ours-auto', name)?.footprints?.map(({ heapUsed }) => heapUsed) ?? [];
-    const bytesAt = (i: number) => ((heaps[i] ?? Number.NaN) - (heaps[0] ?? 0)) / (scale * units);
-    const time = cell(figures.javaScriptMicroseconds('ours-auto', name));
+    const key: ['ours-auto', string] = ['ours-auto', `${axis}/${scale}x`];
+    const { footprints = [], count = Number.NaN } = figures.find(...key) ?? {};
+    const [before = Number.NaN, peak = Number.NaN, after = Number.NaN] = footprints.map(
+      (each) => each.heapUsed,
+    );
     return {
-      time: figures.hasFailed('ours-auto', name) ? '**failed**' : time,
-      peak: bytesAt(1),
-      kept: bytesAt(2),
+      key,
+      time: figures.hasFailed(...key) ? '**failed**' : cell(figures.javaScriptMicroseconds(...key)),
+      unitBytes: (peak - before) / count,
+      peakKib: (peak - before) / 1024,
+      keptKib: (after - before) / 1024,
     };
   };
-  const ratio = figures.pairedRatio(
-    ['ours-auto', `${axis}/${FACTOR}x`],
-    ['ours-auto', `${axis}/1x`],
-    'busySeconds',
-  );
-  return { small: at(1), large: at(FACTOR), ratio };
+  const [small, large] = [at(1), at(FACTOR)];
+  return { small, large, ratio: figures.pairedRatio(large.key, small.key, 'busySeconds') };
 }
 
 export const growth: Section = {
   needsNoGpu: true,
   obstacle: () => (existsSync(SCHEDSTAT) ? undefined : "this kernel does not tell a thread's CPU time."),
 
-  plan: ({ growthUnits, warmUpRounds, rounds }) =>
-    AXES.map((axis) => {
-      const cases = [1, FACTOR].map((scale) => {
-        const work = { kind: 'growth', axis, units: scale * growthUnits, repeats: FACTOR / scale } as const;
-        return caseOf(`${axis}/${scale}x`, work, warmUpRounds, rounds);
-      });
-      return inTurns(['ours-auto'], cases);
-    }),
+  plan: (sizes) =>
+    PROCESSES.map((rows) =>
+      together(
+        ['ours-auto'],
+        rows.flatMap((row) => casesOf(row, sizes)),
+      ),
+    ),
 
-  render: (figures, { growthUnits }) =>
+  render: (figures, sizes) =>
     table(
       [
-        'For each unit',
-        `CPU µs, of ${grouped(growthUnits)}`,
-        `of ${grouped(FACTOR * growthUnits)}`,
+        'Axis',
+        'units at 1×',
+        'CPU µs per unit, 1×',
+        `${FACTOR}×`,
         'ratio',
-        `heap bytes at the peak, of ${grouped(growthUnits)}`,
-        `of ${grouped(FACTOR * growthUnits)}`,
-        'bytes that stay',
+        'peak heap bytes per unit, 1×',
+        `${FACTOR}×`,
+        `KiB that stay, ${FACTOR}×`,
       ],
-      AXES.map((axis) => {
-        const { small, large, ratio } = resultsOf(figures, axis, growthUnits);
-        const bytes = [small.peak, large.peak, large.kept];
-        return [LABELS[axis], small.time, large.time, ...[ratio, ...bytes].map(digits)];
+      PROCESSES.flat().map(([axis, label, share]) => {
+        const { small, large, ratio } = resultsOf(figures, axis);
+        const numbers = [ratio, small.unitBytes, large.unitBytes, large.keptKib].map(digits);
+        return [label, grouped(share * sizes.growth.units), small.time, large.time, ...numbers];
       }),
     ),
 
-  targets: (figures, { growthUnits }) =>
-    AXES.flatMap((axis) => {
-      const { small, large, ratio } = resultsOf(figures, axis, growthUnits);
-      const name = `${LABELS[axis]}, at ${FACTOR}×:`;
+  targets: (figures) =>
+    PROCESSES.flat().flatMap(([axis, label]) => {
+      const { small, large, ratio } = resultsOf(figures, axis);
+      const name = `${label}, at ${FACTOR}×:`;
       return [
         atMost(RATIO_LIMIT, `${name} CPU time per unit`, ratio),
-        // A wait that is over is not live, so its peak is no base for a ratio.
+        // A wait that is over is not live, so here the heap must not grow at all.
         axis === 'waits'
-          ? atMost(KEPT_BYTES_LIMIT, `${name} peak heap per unit`, large.peak, ' bytes')
-          : atMost(RATIO_LIMIT, `${name} peak heap per unit`, large.peak / small.peak),
-        atMost(KEPT_BYTES_LIMIT, `${name} heap that stays per unit`, large.kept, ' bytes'),
+          ? atMost(IDLE_KIB_LIMIT, `${name} peak heap`, large.peakKib, ' KiB')
+          : atMost(RATIO_LIMIT, `${name} peak heap per unit`, large.unitBytes / small.unitBytes),
+        atMost(IDLE_KIB_LIMIT, `${name} heap that stays`, large.keptKib, ' KiB'),
       ];
     }),
 };
