@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { ExecPlace, Scheduler } from 'execplace';
 import { timeOnCpu } from '../harness/clock.js';
 import type { Footprint, Growth } from '../harness/protocol.js';
@@ -7,6 +8,7 @@ import { footprintOf } from './pipeline.js';
 import type { Run } from './rounds.js';
 
 const ONE_THREAD = { grid: 1, block: 1 };
+const SETTLING_MS = 25;
 
 /** Each repeat has a new scheduler, or ten small ones would leave as long a history as a large one. */
 export async function openGrowth(lender: Scheduler, { axis, units, repeats }: Growth): Promise<Run> {
@@ -45,6 +47,14 @@ export async function openGrowth(lender: Scheduler, { axis, units, repeats }: Gr
   /** The repeats meet at their peaks, so that both sizes have as many live units. */
   async function readMemory(): Promise<void> {
     const read = async () => void footprints.push(await footprintOf(lender));
+    const readIdle = async () => {
+      // Timers, finalizers and V8's compiler hold on to finished work for a moment. Memory that a host body saw
+      // reaches the cache only once its view is collected.
+      await footprintOf(lender);
+      await setTimeout(SETTLING_MS);
+      for (const { scheduler } of settings) await scheduler.trim();
+      await read();
+    };
     const arrivals: (() => void)[] = [];
     const peak = () =>
       new Promise<void>((resolve) => {
@@ -53,10 +63,9 @@ export async function openGrowth(lender: Scheduler, { axis, units, repeats }: Gr
           for (const resume of arrivals.splice(0)) resume();
         });
       });
-    await read();
+    await readIdle();
     await Promise.all(settings.map((setting) => perform({ ...setting, peak })));
-    for (const { scheduler } of settings) await scheduler.trim();
-    await read();
+    await readIdle();
   }
 
   return {

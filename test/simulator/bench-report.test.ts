@@ -5,6 +5,7 @@ import type { Batch } from '../../bench/harness/protocol.js';
 import { iteratedDiagonal } from '../../bench/harness/references.js';
 import { CHECK_SIZES } from '../../bench/harness/sizes.js';
 import { makeReport } from '../../bench/report/report.js';
+import { growth } from '../../bench/sections/growth.js';
 import { poisson } from '../../bench/sections/poisson.js';
 
 /** A system whose contenders take these seconds a round. One that is not listed stops an iteration short. */
@@ -35,4 +36,34 @@ test('a wrong peer shows as failed, and the solver is judged against the fastest
   expect(markdown).toContain('| CUDASTF, instantiated once | **failed** |');
   expect(markdown).toContain('divided by the device loop | 4.00 |');
   expect(verdicts).toMatchObject([{ name: expect.stringContaining('only 4 of 5'), value: 0.5, met: false }]);
+});
+
+test('growth is judged by CPU time and heap for each unit, and a wrong count shows as failed', () => {
+  const encode = ({ jobs }: Batch) =>
+    jobs
+      .map(({ contender, name, rounds, work }) => {
+        if (work.kind !== 'growth') throw new Error(`A ${work.kind} job was not expected`);
+        const series = (value: number) => Array(rounds).fill(value);
+        const heaps = [0, name === 'held/10x' ? 2000 : 1000, name === 'scopes/10x' ? 2 ** 20 : 0];
+        const sample = {
+          contender,
+          name,
+          seconds: series(1),
+          busySeconds: series(name === 'tiles/10x' ? 2 : 1),
+          footprints: heaps.map((bytes) => ({ heapUsed: 1e7 + bytes })),
+          values: [work.units - Number(name === 'readers/1x'), work.units],
+        };
+        return `${JSON.stringify(sample)}\n`;
+      })
+      .join('');
+  const programs = new Map([['ours', { command: ['cat'], encode }]] as const);
+  const results = measure('growth', growth.plan(CHECK_SIZES), programs, CHECK_SIZES.rounds);
+  const { markdown, verdicts } = makeReport('No GPU', CHECK_SIZES, results);
+
+  expect(markdown).toContain('| readers | 12 | **failed** |');
+  expect(verdicts.filter(({ met }) => !met)).toMatchObject([
+    { name: 'tiles, at 10×: CPU time per unit', value: 2 },
+    { name: 'held tasks, at 10×: peak heap per unit', value: 2 },
+    { name: 'scopes, at 10×: heap that stays', value: 1024 },
+  ]);
 });

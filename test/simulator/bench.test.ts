@@ -14,3 +14,11 @@ test("every section of the benchmark gives the CPU's results", async () => {
     );
   expect(stdout).toContain('ok replay: ours-recorded on stencil/long');
 });
+
+test.each([[[]], [['--only', 'growth,scaling']]])('%j is not timed on the simulator', async (args) => {
+  expect(await runNode(['dist/bench/main.js', ...args], { EXECPLACE_DRIVER: 'simulator' })).toMatchObject({
+    status: 1,
+    stdout: '',
+    stderr: expect.stringContaining('say nothing about a GPU'),
+  });
+});
