@@ -90,7 +90,7 @@ export const FULL_SIZES: Sizes = {
     roundTasks: 400,
     pacedLimit: 128,
   },
-  growth: { units: 400, warmUpRounds: 2 },
+  growth: { units: 300, warmUpRounds: 2 },
   paybackRounds: 40,
   metg: {
     roundTasks: 512,

@@ -22,7 +22,7 @@ const INPUT_WORDS = 1024;
 /** The output fits, beside five of the inputs. */
 export const evictingLimit = (units: number): number => (units + 5 * INPUT_WORDS) * WORD_BYTES;
 
-export const wordsIn = (workspace: Workspace, length = 1, fill = 0): Words =>
+const wordsIn = (workspace: Workspace, length = 1, fill = 0): Words =>
   workspace.data({ dtype: 'uint32', shape: [length], fill });
 
 const many = <Item>(length: number, make: (index: number) => Item) =>

@@ -2,12 +2,13 @@ import { setTimeout } from 'node:timers/promises';
 import { ExecPlace, Scheduler } from 'execplace';
 import { timeOnCpu } from '../harness/clock.js';
 import type { Footprint, Growth } from '../harness/protocol.js';
-import { AXES, evictingLimit, type Setting, wordsIn } from './axes.js';
+import { AXES, evictingLimit, type Setting } from './axes.js';
 import { kernels } from './kernels.js';
 import { footprintOf } from './pipeline.js';
 import type { Run } from './rounds.js';
 
 const ONE_THREAD = { grid: 1, block: 1 };
+const FIRST_UNITS = 16;
 const SETTLING_MS = 25;
 
 /** Each repeat has a new scheduler, or ten small ones would leave as long a history as a large one. */
@@ -18,16 +19,15 @@ export async function openGrowth(lender: Scheduler, { axis, units, repeats }: Gr
   const settings: Setting[] = [];
   const counts: number[] = [];
 
-  /** With its first launch behind it, whose cost would flatter the larger size. */
+  /** With a few units behind it, since the cost of its first streams and memory would flatter the larger size. */
   async function open(): Promise<Setting> {
     const scheduler = new Scheduler({ memoryLimit: axis === 'eviction' ? evictingLimit(units) : undefined });
     const advance: Setting['advance'] = (to, from, at = 0, within = scheduler) =>
       void within.on(device).launch(kernel, ONE_THREAD, at, from?.read() ?? null, to.write());
-    const first = wordsIn(scheduler);
-    advance(first, first);
-    await first.get();
-    first.close();
-    return { scheduler, lender, units, advance, peak: async () => {} };
+    const setting = { scheduler, lender, units, advance, peak: async () => {} };
+    await AXES[axis]({ ...setting, units: FIRST_UNITS });
+    await scheduler.wait();
+    return setting;
   }
 
   async function perform(setting: Setting): Promise<void> {

@@ -10,8 +10,8 @@ import { caseOf, type Section, together } from './section.js';
 
 const FACTOR = 10;
 const RATIO_LIMIT = 1.5;
-/** V8's own code and caches move the heap by a few hundred KiB. */
-const IDLE_KIB_LIMIT = 512;
+/** V8's own code and caches move the heap by up to about 700 KiB, whatever the size. */
+const IDLE_KIB_LIMIT = 1024;
 
 type Row = readonly [axis: Axis, label: string, share: number];
 

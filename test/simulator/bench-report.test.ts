@@ -44,7 +44,7 @@ test('growth is judged by CPU time and heap for each unit, and a wrong count sho
       .map(({ contender, name, rounds, work }) => {
         if (work.kind !== 'growth') throw new Error(`A ${work.kind} job was not expected`);
         const series = (value: number) => Array(rounds).fill(value);
-        const heaps = [0, name === 'held/10x' ? 2000 : 1000, name === 'scopes/10x' ? 2 ** 20 : 0];
+        const heaps = [0, name === 'held/10x' ? 2000 : 1000, name === 'scopes/10x' ? 2 ** 21 : 0];
         const sample = {
           contender,
           name,
@@ -64,6 +64,6 @@ test('growth is judged by CPU time and heap for each unit, and a wrong count sho
   expect(verdicts.filter(({ met }) => !met)).toMatchObject([
     { name: 'tiles, at 10×: CPU time per unit', value: 2 },
     { name: 'held tasks, at 10×: peak heap per unit', value: 2 },
-    { name: 'scopes, at 10×: heap that stays', value: 1024 },
+    { name: 'scopes, at 10×: heap that stays', value: 2048 },
   ]);
 });
