@@ -34,7 +34,7 @@ const PROCESSES: readonly (readonly Row[])[] = [
   ],
   [
     ['appends', 'appends', 1],
-    ['reading-appends', 'appends that read all rows so far', 1 / 4],
+    ['reading-appends', 'appends that read all rows so far', 1],
   ],
 ];
 

@@ -89,6 +89,7 @@ export class Core {
 
   trim(): Promise<void> {
     this.sequencer.flush();
+    this.planner.evictor.forgetRankings();
     return this.memory.trim();
   }
 

@@ -35,7 +35,7 @@ export class Evictor {
   readonly #writeBack: WriteBack;
   /** By a job's accesses. A job with many may need an eviction for each. */
   readonly #wholesOf = new WeakMap<readonly DataAccess[], Set<LogicalData>>();
-  readonly #rankings = new WeakMap<Pool, Ranking>();
+  #rankings = new WeakMap<Pool, Ranking>();
 
   constructor(residency: Residency, stats: Stats, writeBack: WriteBack) {
     this.#residency = residency;
@@ -75,6 +75,11 @@ export class Evictor {
       if (hasEvicted && isEnough()) break;
     }
     return hasEvicted || (delay ?? false);
+  }
+
+  /** A ranking may still list data that has been closed since. */
+  forgetRankings(): void {
+    this.#rankings = new WeakMap();
   }
 
   /** Whether some resident cannot be saved only because a host task is about to overwrite it. That task will end soon. */

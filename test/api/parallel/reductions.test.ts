@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { ExecPlace } from 'execplace';
 import { expect, test } from 'vitest';
 import {
@@ -257,6 +258,7 @@ test('a kept total is poisoned if one range depends on an abort and another runs
   controller.abort();
   early.open();
   await done;
+  await setImmediate();
   late.open();
   await expectRejection(task.done, 'DEPENDENCY_FAILED');
   await expectRejection(total.get(), 'DEPENDENCY_FAILED');

@@ -77,12 +77,14 @@ test('a merge keeps apart the rows that are poisoned or unwritten', async () => 
   expectThrow(() => scheduler.on(host).run([rows(x, 2, 3).read()], () => {}), 'UNINITIALIZED_DATA');
 });
 
-test('a write to merged rows waits for a kernel that was reading one of them', async () => {
+test('a write to merged rows waits for GPU work that was reading one of them', async () => {
   const scheduler = newScheduler();
   const x = counter(scheduler, { shape: [20] });
   const tiles = await append(scheduler, x, 0, 15);
-  const latch = newLatch();
-  scheduler.on(device).launch(hold, one, latch.address, null, tiles[5].read());
+  const [latch, held] = [newLatch(), counter(scheduler)];
+  scheduler.on(device).launch(hold, one, latch.address, held.readWrite());
+  const reader = scheduler.on(device).run([held.read(), tiles[5].read()], () => {});
+  expect(await isPending(reader.done)).toBe(true);
   for (const row of [16, 17]) rows(x, row, row + 1);
   expect(piecesOf(x)).toBeLessThan(10);
   const { done } = scheduler.on(host).run([tiles[5].readWrite()], () => {});

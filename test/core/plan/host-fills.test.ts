@@ -159,16 +159,19 @@ describe('while a fill is under way', () => {
   });
 });
 
-test('tasks whose filled inputs do not fit together run one after the other', async () => {
-  const scheduler = newScheduler({ hostMemoryLimit: 64 * MIB });
-  const tasks = [16, 24, 20].map((size) => {
-    const x = scheduler.data({ dtype: 'uint8', shape: [size * MIB], fill: size });
-    const y = scheduler.data({ dtype: 'uint8', shape: [8 * MIB] });
-    const task = scheduler.on(host).run([x.read(), y.write()], ([values]) => values.at(-1));
+test('tasks that do not fit together do not evict each other while their inputs are filled', async () => {
+  const scheduler = newScheduler({ hostMemoryLimit: 32 * MIB });
+  const [managed, ran] = [DataPlace.managed(), vi.fn()];
+  for (let i = 0; i < 3; i++) {
+    const [x, y] = [
+      large(scheduler, { shape: [3 * MIB] }),
+      scheduler.data({ dtype: 'uint8', shape: [12 * MIB] }),
+    ];
+    scheduler.on(device).run([x.read(managed), y.write(managed)], ran);
     for (const data of [x, y]) data.close();
-    return task.done;
-  });
-  expect(await Promise.all(tasks)).toEqual([16, 24, 20]);
+  }
+  await scheduler.wait();
+  expect(ran).toHaveBeenCalledTimes(3);
 });
 
 test('a fill does not keep its block from a set when host memory is short', async () => {
