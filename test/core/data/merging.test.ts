@@ -132,3 +132,23 @@ test('random programs that keep making tiles, and use old ones again, give the s
   });
   await fc.assert(property, { numRuns: 15, endOnFailure: true });
 });
+
+test('a task may write the whole together with a tile whose piece has been merged', async () => {
+  const scheduler = newScheduler();
+  const x = counter(scheduler, { shape: [20] });
+  const tiles = await append(scheduler, x, 0, 20);
+  scheduler.on(host).run([x.write(), tiles[5].write()], ([values]) => void values.fill(-1));
+  expect(await x.get()).toEqual(new Int32Array(20).fill(-1));
+});
+
+test('a recording orders the whole before a tile whose piece has been merged', async () => {
+  const scheduler = newScheduler();
+  const x = counter(scheduler, { shape: [20] });
+  const tiles = await append(scheduler, x, 0, 20);
+  const graph = await scheduler.record(() => {
+    x.fill(1);
+    addTo(scheduler, tiles[5], 10);
+  });
+  graph.launch();
+  expect([...(await x.get({ offset: 4, length: 3 }))]).toEqual([1, 11, 1]);
+});
