@@ -146,7 +146,7 @@ test('a recording orders the whole before a tile whose piece has been merged', a
   const x = counter(scheduler, { shape: [20] });
   const tiles = await append(scheduler, x, 0, 20);
   const graph = await scheduler.record(() => {
-    x.fill(1);
+    x.set(new Int32Array(20).fill(1));
     addTo(scheduler, tiles[5], 10);
   });
   graph.launch();
