@@ -256,9 +256,8 @@ test('a kept total is poisoned if one range depends on an abort and another runs
   const task = loop();
   expect(await isPending(done)).toBe(true);
   controller.abort();
-  early.open();
-  await done;
   await setImmediate();
+  early.open();
   late.open();
   await expectRejection(task.done, 'DEPENDENCY_FAILED');
   await expectRejection(total.get(), 'DEPENDENCY_FAILED');
