@@ -90,6 +90,7 @@ export class Core {
   trim(): Promise<void> {
     this.sequencer.flush();
     this.planner.evictor.forgetRankings();
+    for (const { copyingBytes } of this.placeRuntimes.all()) copyingBytes.dropFinished();
     return this.memory.trim();
   }
 

@@ -3,6 +3,14 @@ import type { Epoch, Job } from '../job.js';
 
 const newEpoch = (): Epoch => ({ pending: 0, ends: new SyncPointSet() });
 
+async function withEarlier(
+  ends: SyncPointSet,
+  earlier: Promise<SyncPointSet> | undefined,
+): Promise<SyncPointSet> {
+  if (earlier) ends.addAll(await earlier);
+  return ends;
+}
+
 /** Counts the pending jobs, which could not retire at once, for those who wait for more than one task. */
 export class PendingJobs {
   count = 0;
@@ -42,12 +50,9 @@ export class PendingJobs {
     const epoch = this.#epoch;
     if (epoch.pending > 0) {
       this.#epoch = newEpoch();
-      const retired = new Promise<void>((resolve) => {
-        epoch.onRetired = resolve;
-      });
-      this.#earlierEpochs = Promise.all([this.#earlierEpochs, retired]).then(([earlier]) => {
-        if (earlier) epoch.ends.addAll(earlier);
-        return epoch.ends;
+      const earlier = this.#earlierEpochs;
+      this.#earlierEpochs = new Promise((resolve) => {
+        epoch.onRetired = () => resolve(withEarlier(epoch.ends, earlier));
       });
     }
     if (this.#earlierEpochs) points.addAll(await this.#earlierEpochs);

@@ -15,7 +15,11 @@ export class Outstanding {
   }
 
   get total(): number {
-    while (this.#entries.first?.operation.isComplete) this.#total -= this.#entries.shift()?.amount ?? 0;
+    this.dropFinished();
     return this.#total;
+  }
+
+  dropFinished(): void {
+    while (this.#entries.first?.operation.isComplete) this.#total -= this.#entries.shift()?.amount ?? 0;
   }
 }
