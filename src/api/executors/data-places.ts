@@ -1,9 +1,7 @@
 import { ExecPlaceError } from '../../../native/errors.js';
 import type { DataPlace } from '../../../places/data-place.js';
 import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
-import { overlap, rowsOf } from '../../core/data/tiling.js';
-
-const endOf = ({ data }: DataAccess) => data.firstRow + rowsOf(data);
+import { endOf, overlap } from '../../core/data/tiling.js';
 
 /**
  * Refuses a task that writes some rows in one data place, and also uses them in another. `usual` is the data place of an
@@ -31,6 +29,6 @@ export function checkOnePlacePerWrite(accesses: readonly DataAccess[], usual: Da
       (other) => placeOf(other) === placeOf(access) && other.writes === access.writes,
     );
     if (alike < 0) earlier.push(access);
-    else if (endOf(access) > endOf(earlier[alike] as DataAccess)) earlier[alike] = access;
+    else if (endOf(access.data) > endOf((earlier[alike] as DataAccess).data)) earlier[alike] = access;
   }
 }

@@ -18,7 +18,7 @@ const DIVISIONS_PER_MERGE = 16;
 
 export const rowsOf = ({ shape }: LogicalData): number => shape[0] ?? 1;
 
-const endOf = (data: LogicalData) => data.firstRow + rowsOf(data);
+export const endOf = (data: LogicalData): number => data.firstRow + rowsOf(data);
 
 export function overlap(a: LogicalData, b: LogicalData): boolean {
   return a === b || (a.whole === b.whole && Math.max(a.firstRow, b.firstRow) < Math.min(endOf(a), endOf(b)));

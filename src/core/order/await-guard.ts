@@ -14,17 +14,14 @@ const GRACE_MS = 1000;
 let unfinishedBodies = 0;
 
 const DONE_GUARD: AwaitGuard = {
-  onAsked: (job) => askFor({ what: job, jobs: [job] }),
+  onAsked(job) {
+    const body = callingBody();
+    const deadlock = body && findDeadlock(body, { what: job, jobs: [job] });
+    if (!deadlock) body?.awaitJob(job);
+    return deadlock;
+  },
   guard: (done, job) => guarded(done, { what: job, jobs: [job] }),
 };
-
-/** Begins the calling body's wait for a list of jobs, if the caller is a body. A wait that is refused gives its error. */
-function askFor(wait: Wait & { readonly jobs: Iterable<Job> }): Error | undefined {
-  const body = callingBody();
-  const deadlock = body && findDeadlock(body, wait);
-  if (body && !deadlock) for (const job of wait.jobs) body.awaitJob(job);
-  return deadlock;
-}
 
 /** Call this for each host body that is submitted. Until it has its outcome, promises are guarded. */
 export function expectHostBody(job: Job): void {
