@@ -6,14 +6,12 @@
 #include <thread>
 #include <vector>
 
-#include "driver/foreign_stream.h"
 #include "python/dlpack.h"
+#include "python/services.h"
 #include "threads/process_claim.h"
 
 namespace execplace::python {
 namespace {
-
-using Serve = void (*)(Channel*);
 
 // Never destroyed: Python's threads outlive the process's static objects.
 struct State {
@@ -21,60 +19,12 @@ struct State {
   std::string executable;
   std::unique_ptr<ProcessClaim> claim;
   Channel main;
-  std::atomic<Serve> serve{nullptr};
 };
 
 State& state() {
   static auto* const instance = new State;
   return *instance;
 }
-
-// Runs a step for Python, which cannot catch C++ exceptions. Returns null, or the message of the failure.
-template <class Step>
-const char* attempt(Step step) noexcept {
-  thread_local std::string reason;
-  try {
-    step();
-    return nullptr;
-  } catch (const std::exception& error) {
-    reason = error.what();
-    return reason.c_str();
-  }
-}
-
-// Makes `later` wait for `earlier`. A framework's default stream is that of the current context. In a body
-// that is the place's context, until the framework switches back to the primary one. So a default stream is
-// ordered in both contexts.
-const char* order(cu::Stream earlier, cu::Stream later, int device) {
-  return attempt([&] {
-    orderStreams(earlier, later, *Context::primary(device));
-    if (isDefaultStream(earlier) == isDefaultStream(later)) return;
-    const auto context = contextOfStream(isDefaultStream(earlier) ? later : earlier);
-    if (!context->isPrimary()) orderStreams(earlier, later, *context);
-  });
-}
-
-const char* inPrimary(int device, void (*step)()) {
-  return attempt([&] {
-    const Activation active(*Context::primary(device));
-    step();
-  });
-}
-
-// The functions that Python calls. The order and the types must match execplace_bridge/native.py.
-const struct Services {
-  Channel* (*begin)(Serve) = [](Serve serve) {
-    state().serve = serve;
-    return &state().main;
-  };
-  const char* (*exchange)(Channel*, const char*) = [](Channel* channel, const char* reply) {
-    return channel->exchange(reply);
-  };
-  void (*release)(std::shared_ptr<Claim>*) = [](std::shared_ptr<Claim>* claim) { delete claim; };
-  decltype(&toCapsule) capsule = toCapsule;
-  decltype(&order) orderStreams = order;
-  decltype(&inPrimary) inPrimaryContext = inPrimary;
-} kServices;
 
 // With -c, Python puts the working directory first on its path, where a file could shadow a module that the
 // bridge needs. So the bridge is imported without that entry.
@@ -122,9 +72,9 @@ std::string start(const Installation& installation, const std::string& bridgeFol
   if (isInitialized && isInitialized()) refuseSecondStart("another library or another copy of execplace");
   findCapsuleCalls(library);
 
-  const std::string services = std::to_string(reinterpret_cast<uintptr_t>(&kServices));
+  const std::string table = std::to_string(reinterpret_cast<uintptr_t>(services()));
   std::thread(run, reinterpret_cast<int (*)(int, char**)>(bytesMain),
-              std::vector<std::string>{installation.executable, "-c", kProgram, bridgeFolder, services})
+              std::vector<std::string>{installation.executable, "-c", kProgram, bridgeFolder, table})
       .detach();
   state().claim = std::move(claim);
   return state().executable = installation.executable;
@@ -136,7 +86,7 @@ std::shared_ptr<Channel> openChannel() {
   auto channel = std::make_shared<Channel>();
   std::thread([channel] {
     pthread_setname_np(pthread_self(), "execplace py");
-    state().serve.load()(channel.get());
+    serveBodies(*channel);
     channel->end();
   }).detach();
   return channel;

@@ -24,7 +24,7 @@ class CallServer:
             "load": _load,
             "get": getattr,
             "call": lambda target, name, arguments: getattr(target, name)(*arguments),
-            "prepare": lambda target, name, framework: Body(getattr(target, name), framework),
+            "prepare": lambda target, name, *options: Body(getattr(target, name), *options),
             "export": dlpack.export,
         }
 

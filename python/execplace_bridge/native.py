@@ -1,4 +1,4 @@
-"""The addon's functions, in the order of `Services` in native/python/interpreter.cc.
+"""The addon's functions, in the order of `Services` in native/python/services.cc.
 
 The addon passes the address of that table as the last command-line argument.
 """
