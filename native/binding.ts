@@ -241,8 +241,15 @@ interface Addon {
   /** Starts a Python thread with its own queue of requests. Call commands name it as their callee by `id`. */
   openChannel(): { readonly handle: Handle<'channel'>; readonly id: number };
   closeChannel(channel: Handle<'channel'>): Promise<unknown>;
-  /** Sends a request to the channel's thread, or without a channel to Python's main thread, and gives the reply. */
-  ask(request: string, channel?: Handle<'channel'>): Promise<string>;
+  /**
+   * Sends a request to the channel's thread, or without a channel to Python's main thread, and gives the reply. With a
+   * stream, that stream's context is current meanwhile.
+   */
+  ask(request: string, channel?: Handle<'channel'>, stream?: Handle<'stream'>): Promise<string>;
+  /** How many of `ask`'s requests the main thread has served, for all Workers. */
+  countMainRequests(): number;
+  /** Takes over the capture whose address Python has replied with. */
+  adoptCapture(address: number): Handle<'capture'>;
   /** Sends the request to Python's main thread when the returned handle is released. */
   postWhenDropped(request: string): Handle<'request'>;
   /**

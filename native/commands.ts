@@ -42,6 +42,12 @@ export interface ArgumentLayout {
   readonly words: number;
 }
 
+/** The copies around a graph's launch. Each is three numbers: its target, its source and its bytes. */
+export interface StagingCopies {
+  readonly before: readonly number[];
+  readonly after: readonly number[];
+}
+
 /** Eight bytes that repeat, as two words. */
 export type FillPattern = readonly [low: number, high: number];
 
@@ -148,9 +154,27 @@ export class CommandWriter {
 
   /** Launches a graph. Returns where the caller writes the new arguments of its kernels, if there are any. */
   replay(graph: number, argumentWords: number): number {
-    const at = this.#begin(REPLAY, 3 + argumentWords);
+    return this.#beginReplay(graph, 0, 0, argumentWords);
+  }
+
+  /** Launches a graph between two sets of copies, all as one operation. */
+  replayStaged(graph: number, { before, after }: StagingCopies): void {
+    let at = this.#beginReplay(
+      graph,
+      before.length / 3,
+      after.length / 3,
+      2 * (before.length + after.length),
+    );
+    for (let i = 0; i < before.length; i++, at += 2) putWide(this.words, at, before[i] as number);
+    for (let i = 0; i < after.length; i++, at += 2) putWide(this.words, at, after[i] as number);
+  }
+
+  #beginReplay(graph: number, copiesBefore: number, copiesAfter: number, moreWords: number): number {
+    const at = this.#begin(REPLAY, 5 + moreWords);
     putWide(this.words, at, graph);
-    return at + 2;
+    this.words[at + 2] = copiesBefore;
+    this.words[at + 3] = copiesAfter;
+    return at + 4;
   }
 
   /** In the description of a graph, makes the next operation a node. Its context and code are resource indices. */

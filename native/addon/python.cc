@@ -1,6 +1,7 @@
 // The entry points that start Python, send requests to its threads, and keep each language's objects alive
 // for the other.
 #include "addon/thread_safe_promise.h"
+#include "driver/capture.h"
 #include "python/claim.h"
 #include "python/interpreter.h"
 
@@ -35,11 +36,29 @@ Napi::Value closeChannel(Arguments arguments) {
   return ended.promise();
 }
 
-Napi::Value ask(Arguments arguments) {
-  Channel& channel = arguments[1].IsUndefined() ? python::mainChannel() : *unwrap<Channel>(arguments[1]);
+// How many requests of any Worker Python's main thread has served.
+std::atomic<uint32_t> mainRequests{0};
+
+Napi::Value askMain(Arguments arguments) {
   const ThreadSafePromise replied(arguments.Env());
-  channel.post({textOf(arguments[0]), nullptr, replied});
+  python::mainChannel().post({textOf(arguments[0]), nullptr, [replied](std::string reply) {
+                                ++mainRequests;
+                                replied(std::move(reply));
+                              }});
   return replied.promise();
+}
+
+Napi::Value ask(Arguments arguments) {
+  if (arguments[1].IsUndefined()) return askMain(arguments);
+  const auto channel = unwrap<Channel>(arguments[1]);
+  auto stream = arguments[2].IsUndefined() ? nullptr : unwrap<Stream>(arguments[2]);
+  const ThreadSafePromise replied(arguments.Env());
+  channel->post({textOf(arguments[0]), std::move(stream), replied});
+  return replied.promise();
+}
+
+Napi::Value adoptCapture(Arguments arguments) {
+  return wrap(arguments.Env(), std::shared_ptr<Capture>(reinterpret_cast<Capture*>(sizeOf(arguments[0]))));
 }
 
 Napi::Value postWhenDropped(Arguments arguments) {
@@ -68,6 +87,9 @@ void definePython(Napi::Object exports) {
   define(exports, "openChannel", openChannel);
   define(exports, "closeChannel", closeChannel);
   define(exports, "ask", ask);
+  define(exports, "countMainRequests",
+         [](Arguments arguments) { return Napi::Number::New(arguments.Env(), mainRequests); });
+  define(exports, "adoptCapture", adoptCapture);
   define(exports, "postWhenDropped", postWhenDropped);
   define(exports, "claim", claim);
 }

@@ -29,6 +29,12 @@ class Capture {
 
   cu::Graph graph() const { return graph_; }
 
+  bool isEmpty() const {
+    size_t count = 0;
+    driver().cuGraphGetNodes(graph_, nullptr, &count);
+    return count == 0;
+  }
+
  private:
   cu::Graph graph_ = nullptr;
 };

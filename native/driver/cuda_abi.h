@@ -227,6 +227,7 @@ EXECPLACE_NVRTC_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
     (Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream, void**,      \
      void**))                                                                                             \
   X(cuGraphCreate, 10000, (Graph*, unsigned))                                                             \
+  X(cuGraphGetNodes, 10000, (Graph, GraphNode*, size_t*))                                                 \
   X(cuGraphDestroy, 10000, (Graph))                                                                       \
   X(cuGraphAddKernelNode, 12000, (GraphNode*, Graph, const GraphNode*, size_t, const KernelNode*))        \
   X(cuGraphAddMemcpyNode, 10000, (GraphNode*, Graph, const GraphNode*, size_t, const CopyNode*, Context)) \

@@ -159,7 +159,17 @@ bool StreamIssuer::canReplay(Command command) {
 
 void StreamIssuer::replay(Command& command) {
   auto* graph = command.pointer<Graph*>();
-  graph->launch(stream_->handle(), command.length() > 3 ? command.rest() : nullptr);
+  const uint32_t copiesBefore = command.word();
+  const uint32_t copiesAfter = command.word();
+  const auto copy = [&] {
+    const cu::Address to = command.wide();
+    const cu::Address from = command.wide();
+    driver().cuMemcpyAsync(to, from, command.wide(), stream_->handle());
+  };
+  const bool hasArguments = command.length() > 5 + 6 * (copiesBefore + copiesAfter);
+  for (uint32_t i = 0; i < copiesBefore; ++i) copy();
+  graph->launch(stream_->handle(), hasArguments ? command.rest() : nullptr);
+  for (uint32_t i = 0; i < copiesAfter; ++i) copy();
 }
 
 // Fills memory with an 8-byte pattern of whole elements. The byte after the range may belong to another tile,

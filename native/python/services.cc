@@ -1,5 +1,6 @@
 #include "python/services.h"
 
+#include "driver/capture.h"
 #include "driver/foreign_stream.h"
 #include "python/dlpack.h"
 #include "python/interpreter.h"
@@ -11,12 +12,12 @@ using Serve = void (*)(Channel*);
 
 std::atomic<Serve> bodyServer{nullptr};
 
-// Runs a step for Python, which cannot catch C++ exceptions. Returns null, or the message of the failure.
-template <class Step>
-const char* attempt(Step step) noexcept {
+// Does some work for Python, which cannot catch C++ exceptions. Returns null, or the message of the failure.
+template <class Work>
+const char* attempt(Work work) noexcept {
   thread_local std::string reason;
   try {
-    step();
+    work();
     return nullptr;
   } catch (const std::exception& error) {
     reason = error.what();
@@ -36,10 +37,36 @@ const char* order(cu::Stream earlier, cu::Stream later, int device) {
   });
 }
 
-const char* inPrimary(int device, void (*step)()) {
+const char* synchronize(cu::Stream stream) {
+  return attempt([&] { driver().cuStreamSynchronize(stream); });
+}
+
+// Python code that a service calls. It returns false if it has raised an exception, which Python keeps.
+using Step = bool (*)();
+
+const char* inPrimary(Step step, int device) {
   return attempt([&] {
     const Activation active(*Context::primary(device));
     step();
+  });
+}
+
+const char* exempt(Step step) {
+  return attempt([&] {
+    const CaptureExemption exemption;
+    step();
+  });
+}
+
+// JavaScript takes the result over, with adoptCapture.
+const char* capture(Step step, cu::Stream stream, bool mayBeEmpty, Capture** result) {
+  return attempt([&] {
+    auto captured = std::make_unique<Capture>(stream, [step] {
+      if (!step()) throw Error("TASK_FAILED", "the body raised an exception");
+    });
+    if (!mayBeEmpty && captured->isEmpty())
+      throw Error("TASK_FAILED", "it put no work on the task's stream, and a graph holds only that work");
+    *result = captured.release();
   });
 }
 
@@ -55,7 +82,10 @@ const struct Services {
   void (*release)(std::shared_ptr<Claim>*) = [](std::shared_ptr<Claim>* claim) { delete claim; };
   decltype(&toCapsule) capsule = toCapsule;
   decltype(&order) orderStreams = order;
+  decltype(&synchronize) synchronizeStream = synchronize;
   decltype(&inPrimary) inPrimaryContext = inPrimary;
+  decltype(&exempt) exemptFromCapture = exempt;
+  decltype(&capture) captureStream = capture;
 } kServices;
 
 }  // namespace

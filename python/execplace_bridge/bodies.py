@@ -7,7 +7,7 @@ import inspect
 from dataclasses import dataclass
 from typing import Any, Callable
 
-from . import frameworks, native, values
+from . import captures, frameworks, native, values
 from .tensors import Memory, Tensor, TensorScope
 
 
@@ -86,6 +86,7 @@ class BodyServer:
         self._parse = values.parser(values.untag)
         self._place = Task()
         self._streams: dict[int, _Stream] = {}
+        self._captures = captures.CaptureStreams(0, ())
         # By claim id: the block, and its view factory for each framework and access mode.
         self._known: dict[int, tuple[Memory, dict[tuple[str, bool], _ViewFactory]]] = {}
         # Parsed requests, since a loop sends the same ones again. Only those whose arguments are all framework tensors
@@ -100,19 +101,35 @@ class BodyServer:
             return values.objects[key].function(*[view() for view in factories])
 
         kind, *arguments = self._parse(request)
-        if kind == "run":
-            return self._run(request, *arguments)
-        if kind == "remember":
+        if kind in ("run", "warm", "capture"):
+            return self._call(request, kind, *arguments)
+        if kind == "open":
+            return self._captures.open(*arguments)
+        if kind == "close":
+            self._captures.close(arguments)
+            self._streams.pop(arguments[0], None)
+        elif kind == "remember":
             self._known[arguments[0]] = Memory(*arguments), {}
         elif kind == "forget":
             self._request_cache.clear()
             del self._known[arguments[0]]
         elif kind == "settle":
             self._place = Task(None, *arguments)
+            self._captures = captures.CaptureStreams(arguments[1], self._streams.keys())
         return None
 
-    def _run(
-        self, request: bytes, key: int, handle: int, tensors: list[tuple[Any, bool]], extras: list[object]
+    def close(self) -> None:
+        if self._streams:
+            self._captures.close(self._streams.keys())
+
+    def _call(
+        self,
+        request: bytes,
+        kind: str,
+        handle: int,
+        tensors: list[tuple[Any, bool]],
+        key: int,
+        extras: list[object],
     ) -> object:
         body: Body = values.objects[key]
         task, stream = self._place, None
@@ -121,17 +138,31 @@ class BodyServer:
             stream.make_current()
             task = stream.task
 
-        scope = TensorScope(task.device, task.stream)
+        # A simulated GPU's memory is the host's, so NumPy can work on it once the stream's earlier work is over.
+        is_simulated = stream is not None and body.framework == "numpy"
+        if is_simulated:
+            native.synchronize(handle)
+        scope = TensorScope(None, None) if is_simulated else TensorScope(task.device, task.stream)
         try:
             factories = [
                 self._view_factory(claim, is_writable, body.framework, scope)
                 for claim, is_writable in tensors
             ]
-            if body.wants_task:
-                return body.function(*[view() for view in factories], *extras, task=task)
-            if body.framework and not extras and len(self._request_cache) < _MAX_CACHED_REQUESTS:
+            keywords = {"task": task} if body.wants_task else {}
+
+            def call() -> object:
+                return body.function(*[view() for view in factories], *extras, **keywords)
+
+            if kind == "warm":
+                captures.warm_up(call)
+                return None
+            if kind == "capture":
+                has_empty_tensor = any(type(claim) is not int for claim, _ in tensors)
+                return self._captures.capture(handle, call, (body, extras), has_empty_tensor)
+            is_plain = body.framework and not (extras or keywords or is_simulated)
+            if is_plain and len(self._request_cache) < _MAX_CACHED_REQUESTS:
                 self._request_cache[request] = key, stream, factories
-            return body.function(*[view() for view in factories], *extras)
+            return call()
         finally:
             scope.end()
 

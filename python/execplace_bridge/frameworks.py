@@ -1,4 +1,4 @@
-"""All that is particular to PyTorch, CuPy and NumPy."""
+"""The arrays and streams of PyTorch, CuPy and NumPy."""
 
 from __future__ import annotations
 
@@ -39,12 +39,14 @@ def stream_setters(stream: int, device: int) -> list[Callable[[], object]]:
         native.in_primary_context(device, functools.partial(cuda.Stream, device))
         setters.append(_torch_setter(stream, device))
     if has_cupy:
-        cuda = importlib.import_module("cupy").cuda
-        is_recent = hasattr(cuda.Stream, "from_external")
-        setters.append(
-            (cuda.Stream.from_external(_Stream(stream)) if is_recent else cuda.ExternalStream(stream)).use
-        )
+        setters.append(cupy_stream(stream).use)
     return setters
+
+
+def cupy_stream(stream: int) -> Any:
+    cuda = importlib.import_module("cupy").cuda
+    is_recent = hasattr(cuda.Stream, "from_external")
+    return cuda.Stream.from_external(_Stream(stream)) if is_recent else cuda.ExternalStream(stream)
 
 
 def _torch_setter(stream: int, device: int) -> Callable[[], None]:

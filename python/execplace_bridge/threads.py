@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import signal
 import sys
+import threading
 from typing import Callable
 
 from . import native, stdio, values
 from .bodies import BodyServer
 from .calls import CallServer
+from .pools import busy_threads
 
 
 def _serve(channel: int, server: BodyServer | CallServer) -> None:
-    reply = b""
+    reply, thread = b"", threading.get_ident()
     while (request := native.exchange(channel, reply)) is not None:
+        busy_threads.add(thread)
         reply = _reply_to(request, server.serve)
+        busy_threads.discard(thread)
 
 
 def _reply_to(request: bytes, serve: Callable[[bytes], object]) -> bytes:
@@ -25,7 +30,12 @@ def _reply_to(request: bytes, serve: Callable[[bytes], object]) -> bytes:
         return values.reply_with_error(error)
 
 
-_serve_bodies = native.Serve(lambda channel: _serve(channel, BodyServer()))
+def _serve_bodies(channel: int) -> None:
+    with contextlib.closing(BodyServer()) as server:
+        _serve(channel, server)
+
+
+_body_callback = native.Serve(_serve_bodies)
 
 
 def main() -> None:
@@ -33,4 +43,4 @@ def main() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     stdio.reopen()
-    _serve(native.begin(_serve_bodies), CallServer())
+    _serve(native.begin(_body_callback), CallServer())

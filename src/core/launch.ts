@@ -3,11 +3,11 @@
 // no data and no argument values: those are the job's.
 import type { Handle, StreamInfo } from '../../native/binding.js';
 import type { CommandWriter, Geometry } from '../../native/commands.js';
-import type { Tenant } from '../device/streams/place-runtime.js';
+import type { OwnedResource, Tenant } from '../device/streams/place-runtime.js';
 import type { Element } from './data/element-types.js';
 import type { DataAccess } from './data/logical-data.js';
 
-export type LaunchDescriptor = KernelLaunch | BodyLaunch;
+export type LaunchDescriptor = KernelLaunch | BodyLaunch | RemoteBodyLaunch;
 
 interface Launch {
   /** The executor's name, or else the kernel's or the body's. */
@@ -43,6 +43,24 @@ export interface BodyLaunch extends Launch {
   readonly kind: 'body';
   /** Calls the body now, and gives the graph of what it enqueues. The data must have its memory. */
   capture(declared: readonly DataAccess[], stream: StreamInfo): Handle<'capture'>;
+}
+
+/** A body that another thread captures, and whose graph needs memory of its own. It becomes a child graph. */
+export interface RemoteBodyLaunch extends Launch {
+  readonly kind: 'remote body';
+  /** Stands for that memory. The nodes of a graph that share it run one after another. */
+  readonly scratch: object;
+  /**
+   * The data must keep its memory. `owned` is what the whole graph closes after its last launch, by `scratch`, and this
+   * adds to it.
+   */
+  capture(declared: readonly DataAccess[], owned: Map<object, OwnedResource>): Promise<CapturedBody>;
+}
+
+export interface CapturedBody {
+  readonly capture: Handle<'capture'>;
+  /** Called as each launch of its graph is planned, with that launch's stream. */
+  readonly onLaunch?: (stream: bigint) => void;
 }
 
 /** What a descriptor tells of its `KernelCode`. */

@@ -4,7 +4,12 @@ import type { Pool } from '../device/memory/pool.js';
 import type { DataAccess } from './data/logical-data.js';
 
 /** The job needs nothing more from JavaScript. Its commands, if it has any, are written. */
-export const PLANNED = { kind: 'planned' } as const;
+export interface Planned {
+  readonly kind: 'planned';
+  readonly result: unknown;
+}
+
+export const PLANNED: Planned = { kind: 'planned', result: undefined };
 
 /** The job goes on in JavaScript, as a body does. */
 export class Continuation {
@@ -49,7 +54,7 @@ export class MemoryShortage {
 /** The planner throws these from deep within a plan, and `tryToPlan` turns them back into results. */
 export type Delay = RetryAfter | MemoryShortage;
 
-export type PlanResult = typeof PLANNED | Continuation | Delay;
+export type PlanResult = Planned | Continuation | Delay;
 
 export function isDelay(thrown: unknown): thrown is Delay {
   return thrown instanceof RetryAfter || thrown instanceof MemoryShortage;

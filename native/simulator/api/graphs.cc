@@ -125,6 +125,14 @@ EXECPLACE_EXPORT Result cuGraphDestroy(cu::Graph handle) {
   });
 }
 
+// The simulator only counts the nodes.
+EXECPLACE_EXPORT Result cuGraphGetNodes(cu::Graph handle, cu::GraphNode* nodes, size_t* count) {
+  return driverCall(__func__, [&](Machine& machine) {
+    require(nodes == nullptr, kNotSupported);
+    pointee(count) = machine.graphs.at(handle)->nodes.size();
+  });
+}
+
 EXECPLACE_EXPORT Result cuGraphAddKernelNode(cu::GraphNode* node, cu::Graph handle,
                                              const cu::GraphNode* dependencies, size_t count,
                                              const cu::KernelNode* parameters) {

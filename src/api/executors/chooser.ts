@@ -68,6 +68,11 @@ export class Chooser extends Described implements Launcher {
     return lead.submitBody(this.#withPlacement(lead, job, kindOfBody(body), actions), body);
   }
 
+  async warmUp(list: readonly unknown[], body: ExternalBody): Promise<void> {
+    this.#lead();
+    await Promise.all(this.#submitters.map((submitter) => submitter.warmUp(list, body)));
+  }
+
   prepareLaunch(kernel: Kernel, geometry: LaunchGeometry, args: unknown[]): PreparedLaunch {
     const lead = this.#lead();
     if (this.#submitters.length === 1) return lead.prepareLaunch(kernel, geometry, args);

@@ -53,4 +53,10 @@ export interface Executor<Place extends ExecPlace = ExecPlace> {
 
   /** The same for a body from `execplace/c` or `execplace/python`, which runs on another thread. */
   run<Result>(accesses: readonly Access[], body: ExternalBody<Result>): Task<Result>;
+
+  /**
+   * Captures a Python body with `capture: true` now, so that its first task is as fast as the later ones. The function is
+   * called on zeros first. The accesses are like those of the tasks to come, and their data is neither read nor written.
+   */
+  warmUp(accesses: readonly Access[], body: ExternalBody): Promise<void>;
 }

@@ -6,12 +6,11 @@ import { Described, show } from '../../../places/describing.js';
 import { limitsOf } from '../../../places/devices.js';
 import { checkName } from '../../../places/naming.js';
 import { checkOptions, checkPriority, checkSynchronous, invalid } from '../../../places/validation.js';
-import type { Core } from '../../core/core.js';
 import { DataAccess } from '../../core/data/logical-data.js';
 import { checkAccess } from '../../core/data/usability.js';
 import { type Action, Job } from '../../core/job.js';
 import { checkSignal } from '../../core/order/abort.js';
-import { expectHostBody } from '../../core/order/await-guard.js';
+import { expectHostBody, orRejection } from '../../core/order/await-guard.js';
 import { ALIGNMENT } from '../../device/memory/sizes.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
@@ -28,7 +27,12 @@ import { GpuBody } from '../../work/tasks/gpu-body.js';
 import { GpuLaunch } from '../../work/tasks/gpu-launch.js';
 import { checkViewable, HostBody } from '../../work/tasks/host-body.js';
 import { HostLaunch } from '../../work/tasks/host-launch.js';
-import { type Body, isAtGpu, type TaskParts } from '../../work/tasks/submit-context.js';
+import {
+  type Body,
+  type GpuSubmitContext,
+  isAtGpu,
+  type TaskParts,
+} from '../../work/tasks/submit-context.js';
 import type { ExecutorOptions, Task } from '../../work/tasks/task.js';
 import type { DataRegistry } from '../handles/registry.js';
 import { type Launcher, type LoopServices, type PreparedLaunch, parallelFor } from '../parallel/loop.js';
@@ -38,7 +42,7 @@ import type { TaskContext } from '../submission/sink.js';
 import { checkOnePlacePerWrite } from './data-places.js';
 
 export interface SubmitServices extends LoopServices {
-  readonly core: LoopServices['core'] & TaskParts & Pick<Core, 'placeRuntimes'>;
+  readonly core: LoopServices['core'] & TaskParts;
 }
 
 /** The object behind the `Executor` of one place. It refuses bad input before anything changes, and makes jobs of the rest. */
@@ -107,6 +111,24 @@ export class Submitter extends Described implements TaskContext, Launcher {
     return this.submitBody(this.jobToRun(list, body), body);
   }
 
+  warmUp(list: readonly unknown[], body: ExternalBody): Promise<void> {
+    return orRejection(() => this.#submitWarmUp(list, body).done as Promise<void>);
+  }
+
+  #submitWarmUp(list: readonly unknown[], body: ExternalBody): Job {
+    const { sink } = this.#admission;
+    const declared = checkAccessList('warmUp', list);
+    const protocol = body instanceof ExternalBody ? body.protocol : undefined;
+    if (!protocol?.capturing) throw invalid("warmUp's body", 'a Python body with capture: true', body);
+    protocol.check?.(this);
+    sink.checkRunsNow('warmUp()', 'A recording warms its bodies up by itself');
+    this.#checkAccesses(declared, false);
+    const job = new Job(protocol.capturing.actionToWarmUp(this as GpuSubmitContext), [], [], declared);
+    sink.submit(job);
+    protocol.onSubmitted?.(job);
+    return job;
+  }
+
   prepareLaunch(kernel: Kernel, geometry: LaunchGeometry, args: unknown[]): PreparedLaunch {
     return { submitter: this, job: this.jobToLaunch(kernel, geometry, args) };
   }
@@ -140,16 +162,14 @@ export class Submitter extends Described implements TaskContext, Launcher {
   }
 
   jobToRun(list: readonly unknown[], body: Body | ExternalBody): Job {
-    if (!Array.isArray(list)) throw invalid("run's first argument", 'an array of accesses', list);
-    checkAccessCount(list.length);
-    const accesses = [...list].map((access: unknown, index) => {
-      if (access instanceof DataAccess) return access;
-      throw invalid(`run's access ${index}`, 'an access, such as x.read()', access);
-    });
+    const accesses = checkAccessList('run', list);
     if (body instanceof ExternalBody) {
       const { protocol } = body;
-      if (!protocol.callNow)
-        this.#admission.sink.checkRunsNow(`${body}`, 'Submit it before or after graph.launch()');
+      if (!protocol.callNow && !protocol.capturing)
+        this.#admission.sink.checkRunsNow(
+          `${body}`,
+          'Make it with capture: true, or submit it before or after graph.launch()',
+        );
       protocol.check?.(this);
     } else {
       if (typeof body !== 'function')
@@ -162,9 +182,11 @@ export class Submitter extends Described implements TaskContext, Launcher {
 
   /** For a body that `jobToRun` has checked. */
   actionToRun(body: Body | ExternalBody): Action {
-    if (body instanceof ExternalBody)
-      return isAtGpu(this) ? new LaneCall(this, body.protocol) : new HostCall(this, body.protocol);
-    return isAtGpu(this) ? new GpuBody(this, body) : new HostBody(this, body);
+    if (!(body instanceof ExternalBody))
+      return isAtGpu(this) ? new GpuBody(this, body) : new HostBody(this, body);
+    const { protocol } = body;
+    if (!isAtGpu(this)) return new HostCall(this, protocol);
+    return protocol.capturing?.actionToRun(this) ?? new LaneCall(this, protocol);
   }
 
   submitBody(job: Job, body: Body | ExternalBody): Task<unknown> {
@@ -195,21 +217,23 @@ export class Submitter extends Described implements TaskContext, Launcher {
 
   /** Throws if the job must be refused. It changes nothing. */
   check(job: Job): void {
-    const admission = this.#admission;
-    const registry = this.#registry;
-    const { sink } = admission;
-    admission.checkOpen();
+    const { sink } = this.#admission;
+    this.#checkAccesses(job.accesses, sink.needsContents);
+    sink.checkRoom(job, this);
+  }
+
+  #checkAccesses(accesses: readonly DataAccess[], needsContents: boolean): void {
+    this.#admission.checkOpen();
     this.#place?.checkOpen();
     this.scope?.checkOpen();
     let namesDataPlaces = false;
-    for (const access of job.accesses) {
-      checkAccess(registry, access, sink.needsContents);
+    for (const access of accesses) {
+      checkAccess(this.#registry, access, needsContents);
       if (access.at === undefined) continue;
       this.#checkDataPlace(access, access.at);
       namesDataPlaces = true;
     }
-    if (namesDataPlaces) checkOnePlacePerWrite(job.accesses, this.#dataPlace);
-    sink.checkRoom(job, this);
+    if (namesDataPlaces) checkOnePlacePerWrite(accesses, this.#dataPlace);
   }
 
   /** Submits or records a job that has passed `check`. */
@@ -245,4 +269,13 @@ export class Submitter extends Described implements TaskContext, Launcher {
   override toString(): string {
     return `an executor${this.name === undefined ? '' : ` ${show(this.name)}`} at ${this.#where}`;
   }
+}
+
+function checkAccessList(call: string, list: readonly unknown[]): DataAccess[] {
+  if (!Array.isArray(list)) throw invalid(`${call}'s first argument`, 'an array of accesses', list);
+  checkAccessCount(list.length);
+  return [...list].map((access: unknown, index) => {
+    if (access instanceof DataAccess) return access;
+    throw invalid(`${call}'s access ${index}`, 'an access, such as x.read()', access);
+  });
 }

@@ -89,6 +89,7 @@ export class Layout {
     // Expanded only now, since a later step may have split the pieces further.
     const accesses = inPieces(task.job.accesses);
     const uses: Use[] = [...accesses];
+    if (task.launch.kind === 'remote body') uses.push({ data: task.launch.scratch, writes: true });
     for (const { data, reads, at = place.dataPlace } of accesses) {
       if (reads) uses.push(...this.#makeValid(data, at, place));
     }

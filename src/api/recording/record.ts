@@ -7,15 +7,23 @@ import type { Core } from '../../core/core.js';
 import { addressFor } from '../../core/data/accesses.js';
 import { DataAccess } from '../../core/data/logical-data.js';
 import { Job } from '../../core/job.js';
+import type { BodyLaunch, CapturedBody } from '../../core/launch.js';
 import type { GpuRequester } from '../../core/plan/planner.js';
 import { Continuation } from '../../core/plan-result.js';
-import { CudaGraph, type GraphNode, type GraphParts, kernelNode } from '../../work/graphs/cuda-graph.js';
+import type { OwnedResource } from '../../device/streams/place-runtime.js';
+import {
+  bodyNode,
+  CudaGraph,
+  type GraphNode,
+  type GraphParts,
+  kernelNode,
+} from '../../work/graphs/cuda-graph.js';
 import { edgesOf } from '../../work/graphs/edges.js';
 import type { Admission } from '../submission/admission.js';
 import type { RecordedGraph } from './graph.js';
 import { GraphHandle, type GraphLaunchParts } from './graph-handle.js';
 import { type LaidOutNode, Layout, type RecordedCopy } from './layout.js';
-import { Recorder } from './recorder.js';
+import { type RecordedTask, Recorder } from './recorder.js';
 import { checkRepetition, type Repetition, type SteeringServices, steeringOf } from './repetition.js';
 import { checkRequirements, type Requirements } from './requirements.js';
 
@@ -70,9 +78,14 @@ async function build(
     accesses: accesses.filter(({ data }) => !recorder.temporaries.has(data.whole)),
   };
 
-  const captures: Handle<'capture'>[] = [];
+  const bodies = new Map<LaidOutNode, CapturedBody>();
+  const owned = new Map<object, OwnedResource>();
   let graph: CudaGraph | undefined;
   let release: (() => void) | undefined;
+  const onClosed = () => {
+    release?.();
+    return Promise.all([...owned.values()].map((resource) => resource.close()));
+  };
   try {
     checkRequirements(requirements, false);
     core.residency.checkFit('It', accesses, first.tenant.dataPlace);
@@ -83,24 +96,33 @@ async function build(
       }
     }
     release = await reserve(services, requirements, accesses, first);
+    for (const node of nodes) {
+      const { work } = node;
+      if (work.kind !== 'task' || work.launch.kind !== 'remote body') continue;
+      checkRequirements(requirements, false);
+      const body = await work.launch.capture(work.job.declared, owned).catch((error) => {
+        checkRequirements(requirements, false);
+        throw explained(`${work.job} failed`, error);
+      });
+      bodies.set(node, body);
+    }
     graph = await withLocks([...bodyPlaces], () => {
       checkRequirements(requirements, false);
       recorder.seal();
-      const graphNodes = admission.redirect(recorder, () => nodes.map((node) => toGraphNode(node, captures)));
+      const graphNodes = admission.redirect(recorder, () => nodes.map((node) => toGraphNode(node, bodies)));
       checkRequirements(requirements, false);
       return new CudaGraph(core, graphNodes, edges, priority, {
-        onClosed: release,
+        onClosed,
         isLoop: steering !== undefined,
       });
     });
     if (graph.isOpen) await graph.built();
     return new GraphHandle(core, { graph, recorder, repetition, requirements, accesses, nodes, edges });
   } catch (error) {
-    if (graph) await graph.close();
-    else release?.();
+    await (graph ? graph.close() : onClosed());
     throw explained('Cannot record the graph', error);
   } finally {
-    await addon.dispose(captures);
+    await addon.dispose([...bodies.values()].map(({ capture }) => capture));
   }
 }
 
@@ -146,20 +168,25 @@ function withoutInput(access: DataAccess, { temporaries }: Recorder): DataAccess
   );
 }
 
-/** A body is called here, and its capture is added to `captures`. */
-function toGraphNode({ work, place }: LaidOutNode, captures: Handle<'capture'>[]): GraphNode {
+/** A body in JavaScript or C is called here, and added to `bodies`. Those in Python are there already. */
+function toGraphNode(node: LaidOutNode, bodies: Map<LaidOutNode, CapturedBody>): GraphNode {
+  const { work, place } = node;
   if (work.kind === 'copy') return copyNode(work, place);
   const { launch, job } = work;
   if (launch.kind === 'kernel') return kernelNode(launch, job.args);
-  const stream = place.checkOpen().streams.lease('compute', 0, captures);
+  if (launch.kind === 'body') bodies.set(node, { capture: captureNow(launch, job) });
+  return bodyNode(place, bodies.get(node) as CapturedBody);
+}
+
+function captureNow(launch: BodyLaunch, job: RecordedTask['job']): Handle<'capture'> {
+  const { streams } = launch.tenant.place.checkOpen();
+  const stream = streams.lease('compute', 0, launch);
   try {
-    const capture = launch.capture(job.declared, stream);
-    captures.push(capture);
-    return { place, capture, encode: (commands) => commands.embed() };
+    return launch.capture(job.declared, stream);
   } catch (error) {
     throw explained(`${job} failed under capture, where it may only enqueue work on its stream`, error);
   } finally {
-    place.streams.endLeases(captures);
+    streams.endLeases(launch);
   }
 }
 

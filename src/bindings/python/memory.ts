@@ -5,6 +5,9 @@ import { wholeInstanceFor } from '../../core/data/accesses.js';
 import type { LogicalData } from '../../core/data/logical-data.js';
 import type { Block } from '../../device/memory/block.js';
 
+/** Python's plain calls leave their work on this stream. A framework that exports a tensor makes it wait for the tensor. */
+export const LEGACY_STREAM = 1n;
+
 /** The arguments of `Memory` in execplace_bridge/tensors.py. Empty data has no block, and 0 for a claim. */
 export type Description = [claim: number, pointer: number, dtype: string, shape: readonly number[]];
 

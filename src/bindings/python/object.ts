@@ -2,19 +2,19 @@
 import { addon } from '../../../native/binding.js';
 import { ExecPlaceError, explained } from '../../../native/errors.js';
 import { Described, show } from '../../../places/describing.js';
-import { checkOptions, invalid } from '../../../places/validation.js';
+import { checkBoolean, checkOptions, invalid } from '../../../places/validation.js';
 import type { Loan } from '../../api/interop/interop.js';
 import { LoanHandle } from '../../api/interop/loan.js';
 import { Scheduler } from '../../api/scheduler.js';
 import { Workspace } from '../../api/workspace.js';
 import type { Data } from '../../core/data/data.js';
 import type { ElementType } from '../../core/data/element-types.js';
-import type { Job } from '../../core/job.js';
-import { checkArgumentBytes, ExternalBody, type Protocol } from '../../work/tasks/external-body.js';
-import type { SubmitContext } from '../../work/tasks/submit-context.js';
-import { tagOfLoan } from './memory.js';
+import { guarded, waitForLaunchesOf } from '../../core/order/await-guard.js';
+import { ExternalBody, type Protocol } from '../../work/tasks/external-body.js';
+import { BoundFunction, PythonFunction } from './function.js';
+import { LEGACY_STREAM, tagOfLoan } from './memory.js';
+import { protocolOf } from './protocol.js';
 import { Reference } from './reference.js';
-import { PythonThread } from './thread.js';
 import { decode, encode } from './wire.js';
 
 /** What crosses. Whatever else Python gives stays there, behind a `PythonObject`. */
@@ -32,6 +32,11 @@ export type PythonValue =
 export interface PythonBodyOptions {
   /** Whose arrays the function gets. By default it gets objects that any of them can take in with no copy. */
   tensors?: 'torch' | 'cupy' | 'numpy' | undefined;
+  /**
+   * Your word that the function's work on the GPU depends only on its tensors' shapes and types and on its values. After
+   * two tasks that work becomes a CUDA graph, and Python is no longer called.
+   */
+  capture?: boolean | undefined;
 }
 
 type Exported = [
@@ -42,9 +47,6 @@ type Exported = [
   number[] | null,
   isOnGpu: boolean,
 ];
-
-/** When a tensor is exported, its framework is asked to make this stream wait for the tensor's pending work. */
-const LEGACY_STREAM = 1n;
 
 /** A handle to an object in Python. Its calls run on Python's main thread, in order, with no place active. */
 export class PythonObject extends Described implements Disposable {
@@ -112,19 +114,29 @@ export class PythonObject extends Described implements Disposable {
     name: string,
     options: PythonBodyOptions = {},
   ): Promise<PythonBody<Result>> {
-    checkOptions('body', options, ['tensors']);
+    checkOptions('body', options, ['tensors', 'capture']);
     const { tensors } = options;
     if (tensors !== undefined && !['torch', 'cupy', 'numpy'].includes(tensors))
       throw invalid('tensors', "'torch', 'cupy' or 'numpy'", tensors);
+    const isCaptured = checkBoolean('capture', options.capture ?? false);
+    if (isCaptured && tensors === 'numpy')
+      throw invalid(
+        'With capture, tensors',
+        "'torch' or 'cupy', since NumPy's work is on no stream",
+        tensors,
+      );
     const lead = `Cannot make a body of ${this.#member(name)}`;
     const prepared = (await PythonObject.ask(lead, 'prepare', this, name, tensors)) as PythonObject;
-    return new PythonBody({
-      name,
-      tensors,
-      reference: prepared.#reference,
-      tagOf: PythonObject.#tagOf,
-      resultOf: (reply) => decode(reply, PythonObject.#wrap, 'TASK_FAILED'),
-    });
+    return new PythonBody(
+      new PythonFunction({
+        name,
+        tensors,
+        isCaptured,
+        reference: prepared.#reference,
+        tagOf: PythonObject.#tagOf,
+        resultOf: (reply) => decode(reply, PythonObject.#wrap, 'TASK_FAILED'),
+      }),
+    );
   }
 
   /** Adopts a contiguous tensor of any framework that speaks DLPack, after the work on its current stream. */
@@ -172,46 +184,21 @@ export class PythonObject extends Described implements Disposable {
   }
 }
 
-/** A function that Python has prepared as a body, and how its values and results are converted. */
-interface Prepared extends PythonBodyOptions {
-  readonly name: string;
-  readonly reference: Reference;
-  /** Encodes a handle to a Python object, and adds its reference to the list. */
-  tagOf(value: object, references: Reference[]): object | undefined;
-  resultOf(reply: string): unknown;
-}
-
 /** A Python function as a task body. */
-export class PythonBody<Result = PythonValue> extends ExternalBody<Result> {
-  readonly #prepared: Prepared;
-  readonly #references: Reference[] = [];
+export class PythonBody<Result = PythonValue> extends ExternalBody<Result> implements AsyncDisposable {
+  readonly #function: PythonFunction;
   readonly #protocol: Protocol;
 
   /** @internal */
-  constructor(prepared: Prepared, values: readonly unknown[] = []) {
+  constructor(target: PythonFunction, values: readonly unknown[] = []) {
     super();
-    this.#prepared = prepared;
-    const text = JSON.stringify(encode(values, (value) => prepared.tagOf(value, this.#references)));
-    checkArgumentBytes(Buffer.byteLength(text));
-
-    const requestFor = (job: Job, thread: PythonThread, stream: bigint) =>
-      `["run",${prepared.reference.id},${stream},${thread.tensorsOf(job)},${text}]`;
-    this.#protocol = {
-      name: prepared.name,
-      check: (context) => this.#check(context),
-      onSubmitted: (job) => this.#keepValuesFor(job),
-      requestOnLane(job, context, stream) {
-        const thread = PythonThread.at(context);
-        return [thread.id, requestFor(job, thread, stream)];
-      },
-      callOnHost: (job, { core }) => PythonThread.askAtHost(core, (thread) => requestFor(job, thread, 0n)),
-      resultOf: prepared.resultOf,
-    };
+    this.#function = target;
+    this.#protocol = protocolOf(new BoundFunction(target, values));
   }
 
   /** The same function, with these values after its tensors. They are taken now. */
   with(...values: (PythonValue | undefined)[]): PythonBody<Result> {
-    return new PythonBody(this.#prepared, values);
+    return new PythonBody(this.#function, values);
   }
 
   /** @internal */
@@ -219,29 +206,19 @@ export class PythonBody<Result = PythonValue> extends ExternalBody<Result> {
     return this.#protocol;
   }
 
-  #check({ tenant }: SubmitContext): void {
-    const { tensors } = this.#prepared;
-    if (tensors === (tenant ? 'numpy' : 'cupy')) {
-      throw new ExecPlaceError(
-        'INVALID_ARGUMENT',
-        `Cannot run ${this} at ${tenant?.place ?? 'the host place'}: ${tensors} has no arrays there`,
-      );
-    }
-    if (this.#references.some(({ isClosed }) => isClosed))
-      throw new ExecPlaceError('CLOSED', `Cannot run ${this}: one of its values is closed`);
+  /**
+   * Refuses new tasks of the function, whatever their values. Once those submitted so far have run, it frees the function's
+   * captures and their memory.
+   */
+  close(): Promise<void> {
+    return guarded(this.#function.close(), waitForLaunchesOf(`the close() of ${this}`, this.#function));
   }
 
-  /** Keeps the Python objects among its values alive until the job has its outcome. */
-  #keepValuesFor(job: Job): void {
-    const references = this.#references;
-    if (references.length === 0) return;
-    for (const reference of references) reference.enterTask();
-    job.onOutcome(() => {
-      for (const reference of references) reference.leaveTask();
-    });
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
   }
 
   override toString(): string {
-    return `the Python body ${show(this.#prepared.name)}`;
+    return this.#function.toString();
   }
 }

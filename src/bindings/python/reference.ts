@@ -7,6 +7,7 @@ export class Reference {
   /** Dropping this handle, or collecting it, tells Python to drop the object. */
   readonly handle: Handle<'request'>;
   #taskCount = 0;
+  #onDropped: (() => void) | undefined;
 
   constructor(id: number) {
     this.id = id;
@@ -28,7 +29,17 @@ export class Reference {
     this.#dropIfUnused();
   }
 
+  /** `close`, for one caller that must know when the last task is over. */
+  closeAndWait(): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onDropped = resolve;
+      this.close();
+    });
+  }
+
   #dropIfUnused(): void {
-    if (this.isClosed && this.#taskCount === 0) addon.drop([this.handle]);
+    if (!this.isClosed || this.#taskCount > 0) return;
+    addon.drop([this.handle]);
+    this.#onDropped?.();
   }
 }

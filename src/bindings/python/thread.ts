@@ -1,4 +1,4 @@
-import { addon } from '../../../native/binding.js';
+import { addon, type Handle } from '../../../native/binding.js';
 import { once } from '../../../places/closing.js';
 import type { ContextPlace } from '../../../places/context-place.js';
 import { DataPlace } from '../../../places/data-place.js';
@@ -6,7 +6,6 @@ import type { Core } from '../../core/core.js';
 import { wholeInstanceFor } from '../../core/data/accesses.js';
 import type { Instance } from '../../core/data/instance.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
-import type { Job } from '../../core/job.js';
 import type { OwnedResource, PlaceRuntime } from '../../device/streams/place-runtime.js';
 import type { GpuSubmitContext } from '../../work/tasks/submit-context.js';
 import { describe } from './memory.js';
@@ -21,6 +20,8 @@ export class PythonThread implements OwnedResource {
   static readonly #byPlaceRuntime = new WeakMap<PlaceRuntime, PythonThread>();
   static readonly #idleAtHost = new WeakMap<Parts['host'], PythonThread[]>();
 
+  /** Called as the thread closes. It serves requests until their promises resolve. */
+  readonly drains = new Set<() => Promise<void>>();
   readonly #core: Parts;
   readonly #dataPlace: DataPlace;
   readonly #channel = addon.openChannel();
@@ -31,7 +32,7 @@ export class PythonThread implements OwnedResource {
   private constructor(core: Parts, place: ContextPlace | undefined) {
     this.#core = core;
     this.#dataPlace = place?.dataPlace ?? DataPlace.host();
-    if (place) this.#send('settle', Number(place.context), place.device, place.smCount);
+    if (place) this.send('settle', Number(place.context), place.device, place.smCount);
   }
 
   static at({ core, tenant: { placeRuntime } }: GpuSubmitContext): PythonThread {
@@ -50,7 +51,7 @@ export class PythonThread implements OwnedResource {
     const thread = idle.pop() ?? new PythonThread(core, undefined);
     core.host.resources.add(thread);
     try {
-      return await addon.ask(requestFor(thread), thread.#channel.handle);
+      return await thread.ask(requestFor(thread));
     } finally {
       idle.push(thread);
     }
@@ -61,11 +62,12 @@ export class PythonThread implements OwnedResource {
     return this.#channel.id;
   }
 
-  /** The job's tensors, as JSON for a request. Its data must have its memory. */
-  tensorsOf({ declared }: Job): string {
+  /** The tensors, as JSON for a request. The data must have its memory, unless `staged` gives a claim in its stead. */
+  tensorsOf(declared: readonly DataAccess[], staged?: (access: DataAccess) => number | undefined): string {
     let list = '';
     for (const access of declared) {
-      if (access.data.element) list += `${list && ','}[${this.#memoryOf(access)},${access.writes}]`;
+      if (access.data.element)
+        list += `${list && ','}[${staged?.(access) ?? this.#memoryOf(access)},${access.writes}]`;
     }
     return `[${list}]`;
   }
@@ -82,20 +84,26 @@ export class PythonThread implements OwnedResource {
       const description = describe(data, instance.block, this.#forget);
       [claim] = description;
       this.#claims.set(instance, claims.set(rows, claim));
-      this.#send('remember', ...description);
+      this.send('remember', ...description);
     }
     return claim;
   }
 
   readonly #forget = (claim: number): void => {
-    if (this.#isOpen) this.#core.memory.expectReturn(this.#send('forget', claim));
+    if (this.#isOpen) this.#core.memory.expectReturn(this.send('forget', claim));
   };
 
-  #send(...request: unknown[]): Promise<unknown> {
-    return addon.ask(JSON.stringify(request), this.#channel.handle);
+  /** Gives Python's reply. With a stream, the place is active meanwhile. */
+  ask(request: string, stream?: Handle<'stream'>): Promise<string> {
+    return addon.ask(request, this.#channel.handle, stream);
+  }
+
+  send(...request: unknown[]): Promise<string> {
+    return this.ask(JSON.stringify(request));
   }
 
   readonly close = once(async () => {
+    await Promise.all([...this.drains].map((drain) => drain()));
     this.#isOpen = false;
     await addon.closeChannel(this.#channel.handle);
     addon.drop([this.#channel.handle]);

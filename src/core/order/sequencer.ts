@@ -262,7 +262,7 @@ export class Sequencer {
     }
 
     if (result.kind === 'planned') {
-      this.#retire(job, undefined, undefined);
+      this.#retire(job, result.result, undefined);
       return undefined;
     }
     if (job.links === undefined) this.#makePending(job);

@@ -72,7 +72,7 @@ export class Planner {
     const needs = this.acquire(job.accesses, tenant.dataPlace, requester);
     const timeline = chooseStream(tenant.compute, needs);
     timeline.waitFor(needs);
-    if (job.namesDataPlace) this.#pinHostBlocks(job.accesses, tenant, timeline);
+    if (job.namesDataPlace) this.pinHostBlocks(job.accesses, tenant, timeline);
     return timeline;
   }
 
@@ -198,7 +198,8 @@ export class Planner {
     }
   }
 
-  #pinHostBlocks(accesses: readonly DataAccess[], tenant: Tenant, timeline: StreamTimeline): void {
+  /** Lets the next operation on the timeline reach those of the acquired accesses that are in host memory. */
+  pinHostBlocks(accesses: readonly DataAccess[], tenant: Tenant, timeline: StreamTimeline): void {
     for (const access of accesses) {
       const instance = instanceFor(access, tenant.dataPlace);
       if (instance) pinFor(timeline, instance.block, tenant.place.device);

@@ -1,17 +1,17 @@
 import { addon, type GraphInfo, type Handle } from '../../../native/binding.js';
-import { CommandWriter } from '../../../native/commands.js';
+import { CommandWriter, type StagingCopies } from '../../../native/commands.js';
 import { once } from '../../../places/closing.js';
 import type { ContextPlace } from '../../../places/context-place.js';
 import type { Core } from '../../core/core.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
-import type { KernelLaunch, LaunchedKernel } from '../../core/launch.js';
+import type { CapturedBody, KernelLaunch, LaunchedKernel } from '../../core/launch.js';
 import type { GpuRequester } from '../../core/plan/planner.js';
 import { chooseStream } from '../../core/plan/stream-choice.js';
 import type { OwnedResource, Tenant } from '../../device/streams/place-runtime.js';
 import type { SyncPointSet } from '../../device/streams/sync-point-set.js';
 import type { Named } from '../../device/streams/task-log.js';
-import type { SyncPoint } from '../../device/streams/timeline.js';
+import type { StreamTimeline, SyncPoint } from '../../device/streams/timeline.js';
 import { type Edges, narrowed, pruned } from './edges.js';
 
 export type GraphParts = Pick<Core, 'lanes' | 'pending' | 'placeRuntimes' | 'planner' | 'stats'>;
@@ -20,22 +20,28 @@ export type GraphParts = Pick<Core, 'lanes' | 'pending' | 'placeRuntimes' | 'pla
 const branchesFor = (nodes: number) => (nodes < 64 ? 4 : 8);
 
 /** A kernel's launch, a captured body, or with neither a copy. */
-export interface GraphNode {
+export interface GraphNode extends Partial<CapturedBody> {
   readonly place: ContextPlace;
   readonly launch?: KernelLaunch;
-  readonly capture?: Handle<'capture'>;
   /** Writes the node's one command. */
   encode(commands: CommandWriter): void;
 }
 
 interface GraphOptions {
-  readonly onClosed?: (() => void) | undefined;
+  /** What a fault's message calls it, if it has no kernel nodes. */
+  readonly name?: string;
+  /** Called once its last launch is over. Closing waits for a promise that this returns. */
+  readonly onClosed?: () => unknown;
   /** In a loop, the first node runs once. The others repeat for as long as it, and then the last node, say so. */
   readonly isLoop?: boolean;
 }
 
 export function kernelNode(launch: KernelLaunch, args: readonly unknown[]): GraphNode {
   return { place: launch.tenant.place, launch, encode: (commands) => launch.encode(args, commands) };
+}
+
+export function bodyNode(place: ContextPlace, body: CapturedBody): GraphNode {
+  return { place, ...body, encode: (commands) => commands.embed() };
 }
 
 /** An executable CUDA graph. It lasts until it is closed, or one of its places or kernels is. */
@@ -54,7 +60,8 @@ export class CudaGraph implements OwnedResource, GpuRequester {
   readonly #argumentWords: number;
   readonly #branches: number;
   readonly #names: readonly Named[];
-  readonly #onClosed: (() => void) | undefined;
+  readonly #onLaunch: readonly ((stream: bigint) => void)[];
+  readonly #onClosed: (() => unknown) | undefined;
   #state: ReturnType<typeof addon.graphState> = 'building';
   /** Until this settles, it holds the native graph too. */
   #build: Promise<void> | undefined;
@@ -65,16 +72,17 @@ export class CudaGraph implements OwnedResource, GpuRequester {
     nodes: readonly GraphNode[],
     edges: Edges,
     priority: number,
-    { onClosed, isLoop = false }: GraphOptions = {},
+    { name = '', onClosed, isLoop = false }: GraphOptions = {},
   ) {
     const places = nodes.map(({ place }) => place);
     this.#core = core;
+    this.#onLaunch = [...new Set(nodes.flatMap(({ onLaunch }) => onLaunch ?? []))];
     this.#onClosed = onClosed;
     this.tenant = core.placeRuntimes.spanning(new Set(places)).tenant(priority);
     this.priority = priority;
     this.#launches = nodes.flatMap(({ launch }) => launch ?? []);
     this.kernels = new Set(this.#launches.map(({ kernel }) => kernel));
-    this.#names = this.kernels.size > 0 ? [...this.kernels] : [{ name: '' }];
+    this.#names = this.kernels.size > 0 ? [...this.kernels] : [{ name }];
     this.#argumentWords = this.#launches.reduce((sum, { argumentWords }) => sum + argumentWords, 0);
 
     const { compute, place, placeRuntime } = this.tenant;
@@ -113,12 +121,7 @@ export class CudaGraph implements OwnedResource, GpuRequester {
     tasks: number,
     jobs: readonly Job[] = [],
   ): SyncPoint {
-    const { tenant } = this;
-    needs.add(this.latest);
-    const timeline = chooseStream(tenant.compute, needs);
-    timeline.waitFor(needs);
-    tenant.compute.waitForQueues(this, this.#branches, timeline);
-
+    const timeline = this.#begin(needs);
     let at = timeline.commands.replay(this.#info.id, jobs.length > 0 ? this.#argumentWords : 0);
     const { words } = timeline.commands;
     const launches = this.#launches;
@@ -127,11 +130,42 @@ export class CudaGraph implements OwnedResource, GpuRequester {
       launch.encodeArguments((jobs[i] as Job).args, words, at);
       at += launch.argumentWords;
     }
+    return this.#commit(timeline, accesses, firstTask, tasks, jobs.at(-1)?.number ?? firstTask + tasks - 1);
+  }
 
+  /** Plans a launch for one task, whose data is copied into and out of the memory that the graph uses. */
+  launchStaged(
+    needs: SyncPointSet,
+    { accesses, number, namesDataPlace }: Job,
+    copies: StagingCopies,
+  ): SyncPoint {
+    const timeline = this.#begin(needs);
+    if (namesDataPlace) this.#core.planner.pinHostBlocks(accesses, this.tenant, timeline);
+    timeline.commands.replayStaged(this.#info.id, copies);
+    return this.#commit(timeline, accesses, number, 1, number);
+  }
+
+  #begin(needs: SyncPointSet): StreamTimeline {
+    const { compute } = this.tenant;
+    needs.add(this.latest);
+    const timeline = chooseStream(compute, needs);
+    for (const onLaunch of this.#onLaunch) onLaunch(timeline.stream);
+    timeline.waitFor(needs);
+    compute.waitForQueues(this, this.#branches, timeline);
+    return timeline;
+  }
+
+  #commit(
+    timeline: StreamTimeline,
+    accesses: readonly DataAccess[],
+    firstTask: number,
+    tasks: number,
+    lastTask: number,
+  ): SyncPoint {
+    const { tenant } = this;
     const end = timeline.advanceOverGraph(tasks);
     this.latest = end;
     tenant.compute.noteGraphLaunch(this, this.#branches, end);
-    const lastTask = jobs.at(-1)?.number ?? firstTask + tasks - 1;
     timeline.log.add(this.#names[0] as Named, firstTask, end.position);
     for (const name of this.#names) timeline.log.add(name, lastTask, end.position);
     this.#core.planner.commit(accesses, tenant, end);
@@ -145,7 +179,7 @@ export class CudaGraph implements OwnedResource, GpuRequester {
     this.isOpen = false;
     await this.#build?.catch(() => {});
     await lanes.until(() => !pending.usesCode(this) && (this.latest?.isComplete ?? true));
-    this.#onClosed?.();
+    await this.#onClosed?.();
     await addon.dispose([this.#info.handle]);
     this.tenant.placeRuntime.resources.delete(this);
   });

@@ -3,8 +3,8 @@ import { MOST_ARGUMENT_BYTES } from '../../../native/commands.js';
 import { ExecPlaceError } from '../../../native/errors.js';
 import type { ContextPlace } from '../../../places/context-place.js';
 import { Described } from '../../../places/describing.js';
-import type { Action, Job } from '../../core/job.js';
-import { Continuation, type PlanResult, type RetryAfter } from '../../core/plan-result.js';
+import type { Action, Code, Job } from '../../core/job.js';
+import { Continuation, type RetryAfter } from '../../core/plan-result.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
 import type { ErrorScope } from '../../support/failure.js';
 import { BodyDescriptor, commitBody } from './gpu-body.js';
@@ -26,6 +26,10 @@ export abstract class ExternalBody<Result = unknown> extends Described {
 /** How a body in another language is called. The *callee* is the native object that takes its requests. */
 export interface Protocol {
   readonly name: string;
+  /** What cannot be closed until the body's tasks have run. */
+  readonly code?: Code;
+  /** Set for a body whose work is captured once, and then launched as a graph. */
+  readonly capturing?: Capturing | undefined;
   /** Refuses a task before it is submitted. */
   check?(context: SubmitContext): void;
   onSubmitted?(job: Job): void;
@@ -36,9 +40,15 @@ export interface Protocol {
     stream: bigint,
   ): [callee: number, request: Uint8Array | string];
   callOnHost(job: Job, context: SubmitContext): Promise<string>;
-  /** Calls the body on this thread, for a capture. A body without it cannot be recorded. */
+  /** Calls the body on this thread, for a capture. A body with neither this nor `capturing` cannot be recorded. */
   readonly callNow?: (views: Views, place: ContextPlace, stream: bigint) => void;
   resultOf(reply: string): unknown;
+}
+
+export interface Capturing {
+  actionToRun(context: GpuSubmitContext): Action;
+  /** The action of a job that has no accesses but the declared ones, and captures the body for those. */
+  actionToWarmUp(context: GpuSubmitContext): Action;
 }
 
 export function checkArgumentBytes(bytes: number): void {
@@ -57,6 +67,7 @@ export function checkReply(reply: string): string {
 export class LaneCall implements Action {
   readonly counters: QueueCounters;
   readonly scope: ErrorScope | undefined;
+  readonly code: Code | undefined;
   readonly launch: BodyDescriptor | undefined;
   readonly name: string;
   readonly #context: GpuSubmitContext;
@@ -66,6 +77,7 @@ export class LaneCall implements Action {
     const { name, callNow } = protocol;
     this.counters = context.counters;
     this.scope = context.scope;
+    this.code = protocol.code;
     this.launch =
       callNow &&
       new BodyDescriptor(context, name, (views: Views, { stream }: GpuTaskContext) =>
@@ -80,7 +92,7 @@ export class LaneCall implements Action {
     return delayForGets(job, this.#context);
   }
 
-  plan(job: Job): PlanResult {
+  plan(job: Job): Continuation {
     const context = this.#context;
     const { planner, residency, tracer } = context.core;
     const timeline = planner.begin(job, context);
@@ -105,10 +117,12 @@ export class LaneCall implements Action {
 
 /** The action of an external body at the host place. */
 export class HostCall extends HostTask {
+  readonly code: Code | undefined;
   readonly #protocol: Protocol;
 
   constructor(context: SubmitContext, protocol: Protocol) {
     super(context, protocol.name);
+    this.code = protocol.code;
     this.#protocol = protocol;
   }
 

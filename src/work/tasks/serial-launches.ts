@@ -25,9 +25,8 @@ export class SerialLaunches {
     if (isDelay(planned)) return planned;
     job.start();
     this.#isBusy = true;
-    const result = planned.kind === 'continuation' ? planned.result : Promise.resolve();
     return new Continuation(
-      result.finally(async () => {
+      Promise.resolve(planned.result).finally(async () => {
         await job.endsAt?.completion();
         this.#isBusy = false;
         this.#wakeNext();

@@ -12,7 +12,19 @@ import type { ErrorScope } from '../../support/failure.js';
 export type Body = (views: never, task: never) => unknown;
 
 /** The parts of the core that tasks use. */
-export type TaskParts = Pick<Core, 'host' | 'memory' | 'planner' | 'residency' | 'sequencer' | 'tracer'>;
+export type TaskParts = Pick<
+  Core,
+  | 'host'
+  | 'lanes'
+  | 'memory'
+  | 'pending'
+  | 'placeRuntimes'
+  | 'planner'
+  | 'residency'
+  | 'sequencer'
+  | 'stats'
+  | 'tracer'
+>;
 
 /** Where a task was submitted, and with which options. */
 export interface SubmitContext {

@@ -245,13 +245,36 @@ describe.skipIf(!hasPackages('numpy'))('with Python', async () => {
       expect(await Promise.all(results)).toEqual(Array(60).fill(null));
     });
 
+    test.skipIf(isSimulated)("with NumPy's arrays is refused on a real GPU", async () => {
+      const [scheduler, axpy] = [newScheduler(), await numpyBody('axpy')];
+      expectThrow(() => scheduler.on(device).run([], axpy), 'INVALID_ARGUMENT', /numpy has no arrays there/);
+    });
+
+    test.skipIf(!isSimulated)(
+      "with NumPy's arrays runs on a simulated GPU, in its stream's order",
+      async () => {
+        const [place] = await split([8]);
+        const scheduler = newScheduler();
+        const [x, y, latch] = [counter(scheduler, { fill: 2 }), counter(scheduler), newLatch()];
+        const gpu = scheduler.on(place);
+        gpu.launch(hold, one, latch.address, x.readWrite());
+        const { done } = gpu.run([x.read(), y.readWrite()], (await numpyBody('axpy')).with(10));
+        gpu.launch(step, one, y.readWrite(), true, null, 2);
+        expect(await isPending(done)).toBe(true);
+        latch.open();
+        expect([await done, await read(y)]).toEqual([30, stepped(30, 0, 2)]);
+      },
+    );
+
     test('is refused where it cannot run', async () => {
       const scheduler = newScheduler();
-      const axpy = await numpyBody('axpy');
-      expectThrow(() => scheduler.on(device).run([], axpy), 'INVALID_ARGUMENT', /numpy has no arrays there/);
       const nap = await plain.body('nap');
       const recording = scheduler.record(() => scheduler.on(device).run([], nap));
-      await expectRejection(recording, 'UNSUPPORTED', /Cannot record the Python body 'nap'/);
+      await expectRejection(
+        recording,
+        'UNSUPPORTED',
+        /Cannot record the Python body 'nap'. Make it with capture/,
+      );
       await expectRejection(plain.body('kept'), 'TASK_FAILED', /a list cannot be called/);
       await expectRejection(plain.body('nap', { tensors: 'jax' }), 'INVALID_ARGUMENT');
       await plain.call('execute', 'async def f(): pass\nglobals()["later"] = f');

@@ -1,0 +1,49 @@
+// The memory that a task's tensors cover. There are no driver calls here.
+import type { DataPlace } from '../../../../places/data-place.js';
+import type { DataAccess } from '../../../core/data/logical-data.js';
+
+/**
+ * One tensor, or several that overlap. A region is staged or used in place as a whole, so that overlapping tensors still
+ * share their bytes. `start` and `end` are offsets into the whole of their data.
+ */
+export interface Region {
+  readonly accesses: [DataAccess, ...DataAccess[]];
+  start: number;
+  end: number;
+}
+
+/** Tokens and empty data have no region. `usual` is the data place of an access that names none. */
+export function regionsOf(declared: readonly DataAccess[], usual: DataPlace): Region[] {
+  const regions: Region[] = [];
+  for (const access of declared) {
+    const { data, at = usual } = access;
+    if (data.bytes === 0) continue;
+    const region: Region = { accesses: [access], start: data.offset, end: data.offset + data.bytes };
+    for (let i = regions.length - 1; i >= 0; i--) {
+      const { accesses, start, end } = regions[i] as Region;
+      const isSameMemory = accesses[0].data.whole === data.whole && (accesses[0].at ?? usual) === at;
+      if (!isSameMemory || start >= region.end || end <= region.start) continue;
+      region.accesses.push(...accesses);
+      region.start = Math.min(region.start, start);
+      region.end = Math.max(region.end, end);
+      regions.splice(i, 1);
+    }
+    regions.push(region);
+  }
+  return regions;
+}
+
+/** Equal for tasks whose tensors have the same types and shapes, and overlap in the same way. */
+export function signatureOf(declared: readonly DataAccess[], regions: readonly Region[]): string {
+  let signature = '';
+  for (const { data } of declared) {
+    if (data.element) signature += ` ${data.element.name}[${data.shape.join()}]`;
+  }
+  for (const { accesses, start } of regions) {
+    if (accesses.length === 1) continue;
+    const tensors = declared.filter(({ data }) => data.element);
+    const members = tensors.map((access) => (accesses.includes(access) ? access.data.offset - start : ''));
+    signature += ` (${members.join()})`;
+  }
+  return signature;
+}
