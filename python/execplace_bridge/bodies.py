@@ -86,7 +86,7 @@ class BodyServer:
         self._parse = values.parser(values.untag)
         self._place = Task()
         self._streams: dict[int, _Stream] = {}
-        self._captures = captures.CaptureStreams(0, ())
+        self._captures = captures.CaptureStreams(0, False, ())
         # By claim id: the block, and its view factory for each framework and access mode.
         self._known: dict[int, tuple[Memory, dict[tuple[str, bool], _ViewFactory]]] = {}
         # Parsed requests, since a loop sends the same ones again. Only those whose arguments are all framework tensors
@@ -114,13 +114,14 @@ class BodyServer:
             self._request_cache.clear()
             del self._known[arguments[0]]
         elif kind == "settle":
-            self._place = Task(None, *arguments)
-            self._captures = captures.CaptureStreams(arguments[1], self._streams.keys())
+            context, device, sm_count, is_green = arguments
+            self._place = Task(None, context, device, sm_count)
+            self._captures = captures.CaptureStreams(device, is_green, self._streams.keys())
         return None
 
     def close(self) -> None:
         if self._streams:
-            self._captures.close(self._streams.keys())
+            self._captures.close(list(self._streams))
 
     def _call(
         self,

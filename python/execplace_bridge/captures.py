@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 import warnings
-from typing import Callable, Collection
+from typing import Callable, Collection, Iterator
 
 from . import native, pools
+from .frameworks import active_torch
 
 # One thread at a time warms up, captures or frees. A framework that tunes its kernels waits for the whole device, and
 # CUDA forbids that during a capture. Graphs and eager bodies never take this lock.
@@ -26,11 +28,43 @@ def _call_for_no_result(call: Callable[[], object]) -> None:
         )
 
 
+@contextlib.contextmanager
+def _guard_synchronize(is_green: bool) -> Iterator[None]:
+    """Makes torch.cuda.synchronize() fail on the capturing thread, and only there.
+
+    CUDA itself fails it on every thread during a capture, except that in a green context it fails it on none.
+    """
+    torch = active_torch()
+    if not torch:
+        yield
+        return
+    synchronize, capturing_thread, is_over = (
+        torch._C._cuda_synchronize,
+        threading.get_ident(),
+        threading.Event(),
+    )
+
+    def guarded() -> None:
+        if threading.get_ident() == capturing_thread:
+            raise RuntimeError("torch.cuda.synchronize() cannot be called during a capture")
+        if not is_green:
+            is_over.wait()
+        synchronize()
+
+    torch._C._cuda_synchronize = guarded
+    try:
+        yield
+    finally:
+        torch._C._cuda_synchronize = synchronize
+        is_over.set()
+
+
 class CaptureStreams:
     """One thread's capture streams. `all_streams` has the addresses of these and of its eager streams."""
 
-    def __init__(self, device: int, all_streams: Collection[int]) -> None:
+    def __init__(self, device: int, is_green: bool, all_streams: Collection[int]) -> None:
         self._device = device
+        self._is_green = is_green
         self._all_streams = all_streams
         # By stream: its memory, and the functions and values whose memory its graphs use.
         self._open: dict[int, tuple[pools.Pool, list[object]]] = {}
@@ -48,7 +82,7 @@ class CaptureStreams:
         pool, kept = self._open[stream]
 
         def attempt() -> int | None:
-            with pool.in_use():
+            with pool.in_use(), _guard_synchronize(self._is_green):
                 return native.capture(stream, lambda: _call_for_no_result(call), may_be_empty)
 
         with _lock:
@@ -68,10 +102,9 @@ class CaptureStreams:
         # This thread only waits from here on, so it must not keep another from dropping the workspaces.
         pools.busy_threads.discard(threading.get_ident())
         with _lock:
-            for stream in streams:
-                if stream in self._open:
-                    self._open.pop(stream)[0].close()
             try:
+                for stream in self._open.keys() & streams:
+                    self._open.pop(stream)[0].close()
                 pools.trim(self._device, self._all_streams, streams)
             except Exception as error:  # closing must go on, as after a fault
                 warnings.warn(f"execplace could not free the frameworks' memory: {error}", RuntimeWarning)

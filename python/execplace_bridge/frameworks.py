@@ -28,6 +28,16 @@ def imported() -> tuple[bool, bool]:
     return "torch" in sys.modules, "cupy" in sys.modules
 
 
+def active_torch() -> Any:
+    """PyTorch, if it is using a GPU, or else None."""
+    torch = "torch" in sys.modules and importlib.import_module("torch")
+    return torch if torch and torch.cuda.is_initialized() else None
+
+
+def active_cupy() -> Any:
+    return importlib.import_module("cupy") if "cupy" in sys.modules else None
+
+
 def stream_setters(stream: int, device: int) -> list[Callable[[], object]]:
     """For each framework that is imported, a function that makes the stream current on this thread."""
     has_torch, has_cupy = imported()

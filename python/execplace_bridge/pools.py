@@ -9,13 +9,12 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
-import importlib
 import itertools
-import sys
 import threading
 from typing import Any, Collection, Iterator
 
-from . import frameworks, native
+from . import native
+from .frameworks import active_cupy, active_torch, cupy_stream
 
 # PyTorch names a pool by two numbers, of which one is 0 in its own pools. This first number marks ours.
 _OURS = 2**40
@@ -26,16 +25,6 @@ busy_threads: set[int] = set()
 
 # The addresses of the streams that are gone, while PyTorch may still have their workspaces.
 stale_streams: set[int] = set()
-
-
-def _torch() -> Any:
-    """PyTorch, if it is using a GPU."""
-    torch = "torch" in sys.modules and importlib.import_module("torch")
-    return torch if torch and torch.cuda.is_initialized() else None
-
-
-def _cupy() -> Any:
-    return importlib.import_module("cupy") if "cupy" in sys.modules else None
 
 
 class Pool:
@@ -51,14 +40,14 @@ class Pool:
     def in_use(self) -> Iterator[None]:
         """Takes the allocations of this thread, and those on the current stream, such as a backward pass's."""
         with contextlib.ExitStack() as stack:
-            if torch := _torch():
+            if torch := active_torch():
                 c = torch._C
                 routes = c._cuda_beginAllocateCurrentStreamToPool, c._cuda_beginAllocateCurrentThreadToPool
                 for route, pool in zip(routes, self._torch_ids):
                     route(self._device, pool)
                     self._torch_uses.append(pool)
                     stack.callback(c._cuda_endAllocateToPool, self._device, pool)
-            if cupy := _cupy():
+            if cupy := active_cupy():
                 self._cupy_pool = self._cupy_pool or cupy.cuda.MemoryPool(_allocate_for_cupy)
                 stack.enter_context(cupy.cuda.using_allocator(self._cupy_pool.malloc))
             yield
@@ -66,24 +55,26 @@ class Pool:
     def close(self) -> None:
         """PyTorch's part is freed by the next `trim`."""
         while self._torch_uses:
-            _torch()._C._cuda_releasePool(self._device, self._torch_uses.pop())
-        self._cupy_pool = None
+            active_torch()._C._cuda_releasePool(self._device, self._torch_uses.pop())
+        if self._cupy_pool is not None:
+            active_cupy().cuda.Device(self._device).use()
+            self._cupy_pool.free_all_blocks()
 
 
 def _allocate_for_cupy(size: int) -> Any:
-    cuda = _cupy().cuda
+    cuda = active_cupy().cuda
     return cuda.MemoryPointer(native.exempt_from_capture(functools.partial(cuda.Memory, size)), 0)
 
 
 def trim(device: int, streams: Collection[int], ended: Collection[int] = ()) -> None:
     """Frees what is cached for the streams, and the workspaces of those that have ended."""
-    if torch := _torch():
+    if torch := active_torch():
         _drop_workspaces(torch, ended)
         torch.cuda.empty_cache()
-    if cupy := _cupy():
+    if cupy := active_cupy():
         cupy.cuda.Device(device).use()
         for stream in streams:
-            cupy.get_default_memory_pool().free_all_blocks(frameworks.cupy_stream(stream))
+            cupy.get_default_memory_pool().free_all_blocks(cupy_stream(stream))
 
 
 def _drop_workspaces(torch: Any, streams: Collection[int]) -> None:

@@ -1,6 +1,7 @@
 """What the tests of capture with the real frameworks call."""
 
 import ctypes
+import os
 import sys
 import threading
 
@@ -86,6 +87,13 @@ def mark_sms(seen):
 def misbehave(x, y, source):
     infer(x, y)
     exec(source)
+
+
+def use_jax(x, y):
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+    import jax.numpy
+
+    torch.from_dlpack(y).copy_(torch.from_dlpack(jax.numpy.from_dlpack(x) + 1))
 
 
 def use_much_memory(x, y):

@@ -117,7 +117,7 @@ describe.skipIf(!canRun)('a captured body of a real framework', async () => {
 
   test.each([
     ['y.sum().item()', /not permitted when stream is capturing/],
-    ['torch.cuda.synchronize()', /not permitted when stream is capturing/],
+    ['torch.cuda.synchronize()', /cannot be called during a capture/],
     ['torch.cuda.current_stream().synchronize()', /not permitted when stream is capturing/],
     ['torch.rand_like(y)', /generator not in capture mode/],
     ['cupy.ones(4).get()', /capturing/],
@@ -147,6 +147,28 @@ describe.skipIf(!canRun)('a captured body of a real framework', async () => {
     await evaluate('opened.set()');
     await capturing;
     expect(await request(scheduler, a, body, 'infer')).toBeLessThan(2e-3);
+  });
+
+  test('on the whole device has a synchronize on another thread wait for it, which would break both', async () => {
+    const scheduler = newScheduler();
+    const [x, y] = operands(scheduler);
+    const body = await captured('linger_in_capture');
+    await evaluate('entered.clear(), opened.clear()');
+    const capturing = scheduler.on(device).warmUp([x.read(), y.write()], body);
+    await vi.waitUntil(() => evaluate('entered.is_set()'), 20_000);
+    await evaluate('threading.Timer(0.1, opened.set).start(), torch.cuda.synchronize()');
+    await capturing;
+    expect(await request(scheduler, device, body, 'infer')).toBeLessThan(2e-3);
+  });
+
+  test('in JAX, which works on a stream of its own, fails', { skip: !hasPackages('jax') }, async () => {
+    const scheduler = newScheduler();
+    const [x, y] = operands(scheduler);
+    const warmingUp = scheduler
+      .on(device)
+      .warmUp([x.read(), y.write()], await module.body('use_jax', { capture: true }));
+    await expectRejection(warmingUp, 'TASK_FAILED', /cannot be captured/);
+    expect(await request(scheduler, device, await captured('infer'), 'infer')).toBeLessThan(2e-3);
   });
 
   describe('owns its memory:', () => {

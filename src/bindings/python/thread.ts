@@ -32,7 +32,8 @@ export class PythonThread implements OwnedResource {
   private constructor(core: Parts, place: ContextPlace | undefined) {
     this.#core = core;
     this.#dataPlace = place?.dataPlace ?? DataPlace.host();
-    if (place) this.send('settle', Number(place.context), place.device, place.smCount);
+    if (place)
+      this.send('settle', Number(place.context), place.device, place.smCount, place.kind === 'green');
   }
 
   static at({ core, tenant: { placeRuntime } }: GpuSubmitContext): PythonThread {
