@@ -297,15 +297,22 @@ fragment('docs/sharing.md#the-c-api js', async (run, scheduler) => {
   expect(init).toHaveReturnedWith(1);
 });
 
+/** Saves the page's Python sample as model.py, and has its JavaScript sample open the tests' interpreter. */
+function usePython(source: string): void {
+  writeFileSync('model.py', source);
+  const { open } = Python;
+  const opening = vi.spyOn(Python, 'open').mockImplementation((x) => open({ path: pythonPath, ...x }));
+  onTestFinished(() => opening.mockRestore());
+}
+
 const model = take('docs/python.md#python python');
+const classifier = take('docs/capture.md#captured-python-bodies python');
+const withTorch = { skip: isSimulated || !hasPackages('torch') };
 
 fragment(
   'docs/python.md#python js',
   async (run, scheduler) => {
-    writeFileSync('model.py', model);
-    const { open } = Python;
-    const opening = vi.spyOn(Python, 'open').mockImplementation((x) => open({ path: pythonPath, ...x }));
-    onTestFinished(() => opening.mockRestore());
+    usePython(model);
     const [x, y] = [scheduler.data(all(1, 512)), blank(scheduler, [512])];
     const net = await (await run({ x, y })).model.get('net');
 
@@ -313,7 +320,20 @@ fragment(
     const bias = await (await net.get('bias')).call('tolist');
     expect([...(await y.get())]).toEqual(sums.map((sum, i) => expect.closeTo(0.5 * (sum + bias[i]), 2)));
   },
-  { skip: isSimulated || !hasPackages('torch') },
+  withTorch,
+);
+
+fragment(
+  'docs/capture.md#captured-python-bodies js',
+  async (run, scheduler) => {
+    usePython(classifier);
+    const answers = [];
+    const requests = [1, 1, 1, 0].map((value) => all(value, 512));
+    const net = await (await run({ requests, respond: (x) => answers.push([...x]) })).model.get('net');
+    const bias = await (await net.get('bias')).call('tolist');
+    expect([answers[2], answers[3], scheduler.stats().replayedTasks]).toEqual([answers[0], bias, 2]);
+  },
+  withTorch,
 );
 
 test('every sample has an entry', () => {

@@ -5,12 +5,19 @@ import type { PlaceRuntime } from '../../../device/streams/place-runtime.js';
 import type { GpuSubmitContext } from '../../../work/tasks/submit-context.js';
 import type { BoundFunction } from '../function.js';
 import { Capture } from './capture.js';
-import { type Region, signatureOf } from './regions.js';
+import { type Region, type Signature, signatureOf } from './regions.js';
 
 /** Beyond this many, the one that was used longest ago is closed. */
 const MOST_CAPTURES = 32;
 
-const caches = new WeakMap<PlaceRuntime, LRUCache<string, Capture>>();
+interface Entry {
+  readonly capture: Capture;
+  readonly urgency: number;
+  readonly key: string;
+  readonly signature: Signature;
+}
+
+const caches = new WeakMap<PlaceRuntime, LRUCache<Capture, Entry>>();
 
 export function captureFor(
   context: GpuSubmitContext,
@@ -19,22 +26,28 @@ export function captureFor(
   regions: readonly Region[],
 ): Capture {
   const { placeRuntime, urgency } = context.tenant;
+  const { key } = bound;
   const cache = cacheOf(placeRuntime);
-  const key = `${urgency} ${bound.key}${signatureOf(declared, regions)}`;
-  let capture = cache.get(key);
-  if (!capture) {
-    capture = new Capture(context, bound, () => cache.peek(key) === capture && cache.delete(key));
-    cache.set(key, capture);
-  }
+  const signature = signatureOf(declared, regions);
+  const found = cache.find(
+    (entry) =>
+      entry.key === key &&
+      entry.urgency === urgency &&
+      entry.signature.length === signature.length &&
+      entry.signature.every((item, index) => item === signature[index]),
+  );
+  if (found) return found.capture;
+  const capture: Capture = new Capture(context, bound, () => cache.delete(capture));
+  cache.set(capture, { capture, urgency, key, signature });
   return capture;
 }
 
-function cacheOf(runtime: PlaceRuntime): LRUCache<string, Capture> {
+function cacheOf(runtime: PlaceRuntime): LRUCache<Capture, Entry> {
   let cache = caches.get(runtime);
   if (!cache) {
     cache = new LRUCache({
       max: MOST_CAPTURES,
-      disposeAfter: (capture, _, reason) => void (reason === 'evict' && capture.close()),
+      disposeAfter: (_, capture, reason) => void (reason === 'evict' && capture.close()),
     });
     caches.set(runtime, cache);
   }

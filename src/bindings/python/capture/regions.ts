@@ -33,17 +33,23 @@ export function regionsOf(declared: readonly DataAccess[], usual: DataPlace): Re
   return regions;
 }
 
+/** A flat list, which is cheaper to make and compare than a string. */
+export type Signature = readonly unknown[];
+
 /** Equal for tasks whose tensors have the same types and shapes, and overlap in the same way. */
-export function signatureOf(declared: readonly DataAccess[], regions: readonly Region[]): string {
-  let signature = '';
+export function signatureOf(declared: readonly DataAccess[], regions: readonly Region[]): Signature {
+  const signature: unknown[] = [];
   for (const { data } of declared) {
-    if (data.element) signature += ` ${data.element.name}[${data.shape.join()}]`;
+    if (!data.element) continue;
+    signature.push(data.element);
+    for (const extent of data.shape) signature.push(extent);
   }
   for (const { accesses, start } of regions) {
     if (accesses.length === 1) continue;
-    const tensors = declared.filter(({ data }) => data.element);
-    const members = tensors.map((access) => (accesses.includes(access) ? access.data.offset - start : ''));
-    signature += ` (${members.join()})`;
+    signature.push('overlap');
+    for (const access of declared) {
+      if (access.data.element) signature.push(accesses.includes(access) ? access.data.offset - start : -1);
+    }
   }
   return signature;
 }
