@@ -9,7 +9,8 @@ add_library(execplace MODULE
   ../lanes/copy_pacer.cc ../lanes/graph.cc ../lanes/lane.cc ../lanes/stream_issuer.cc ../lanes/stream_timeline.cc
   ../lanes/stream_timer.cc
   ../nvtx/nvtx.cc
-  ../python/channel.cc ../python/dlpack.cc ../python/interpreter.cc ../python/services.cc
+  ../python/channel.cc ../python/dlpack.cc ../python/interpreter.cc ../python/rebinding.cc ../python/services.cc
+  ../python/shared_object.cc
   ../threads/host_copy.cc ../threads/process_claim.cc ../threads/release_queue.cc)
 set_target_properties(execplace PROPERTIES PREFIX "" SUFFIX ".node")
 

@@ -2,6 +2,10 @@
 
 #include <dlfcn.h>
 
+#include <cstddef>
+#include <functional>
+#include <new>
+#include <numeric>
 #include <vector>
 
 namespace execplace::python {
@@ -10,6 +14,7 @@ namespace {
 void* (*capsuleNew)(void* pointer, const char* name, void (*destructor)(void* capsule));
 int (*capsuleIsValid)(void* capsule, const char* name);
 void* (*capsuleGetPointer)(void* capsule, const char* name);
+void* (*raiseMemoryError)();
 
 // DLManagedTensor
 struct Plain {
@@ -38,16 +43,25 @@ struct Export {
   std::vector<int64_t> shape;
   std::vector<int64_t> strides;
   std::shared_ptr<Claim> claim;
+  std::vector<std::byte> copy;
 };
 
+std::vector<std::byte> contentsOf(const Tensor& tensor) {
+  const auto* first = static_cast<const std::byte*>(tensor.data);
+  return {first, first + std::accumulate(tensor.shape, tensor.shape + tensor.rank, int64_t{tensor.bits / 8},
+                                         std::multiplies())};
+}
+
 template <class Managed>
-void* exportAs(const Tensor& tensor, std::shared_ptr<Claim> claim) {
+void* exportAs(const Tensor& tensor, const std::shared_ptr<Claim>* claim) {
   auto* whole = new Export<Managed>{{},
                                     {tensor.shape, tensor.shape + tensor.rank},
                                     {tensor.strides, tensor.strides + tensor.rank},
-                                    std::move(claim)};
+                                    claim ? *claim : nullptr,
+                                    claim ? std::vector<std::byte>() : contentsOf(tensor)};
   Managed& managed = whole->managed;
   managed.tensor = tensor;
+  if (!claim) managed.tensor.data = whole->copy.data();
   managed.tensor.shape = whole->shape.data();
   managed.tensor.strides = whole->strides.data();
   managed.manager = whole;
@@ -73,10 +87,15 @@ void findCapsuleCalls(void* libpython) {
   find(libpython, "PyCapsule_New", capsuleNew);
   find(libpython, "PyCapsule_IsValid", capsuleIsValid);
   find(libpython, "PyCapsule_GetPointer", capsuleGetPointer);
+  find(libpython, "PyErr_NoMemory", raiseMemoryError);
 }
 
 void* toCapsule(const Tensor* tensor, const std::shared_ptr<Claim>* claim, bool isVersioned) {
-  return (isVersioned ? exportAs<Versioned> : exportAs<Plain>)(*tensor, claim ? *claim : nullptr);
+  try {
+    return (isVersioned ? exportAs<Versioned> : exportAs<Plain>)(*tensor, claim);
+  } catch (const std::bad_alloc&) {
+    return raiseMemoryError();
+  }
 }
 
 }  // namespace execplace::python

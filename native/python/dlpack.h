@@ -25,8 +25,8 @@ struct Tensor {
 
 void findCapsuleCalls(void* libpython);
 
-// Call it with the GIL held. The capsule has its own copy of the description, and shares the claim, if there
-// is one.
+// Call it with the GIL held. The capsule has its own copy of the description, and shares the claim. With no
+// claim to keep the memory, it has a copy of that too, so the tensor must be on the host or empty.
 void* toCapsule(const Tensor* tensor, const std::shared_ptr<Claim>* claim, bool isVersioned);
 
 }  // namespace execplace::python

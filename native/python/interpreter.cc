@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "python/dlpack.h"
+#include "python/rebinding.h"
 #include "python/services.h"
 #include "threads/process_claim.h"
 
@@ -64,8 +65,7 @@ std::string start(const Installation& installation, const std::string& bridgeFol
   auto claim = std::make_unique<ProcessClaim>("Python");
   if (claim->hasRival()) refuseSecondStart(claim->describeRival());
 
-  // Extension modules expect to find the interpreter's symbols in the process.
-  void* library = dlopen(installation.library.c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* library = openLibpython(installation.library);
   void* bytesMain = library ? dlsym(library, "Py_BytesMain") : nullptr;
   if (!bytesMain) throw Error("UNSUPPORTED", dlerror());
   const auto isInitialized = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "Py_IsInitialized"));

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Callable
 
 from . import captures, frameworks, native, values
+from .coroutines import complete
 from .tensors import Memory, Tensor, TensorScope
 
 
@@ -28,8 +29,8 @@ class Body:
     def __init__(self, function: Callable[..., object], framework: str | None) -> None:
         if not callable(function):
             raise TypeError(f"a {type(function).__name__} cannot be called")
-        if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
-            raise TypeError("calling it would not run it: a body is neither async nor a generator")
+        if inspect.isasyncgenfunction(function) or inspect.isgeneratorfunction(function):
+            raise TypeError("calling it would not run it: a body cannot be a generator")
         if framework is not None:
             importlib.import_module(framework)
         self.function = function
@@ -98,7 +99,7 @@ class BodyServer:
             key, stream, factories = cached
             if stream:
                 stream.make_current()
-            return values.objects[key].function(*[view() for view in factories])
+            return complete(values.objects[key].function(*[view() for view in factories]))
 
         kind, *arguments = self._parse(request)
         if kind in ("run", "warm", "capture"):
@@ -131,6 +132,7 @@ class BodyServer:
         tensors: list[tuple[Any, bool]],
         key: int,
         extras: list[object],
+        keywords: dict[str, object] | None = None,
     ) -> object:
         body: Body = values.objects[key]
         task, stream = self._place, None
@@ -149,18 +151,18 @@ class BodyServer:
                 self._view_factory(claim, is_writable, body.framework, scope)
                 for claim, is_writable in tensors
             ]
-            keywords = {"task": task} if body.wants_task else {}
+            named = {**(keywords or {}), **({"task": task} if body.wants_task else {})}
 
             def call() -> object:
-                return body.function(*[view() for view in factories], *extras, **keywords)
+                return complete(body.function(*[view() for view in factories], *extras, **named))
 
             if kind == "warm":
                 captures.warm_up(call)
                 return None
             if kind == "capture":
                 has_empty_tensor = any(type(claim) is not int for claim, _ in tensors)
-                return self._captures.capture(handle, call, (body, extras), has_empty_tensor)
-            is_plain = body.framework and not (extras or keywords or is_simulated)
+                return self._captures.capture(handle, call, (body, extras, keywords), has_empty_tensor)
+            is_plain = body.framework and not (extras or named or is_simulated)
             if is_plain and len(self._request_cache) < _MAX_CACHED_REQUESTS:
                 self._request_cache[request] = key, stream, factories
             return call()

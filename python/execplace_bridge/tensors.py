@@ -84,13 +84,17 @@ class Tensor:
     ) -> object:
         self._check_scope()
         device = self.__dlpack_device__()
-        if copy or (dl_device is not None and tuple(dl_device) != device):
+        is_on_host = self._scope.device is None
+        if (copy and not is_on_host) or (dl_device is not None and tuple(dl_device) != device):
             raise BufferError(f"{self} is not copied. Take it in where it is, and copy that")
         if stream != -1:
             self._scope.share_with(stream or native.LEGACY_STREAM)
+        # On a GPU nothing is marked as read-only, since frameworks there have no such arrays and may refuse one.
+        flags = dlpack.IS_COPIED if copy else dlpack.READ_ONLY if is_on_host and not self._is_writable else 0
         is_versioned = max_version is not None and max_version[0] >= 1
+        claim = 0 if copy else self._memory.claim
         return dlpack.to_capsule(
-            self._memory.claim, self.pointer, self.dtype, self.shape, device, is_versioned
+            claim, self.pointer, self.dtype, self.shape, device, flags if is_versioned else None
         )
 
     @property

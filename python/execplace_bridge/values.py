@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import importlib
 import itertools
 import json
 import math
@@ -12,6 +13,8 @@ import sys
 import traceback
 import types
 from typing import Any, Callable
+
+from .remedies import remedy_for
 
 _SAFE_INTEGER = 2**53 - 1
 
@@ -33,6 +36,9 @@ def untag(tag: dict[str, Any]) -> Any:
         return int(value, 16)
     if kind == "float":
         return float(value)
+    if kind == "array":
+        dtype, contents = value
+        return importlib.import_module("numpy").frombuffer(bytearray(base64.b64decode(contents)), dtype)
     return base64.b64decode(value) if kind == "bytes" else dict(value)
 
 
@@ -75,10 +81,7 @@ def reply_with_error(error: BaseException) -> bytes:
         frames = frames.tb_next
     report = traceback.TracebackException(type(error), error, frames)
 
-    remedy = None
-    if isinstance(error, ModuleNotFoundError) and error.name:
-        package = error.name.partition(".")[0]
-        remedy = f"Install the package that has {package} with {sys.executable} -m pip, or open another environment"
+    remedy = remedy_for(error)
     text = "".join(report.format()) if frames else ""
     fields = {"type": type(error).__name__, "message": str(report), "traceback": text, "remedy": remedy}
     return b"#" + json.dumps(fields).encode()

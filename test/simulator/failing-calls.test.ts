@@ -32,8 +32,8 @@ const UNREACHED = [
   'cuEventSynchronize',
   'cuGraphAddEmptyNode',
 ];
-/** These need a newer driver or a second device. versions.test.ts and peers.test.ts make them fail. */
-const ELSEWHERE = ['cuDevSmResourceSplit', 'cuDeviceCanAccessPeer', 'cuCtxEnablePeerAccess'];
+/** These need a newer driver, a second device or Python. versions.test.ts, peers.test.ts and capture.test.ts make them fail. */
+const ELSEWHERE = ['cuDevSmResourceSplit', 'cuDeviceCanAccessPeer', 'cuCtxEnablePeerAccess', 'cuGraphGetNodes'];
 
 // The first run opens the device's place, whose streams last as long as the process.
 const first = await trial(NAMES);

@@ -8,7 +8,7 @@ import type { AccessMode, GetOptions } from '../../core/data/data.js';
 import type { Element, ElementArray, ElementType } from '../../core/data/element-types.js';
 import { DataAccess, type LogicalData } from '../../core/data/logical-data.js';
 import { ReductionAccess } from '../../core/data/reduction.js';
-import { checkUsable } from '../../core/data/usability.js';
+import { checkUsable, checkWritable } from '../../core/data/usability.js';
 import { Job } from '../../core/job.js';
 import { awaiting, orRejection } from '../../core/order/await-guard.js';
 import { Get, type GetParts } from '../../work/tasks/get.js';
@@ -64,6 +64,7 @@ export class TokenHandle extends Described {
   #access(mode: AccessMode, at?: DataPlace): DataAccess {
     if (at !== undefined && !(at instanceof DataPlace))
       throw invalid(`The argument of ${mode}()`, 'a DataPlace', at);
+    if (mode !== 'read') checkWritable(this.logical);
     return new DataAccess(this.logical, mode, at, this);
   }
 
@@ -163,6 +164,7 @@ export class DataHandle extends TokenHandle {
     this.#checkArray("set's argument", values, logical.bytes / this.#element.bytes);
     admission.checkOpen();
     checkUsable(logical, false);
+    checkWritable(logical);
     const target = admission.sink.targetFor(logical, this);
     const job = jobToSet(core, logical, target, values);
     target.markWritten();

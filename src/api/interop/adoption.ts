@@ -25,6 +25,15 @@ interface AdoptionServices extends HandleServices {
   readonly core: HandleServices['core'] & Pick<Core, 'externalWaits' | 'host' | 'interop'>;
 }
 
+/** What a binding knows of an array, beyond what `ForeignArray` says. */
+interface NativeDetails {
+  /** Like the array's `owner`, but native threads hold it while they use the memory, even if this Worker ends. */
+  readonly owner?: Handle;
+  /** Whose default stream the array's `stream` may name, if the memory is on no device. */
+  readonly device?: number;
+  readonly isReadOnly?: boolean;
+}
+
 /** The first address and the last. */
 type Range = [number, number];
 
@@ -66,8 +75,7 @@ export class Adoptions implements OwnedResource {
     services.core.host.resources.add(this);
   }
 
-  /** `nativeOwner` is like the array's `owner`, but native threads hold it while they use the memory, even if this Worker ends. */
-  adopt(array: ForeignArray, nativeOwner?: Handle): DataHandle {
+  adopt(array: ForeignArray, details: NativeDetails = {}): DataHandle {
     const { core, admission, registry } = this.#services;
     if (typeof array !== 'object' || array === null || !('pointer' in array))
       throw invalid("adopt's argument", '{ pointer, dtype, shape, stream?, owner? }', array);
@@ -77,13 +85,13 @@ export class Adoptions implements OwnedResource {
     const element = checkElement(array.dtype);
     const data = newData(registry, element, array.shape, array);
     const memory = locate(array, data);
-    const stream =
-      array.stream === undefined ? undefined : checkStream(array.stream, memory?.place.device ?? 0);
+    const device = memory?.place.device ?? details.device ?? 0;
+    const stream = array.stream === undefined ? undefined : checkStream(array.stream, device);
 
     if (memory) {
       const earlier = this.#overlapping(memory);
       const produced = stream && core.interop.pointAfter(stream);
-      const adoption = new Adoption(this.#all, data, memory, array.owner, nativeOwner);
+      const adoption = new Adoption(this.#all, data, memory, array.owner, details);
       data.adopt(adoption);
       this.#all.insert(adoption.range, adoption);
       // Closed adoptions within this range can be forgotten. A later one will wait for this one, which waits for them.
@@ -139,6 +147,7 @@ class Adoption implements ExternalMemory, BlockOwner {
   readonly data: LogicalData;
   readonly place: DataPlace;
   readonly instance: Instance;
+  readonly isReadOnly: boolean;
   readonly range: Range;
   readonly #all: RangeIndex<Adoption>;
   /** The array's `owner`, until the memory is out of use. */
@@ -149,13 +158,14 @@ class Adoption implements ExternalMemory, BlockOwner {
     data: LogicalData,
     memory: ForeignMemory,
     owner: unknown,
-    nativeOwner?: Handle,
+    details: NativeDetails,
   ) {
     const { address, bytes, place, isPageable } = memory;
-    const slab = newSlab(addon.borrowMemory(address, nativeOwner), bytes, isPageable);
+    const slab = newSlab(addon.borrowMemory(address, details.owner), bytes, isPageable);
     this.data = data;
     this.place = place;
     this.instance = new Instance(new Block(this, slab, address, bytes), true);
+    this.isReadOnly = details.isReadOnly ?? false;
     this.range = rangeOf(memory);
     this.#all = all;
     this.#kept = [owner];

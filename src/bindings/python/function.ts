@@ -4,6 +4,7 @@ import { once } from '../../../places/closing.js';
 import { show } from '../../../places/describing.js';
 import type { OwnedResource } from '../../device/streams/place-runtime.js';
 import { checkArgumentBytes } from '../../work/tasks/external-body.js';
+import { PythonKeywords } from './keywords.js';
 import type { Reference } from './reference.js';
 import { encode } from './wire.js';
 
@@ -50,7 +51,8 @@ export class BoundFunction {
     const { reference, tagOf } = target.prepared;
     this.function = target;
     this.#references = [reference];
-    const text = JSON.stringify(encode(values, (value) => tagOf(value, this.#references)));
+    const encoded = encode(PythonKeywords.split(values), (value) => tagOf(value, this.#references));
+    const text = JSON.stringify(encoded).slice(1, -1);
     checkArgumentBytes(Buffer.byteLength(text));
     this.key = `${reference.id},${text}`;
   }

@@ -1,2 +1,3 @@
-export type { PythonBody, PythonObject, PythonValue } from './object.js';
+export type { PythonKeywords } from './keywords.js';
+export type { PythonArgument, PythonBody, PythonObject, PythonValue } from './object.js';
 export { Python } from './python.js';

@@ -12,6 +12,7 @@ import type { ElementType } from '../../core/data/element-types.js';
 import { guarded, waitForLaunchesOf } from '../../core/order/await-guard.js';
 import { ExternalBody, type Protocol } from '../../work/tasks/external-body.js';
 import { BoundFunction, PythonFunction } from './function.js';
+import { PythonKeywords } from './keywords.js';
 import { LEGACY_STREAM, tagOfLoan } from './memory.js';
 import { protocolOf } from './protocol.js';
 import { Reference } from './reference.js';
@@ -28,6 +29,10 @@ export type PythonValue =
   | PythonObject
   | readonly PythonValue[]
   | { readonly [key: string]: PythonValue };
+
+/** What Python can be given. A typed array other than a `Uint8Array` arrives as a NumPy array. */
+export type PythonArgument =
+  PythonValue | NodeJS.TypedArray | readonly PythonArgument[] | { readonly [key: string]: PythonArgument };
 
 export interface PythonBodyOptions {
   /** Whose arrays the function gets. By default it gets objects that any of them can take in with no copy. */
@@ -46,6 +51,8 @@ type Exported = [
   number[],
   number[] | null,
   isOnGpu: boolean,
+  device: number,
+  isReadOnly: boolean,
 ];
 
 /** A handle to an object in Python. Its calls run on Python's main thread, in order, with no place active. */
@@ -98,14 +105,14 @@ export class PythonObject extends Described implements Disposable {
   /** Calls its attribute. A loan arrives as a tensor. */
   async call<Result = PythonValue>(
     name: string,
-    ...values: (PythonValue | Loan | undefined)[]
+    ...values: (PythonArgument | PythonKeywords | Loan | undefined)[]
   ): Promise<Result> {
     return (await PythonObject.ask(
       `The call of ${this.#member(name)} failed`,
       'call',
       this,
       name,
-      values,
+      ...PythonKeywords.split(values),
     )) as Result;
   }
 
@@ -144,7 +151,7 @@ export class PythonObject extends Described implements Disposable {
     if (!(scheduler instanceof Scheduler))
       throw invalid("toData's argument", 'a Scheduler', scheduler, Workspace);
     const lead = `Cannot adopt ${this}`;
-    const [capsule, pointer, dtype, shape, strides, isOnGpu] = (await PythonObject.ask(
+    const [capsule, pointer, dtype, shape, strides, isOnGpu, device, isReadOnly] = (await PythonObject.ask(
       lead,
       'export',
       this,
@@ -157,7 +164,8 @@ export class PythonObject extends Described implements Disposable {
       stream: isOnGpu ? LEGACY_STREAM : undefined,
     };
     try {
-      return scheduler.runtime.adoptions.adopt(array, capsule.#reference.handle) as Data as Data<Type>;
+      const details = { owner: capsule.#reference.handle, device, isReadOnly };
+      return scheduler.runtime.adoptions.adopt(array, details) as Data as Data<Type>;
     } catch (error) {
       throw explained(lead, error);
     } finally {
@@ -197,7 +205,7 @@ export class PythonBody<Result = PythonValue> extends ExternalBody<Result> imple
   }
 
   /** The same function, with these values after its tensors. They are taken now. */
-  with(...values: (PythonValue | undefined)[]): PythonBody<Result> {
+  with(...values: (PythonArgument | PythonKeywords | undefined)[]): PythonBody<Result> {
     return new PythonBody(this.#function, values);
   }
 

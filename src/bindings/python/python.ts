@@ -5,8 +5,11 @@ import { ExecPlaceError, explained } from '../../../native/errors.js';
 import { pathOf } from '../../../native/location.js';
 import { Described, show } from '../../../places/describing.js';
 import { checkOptions, invalid } from '../../../places/validation.js';
+import type { Loan } from '../../api/interop/interop.js';
 import { findPython, type PythonInstallation } from './discovery.js';
-import { PythonObject } from './object.js';
+import { PythonKeywords } from './keywords.js';
+import { type PythonArgument, PythonObject } from './object.js';
+import { isPlainObject } from './wire.js';
 
 export interface PythonOptions {
   /** An interpreter, or the folder of a virtual environment. Defaults to what `python3` is in a shell. */
@@ -46,12 +49,16 @@ export class Python extends Described {
     return new Python(installation);
   }
 
+  /** Keyword arguments, as the last value of `call` or `with`. A plain object there is a `dict`. */
+  static keywords(values: { readonly [name: string]: PythonArgument | Loan | undefined }): PythonKeywords {
+    if (!isPlainObject(values)) throw invalid("keywords' argument", 'a plain object', values);
+    return new PythonKeywords({ ...values });
+  }
+
   /** Imports a module by its name, or a file by its URL or a path that ends in `.py`. */
   async import(module: string | URL): Promise<PythonObject> {
-    const isUrl = module instanceof URL && module.protocol === 'file:';
-    if (!isUrl && typeof module !== 'string')
-      throw invalid("import's argument", "a module's name, a path or a file: URL", module);
-    const name = isUrl ? fileURLToPath(module) : (module as string);
+    const isUrl = typeof module !== 'string' || /^[a-z]+:\//i.test(module);
+    const name = isUrl ? pathAt(module) : module;
     const prefix = `Cannot import ${show(name)}`;
     const isFile = isUrl || name.endsWith('.py');
     return (await PythonObject.ask(
@@ -63,5 +70,13 @@ export class Python extends Described {
 
   override toString(): string {
     return `Python ${this.version} (${this.executable})`;
+  }
+}
+
+function pathAt(url: string | URL): string {
+  try {
+    return fileURLToPath(url);
+  } catch {
+    throw invalid("import's argument", "a module's name, a path or a local file: URL", url);
   }
 }

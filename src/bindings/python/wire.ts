@@ -4,12 +4,13 @@ import { types } from 'node:util';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { invalid } from '../../../places/validation.js';
 import { checkReply } from '../../work/tasks/external-body.js';
+import { PythonKeywords } from './keywords.js';
 
 /** The limit on nesting: far deeper than ordinary values go, and well within Python's limit on recursion. */
 const MOST_DEPTH = 100;
 
 const ENCODABLE =
-  'null, a boolean, number, bigint, string, Uint8Array or Python object, or an array or object of these';
+  'null, a boolean, number, bigint, string, typed array or Python object, or an array or object of these';
 
 /** The limits on one request. An array or object that occurs several times in it counts each time. */
 const MOST_ITEMS = 2 ** 24;
@@ -32,15 +33,20 @@ export function encode(root: unknown, tagOf: (value: object) => object | undefin
 
   function encodeAt(depth: number, value: unknown): unknown {
     if (value === undefined || value === null) return null;
-    if (typeof value === 'string' || types.isUint8Array(value)) count(0, value.length);
+    if (typeof value === 'string') count(0, value.length);
     if (typeof value === 'boolean' || typeof value === 'string') return value;
     if (typeof value === 'bigint') return { int: value.toString(16) };
     if (typeof value === 'number') {
       if (Object.is(value, -0)) return { float: '-0' };
       return Number.isFinite(value) ? value : { float: String(value) };
     }
-    if (types.isUint8Array(value))
-      return { bytes: Buffer.from(value.buffer, value.byteOffset, value.length).toString('base64') };
+    if (types.isTypedArray(value)) {
+      count(0, value.byteLength);
+      const bytes = Buffer.from(value.buffer, value.byteOffset, value.byteLength).toString('base64');
+      return types.isUint8Array(value) ? { bytes } : { array: [dtypeOf(value), bytes] };
+    }
+    if (value instanceof PythonKeywords)
+      throw new ExecPlaceError('INVALID_ARGUMENT', `Cannot pass ${value} there: they must be the last value`);
 
     if (depth > MOST_DEPTH)
       throw invalid('A value for Python', `nested at most ${MOST_DEPTH} deep, with no cycle`, value);
@@ -62,20 +68,26 @@ export function encode(root: unknown, tagOf: (value: object) => object | undefin
   return encodeAt(0, root);
 }
 
-function isPlainObject(value: unknown): value is object {
+/** NumPy's name for the type of the elements: a `BigInt64Array` has `int64`. */
+function dtypeOf(array: NodeJS.TypedArray): string {
+  return array[Symbol.toStringTag].replace(/Big|Clamped|Array/g, '').toLowerCase();
+}
+
+export function isPlainObject(value: unknown): value is object {
+  if (typeof value !== 'object' || value === null) return false;
   const prototype = Object.getPrototypeOf(value);
-  return typeof value === 'object' && (prototype === null || Object.getPrototypeOf(prototype) === null);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
 interface PythonException {
   readonly type: string;
   readonly message: string;
   readonly traceback: string;
-  /** Set if a module is missing. */
+  /** Set if a module or a library is missing. */
   readonly remedy: string | null;
 }
 
-/** Gives the value that a reply holds, or throws what Python raised. A missing module has the code `ifMissing`. */
+/** Gives the value that a reply holds, or throws what Python raised. What is missing has the code `ifMissing`. */
 export function decode(
   reply: string,
   wrap: (id: number, description: string) => unknown,

@@ -8,6 +8,8 @@ import type { Instance } from './instance.js';
 /** Another library's memory, which is the data's instance at that data place until the data is closed. */
 export interface ExternalMemory {
   readonly instance: Instance;
+  /** Nothing may write the data then. So the instance stays valid, and is never the target of a copy. */
+  readonly isReadOnly: boolean;
   /** Called when the data's close has been planned. The block's fence then has the last work that uses the memory. */
   onClosed(): void;
 }

@@ -1,4 +1,5 @@
-// Whether a call may use some data: it is open, it is this scheduler's, and what is read has been written.
+// Whether a call may use some data: it is open, it is this scheduler's, what is read has been written, and what is
+// written is writable.
 import { ExecPlaceError } from '../../../native/errors.js';
 import type { DataAccess, LogicalData } from './logical-data.js';
 
@@ -20,4 +21,13 @@ export function checkAccess(owner: object, { data, reads }: DataAccess, needsCon
     );
   }
   checkUsable(data, needsContents && reads);
+}
+
+export function checkWritable(data: LogicalData): void {
+  if (!data.whole.external?.isReadOnly) return;
+  const remedy = 'Write to other data, or adopt a writable copy';
+  throw new ExecPlaceError(
+    'INVALID_ARGUMENT',
+    `Cannot write ${data}: its adopted memory is read-only. ${remedy}`,
+  );
 }

@@ -277,8 +277,8 @@ describe.skipIf(!hasPackages('numpy'))('with Python', async () => {
       );
       await expectRejection(plain.body('kept'), 'TASK_FAILED', /a list cannot be called/);
       await expectRejection(plain.body('nap', { tensors: 'jax' }), 'INVALID_ARGUMENT');
-      await plain.call('execute', 'async def f(): pass\nglobals()["later"] = f');
-      await expectRejection(plain.body('later'), 'TASK_FAILED', /neither async/);
+      await plain.call('execute', 'def f(): yield\nglobals()["later"] = f');
+      await expectRejection(plain.body('later'), 'TASK_FAILED', /cannot be a generator/);
       expectThrow(() => nap.with('x'.repeat(2 ** 23)), 'INVALID_ARGUMENT', /Pass them as data/);
       const { done } = scheduler.on(device).run([counter(scheduler).read()], await plain.body('describe'));
       await expectRejection(done, 'TASK_FAILED', /on a GPU, where NumPy cannot reach it/);
@@ -361,7 +361,6 @@ describe.skipIf(!hasPackages('numpy'))('with Python', async () => {
     test.each([
       ['numpy.zeros((2, 2)).T[::-1]', 'INVALID_ARGUMENT', /Make it contiguous/],
       ['numpy.zeros(2, "complex64")', 'INVALID_ARGUMENT', /dtype must be.*complex64/],
-      ['numpy.frombuffer(b"1234", "uint8")', 'TASK_FAILED', /readonly/],
       ['object()', 'TASK_FAILED', /not an array that speaks DLPack/],
     ])('of %s is not adopted', async (source, code, message) => {
       await expectRejection((await evaluate(source)).toData(newScheduler()), code, message);

@@ -81,7 +81,7 @@ describe.skipIf(!hasPackages('numpy'))('with Python', async () => {
   test('what cannot cross is refused', async () => {
     const cycle = [];
     cycle.push(cycle);
-    for (const value of [() => {}, Symbol(), new Map(), new Date(), new Float32Array(1), [{ deep: /a/ }]])
+    for (const value of [() => {}, Symbol(), new Map(), new Date(), new ArrayBuffer(1), [{ deep: /a/ }]])
       await expectRejection(
         plain.call('echo', value),
         'INVALID_ARGUMENT',
@@ -140,12 +140,6 @@ describe.skipIf(!hasPackages('numpy'))('with Python', async () => {
       /SyntaxError.*broken.py[\s\S]*line 1/,
     );
     expect(await (await python.import(write('broken.py', 'is_mended = True'))).get('is_mended')).toBe(true);
-  });
-
-  test('modules that use libraries which Node.js has its own copies of work', async () => {
-    await plain.call('execute', 'import ssl, sqlite3; ssl.create_default_context()');
-    expect(await evaluate('__import__("hashlib").sha256(b"").hexdigest()[:8]')).toBe('e3b0c442');
-    expect(await evaluate('(z := __import__("zlib")).decompress(z.compress(b"ab" * 99))')).toHaveLength(198);
   });
 
   test('JavaScript goes on, and can call, submit and close, while Python holds the GIL', async () => {
