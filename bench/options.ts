@@ -7,7 +7,7 @@ const DEFAULT_ARCH = 'sm_90';
 
 export const USAGE = `Usage: npm run bench -- [options]
 
-Times execplace beside CUDASTF, CuPy, cuSOLVER and hand-written driver code, and checks every result.
+Times execplace beside CUDASTF, CuPy, PyTorch, cuSOLVER and hand-written driver code, and checks every result.
 
   --only LIST      sections to run (default: all), of
                    ${SECTION_NAMES.join(',')}
@@ -24,7 +24,8 @@ The growth section needs no GPU: EXECPLACE_DRIVER=simulator npm run bench -- --o
 
 Building the peers needs nvcc. For CUDASTF, also run \`micromamba create -p DIR -c conda-forge cccl=3.2.0\`
 and set CCCL_PREFIX=DIR. An up-to-date build needs neither. CuPy and PyTorch run in the interpreter that PYTHON
-names (default: python3), and are left out if it lacks them. The cholesky section needs cuBLAS and cuSOLVER to run.
+names (default: python3), and are left out if it lacks them. The models section also needs torchvision,
+transformers and cuda.bindings there. The cholesky section needs cuBLAS and cuSOLVER to run.
 
 The exit status is 1 if a system fails or gives a wrong result. A missed target is only reported.`;
 

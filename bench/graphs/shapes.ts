@@ -74,7 +74,7 @@ function random(tasks: number): Shape {
   return { buffers, period };
 }
 
-function xorshift(seed: number): () => number {
+export function xorshift(seed: number): () => number {
   let state = seed;
   return () => {
     state ^= state << 13;

@@ -1,4 +1,4 @@
-export const SYSTEMS = ['ours', 'cudastf', 'driver', 'cupy', 'python', 'cusolver'] as const;
+export const SYSTEMS = ['ours', 'cudastf', 'driver', 'cupy', 'python', 'pytorch', 'cusolver'] as const;
 export type System = (typeof SYSTEMS)[number];
 
 /** The empty round trip is no system of its own: it completes the driver's side of the latency target. */
@@ -27,6 +27,7 @@ export const CONTENDERS = {
   'cupy-raw': { program: 'cupy', label: 'CuPy, raw kernels' },
   'cupy-graph': { program: 'cupy', label: 'CuPy, raw kernels in a graph' },
   python: { program: 'python', label: 'plain Python' },
+  'pytorch-graph': { program: 'pytorch', label: 'PyTorch, hand-made graphs' },
   cusolver: { program: 'cusolver', label: 'one cuSOLVER call' },
 } as const satisfies Record<string, { program: ProgramName; label: string }>;
 

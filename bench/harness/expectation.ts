@@ -3,6 +3,9 @@ import { evaluate } from '../graphs/evaluate.js';
 import type { Case, Expectation, Heat } from './protocol.js';
 import { finalDot, iteratedDiagonal } from './references.js';
 
+/** Above the rounding of float16, and far below the error of another request's answer, which is at least 1. */
+const MODEL_TOLERANCE = 0.1;
+
 export function expectationOf({ work, rounds }: Case): Expectation {
   switch (work.kind) {
     case 'loop':
@@ -15,6 +18,11 @@ export function expectationOf({ work, rounds }: Case): Expectation {
       return iteratedDiagonal(work);
     case 'calls':
       return { values: Array(work.buffers).fill((rounds * work.roundTasks) / work.buffers), tolerance: 0 };
+    case 'requests':
+      return { values: work.bulk ? [0, 0] : [0], tolerance: MODEL_TOLERANCE };
+    case 'survey':
+      // Whether each partition's kernel marked any SM. The targets judge which.
+      return { values: [1, 1], tolerance: 0 };
     case 'cholesky':
       return { values: [0], tolerance: residualLimitOf(work.size) };
     case 'streaming': {

@@ -20,6 +20,8 @@ export interface Measurement {
   /** In the first pass. */
   readonly bytesCopied: number | undefined;
   readonly footprints: readonly Footprint[] | undefined;
+  readonly bulkRate: number | undefined;
+  readonly sms: Sample['sms'];
   readonly remark: string | undefined;
 }
 
@@ -61,7 +63,7 @@ export function measure(
     if (!program) continue;
     const title = `${section}: ${[...new Set(batch.jobs.map((job) => job.contender))].join(' and ')}`;
     console.error(`[${process.uptime().toFixed(0)} s] Running ${title}`);
-    const { samples, failure } = runProgram(program, batch, timeout);
+    const { samples, failure } = runProgram(program, batch, timeout + (batch.startUpSeconds ?? 0));
     if (failure) results.failures.push(`${title} ${failure}`);
 
     for (const job of batch.jobs) {
@@ -118,12 +120,16 @@ function measurementOf(section: string, { work, warmUpRounds }: Job, sample: Sam
     evictions: timed(sample.evictions),
     bytesCopied: sample.bytesCopied,
     footprints: sample.footprints,
+    bulkRate: sample.bulkRate,
+    sms: sample.sms,
     remark: sample.remark,
   };
 }
 
 function countOf(work: Work): number {
   if (work.kind === 'loop' || work.kind === 'calls' || work.kind === 'choice') return work.roundTasks;
+  if (work.kind === 'requests') return work.batch;
+  if (work.kind === 'survey') return 2;
   if (work.kind === 'pipeline') return work.roundItems;
   if (work.kind === 'growth') return work.units * work.repeats;
   if (work.kind === 'vectors') return work.roundCalls * work.callBytes;

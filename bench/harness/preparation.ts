@@ -24,6 +24,8 @@ export async function prepareProgram(name: ProgramName, arch: string): Promise<P
       return cupyProgram();
     case 'python':
       return script(PYTHON, sourcePath('peers/calls.py'));
+    case 'pytorch':
+      return script(PYTHON, sourcePath('peers/torch_peer/main.py'));
   }
 }
 

@@ -51,6 +51,37 @@ export interface Calls {
   readonly roundTasks: number;
   /** Whether the program waits for each call's work, or only at the end of a round. */
   readonly isAwaited: boolean;
+  /** Whether execplace's body is captured. */
+  readonly capture?: boolean;
+}
+
+/** A model of examples/urgent-model/, and how many texts or images it takes at once. */
+export interface Inference {
+  readonly model: 'bert' | 'resnet';
+  readonly batch: number;
+}
+
+/** A job that keeps `inFlight` batches going, on the SMs that the requests' partition leaves. */
+export interface Bulk extends Inference {
+  readonly urgentSms: number;
+  readonly inFlight: number;
+}
+
+/** A round is one request, from an ordinary host array to a new one. Its values are the errors of the models' outputs. */
+export interface Requests extends Inference {
+  readonly kind: 'requests';
+  /** For each round, the milliseconds from the last answer to its request. */
+  readonly pauses: readonly number[];
+  /** Whether another Python thread runs a loop meanwhile. */
+  readonly isGilBusy?: boolean;
+  /** Without it, the requests have the whole device. */
+  readonly bulk?: Bulk;
+}
+
+/** A round runs a captured body on a partition, and on one of the remaining SMs. Its kernel notes where it runs. */
+export interface Survey {
+  readonly kind: 'survey';
+  readonly urgentSms: number;
 }
 
 /** Items pass through one kernel: in a pipeline, or through one of its stages alone. */
@@ -150,7 +181,19 @@ export interface Growth {
 }
 
 export type Work =
-  Loop | Heat | Vectors | Poisson | Transfers | Streaming | Calls | Factorization | Flow | Spread | Growth;
+  | Loop
+  | Heat
+  | Vectors
+  | Poisson
+  | Transfers
+  | Streaming
+  | Calls
+  | Requests
+  | Survey
+  | Factorization
+  | Flow
+  | Spread
+  | Growth;
 
 export interface Case {
   /** One word. Within a section, one name means one case. */
@@ -171,6 +214,8 @@ export interface Job extends Case {
 export interface Batch {
   readonly program: ProgramName;
   readonly jobs: readonly Job[];
+  /** Added to its time limit. */
+  readonly startUpSeconds?: number;
 }
 
 /** Times and counts have an entry for each round, warm-up included. A printed line starts with `contender`. */
@@ -188,6 +233,10 @@ export interface Sample {
   /** After the last round: a loop's buffers, a grid's diagonal, a dot product, a residual, or tallies of work done. */
   readonly values?: readonly number[];
   readonly footprints?: readonly Footprint[] | undefined;
+  /** The bulk job's images a second, during the timed rounds. */
+  readonly bulkRate?: number | undefined;
+  /** For each partition of a survey, the `%smid`s that its kernel saw. */
+  readonly sms?: readonly (readonly number[])[] | undefined;
   /** What the program found out in setting up, for the table. */
   readonly remark?: string | undefined;
 }

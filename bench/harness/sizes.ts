@@ -59,6 +59,8 @@ export interface Sizes {
     }[];
     readonly checkIterations: number;
   };
+  /** Timed requests, in the rows whose p99 is judged and in the others. */
+  readonly models: { readonly requests: number; readonly fewRequests: number };
   /** Each size runs with each tile. */
   readonly cholesky: { readonly sizes: readonly number[]; readonly tiles: readonly number[] };
 }
@@ -111,6 +113,7 @@ export const FULL_SIZES: Sizes = {
     ],
     checkIterations: 32,
   },
+  models: { requests: 1000, fewRequests: 200 },
   cholesky: { sizes: [16384, 32768], tiles: [1024, 2048] },
 };
 
@@ -146,5 +149,6 @@ export const CHECK_SIZES: Sizes = {
   plates: [{ size: 32, roundSteps: 32 }],
   vectors: { bytes: 4 << 10, roundCalls: 2 },
   poisson: { grids: [{ size: 12, roundIterations: 4, goal: 1 }], checkIterations: 2 },
+  models: { requests: 10, fewRequests: 10 },
   cholesky: { sizes: [100], tiles: [24] },
 };

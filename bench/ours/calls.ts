@@ -2,16 +2,16 @@ import { ExecPlace, Kernel, type Scheduler } from 'execplace';
 import { Python, type PythonObject } from 'execplace/python';
 import { PYTHON, sourcePath } from '../harness/paths.js';
 import type { Calls } from '../harness/protocol.js';
-import type { Run } from './rounds.js';
+import { expectReplays, type Run } from './rounds.js';
 
 const CLEAR = 'extern "C" __global__ void clear(int* y) { y[threadIdx.x] = 0; }';
 
 /** It has every kind of hand-off: the input is adopted, our kernel writes the buffers first, and they end on loan. */
 export async function openCalls(scheduler: Scheduler, work: Calls): Promise<Run> {
-  const { framework, roundTasks, isAwaited } = work;
+  const { framework, roundTasks, isAwaited, capture = false } = work;
   const gpu = scheduler.on(ExecPlace.device(0));
   const module = await (await Python.open({ path: PYTHON })).import(sourcePath('peers/calls.py'));
-  const step = await module.body(`${framework}_step`, { tensors: framework });
+  const step = await module.body(`${framework}_step`, { tensors: framework, capture });
   const clear = await Kernel.compile({ name: 'clear', params: ['int32*'], source: CLEAR });
 
   const x = await (await module.call<PythonObject>('full', framework, 1)).toData(scheduler);
@@ -19,7 +19,9 @@ export async function openCalls(scheduler: Scheduler, work: Calls): Promise<Run>
     scheduler.data({ dtype: 'int32', shape: x.shape }),
   );
   for (const y of buffers) gpu.launch(clear, { grid: 1, block: x.shape[0] ?? 0 }, y.write());
+  if (capture) for (const y of buffers) await gpu.warmUp([x.read(), y.readWrite()], step);
   await scheduler.wait();
+  const checkReplays = capture ? expectReplays(scheduler) : undefined;
 
   return {
     scheduler,
@@ -33,6 +35,7 @@ export async function openCalls(scheduler: Scheduler, work: Calls): Promise<Run>
       await scheduler.wait();
     },
     async finish() {
+      checkReplays?.();
       const values: number[] = [];
       for (const y of buffers) {
         const loan = await scheduler.lend(y.read(), { stream: 1n });

@@ -1,6 +1,5 @@
 // execplace as one of the programs that harness/protocol.ts describes, through its public API alone.
 import { Scheduler } from 'execplace';
-import type { Contender } from '../harness/contenders.js';
 import {
   type Job,
   printSample,
@@ -16,9 +15,11 @@ import { openGrowth } from './growth.js';
 import { openHeat } from './heat.js';
 import { openLoop, openRecordedLoop } from './loop.js';
 import { openPoisson } from './poisson.js';
+import { openRequests } from './requests.js';
 import { type Run, timeRounds } from './rounds.js';
 import { openFlow } from './stages.js';
 import { openStreaming } from './streaming.js';
+import { openSurvey } from './survey.js';
 import { timeTransfers } from './transfers.js';
 import { openVectors } from './vectors.js';
 
@@ -33,12 +34,16 @@ async function timeTogether(jobs: readonly Job[]): Promise<Sample[]> {
       memoryLimit: work.kind === 'streaming' ? work.memoryLimit : undefined,
       queueLimit: work.kind === 'choice' && work.isPaced ? work.pacedLimit : undefined,
     });
-    runs.set(job, await open(scheduler, work, contender));
+    runs.set(job, await open(scheduler, work, job));
   }
   return timeRounds(runs);
 }
 
-function open(scheduler: Scheduler, work: Exclude<Work, Transfers>, contender: Contender): Promise<Run> {
+function open(
+  scheduler: Scheduler,
+  work: Exclude<Work, Transfers>,
+  { contender, warmUpRounds }: Job,
+): Promise<Run> {
   switch (work.kind) {
     case 'loop':
       return (contender === 'ours-recorded' ? openRecordedLoop : openLoop)(scheduler, work);
@@ -58,6 +63,10 @@ function open(scheduler: Scheduler, work: Exclude<Work, Transfers>, contender: C
       return openGrowth(scheduler, work);
     case 'calls':
       return openCalls(scheduler, work);
+    case 'requests':
+      return openRequests(scheduler, work, warmUpRounds);
+    case 'survey':
+      return openSurvey(scheduler, work);
     case 'cholesky':
       return openCholesky(scheduler, work, contender === 'ours-c');
   }

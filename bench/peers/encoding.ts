@@ -65,6 +65,8 @@ function fieldsOf(work: Work): (string | number)[] {
     case 'growth':
       throw new Error('Only execplace is measured for growth.');
     case 'calls':
+    case 'requests':
+    case 'survey':
       throw new Error('Only Python programs call frameworks.');
   }
 }

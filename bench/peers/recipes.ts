@@ -110,7 +110,7 @@ function ccclHeaders(): string {
   throw new Error(
     `CUDASTF's headers are needed, and ${prefix ? `${headers} lacks them` : 'CCCL_PREFIX is not set'}. ` +
       'Run `micromamba create -p DIR -c conda-forge cccl=3.2.0` and set CCCL_PREFIX=DIR, ' +
-      'or leave CUDASTF out with `--systems ours,driver,cupy,python,cusolver`.',
+      'or leave CUDASTF out with `--systems ours,driver,cupy,python,pytorch,cusolver`.',
   );
 }
 

@@ -4,7 +4,7 @@ import { digits, table } from './markdown.js';
 export interface Target {
   readonly name: string;
   readonly value: number;
-  readonly unit: '×' | ' µs' | ' bytes' | ' KiB';
+  readonly unit: '×' | ' µs' | ' bytes' | ' KiB' | ' SMs';
   readonly bound: 'at least' | 'at most';
   readonly limit: number;
 }

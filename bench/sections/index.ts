@@ -7,6 +7,7 @@ import { growth } from './growth.js';
 import { heat } from './heat.js';
 import { latency } from './latency.js';
 import { metg } from './metg.js';
+import { models } from './models.js';
 import { payback } from './payback.js';
 import { pipelines } from './pipelines.js';
 import { poisson } from './poisson.js';
@@ -33,6 +34,7 @@ export const SECTIONS = {
   vectors,
   poisson,
   frameworks,
+  models,
   cholesky,
 };
 export type SectionName = keyof typeof SECTIONS;

@@ -1,36 +1,23 @@
-"""The two jobs, which are the same with and without execplace."""
+"""BERT-base and ResNet-50 in float16, with seeded random weights. Each body writes into its last tensor."""
 
 import torch
+from torchvision.models import resnet50
+from transformers import BertConfig, BertModel
 
-
-class Model:
-    """A perceptron with four square layers, and the one input that it is asked about."""
-
-    def __init__(self, rows: int, width: int) -> None:
-        self.weights = [self._random(width, width) * (2 / width) ** 0.5 for _ in range(4)]
-        self.input = self._random(rows, width)
-        self._expected = torch.empty_like(self.input, dtype=torch.float32)
-        _forward(self.input.float(), self._expected, [weight.float() for weight in self.weights])
-        torch.cuda.synchronize()
-
-    @staticmethod
-    def _random(rows: int, columns: int) -> torch.Tensor:
-        return torch.randn(rows, columns, device="cuda", dtype=torch.bfloat16)
-
-    def infer(self, x: torch.Tensor, y: torch.Tensor) -> None:
-        _forward(x, y, self.weights)
-
-    def error_of(self, y: torch.Tensor) -> float:
-        """Relative to the same model in float32."""
-        return float((y.float() - self._expected).norm() / self._expected.norm())
-
-
-def _forward(x: torch.Tensor, y: torch.Tensor, weights: list[torch.Tensor]) -> None:
-    for weight in weights[:-1]:
-        x = torch.relu_(x @ weight)
-    torch.mm(x, weights[-1], out=y)
-
-
+torch.backends.cudnn.benchmark = True
 torch.manual_seed(0)
-urgent = Model(rows=8, width=1024)
-batch = Model(rows=8192, width=8192)
+bert = BertModel(BertConfig()).eval().to("cuda", torch.float16)
+resnet = resnet50().eval().to("cuda", torch.float16, memory_format=torch.channels_last)
+
+
+@torch.inference_mode()
+def embed(tokens: torch.Tensor, embeddings: torch.Tensor) -> None:
+    # During a capture, bert(tokens) would build an attention mask, which tokens without padding do not need.
+    states = bert.encoder(bert.embeddings(tokens)).last_hidden_state
+    embeddings.copy_(bert.pooler(states))
+
+
+@torch.inference_mode()
+def classify(images: torch.Tensor, scores: torch.Tensor) -> None:
+    """The images are bytes, by row, column and channel, which is the layout of channels_last."""
+    scores.copy_(resnet(images.permute(0, 3, 1, 2).half() / 255))

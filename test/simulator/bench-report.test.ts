@@ -6,6 +6,7 @@ import { iteratedDiagonal } from '../../bench/harness/references.js';
 import { CHECK_SIZES } from '../../bench/harness/sizes.js';
 import { makeReport } from '../../bench/report/report.js';
 import { growth } from '../../bench/sections/growth.js';
+import { models } from '../../bench/sections/models.js';
 import { poisson } from '../../bench/sections/poisson.js';
 
 /** A system whose contenders take these seconds a round. One that is not listed stops an iteration short. */
@@ -65,5 +66,44 @@ test('growth is judged by CPU time and heap for each unit, and a wrong count sho
     { name: 'tiles, at 10×: CPU time per unit', value: 2 },
     { name: 'held tasks, at 10×: peak heap per unit', value: 2 },
     { name: 'scopes, at 10×: heap that stays', value: 2048 },
+  ]);
+});
+
+test('models are judged by their timed requests, and a stale answer shows as failed', () => {
+  const encode = ({ program, jobs }: Batch) =>
+    jobs
+      .map(({ contender, name, rounds, warmUpRounds, work }) => {
+        const isOurs = program === 'ours';
+        const seconds = Array(rounds).fill(1e-3).fill(1, 0, warmUpRounds);
+        if (isOurs && name === 'gil') seconds[rounds - 1] = 2e-3;
+        const sample = { contender, name, seconds };
+        if (work.kind === 'survey')
+          return {
+            ...sample,
+            values: [1, 1],
+            sms: [
+              [0, 1, 2],
+              [2, 3],
+            ],
+          };
+        if (work.kind === 'calls')
+          return { ...sample, values: [rounds * work.roundTasks], busySeconds: Array(rounds).fill(1e-6) };
+        return { ...sample, values: [Number(!isOurs && name === 'image'), 0], bulkRate: isOurs ? 900 : 1000 };
+      })
+      .map((sample) => `${JSON.stringify(sample)}\n`)
+      .join('');
+  const program: Program = { command: ['cat'], encode };
+  const programs = new Map([
+    ['ours', program],
+    ['pytorch', program],
+  ] as const);
+  const results = measure('models', models.plan(CHECK_SIZES), programs, CHECK_SIZES.rounds);
+  const { markdown, verdicts } = makeReport('No GPU', CHECK_SIZES, results);
+
+  expect(markdown).toContain('| ResNet-50, 1 image, idle: p50 / p99, ms | 1.00 / 1.00 | **failed** |');
+  expect(verdicts.filter(({ met }) => !met)).toMatchObject([
+    { name: expect.stringContaining('images per second'), value: 0.9 },
+    { name: expect.stringContaining('GIL'), value: 2 },
+    { name: expect.stringContaining('used by both'), value: 1 },
   ]);
 });
