@@ -141,7 +141,7 @@ describe.skipIf(!canRun)('with the real frameworks', async () => {
 
   test.each([
     ['borrowed-partition', /copied 0 bytes[\s\S]*After the release/],
-    ['urgent-model', /execplace, 16 \+ \d+ SMs( +[\d.]+){3}\nIn each, both outputs are within/],
+    ['urgent-model', /capture: true( +[\d.]+){3}\nBoth captured models are within/],
   ])('the example %s passes its own checks', async (name, output) => {
     const { status, stdout, stderr } = await runNode([`dist/examples/${name}/main.js`]);
     expect({ status, stderr }).toEqual({ status: 0, stderr: '' });

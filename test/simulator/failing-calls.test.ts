@@ -33,7 +33,12 @@ const UNREACHED = [
   'cuGraphAddEmptyNode',
 ];
 /** These need a newer driver, a second device or Python. versions.test.ts, peers.test.ts and capture.test.ts make them fail. */
-const ELSEWHERE = ['cuDevSmResourceSplit', 'cuDeviceCanAccessPeer', 'cuCtxEnablePeerAccess', 'cuGraphGetNodes'];
+const ELSEWHERE = [
+  'cuDevSmResourceSplit',
+  'cuDeviceCanAccessPeer',
+  'cuCtxEnablePeerAccess',
+  'cuGraphGetNodes',
+];
 
 // The first run opens the device's place, whose streams last as long as the process.
 const first = await trial(NAMES);

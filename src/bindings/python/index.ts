@@ -1,3 +1,3 @@
 export type { PythonKeywords } from './keywords.js';
-export type { PythonArgument, PythonBody, PythonObject, PythonValue } from './object.js';
+export type { PythonArrays, PythonBody, PythonObject, PythonValue } from './object.js';
 export { Python } from './python.js';

@@ -30,9 +30,11 @@ export type PythonValue =
   | readonly PythonValue[]
   | { readonly [key: string]: PythonValue };
 
-/** What Python can be given. A typed array other than a `Uint8Array` arrives as a NumPy array. */
-export type PythonArgument =
-  PythonValue | NodeJS.TypedArray | readonly PythonArgument[] | { readonly [key: string]: PythonArgument };
+/** What crosses only towards Python: typed arrays, which arrive as NumPy's, alone or among other values. */
+export type PythonArrays =
+  | NodeJS.TypedArray
+  | readonly (PythonValue | PythonArrays)[]
+  | { readonly [key: string]: PythonValue | PythonArrays };
 
 export interface PythonBodyOptions {
   /** Whose arrays the function gets. By default it gets objects that any of them can take in with no copy. */
@@ -105,7 +107,7 @@ export class PythonObject extends Described implements Disposable {
   /** Calls its attribute. A loan arrives as a tensor. */
   async call<Result = PythonValue>(
     name: string,
-    ...values: (PythonArgument | PythonKeywords | Loan | undefined)[]
+    ...values: (PythonValue | PythonArrays | PythonKeywords | Loan | undefined)[]
   ): Promise<Result> {
     return (await PythonObject.ask(
       `The call of ${this.#member(name)} failed`,
@@ -205,7 +207,7 @@ export class PythonBody<Result = PythonValue> extends ExternalBody<Result> imple
   }
 
   /** The same function, with these values after its tensors. They are taken now. */
-  with(...values: (PythonArgument | PythonKeywords | undefined)[]): PythonBody<Result> {
+  with(...values: (PythonValue | PythonArrays | PythonKeywords | undefined)[]): PythonBody<Result> {
     return new PythonBody(this.#function, values);
   }
 

@@ -8,7 +8,7 @@ import { checkOptions, invalid } from '../../../places/validation.js';
 import type { Loan } from '../../api/interop/interop.js';
 import { findPython, type PythonInstallation } from './discovery.js';
 import { PythonKeywords } from './keywords.js';
-import { type PythonArgument, PythonObject } from './object.js';
+import { type PythonArrays, PythonObject, type PythonValue } from './object.js';
 import { isPlainObject } from './wire.js';
 
 export interface PythonOptions {
@@ -50,7 +50,9 @@ export class Python extends Described {
   }
 
   /** Keyword arguments, as the last value of `call` or `with`. A plain object there is a `dict`. */
-  static keywords(values: { readonly [name: string]: PythonArgument | Loan | undefined }): PythonKeywords {
+  static keywords(values: {
+    readonly [name: string]: PythonValue | PythonArrays | Loan | undefined;
+  }): PythonKeywords {
     if (!isPlainObject(values)) throw invalid("keywords' argument", 'a plain object', values);
     return new PythonKeywords({ ...values });
   }

@@ -3,7 +3,7 @@
 import { DataPlace, ExecPlace, Scheduler } from 'execplace';
 import fc from 'fast-check';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { census, driverPath, isSimulated } from '../../support/driver.js';
+import { census, driverPath, isSimulated, simulator } from '../../support/driver.js';
 import {
   counter,
   expectRejection,
@@ -304,6 +304,16 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
       const copy = await captured('copy');
       for (const _ of [1, 2, 3]) scheduler.on(place).run([kept.read(), x.write()], copy);
       expect([await read(x), scheduler.stats().replayedTasks]).toEqual([4, 1]);
+    });
+
+    test.skipIf(!isSimulated)('is captured again after a driver error', async () => {
+      const scheduler = newScheduler();
+      const [x, copy] = [counter(scheduler, { fill: 4 }), await captured('copy')];
+      const run = () => scheduler.on(device).run([x.read(), counter(scheduler).write()], copy).done;
+      for (const _ of [1, 2]) await run();
+      simulator.fail('cuGraphGetNodes', 0, 1);
+      await expectRejection(run(), 'TASK_FAILED', /cuGraphGetNodes failed/);
+      expect(await replayedBy(scheduler, run)).toBe(1);
     });
 
     test('fails from its first task if it returns a value', async () => {
