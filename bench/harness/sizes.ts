@@ -113,7 +113,7 @@ export const FULL_SIZES: Sizes = {
     ],
     checkIterations: 32,
   },
-  models: { requests: 1000, fewRequests: 200 },
+  models: { requests: 1000, fewRequests: 100 },
   cholesky: { sizes: [16384, 32768], tiles: [1024, 2048] },
 };
 

@@ -1,12 +1,13 @@
-import type { GpuPlace, Scheduler } from 'execplace';
+import type { GpuPlace, Scheduler, Scope } from 'execplace';
 import { Python, type PythonObject } from 'execplace/python';
-import { type Signature, serve } from '../../examples/urgent-model/serve.js';
+import { type Signature, warmUp } from '../../examples/urgent-model/serve.js';
 import { PYTHON, sourcePath } from '../harness/paths.js';
 import type { Inference } from '../harness/protocol.js';
 
 /** Sends a workload's inputs in turn to its captured body, and keeps the last output for each. */
 export interface ModelClient {
-  request(): Promise<void>;
+  /** Resolves with the request's scope once its `get` has. */
+  request(): Promise<Scope>;
   /** Gives the error of those outputs, and closes the body. */
   finish(): Promise<number>;
 }
@@ -26,18 +27,23 @@ export async function openClient(
     signature.dtype === 'int32' ? new Int32Array(Uint8Array.from(each).buffer) : each,
   );
   const body = await workload.body('infer', { tensors: 'torch', capture: true });
-  const infer = await serve(scheduler, place, body, signature);
+  await warmUp(scheduler, place, body, signature);
 
   const outputs: Float32Array[] = [];
   let sent = 0;
-  async function request(): Promise<void> {
+  async function request(): Promise<Scope> {
     const index = sent++ % inputs.length;
-    outputs[index] = await infer(inputs[index] as (typeof inputs)[number]);
+    const scope = scheduler.scope();
+    const input = scope.data(inputs[index] as (typeof inputs)[number], { shape: signature.shape });
+    const output = scope.data({ dtype: 'float32', shape: signature.outputShape });
+    scope.on(place).run([input.read(), output.write()], body);
+    outputs[index] = await output.get();
+    return scope;
   }
   return {
     request,
     async finish() {
-      while (sent < inputs.length) await request();
+      while (sent < inputs.length) await (await request()).close();
       await body.close();
       const buffers = outputs.map((each) => new Uint8Array(each.buffer, each.byteOffset, each.byteLength));
       return workload.call<number>('error_of', buffers);

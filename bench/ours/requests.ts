@@ -1,9 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
-import { ExecPlace, type Scheduler } from 'execplace';
+import { ExecPlace, type Scheduler, type Scope } from 'execplace';
 import { Python, type PythonObject } from 'execplace/python';
 import { PYTHON, sourcePath } from '../harness/paths.js';
 import type { Bulk, Requests } from '../harness/protocol.js';
-import { openClient } from './model-client.js';
+import { startBulkJob } from './bulk-job.js';
+import { type ModelClient, openClient } from './model-client.js';
 import { expectReplays, type Run } from './rounds.js';
 
 export function openRequests(scheduler: Scheduler, work: Requests, warmUpRounds: number): Promise<Run> {
@@ -16,8 +17,7 @@ async function openAlone(scheduler: Scheduler, work: Requests): Promise<Run> {
   const busyThread = work.isGilBusy ? await startBusyThread() : undefined;
   return {
     scheduler,
-    prepare: pacer(work),
-    round: client.request,
+    ...paced(client, work),
     async finish() {
       await busyThread?.call('close');
       checkReplays();
@@ -34,47 +34,46 @@ async function openBesideBulk(
 ): Promise<Run> {
   const partition = await ExecPlace.device(0).split([bulkWork.urgentSms, 'rest']);
   const urgent = await openClient(scheduler, partition.places[0], work);
-  const bulk = await openClient(scheduler, partition.places[1], bulkWork);
+  const bulk = await startBulkJob(partition.places[1], bulkWork);
   const checkReplays = expectReplays(scheduler);
 
-  let [isOver, batches] = [false, 0];
-  async function keepBusy(): Promise<void> {
-    while (!isOver) {
-      await bulk.request();
-      batches++;
-    }
-  }
-  const job = Promise.all(Array.from({ length: bulkWork.inFlight }, keepBusy));
-
-  let [round, start, bulkRate] = [0, Number.NaN, Number.NaN];
+  const requests = paced(urgent, work);
+  let [round, start, earlier, bulkRate] = [0, Number.NaN, 0, Number.NaN];
   return {
     scheduler,
     get bulkRate() {
       return bulkRate;
     },
-    prepare: pacer(work),
+    prepare: requests.prepare,
     round() {
-      if (round++ === warmUpRounds) [start, batches] = [performance.now(), 0];
-      return urgent.request();
+      if (round++ === warmUpRounds) [start, earlier] = [performance.now(), bulk.batches];
+      return requests.round();
     },
     async finish() {
-      bulkRate = (1e3 * batches * bulkWork.batch) / (performance.now() - start);
-      isOver = true;
-      await job;
+      bulkRate = (1e3 * (bulk.batches - earlier) * bulkWork.batch) / (performance.now() - start);
       checkReplays();
-      const errors = [await urgent.finish(), await bulk.finish()];
+      const bulkError = await bulk.finish();
+      const errors = [await urgent.finish(), bulkError];
       await partition.close();
       return errors;
     },
   };
 }
 
-/** Each call waits for the next of the pauses. */
-function pacer({ pauses }: Requests): () => Promise<void> {
+/** A round is a request. Its scope is closed in the pause that follows. */
+function paced(client: ModelClient, { pauses }: Requests) {
   let round = 0;
-  return async () => {
-    const pause = pauses[round++];
-    if (pause) await setTimeout(pause);
+  let latest: Promise<Scope> | undefined;
+  return {
+    async prepare(): Promise<void> {
+      await (await latest)?.close();
+      const pause = pauses[round++];
+      if (pause) await setTimeout(pause);
+    },
+    round(): Promise<Scope> {
+      latest = client.request();
+      return latest;
+    },
   };
 }
 

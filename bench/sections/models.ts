@@ -34,10 +34,11 @@ type Row = keyof typeof ROWS;
 
 function requestCases(contender: Contender, { models: { requests, fewRequests } }: Sizes): Case[] {
   return Object.entries(ROWS).map(([name, { work }]) => {
-    // No target rests on the p99 of these, and each takes long.
+    // No target rests on the p99 of these, and each request takes long.
     const isBrief = work.model === 'resnet' || (name === 'gil' && contender === PEER);
     const timed = isBrief ? fewRequests : requests;
-    const warmUp = Math.ceil(timed / 2);
+    // In the first row, V8 takes a few thousand requests to optimize their path.
+    const warmUp = name === 'bert' ? 4 * timed : Math.ceil(timed / 2);
     const next = xorshift(PAUSE_SEED);
     const pauses = [...Array(warmUp).fill(0), ...Array.from({ length: timed }, () => 1 + (next() % 9))];
     return caseOf(name, { kind: 'requests', ...work, pauses }, warmUp, timed);

@@ -6,7 +6,7 @@ import { Scheduler } from 'execplace';
 import { Python } from 'execplace/python';
 import { check, exampleFile, openGpu, runExample } from '../gpu-example.js';
 import { percentile } from '../percentile.js';
-import { type Model, type Signature, serve } from './serve.js';
+import { type Model, type Signature, serve, warmUp } from './serve.js';
 
 const URGENT_SMS = 32;
 const REQUESTS = 500;
@@ -34,8 +34,12 @@ async function main(): Promise<void> {
   async function trial(capture: boolean) {
     const embed = await models.body('embed', { tensors: 'torch', capture });
     const classify = await models.body('classify', { tensors: 'torch', capture });
-    const bert = await serve(scheduler, small, embed, BERT);
-    const resnet = await serve(scheduler, large, classify, RESNET);
+    if (capture)
+      await Promise.all([warmUp(scheduler, small, embed, BERT), warmUp(scheduler, large, classify, RESNET)]);
+    const bert = serve(scheduler, small, embed, BERT);
+    const resnet = serve(scheduler, large, classify, RESNET);
+    // Without capture too, the first call is slow.
+    await Promise.all([bert(text), resnet(images)]);
     printRow(`capture: ${capture}`, ...(await measure(bert, resnet)));
     const outputs = { embedding: await bert(text), scores: await resnet(images) };
     await Promise.all([embed.close(), classify.close()]);

@@ -11,17 +11,26 @@ export interface Signature {
 export type Input = Int32Array | Uint8Array;
 export type Model = (input: Input) => Promise<Float32Array>;
 
-/** Warms the body up at the place, and gives a function that answers one request there. */
-export async function serve(
+/** Captures the body ahead of the first request. The data is a scope's, as the requests' will be. */
+export async function warmUp(
   scheduler: Scheduler,
   place: GpuPlace,
   body: PythonBody,
   { dtype, shape, outputShape }: Signature,
-): Promise<Model> {
-  using x = scheduler.data({ dtype, shape });
-  using y = scheduler.data({ dtype: 'float32', shape: outputShape });
-  await scheduler.on(place).warmUp([x.read(), y.write()], body);
+): Promise<void> {
+  await using scope = scheduler.scope();
+  const input = scope.data({ dtype, shape });
+  const output = scope.data({ dtype: 'float32', shape: outputShape });
+  await scope.on(place).warmUp([input.read(), output.write()], body);
+}
 
+/** Gives a function that answers one request at the place. */
+export function serve(
+  scheduler: Scheduler,
+  place: GpuPlace,
+  body: PythonBody,
+  { shape, outputShape }: Signature,
+): Model {
   return async (values) => {
     await using scope = scheduler.scope();
     const input = scope.data(values, { shape });

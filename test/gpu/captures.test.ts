@@ -199,16 +199,22 @@ describe.skipIf(!canRun)('a captured body of a real framework', async () => {
     test('changing partitions 20 times strands none', async () => {
       const body = await captured('use_much_memory');
       const scheduler = new Scheduler();
-      const seen = [];
-      for (let round = 0; round < 21; round++) {
-        const partition = await device.split([8 * (2 + (round % 4)), 16]);
-        await Promise.all(partition.places.map((place) => useMuchMemory(scheduler, place, body)));
-        await partition.close();
-        seen.push(await module.call('memory'));
+      async function changePartitions(use) {
+        const seen = [];
+        for (let round = 0; round < 21; round++) {
+          const partition = await device.split([8 * (2 + (round % 4)), 16]);
+          await Promise.all(partition.places.map(use));
+          await partition.close();
+          seen.push(await module.call('memory'));
+        }
+        expect(seen.map(([reserved]) => reserved)).toEqual(Array(21).fill(seen[0][0]));
+        return seen[20][1] - seen[0][1];
       }
+      // The driver itself keeps some memory for each green context that it has ever made.
+      const byDriver = await changePartitions(() => {});
+      const growth = await changePartitions((place) => useMuchMemory(scheduler, place, body));
       await scheduler.close();
-      expect(seen.map(([reserved]) => reserved)).toEqual(Array(21).fill(seen[0][0]));
-      expect(seen[20][1] - seen[0][1]).toBeLessThan(64);
+      expect(growth - byDriver).toBeLessThan(32);
     });
 
     test('a graph that PyTorch captured for itself outlives ours, and is refused within one', async () => {

@@ -64,6 +64,7 @@ export class Sequencer {
   #buffer: LaunchBuffer | undefined;
   #window: Job[] = [];
   #isFlushDue = false;
+  #hasWokenLane = false;
   #isAdvanceDue = false;
   /** The jobs whose last predecessor has retired. A queue, since recursion would overflow the stack on a long chain. */
   readonly #unblocked = new Queue<Job>();
@@ -98,7 +99,10 @@ export class Sequencer {
     job.serial = ++this.serial;
     const { counters } = job.action;
     if (counters !== undefined) counters.unfinished++;
-    if (!this.#isFlushDue) counters?.wake?.();
+    if (!this.#hasWokenLane && counters?.wake) {
+      this.#hasWokenLane = true;
+      counters.wake();
+    }
     if (this.#window.push(job) >= WINDOW && !this.#memory.isInAllocator) {
       this.#emptyWindow();
       this.#advance();
@@ -128,7 +132,7 @@ export class Sequencer {
   }
 
   readonly #flushOnYield = (): void => {
-    this.#isFlushDue = false;
+    this.#isFlushDue = this.#hasWokenLane = false;
     if (this.#isFlushed) return;
     this.#emptyWindow();
     this.#buffer?.onYield();

@@ -14,6 +14,9 @@ const BUSY_POLL_MS = 0.1;
 /** Urgent work tends to come after a pause, and then its sleeping lane needs time to wake as well. */
 const URGENT_BUSY_POLL_MS = 0.5;
 
+/** A model's graph takes a millisecond or so, and after a sleep of that length, waking adds a tenth to it. */
+const MODEL_BUSY_POLL_MS = 3;
+
 /**
  * One scheduler's link to its lanes, the native threads that call the driver. `flush` sends them commands, and `poll`
  * reads their progress.
@@ -35,6 +38,7 @@ export class LaneClient implements TimelineClient {
   #isBusy = false;
   /** When busy polling ends, or 0 if it is off. */
   #busyPollUntil = 0;
+  #hasUnsentModel = false;
 
   /** `onError` is told when a driver call fails on a lane. All the work in flight gets the failure that it returns. */
   constructor(stats: Stats, onError: (error: ExecPlaceError) => Failure) {
@@ -82,6 +86,11 @@ export class LaneClient implements TimelineClient {
     if (this.#handle && lane !== undefined) addon.wakeLane(this.#handle, lane);
   }
 
+  /** A captured body has been planned. If the program awaits something by the next flush, it is likely that result. */
+  expectModel(): void {
+    this.#hasUnsentModel = true;
+  }
+
   /** Sends every timeline's new commands to its lane. This is where work crosses to C++. */
   flush(): void {
     if (!this.#handle) return;
@@ -93,8 +102,11 @@ export class LaneClient implements TimelineClient {
       this.#setBusy(true);
     }
     const awaited = this.#firstAwaitedSoon();
-    if (awaited)
-      this.#startBusyPoll(this.#handle, awaited.group?.urgency ? URGENT_BUSY_POLL_MS : BUSY_POLL_MS);
+    if (awaited) {
+      const usual = awaited.group?.urgency ? URGENT_BUSY_POLL_MS : BUSY_POLL_MS;
+      this.#startBusyPoll(this.#handle, this.#hasUnsentModel ? MODEL_BUSY_POLL_MS : usual);
+    }
+    this.#hasUnsentModel = false;
     this.requestWakeUps();
   }
 

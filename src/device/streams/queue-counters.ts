@@ -10,7 +10,7 @@ export interface QueueCounters {
   cancelled: number;
   /** How many more tasks can be submitted before the queue's length has to be counted again. */
   credits: number;
-  /** Called for the first job of each turn of the event loop. */
+  /** Called for the first job at a GPU place in each turn of the event loop. */
   wake?(): void;
 }
 

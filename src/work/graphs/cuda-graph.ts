@@ -142,6 +142,7 @@ export class CudaGraph implements OwnedResource, GpuRequester {
     const timeline = this.#begin(needs);
     if (namesDataPlace) this.#core.planner.pinHostBlocks(accesses, this.tenant, timeline);
     timeline.commands.replayStaged(this.#info.id, copies);
+    this.#core.lanes.expectModel();
     return this.#commit(timeline, accesses, number, 1, number);
   }
 
