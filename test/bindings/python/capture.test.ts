@@ -241,6 +241,15 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
       expect([await first(y), await kinds()]).toEqual([1, 'eec']);
     });
 
+    test('stages it if it is in host memory', async () => {
+      const scheduler = newScheduler();
+      const [x, fill] = [mebibytes(scheduler, 1), (await captured('fill')).with(2)];
+      const accesses = [x.write(DataPlace.host())];
+      await scheduler.on(device).warmUp(accesses, fill);
+      const thrice = () => [1, 2, 3].map(() => scheduler.on(device).run(accesses, fill));
+      expect([await copiedBy(scheduler, thrice), await first(x), await kinds()]).toEqual([3 * MIB, 2, 'eec']);
+    });
+
     test('captures only a few graphs, however many tiles come round', async () => {
       const scheduler = newScheduler();
       const [all, weights] = [mebibytes(scheduler, 8), mebibytes(scheduler, 1)];
@@ -276,6 +285,27 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
         scheduler.on(device).run([x.read(), y.readWrite()], mark.with(5));
         expect((await y.get()).at(-1)).toBe(word);
       }
+    });
+
+    test('gets its graph while other tasks want the same memory', async () => {
+      const scheduler = newScheduler({ memoryLimit: 4 * MIB });
+      const [x, y] = [1, 2].map((word) => scheduler.data(new Int32Array((3 * MIB) / 4).fill(word)));
+      const mark = (await captured('mark')).with(0);
+      const results = [x, x, x, y, x, y, y, x].map((source) => {
+        const target = counter(scheduler);
+        scheduler.on(device).run([source.read(), target.readWrite()], mark);
+        return read(target);
+      });
+      expect(await Promise.all(results)).toEqual([1, 1, 1, 2, 1, 2, 2, 1]);
+    });
+
+    test('is warmed up by calls whose data does not fit together', async () => {
+      const scheduler = newScheduler({ memoryLimit: 4 * MIB });
+      const fill = await captured('fill');
+      const warmUp = (word) =>
+        scheduler.on(device).warmUp([mebibytes(scheduler, 3).write()], fill.with(word));
+      await Promise.all([1, 1, 2].map(warmUp));
+      expect([...(await kinds())].sort().join('')).toBe('ccceeee');
     });
   });
 
@@ -314,6 +344,17 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
       simulator.fail('cuGraphGetNodes', 0, 1);
       await expectRejection(run(), 'TASK_FAILED', /cuGraphGetNodes failed/);
       expect(await replayedBy(scheduler, run)).toBe(1);
+    });
+
+    test.skipIf(!isSimulated)('is warmed up again after a driver error, which is reported once', async () => {
+      const scheduler = newScheduler();
+      const [x, fill] = [counter(scheduler), (await captured('fill')).with(1)];
+      const warmUp = () => scheduler.on(device).warmUp([x.write()], fill);
+      simulator.fail('cuMemsetD32Async', 0, 1);
+      await expect(warmUp()).rejects.toThrow(/cuMemsetD32Async failed/);
+      await scheduler.wait();
+      await warmUp();
+      expect(await kinds()).toBe('eec');
     });
 
     test('fails from its first task if it returns a value', async () => {

@@ -38,6 +38,11 @@ def kinds():
     return "".join("c" if call["isCapture"] else "e" for call in calls)
 
 
+def live(*names):
+    """How many objects of each kind the simulator has."""
+    return [driver.execplaceSimulatorLive(name.encode()) for name in names]
+
+
 def words(tensor):
     return int(numpy.prod(tensor.shape))
 

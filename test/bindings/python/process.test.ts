@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Python } from 'execplace/python';
 import { afterAll, describe, expect, test } from 'vitest';
+import { driverPath, isSimulated } from '../../support/driver.js';
 import { expectRejection } from '../../support/fixtures.js';
 import { root, runNode, runProgram } from '../../support/program.js';
 import { hasPackages, pythonPath } from '../../support/python.js';
@@ -150,6 +151,60 @@ describe.skipIf(!hasPackages('numpy'))('with Python', () => {
     );
     expect(printed).toEqual([[null, 2 ** 24]]);
   });
+
+  test.skipIf(!isSimulated).each([
+    ['with an open capture', 'opened.set()', 'tasks[3].done'],
+    ['in mid-capture', 'None', 'until("entered.is_set()")'],
+  ])(
+    'a Worker that is terminated %s gives back its thread, streams and memory, and others can capture',
+    async (_, first, moment) => {
+      const DRIVEN = `
+      const { Python } = await import('execplace/python');
+      const python = await Python.open({ path: process.env.PYTHON });
+      const driven = await python.import('test/bindings/python/driven.py');
+      const evaluate = (source) => driven.call('evaluate', source);
+      const until = async (source) => {
+        while (!(await evaluate(source))) await new Promise((resolve) => setTimeout(resolve, 1));
+      };
+      const submit = async (scheduler, place) => {
+        const body = await driven.body('linger_in_capture', { capture: true });
+        const x = scheduler.data({ dtype: 'int32', shape: [1] });
+        return { x, tasks: [1, 2, 3, 4].map(() => scheduler.on(place).run([x.write()], body)) };
+      };`;
+      const printed = await runProgram(
+        `${DRIVEN}
+      const { Worker } = await import('node:worker_threads');
+      const { once } = await import('node:events');
+      await driven.call('reset', process.env.DRIVER);
+      await evaluate('${first}');
+      const partition = await ExecPlace.device(0).split([8]);
+      const worker = new Worker(\`(async () => {
+        const { parentPort, workerData } = await import('node:worker_threads');
+        const { ExecPlace, Scheduler } = await import('execplace');
+        ${DRIVEN}
+        const { tasks } = await submit(new Scheduler(), ExecPlace.fromContext(workerData));
+        await ${moment};
+        parentPort.on('message', () => tasks).postMessage(null);
+      })()\`, { eval: true, execArgv: [], workerData: partition.places[0].context });
+      await once(worker, 'message');
+      await worker.terminate();
+      await evaluate('opened.set()');
+      await until('len(__import__("sys")._current_frames()) == 1');
+
+      const scheduler = new Scheduler();
+      const { x } = await submit(scheduler, partition.places[0]);
+      print([(await x.get())[0], await driven.call('kinds')]);
+      await scheduler.close();
+      await partition.close();
+      print(await driven.call('live', 'greenContexts', 'streams', 'allocations', 'graphExecs'));`,
+        { ...env, DRIVER: driverPath },
+      );
+      expect(printed).toEqual([
+        [7, 'eeceec'],
+        [0, 0, 0, 0],
+      ]);
+    },
+  );
 
   test("Ctrl-C stays Node.js's", async () => {
     const program = `process.on('SIGINT', () => {}).removeAllListeners('SIGINT');

@@ -1,5 +1,4 @@
 // What the jobs of a body with `capture: true` do.
-import { DataAccess } from '../../../core/data/logical-data.js';
 import type { Action, Code, Job } from '../../../core/job.js';
 import { PLANNED, type Planned, type PlanResult, RetryAfter } from '../../../core/plan-result.js';
 import type { QueueCounters } from '../../../device/streams/queue-counters.js';
@@ -10,7 +9,7 @@ import type { BoundFunction } from '../function.js';
 import { captureFor } from './cache.js';
 import type { Capture } from './capture.js';
 import { CapturedDescriptor } from './descriptor.js';
-import { regionsOf } from './regions.js';
+import { regionsOf, wholesOf } from './regions.js';
 import { mayStayInPlace } from './variants.js';
 
 /** The graph's result is that of the eager calls. */
@@ -87,13 +86,8 @@ export class WarmUp implements Action {
     if (!capture.isOpen) return PLANNED;
     if (!capture.isWarm) return new RetryAfter(capture.warmUpOnZeros(job.declared, regions));
 
-    const kept = regions.filter(mayStayInPlace).map(({ accesses: [access] }) => access);
-    const wholes = kept.map(({ data, mode, at }) => new DataAccess(data.whole, mode, at));
-    context.core.planner.reserve(
-      wholes.filter(({ data }) => !data.isClosed),
-      dataPlace,
-      context,
-    );
+    const kept = wholesOf(regions.filter(mayStayInPlace)).filter(({ data }) => !data.isClosed);
+    context.core.planner.reserve(kept, dataPlace, context);
     const variant = capture.variantFor(job, regions, true);
     return variant instanceof RetryAfter ? variant : PLANNED;
   }

@@ -7,12 +7,13 @@ import { type Continuation, RetryAfter } from '../../../core/plan-result.js';
 import type { OwnedResource, Tenant } from '../../../device/streams/place-runtime.js';
 import { SyncPointSet } from '../../../device/streams/sync-point-set.js';
 import type { SyncPoint } from '../../../device/streams/timeline.js';
+import { ROOT_SCOPE } from '../../../support/failure.js';
 import { bodyNode, CudaGraph } from '../../../work/graphs/cuda-graph.js';
 import type { GpuSubmitContext, TaskParts } from '../../../work/tasks/submit-context.js';
 import type { BoundFunction } from '../function.js';
 import { PythonThread } from '../thread.js';
 import { CaptureStream } from './capture-stream.js';
-import type { Region } from './regions.js';
+import { type Region, wholesOf } from './regions.js';
 import { Staging } from './staging.js';
 import { type Binding, isCurrent, type Variant, Variants } from './variants.js';
 
@@ -103,6 +104,7 @@ export class Capture implements OwnedResource {
       );
       this.#core.lanes.flush();
       const [text] = await Promise.all([reply, point.completion()]);
+      point.failure?.markReported(ROOT_SCOPE);
       if (point.failure) throw point.failure.error;
       this.#bound.function.prepared.resultOf(text);
     };
@@ -113,10 +115,22 @@ export class Capture implements OwnedResource {
   variantFor(job: Job, regions: readonly Region[], isAhead: boolean): Variant<CudaGraph> | RetryAfter {
     const choice = this.#variants.choose(this.#variants.observe(regions, job.serial, isAhead));
     if ('graph' in choice) return choice;
-    this.#capturing ??= this.#addStep(() => this.#capture(job.declared, regions, choice)).finally(() => {
+    this.#capturing ??= this.#startCapture(job.declared, regions, choice);
+    return new RetryAfter(this.#capturing);
+  }
+
+  /** The data that it uses in place is retained, or the jobs that wait could evict each other's for ever. */
+  #startCapture(
+    declared: readonly DataAccess[],
+    regions: readonly Region[],
+    binding: Binding,
+  ): Promise<void> {
+    const inPlace = wholesOf(regions.filter((_, index) => binding[index]));
+    const release = this.#core.residency.retain(inPlace, this.#tenant.dataPlace, 'brief');
+    return this.#addStep(() => this.#capture(declared, regions, binding)).finally(() => {
+      release();
       this.#capturing = undefined;
     });
-    return new RetryAfter(this.#capturing);
   }
 
   async #capture(
@@ -125,7 +139,7 @@ export class Capture implements OwnedResource {
     binding: Binding,
   ): Promise<void> {
     await this.#stream.open();
-    // Nothing keeps the data in its place meanwhile. If it has moved, the job's next attempt chooses anew.
+    // The data of `warmUp` may have been closed or replaced meanwhile. The job's next attempt then chooses anew.
     if (!isCurrent(binding)) return;
     const body = await this.#staging.withTensors(declared, regions, binding, (tensors) =>
       this.#stream.capture(this.#bound, tensors),

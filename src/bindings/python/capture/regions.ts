@@ -1,6 +1,6 @@
 // The memory that a task's tensors cover. There are no driver calls here.
 import type { DataPlace } from '../../../../places/data-place.js';
-import type { DataAccess } from '../../../core/data/logical-data.js';
+import { DataAccess } from '../../../core/data/logical-data.js';
 
 /**
  * One tensor, or several that overlap. A region is staged or used in place as a whole, so that overlapping tensors still
@@ -31,6 +31,11 @@ export function regionsOf(declared: readonly DataAccess[], usual: DataPlace): Re
     regions.push(region);
   }
   return regions;
+}
+
+/** An access to the whole data of each region, which is what has a block. */
+export function wholesOf(regions: readonly Region[]): DataAccess[] {
+  return regions.map(({ accesses: [{ data, mode, at }] }) => new DataAccess(data.whole, mode, at));
 }
 
 /** A flat list, which is cheaper to make and compare than a string. */

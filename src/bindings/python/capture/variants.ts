@@ -107,7 +107,10 @@ export class Variants<Graph> {
   }
 }
 
-/** A scope's data ends with its request, however often that request uses it. */
-export function mayStayInPlace({ accesses, start, end }: Region): boolean {
-  return end - start >= LEAST_IN_PLACE_BYTES && accesses[0].data.whole.scope === undefined;
+/**
+ * A scope's data ends with its request, however often that request uses it. Host memory may be out of the GPU's reach during
+ * a capture, since only a lane pins it.
+ */
+export function mayStayInPlace({ accesses: [{ data, at }], start, end }: Region): boolean {
+  return end - start >= LEAST_IN_PLACE_BYTES && data.whole.scope === undefined && at?.kind !== 'host';
 }
