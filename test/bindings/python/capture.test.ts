@@ -91,6 +91,13 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
       expect(await kinds()).toBe('eeeeeeeecccc');
     });
 
+    test('once for each priority', async () => {
+      const scheduler = newScheduler();
+      const [x, fill] = [counter(scheduler), (await captured('fill')).with(1)];
+      for (const priority of [0, 1, 0]) await scheduler.on(device, { priority }).warmUp([x.write()], fill);
+      expect(await kinds()).toBe('eeceec');
+    });
+
     test('with empty data', async () => {
       const scheduler = newScheduler();
       const x = scheduler.data({ dtype: 'int32', shape: [0] });
@@ -111,6 +118,14 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
       const executors = [places, ...places].map((where) => scheduler.on(where));
       const run = () => Promise.all(executors.map((each) => each.run([x.read(), y.write()], copy).done));
       expect([await replayedBy(scheduler, run), await read(y), (await kinds()).length]).toEqual([3, 6, 6]);
+    });
+
+    test('after calls on zeros', async () => {
+      const scheduler = newScheduler();
+      const seen = foreignWords([5]);
+      const body = (await captured('write_weights')).with(seen.array.pointer);
+      await scheduler.on(device).warmUp([counter(scheduler, { fill: 6 }).read()], body);
+      expect(seen.read()).toEqual([0]);
     });
 
     test("while other places' bodies allocate and wait, and its own place's graphs go on", async () => {
@@ -239,6 +254,39 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
         else expect(await copiedBy(scheduler, () => scope.on(device).run(accesses, copy))).toBe(MIB);
       }
       expect([await first(y), await kinds()]).toEqual([1, 'eec']);
+    });
+
+    test("runs one capture's graphs one after another", async () => {
+      const scheduler = newScheduler();
+      await using scope = scheduler.scope();
+      const [gpu, latch, fill] = [scheduler.on(device), newLatch(), (await captured('fill')).with(1)];
+      const [inPlace, staged] = [mebibytes(scheduler, 1), mebibytes(scope, 1)];
+      for (const data of [inPlace, staged]) await gpu.warmUp([data.write()], fill);
+      gpu.launch(hold, one, latch.address, inPlace.readWrite());
+      gpu.run([inPlace.write()], fill);
+      await vi.waitUntil(() => scheduler.stats().replayedTasks === 1, { timeout: 10_000, interval: 1 });
+      const wasHeld = await isPending(gpu.run([staged.write()], fill).done);
+      latch.open();
+      expect(wasHeld).toBe(true);
+    });
+
+    test('stages it if it is closed while warmUp waits for Python', async () => {
+      const scheduler = newScheduler();
+      const [gpu, x, fill] = [
+        scheduler.on(device),
+        mebibytes(scheduler, 1),
+        (await captured('fill')).with(1),
+      ];
+      for (const _ of [1, 2]) await gpu.run([x.write()], fill).done;
+      const { open } = await lingerInCapture(gpu, counter(scheduler));
+      const warm = gpu.warmUp([x.write()], fill);
+      x.close();
+      expect(await isPending(warm)).toBe(true);
+      await open();
+      await warm;
+      const y = mebibytes(scheduler, 1);
+      gpu.run([y.write()], fill);
+      expect([await first(y), await kinds()]).toEqual([1, 'eeeecc']);
     });
 
     test('stages it if it is in host memory', async () => {
@@ -437,6 +485,16 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
       expect(await read(x)).toBe(6);
     });
 
+    test('and only then lets go of the values that its graph may use', async () => {
+      const scheduler = newScheduler();
+      const [word, fill] = [await driven.call('watched_word', 3), await captured('fill')];
+      await scheduler.on(device).warmUp([counter(scheduler).write()], fill.with(word));
+      word.close();
+      expect(await evaluate('watched() is None')).toBe(false);
+      await fill.close();
+      expect(await evaluate('watched() is None')).toBe(true);
+    });
+
     test('but not by a host body that its tasks wait for', async () => {
       const scheduler = newScheduler();
       const [x, gate] = [counter(scheduler), newGate()];
@@ -467,6 +525,20 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
         await vi.waitFor(() => expect(live('graphExecs')).toEqual([before[2] + 32]));
         await fill.close();
         expect(live('graphs', 'graphExecs', 'allocations')).toEqual(before);
+      });
+
+      test('by close() in the midst of a capture whose task is aborted', async () => {
+        const [scheduler, controller] = [newScheduler(), new AbortController()];
+        const before = live('graphs', 'graphExecs');
+        const executor = scheduler.on(device, { signal: controller.signal });
+        const { open, body, done } = await lingerInCapture(executor, counter(scheduler));
+        controller.abort();
+        await expectRejection(done, 'ABORTED');
+        const closing = body.close();
+        await open();
+        await closing;
+        await scheduler.wait();
+        expect(live('graphs', 'graphExecs')).toEqual(before);
       });
 
       test('with its partition, even in the midst of a capture or under a recorded graph', async () => {

@@ -2,10 +2,11 @@
 
 import ctypes
 import threading
+import weakref
 
 import numpy
 
-driver = None
+driver = watched = None
 calls = []
 entered, opened = threading.Event(), threading.Event()
 
@@ -67,6 +68,17 @@ def mark(source, target, word, *, task):
 
 def read_weights(target, address, *, task):
     cu("cuMemcpyAsync", target.pointer, address, 4, task.stream)
+
+
+def write_weights(source, address, *, task):
+    cu("cuMemcpyAsync", address, source.pointer, 4, task.stream)
+
+
+def watched_word(value):
+    global watched
+    word = ctypes.c_uint(value)
+    watched = weakref.ref(word)
+    return word
 
 
 def synchronize(target, *, task):

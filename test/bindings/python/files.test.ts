@@ -40,7 +40,8 @@ const project = (name) => ({
   [`${name}/config.py`]: `owner = "${name}"\nclass Settings: pass`,
   [`${name}/late.py`]: `owner = "${name}"`,
   [`${name}/parts/__init__.py`]: '',
-  [`${name}/parts/head.py`]: 'from config import owner',
+  [`${name}/parts/config.py`]: 'layers = 2',
+  [`${name}/parts/head.py`]: 'from config import owner\nfrom .config import layers',
   [`${name}/loose/tail.py`]: 'from parts.head import owner',
 });
 
