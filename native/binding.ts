@@ -186,7 +186,11 @@ interface Addon {
    * and none names node 0 as a predecessor. The first node and the last are kernels that must set the condition: its
    * handle replaces their first argument, of 64 bits. A loop is launched only once built, and with no new arguments.
    */
-  buildGraph(description: Int32Array, resources: readonly Handle[], isLoop?: boolean): GraphInfo;
+  buildGraph(
+    description: Int32Array,
+    resources: readonly Handle[],
+    shape: 'whole' | 'loop' | 'cut',
+  ): GraphInfo;
   graphState(graph: Handle<'graph'>): 'building' | 'built' | 'failed';
   awaitGraph(graph: Handle<'graph'>): Promise<void>;
   capture(stream: Handle<'stream'>, enqueue: () => void): Handle<'capture'>;
@@ -198,8 +202,20 @@ interface Addon {
   closeLane(lanes: Lanes, lane: number): Promise<void>;
   wakeLane(lanes: Lanes, lane: number): void;
   /** Attaches a stream timeline to a stream on a lane. Returns the number by which wait commands refer to it. */
-  bindTimeline(lanes: Lanes, timeline: number, lane: number, stream: Handle<'stream'>): number;
+  bindTimeline(
+    lanes: Lanes,
+    timeline: number,
+    lane: number,
+    stream: Handle<'stream'>,
+    rank: number,
+    isPreemptible: boolean,
+  ): number;
   enqueue(lanes: Lanes, timeline: number, words: Int32Array, length: number): void;
+  /** Up to this position, only work of a still higher rank holds a preemptible timeline. The rank is at least 0. */
+  expedite(lanes: Lanes, timeline: number, position: number, rank: number): void;
+  countHolds(lanes: Lanes): number;
+  /** For tests: how long a slice takes, and the share of the time that held streams keep, in the whole process. */
+  setSlicing(micros: number, leastShare: number): void;
   /** Gives a stream back to its lane after a hand-over. */
   handBack(lanes: Lanes, timeline: number): void;
   /**

@@ -40,6 +40,11 @@ export interface Geometry {
 export interface ArgumentLayout {
   readonly offsets: readonly number[];
   readonly words: number;
+  /**
+   * Whether a preemptible stream may launch the kernel for any run of its *steps*. Its first three arguments have 32 bits:
+   * the first step, the step after the last, and the blocks in each step. If that is 0, every launch has all the blocks.
+   */
+  readonly isDivisible: boolean;
 }
 
 /** The copies around a graph's launch. Each is three numbers: its target, its source and its bytes. */
@@ -101,10 +106,11 @@ export class CommandWriter {
     return this.#begin(LAUNCH, 1 + layout.words);
   }
 
-  #select(address: number, geometry: Geometry, { offsets }: ArgumentLayout): void {
+  #select(address: number, geometry: Geometry, layout: ArgumentLayout): void {
+    const { offsets } = layout;
     this.#selectedFunction = address;
     this.#selectedGeometry = geometry;
-    const at = this.#begin(SELECT, 11 + offsets.length);
+    const at = this.#begin(SELECT, 13 + offsets.length);
     const { words } = this;
     putWide(words, at, address);
     words[at + 2] = geometry.gridX;
@@ -114,8 +120,10 @@ export class CommandWriter {
     words[at + 6] = geometry.blockY;
     words[at + 7] = geometry.blockZ;
     words[at + 8] = geometry.sharedBytes;
-    words[at + 9] = offsets.length;
-    for (let i = 0; i < offsets.length; i++) words[at + 10 + i] = offsets[i] as number;
+    words[at + 9] = layout.words;
+    words[at + 10] = layout.isDivisible ? 1 : 0;
+    words[at + 11] = offsets.length;
+    for (let i = 0; i < offsets.length; i++) words[at + 12 + i] = offsets[i] as number;
   }
 
   /** A copy with a direction is issued in chunks while the device has other tenants. */

@@ -3,10 +3,11 @@ add_library(execplace MODULE
   ranges.cc
   ../c_api/api.cc ../c_api/body.cc
   ../driver/context.cc ../driver/context_lock.cc ../driver/device_clock.cc ../driver/driver.cc
-  ../driver/foreign_stream.cc ../driver/function.cc ../driver/memory_type.cc ../driver/nvrtc.cc ../driver/partition.cc
-  ../driver/peers.cc ../driver/picked_streams.cc ../driver/pinned_ranges.cc ../driver/queues.cc ../driver/slab.cc
-  ../driver/stream.cc
-  ../lanes/copy_pacer.cc ../lanes/graph.cc ../lanes/lane.cc ../lanes/stream_issuer.cc ../lanes/stream_timeline.cc
+  ../driver/foreign_stream.cc ../driver/function.cc ../driver/memory_type.cc ../driver/nvrtc.cc
+  ../driver/ordered_graph.cc ../driver/partition.cc ../driver/peers.cc ../driver/picked_streams.cc ../driver/pinned_ranges.cc
+  ../driver/queues.cc ../driver/slab.cc ../driver/stream.cc
+  ../lanes/copy_pacer.cc ../lanes/cut_graph.cc ../lanes/demand.cc ../lanes/executable.cc ../lanes/graph.cc
+  ../lanes/lane.cc ../lanes/operations.cc ../lanes/slicer.cc ../lanes/stream_issuer.cc ../lanes/stream_timeline.cc
   ../lanes/stream_timer.cc
   ../nvtx/nvtx.cc
   ../python/channel.cc ../python/dlpack.cc ../python/interpreter.cc ../python/rebinding.cc ../python/services.cc

@@ -8,7 +8,10 @@ namespace execplace {
 namespace {
 
 Napi::Value buildGraph(Arguments arguments) {
-  const auto shape = arguments[2].ToBoolean() ? Graph::Shape::kLoop : Graph::Shape::kPlain;
+  const std::string name = arguments[2].As<Napi::String>();
+  const auto shape = name == "cut"    ? Graph::Shape::kCut
+                     : name == "loop" ? Graph::Shape::kLoop
+                                      : Graph::Shape::kWhole;
   auto graph = std::make_shared<Graph>(wordsOf(arguments[0]), unwrapAll(arguments[1]), shape);
   auto info = Napi::Object::New(arguments.Env());
   info["id"] = numberOf(graph.get());

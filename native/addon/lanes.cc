@@ -64,6 +64,10 @@ void stopLanesAtTeardown(void* data) {
 
 LaneSet& laneSetOf(Arguments arguments) { return *unwrap<LaneSet>(arguments[0]); }
 
+int rankOf(const Napi::Value& value) {
+  return static_cast<int>(std::clamp<double>(value.As<Napi::Number>(), kLowestRank, kRanks - 1));
+}
+
 Napi::Value openLanes(Arguments arguments) {
   const Napi::Env env = arguments.Env();
   const auto notifier = std::make_shared<ProgressNotifier>();
@@ -101,7 +105,9 @@ Napi::Value bindTimeline(Arguments arguments) {
   while (laneSet.bindings.size() <= id) laneSet.bindings.emplace_back();
   TimelineBinding& binding = laneSet.bindings[id];
   binding.lane = laneSet.lanes.at(intOf(arguments[2])).get();
-  binding.issuer = binding.lane->addStream(unwrap<Stream>(arguments[3]), binding.timeline);
+  for (auto& position : binding.timeline->neededThrough) position = 0;
+  const Precedence precedence{rankOf(arguments[4]), boolOf(arguments[5])};
+  binding.issuer = binding.lane->addStream(unwrap<Stream>(arguments[3]), precedence, binding.timeline);
   return Napi::Number::New(arguments.Env(), numberOf(binding.timeline.get()));
 }
 
@@ -110,6 +116,12 @@ void enqueue(Arguments arguments) {
   const TimelineBinding& binding = laneSet.bindings[sizeOf(arguments[1])];
   const auto* words = reinterpret_cast<uint32_t*>(arguments[2].As<Napi::Int32Array>().Data());
   binding.lane->enqueue(binding.issuer, {{words, words + sizeOf(arguments[3])}, laneSet.status.generation()});
+}
+
+void expedite(Arguments arguments) {
+  StreamTimeline& timeline = *laneSetOf(arguments).bindings[sizeOf(arguments[1])].timeline;
+  std::atomic<uint64_t>& needed = timeline.neededThrough.at(rankOf(arguments[3]));
+  needed = std::max<uint64_t>(needed, sizeOf(arguments[2]));
 }
 
 void handBack(Arguments arguments) {
@@ -171,6 +183,14 @@ void defineLanes(Napi::Object exports) {
          [](Arguments arguments) { laneSetOf(arguments).lanes.at(intOf(arguments[1]))->ring(); });
   define(exports, "bindTimeline", bindTimeline);
   define(exports, "enqueue", enqueue);
+  define(exports, "expedite", expedite);
+  define(exports, "countHolds", [](Arguments arguments) {
+    return Napi::Number::New(arguments.Env(), static_cast<double>(laneSetOf(arguments).status.holds));
+  });
+  define(exports, "setSlicing", [](Arguments arguments) {
+    sliceMicros = arguments[0].As<Napi::Number>();
+    leastShare = arguments[1].As<Napi::Number>();
+  });
   define(exports, "handBack", handBack);
   define(exports, "takeReply", [](Arguments arguments) {
     return Napi::String::New(arguments.Env(),

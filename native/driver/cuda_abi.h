@@ -228,6 +228,10 @@ EXECPLACE_NVRTC_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
      void**))                                                                                             \
   X(cuGraphCreate, 10000, (Graph*, unsigned))                                                             \
   X(cuGraphGetNodes, 10000, (Graph, GraphNode*, size_t*))                                                 \
+  X(cuGraphGetEdges, 12030, (Graph, GraphNode*, GraphNode*, Edge*, size_t*))                              \
+  X(cuGraphClone, 10000, (Graph*, Graph))                                                                 \
+  X(cuGraphNodeFindInClone, 10000, (GraphNode*, GraphNode, Graph))                                        \
+  X(cuGraphDestroyNode, 10000, (GraphNode))                                                               \
   X(cuGraphDestroy, 10000, (Graph))                                                                       \
   X(cuGraphAddKernelNode, 12000, (GraphNode*, Graph, const GraphNode*, size_t, const KernelNode*))        \
   X(cuGraphAddMemcpyNode, 10000, (GraphNode*, Graph, const GraphNode*, size_t, const CopyNode*, Context)) \

@@ -71,26 +71,35 @@ class LaunchConfig {
   std::array<unsigned, 3> grid{};
   std::array<unsigned, 3> block{};
   unsigned sharedBytes = 0;
+  uint32_t argumentWords = 0;
+  // A divisible kernel can be launched for any run of its steps. native/commands.ts has the rules.
+  bool isDivisible = false;
+  enum DivisibleArgument : uint8_t { kFirstStep, kEndStep, kBlocksPerStep };
+
+  uint32_t stepsOf(const uint32_t* arguments) const { return isDivisible ? arguments[kEndStep] : 1; }
 
   void read(Command select) {
     function = select.pointer<void*>();
     grid = {select.word(), select.word(), select.word()};
     block = {select.word(), select.word(), select.word()};
     sharedBytes = select.word();
+    argumentWords = select.word();
+    isDivisible = select.word() != 0;
     offsets_.resize(select.word());
     for (uint32_t& offset : offsets_) offset = select.word();
   }
 
-  // Builds cuLaunchKernel's table of parameter pointers, into the argument words of a launch.
-  void** pointersInto(uint32_t* words) {
-    arguments_.clear();
-    for (const uint32_t offset : offsets_) arguments_.push_back(words + offset);
-    return arguments_.data();
+  // Builds cuLaunchKernel's table of parameter pointers, into the argument words of a launch. It lasts until
+  // this thread's next call.
+  void** pointersInto(uint32_t* words) const {
+    thread_local std::vector<void*> pointers;
+    pointers.clear();
+    for (const uint32_t offset : offsets_) pointers.push_back(words + offset);
+    return pointers.data();
   }
 
  private:
   std::vector<uint32_t> offsets_;
-  std::vector<void*> arguments_;
 };
 
 }  // namespace execplace

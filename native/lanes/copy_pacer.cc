@@ -1,19 +1,14 @@
 #include "lanes/copy_pacer.h"
 
 #include <algorithm>
-#include <map>
-#include <mutex>
 #include <utility>
 
 #include "driver/peers.h"
 #include "driver/pinned_ranges.h"
+#include "lanes/per_device.h"
 
 namespace execplace {
 namespace {
-
-// A chunk takes about 80 µs on PCIe 5. With two in flight a stream keeps 98% of the rate of one large copy,
-// and with two of half this size 94%.
-constexpr size_t kChunkBytes = size_t{4} << 20;
 
 constexpr int kUrgencyLevels = 8;
 
@@ -28,15 +23,8 @@ struct CopyTenant::DeviceTraffic {
   std::array<std::array<std::atomic<int>, kUrgencyLevels>, 2> copying{};
 };
 
-CopyTenant::DeviceTraffic& CopyTenant::trafficOf(int device) {
-  static auto* const mutex = new std::mutex;
-  static auto* const byDevice = new std::map<int, DeviceTraffic>;
-  const std::lock_guard lock(*mutex);
-  return (*byDevice)[device];
-}
-
 CopyTenant::CopyTenant(int device, int urgency)
-    : traffic_(trafficOf(device)), level_(std::min(urgency, kUrgencyLevels - 1)) {
+    : traffic_(perDevice<DeviceTraffic>(device)), level_(std::min(urgency, kUrgencyLevels - 1)) {
   ++traffic_.tenants;
 }
 

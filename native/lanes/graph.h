@@ -8,8 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "driver/context.h"
-#include "lanes/command.h"
+#include "lanes/cut_graph.h"
 #include "threads/doorbell.h"
 
 namespace execplace {
@@ -17,11 +16,9 @@ namespace execplace {
 class Graph {
  public:
   enum class State { kBuilding, kBuilt, kFailed };
-  // In a loop, all nodes but the first are the body of a WHILE node. binding.ts has the rules.
-  enum class Shape { kPlain, kLoop };
+  enum class Shape { kWhole, kLoop, kCut };
 
-  // Each operation in `commands` follows a kNode, which names its context and its code by their indices in
-  // `resources`. The first resource is the context of the lane.
+  // parseNodes() explains `commands` and `resources`. The first resource is the context of the lane.
   Graph(std::vector<uint32_t> commands, std::vector<std::shared_ptr<void>> resources, Shape shape);
   // May wait for the device.
   ~Graph();
@@ -37,35 +34,20 @@ class Graph {
   bool isBuilding(const std::shared_ptr<Doorbell>& waiter);
 
   // `arguments` holds the new arguments of all nodes, end to end, and the nodes must then all be kernels.
-  // Null keeps the previous arguments.
-  void launch(cu::Stream stream, uint32_t* arguments);
+  // Null keeps the previous arguments. Returns false while some of the graph has yet to be issued.
+  bool launch(Slicer& slicer, uint32_t* arguments);
 
  private:
-  struct Node {
-    Opcode opcode = Opcode::kNothing;
-    const Context* context = nullptr;
-    const void* code = nullptr;  // a Library or a Capture
-    std::vector<uint32_t> predecessors;
-    LaunchConfig config;
-    uint32_t* operands = nullptr;  // points into commands_, and is kept equal to what the driver has
-    size_t words = 0;
-    cu::GraphNode handle = nullptr;
-  };
-
-  const Context& buildContext() const;
-  void parse();
+  const Context& laneContext() const { return *static_cast<const Context*>(resources_.front().get()); }
   void build(Shape shape);
   void awaitBuilder();
-  void addLoop();
-  void add(Node& node, cu::Graph graph);
-  void patch(Node& node, uint32_t* arguments);
-  static cu::KernelNode describeKernel(Node& node, uint32_t* arguments);
 
   std::vector<uint32_t> commands_;
   std::vector<std::shared_ptr<void>> resources_;
-  std::vector<Node> nodes_;
-  cu::Graph graph_ = nullptr;  // patches refer to its nodes, so it is kept after instantiation
-  cu::GraphExec executable_ = nullptr;
+  std::vector<GraphNode> nodes_;
+  // One of these is set if the build has succeeded.
+  std::unique_ptr<Executable> whole_;
+  std::unique_ptr<CutGraph> cut_;
 
   std::atomic<State> state_{State::kBuilding};
   std::optional<Error> error_;

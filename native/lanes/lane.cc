@@ -17,8 +17,9 @@ using Clock = std::chrono::steady_clock;
 constexpr Clock::duration kSpin = std::chrono::microseconds(200);
 
 // A lane spins for longer while a copy or a graph is in flight. Copies and graphs of small kernels end soon,
-// and in a virtual machine a sleep can overrun by a tenth of their duration.
-constexpr Clock::duration kCopyOrGraphSpin = std::chrono::milliseconds(10);
+// and in a virtual machine a sleep can overrun by a tenth of their duration. A preemptible stream is treated
+// alike, since it runs dry if its next slice is late.
+constexpr Clock::duration kLongSpin = std::chrono::milliseconds(10);
 
 // After spinning, a lane sleeps between polls for a fraction of the time that it has been waiting. So
 // noticing a completion late adds only a small share to the time that the work took.
@@ -33,7 +34,7 @@ constexpr Clock::duration kPollIntervalDuringBody = std::chrono::microseconds(25
 
 Lane::Lane(std::shared_ptr<Context> context, LaneStatus& status)
     : context_(std::move(context)),
-      resources_{status, std::make_shared<Doorbell>(), {}},
+      resources_{status, std::make_shared<Doorbell>(), Demand(context_->device()), {}, {}},
       thread_(&Lane::run, this) {}
 
 Lane::~Lane() {
@@ -41,10 +42,12 @@ Lane::~Lane() {
   thread_.join();
 }
 
-StreamIssuer* Lane::addStream(std::shared_ptr<Stream> stream, std::shared_ptr<StreamTimeline> timeline) {
+StreamIssuer* Lane::addStream(std::shared_ptr<Stream> stream, Precedence precedence,
+                              std::shared_ptr<StreamTimeline> timeline) {
   auto& tenant = copyTenants_[stream->urgency()];
   if (!tenant) tenant = std::make_shared<CopyTenant>(context_->device(), stream->urgency());
-  auto issuer = std::make_unique<StreamIssuer>(std::move(stream), std::move(timeline), tenant, resources_);
+  auto issuer =
+      std::make_unique<StreamIssuer>(std::move(stream), precedence, std::move(timeline), tenant, resources_);
   const std::lock_guard lock(inboxMutex_);
   return newIssuers_.emplace_back(std::move(issuer)).get();
 }
@@ -74,7 +77,7 @@ void Lane::run() {
     if (step() || hasRung) {
       lastProgress = Clock::now();
     } else if (const auto idle = Clock::now() - lastProgress;
-               idle < (hasCopyOrGraphInFlight() ? kCopyOrGraphSpin : kSpin)) {
+               idle < (std::ranges::any_of(issuers_, &StreamIssuer::needsPromptPolls) ? kLongSpin : kSpin)) {
       std::this_thread::yield();
     } else if (std::ranges::any_of(issuers_, &StreamIssuer::isWatching)) {
       resources_.doorbell->sleep(std::min(idle / kBackoffDivisor, kMaxSleep));
@@ -83,6 +86,7 @@ void Lane::run() {
     }
   }
 
+  resources_.demand.set(kLowestRank);
   const ExitGate gate;
   const bool isAlive = context_->isAlive();
   for (const auto& issuer : issuers_) issuer->finish(isAlive);
@@ -106,6 +110,7 @@ bool Lane::step() {
     progressed |= issuer->issueSome();
     if (mayPoll) progressed |= issuer->poll();
   }
+  publishDemand();
   return progressed;
 }
 
@@ -117,8 +122,11 @@ bool Lane::isPollDue() {
   return true;
 }
 
-bool Lane::hasCopyOrGraphInFlight() const {
-  return std::ranges::any_of(issuers_, &StreamIssuer::hasCopyOrGraphInFlight);
+// The lane has one demand for all its streams, so that there is no gap as work passes from one to the next.
+void Lane::publishDemand() {
+  int rank = kLowestRank;
+  for (const auto& issuer : issuers_) rank = std::max(rank, issuer->demand());
+  resources_.demand.set(rank);
 }
 
 void Lane::takeInbox() {
@@ -131,6 +139,7 @@ void Lane::takeInbox() {
   for (auto& [issuer, batch] : newBatches_) issuer->append(std::move(batch));
   newIssuers_.clear();
   newBatches_.clear();
+  publishDemand();
 }
 
 }  // namespace execplace

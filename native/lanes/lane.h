@@ -24,7 +24,8 @@ class Lane {
   Lane& operator=(const Lane&) = delete;
 
   // The lane owns the issuer. The caller uses the pointer only to name the stream to enqueue().
-  StreamIssuer* addStream(std::shared_ptr<Stream> stream, std::shared_ptr<StreamTimeline> timeline);
+  StreamIssuer* addStream(std::shared_ptr<Stream> stream, Precedence precedence,
+                          std::shared_ptr<StreamTimeline> timeline);
   void enqueue(StreamIssuer* issuer, CommandBatch batch);
 
   void ring() { resources_.doorbell->ring(); }
@@ -34,11 +35,11 @@ class Lane {
   void run();
   bool step();
   bool isPollDue();
-  bool hasCopyOrGraphInFlight() const;
+  void publishDemand();
   void takeInbox();
 
   std::shared_ptr<Context> context_;
-  StreamIssuer::LaneResources resources_;
+  LaneResources resources_;
   std::vector<std::unique_ptr<StreamIssuer>> issuers_;      // the most urgent first
   std::map<int, std::shared_ptr<CopyTenant>> copyTenants_;  // by urgency; used only on the JavaScript thread
   bool isActive_ = false;

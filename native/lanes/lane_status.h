@@ -20,6 +20,9 @@ class LaneStatus {
  public:
   explicit LaneStatus(std::function<void()> wake) : wake_(std::move(wake)) {}
 
+  // How often a preemptible stream has been held.
+  std::atomic<uint64_t> holds{0};
+
   void wake() const { wake_(); }
   // A copy of wake(), for callers that may outlive the scheduler.
   std::function<void()> wakeFunction() const { return wake_; }

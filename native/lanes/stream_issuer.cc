@@ -5,7 +5,7 @@
 #include "driver/slab.h"
 #include "lanes/callee.h"
 #include "lanes/graph.h"
-#include "lanes/launch.h"
+#include "lanes/operations.h"
 #include "nvtx/nvtx.h"
 
 namespace execplace {
@@ -22,12 +22,15 @@ constexpr size_t kMaxGraphsInFlight = 16;
 
 }  // namespace
 
-StreamIssuer::StreamIssuer(std::shared_ptr<Stream> stream, std::shared_ptr<StreamTimeline> timeline,
-                           std::shared_ptr<CopyTenant> tenant, LaneResources& lane)
+StreamIssuer::StreamIssuer(std::shared_ptr<Stream> stream, Precedence precedence,
+                           std::shared_ptr<StreamTimeline> timeline, std::shared_ptr<CopyTenant> tenant,
+                           LaneResources& lane)
     : stream_(std::move(stream)),
       timeline_(std::move(timeline)),
       lane_(lane),
       issued_(timeline_->completed),
+      recorded_(issued_),
+      slicer_(stream_->handle(), precedence, *timeline_, lane),
       pacer_(stream_->handle(), std::move(tenant), lane.events),
       timer_(*stream_, *timeline_) {}
 
@@ -46,6 +49,7 @@ bool StreamIssuer::issueSome() {
     }
     if (command.opcode() == Opcode::kReplay) return true;  // one graph launch takes as long as a whole pass
   }
+  if (count == 0 && slicer_.precedence().isPreemptible && !isHandedOver()) pause();
   return count > 0;
 }
 
@@ -53,13 +57,18 @@ bool StreamIssuer::issue(Command command) {
   if (command.opcode() == Opcode::kWait) return wait(command);
   if (command.opcode() == Opcode::kReplay && !canReplay(command)) return false;
   if (command.isTimed() && !timer_.start(issued_ + 1)) return false;
-  if (command.opcode() == Opcode::kHandOver && !handOver()) return false;
-  if (command.opcode() == Opcode::kCall && !call(command)) return false;
+  slicer_.begin(issued_ + 1);
   try {
-    if (!lane_.status.hasFailed(generation_) && !perform(command)) return false;
+    if (lane_.status.hasFailed(generation_)) {
+      slicer_.endHold();
+    } else if (!perform(command)) {
+      return false;
+    }
   } catch (const Error& error) {
     lane_.status.fail(generation_, error);
   }
+  if (command.opcode() == Opcode::kHandOver && !handOver()) return false;
+  if (command.opcode() == Opcode::kCall && !call(command)) return false;
   if (!command.isOperation()) return true;
   ++issued_;
   label_.clear();
@@ -71,10 +80,13 @@ bool StreamIssuer::issue(Command command) {
 bool StreamIssuer::wait(Command& command) {
   auto* other = command.pointer<StreamTimeline*>();
   const uint64_t position = command.wide();
+  if (const Wait wait{issued_, other, position}; waits_.empty() || waits_.back() != wait)
+    waits_.push_back(wait);
   if (const bool isOnLane = command.word() != 0; isOnLane) return other->completed >= position;
   const std::optional<Event> event = other->eventCovering(position, lane_.doorbell);
   if (!event) return false;
   if (!*event) return true;
+  slicer_.noteWait();
   try {
     driver().cuStreamWaitEvent(stream_->handle(), **event, 0);
   } catch (const Error& error) {
@@ -119,7 +131,10 @@ bool StreamIssuer::call(Command command) {
 }
 
 // Returns false if the command has more to issue.
-bool StreamIssuer::perform(Command& command) {
+bool StreamIssuer::perform(Command command) {
+  // A body only waits for its slice here. It is called afterwards, even in a generation that has failed.
+  if (command.opcode() == Opcode::kHandOver || command.opcode() == Opcode::kCall)
+    return slicer_.issueUncut([] {});
   const nvtx::Range range(label_);
   switch (command.opcode()) {
     case Opcode::kLabel:
@@ -129,18 +144,15 @@ bool StreamIssuer::perform(Command& command) {
       launchConfig_.read(command);
       break;
     case Opcode::kLaunch:
-      launchKernel(launchConfig_, command.rest(), stream_->handle());
-      break;
+      return issueLaunch(launchConfig_, command.rest(), slicer_);
     case Opcode::kReplay:
-      replay(command);
-      latestReplay_ = issued_ + 1;
-      break;
+      return replay(command);
     case Opcode::kFill:
-      fill(command);
-      break;
+      return issueFill(command, slicer_);
     case Opcode::kCopy:
-      return pacer_.issue(issued_ + 1, {command.wide(), command.wide(), command.wide(),
-                                        static_cast<CopyDirection>(command.word())});
+      return issueCopy(
+          {command.wide(), command.wide(), command.wide(), static_cast<CopyDirection>(command.word())},
+          slicer_, &pacer_);
     case Opcode::kPin: {
       auto* slab = command.pointer<Slab*>();
       slab->pin(static_cast<int>(command.word()));
@@ -157,49 +169,48 @@ bool StreamIssuer::canReplay(Command command) {
   return watched_.size() < kMaxGraphsInFlight && !command.pointer<Graph*>()->isBuilding(lane_.doorbell);
 }
 
-void StreamIssuer::replay(Command& command) {
+bool StreamIssuer::replay(Command& command) {
   auto* graph = command.pointer<Graph*>();
   const uint32_t copiesBefore = command.word();
   const uint32_t copiesAfter = command.word();
-  const auto copy = [&] {
-    const cu::Address to = command.wide();
-    const cu::Address from = command.wide();
-    driver().cuMemcpyAsync(to, from, command.wide(), stream_->handle());
+  const auto copy = [&](uint32_t count) {
+    for (uint32_t i = 0; i < count; ++i) {
+      if (!issueCopy({command.wide(), command.wide(), command.wide(), CopyDirection::kOther}, slicer_,
+                     nullptr))
+        return false;
+    }
+    return true;
   };
   const bool hasArguments = command.length() > 5 + 6 * (copiesBefore + copiesAfter);
-  for (uint32_t i = 0; i < copiesBefore; ++i) copy();
-  graph->launch(stream_->handle(), hasArguments ? command.rest() : nullptr);
-  for (uint32_t i = 0; i < copiesAfter; ++i) copy();
+  latestReplay_ = issued_ + 1;
+  return copy(copiesBefore) && graph->launch(slicer_, hasArguments ? command.rest() : nullptr) &&
+         copy(copiesAfter);
 }
 
-// Fills memory with an 8-byte pattern of whole elements. The byte after the range may belong to another tile,
-// so the length is never rounded up.
-void StreamIssuer::fill(Command& command) {
-  const cu::Address to = command.wide();
-  const size_t bytes = command.wide();
-  const uint32_t low = command.word();
-  const uint32_t high = command.word();
-  const cu::Stream stream = stream_->handle();
-  if (low == high) {
-    if ((to | bytes) % 4 == 0) {
-      driver().cuMemsetD32Async(to, low, bytes / 4, stream);
-    } else if ((to | bytes) % 2 == 0) {
-      driver().cuMemsetD16Async(to, static_cast<uint16_t>(low), bytes / 2, stream);
-    } else {
-      driver().cuMemsetD8Async(to, static_cast<uint8_t>(low), bytes, stream);
-    }
-    return;
+// A preemptible stream may stop for long in the midst of a batch. What it has issued gets an event, so that
+// nothing that waits for that work waits for the rest.
+void StreamIssuer::pause() {
+  try {
+    slicer_.endSlice();
+  } catch (const Error& error) {
+    lane_.status.fail(generation_, error);
   }
+  if (recorded_ < issued_) record(true);
+}
 
-  // The driver has no 64-bit memset: write one element, and keep doubling it.
-  driver().cuMemsetD32Async(to, low, 1, stream);
-  driver().cuMemsetD32Async(to + 4, high, 1, stream);
-  for (size_t done = 8; done < bytes; done *= 2) {
-    driver().cuMemcpyAsync(to + done, to, std::min(done, bytes - done), stream);
-  }
+int StreamIssuer::demand() {
+  const uint64_t completed = timeline_->completed;
+  const auto isOver = [&](const Wait& wait) {
+    return wait.after < completed || wait.other->completed >= wait.position;
+  };
+  while (!waits_.empty() && isOver(waits_.front())) waits_.pop_front();
+  const bool hasWork = issued_ > completed || !batches_.empty();
+  const bool isWaiting = !waits_.empty() && waits_.front().after == completed;
+  return hasWork && !isWaiting ? slicer_.precedence().rank : kLowestRank;
 }
 
 void StreamIssuer::record(bool isWatched) {
+  recorded_ = issued_;
   Event event;
   try {
     event = lane_.events.take();
@@ -229,7 +240,8 @@ bool StreamIssuer::poll() {
   // interval.
   const bool hasTimed = timer_.poll();
   const bool hasCopied = pacer_.poll(std::max<uint64_t>(reached, timeline_->completed));
-  if (reached == 0) return hasTimed || hasCopied;
+  const bool hasSliced = slicer_.poll();
+  if (reached == 0) return hasTimed || hasCopied || hasSliced;
   const uint64_t before = timeline_->completed;
   timeline_->complete(reached, lane_.events);
   if (const uint64_t wakeAt = timeline_->wakeAt; before < wakeAt && wakeAt <= reached) lane_.status.wake();
@@ -247,12 +259,12 @@ void StreamIssuer::recover(const Error& error) {
 }
 
 void StreamIssuer::finish(bool canWait) {
-  // A body that has not returned, or a partly issued copy, may have enqueued work beyond issued_.
-  const bool isBusy =
-      std::max({issued_, timeline_->handedOver.load(), pacer_.position()}) > timeline_->completed;
+  // A body that has not returned, or a partly issued operation, may have enqueued work beyond issued_.
+  const bool isBusy = std::max(timeline_->handedOver.load(), slicer_.position()) > timeline_->completed;
   if (canWait && isBusy) driver().cuStreamSynchronize.attempt(stream_->handle());
   timeline_->complete(issued_, lane_.events);
   pacer_.finish();
+  slicer_.finish();
   timer_.finish(canWait);
 }
 

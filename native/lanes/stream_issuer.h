@@ -10,7 +10,7 @@
 #include "driver/stream.h"
 #include "lanes/command.h"
 #include "lanes/copy_pacer.h"
-#include "lanes/lane_status.h"
+#include "lanes/slicer.h"
 #include "lanes/stream_timeline.h"
 #include "lanes/stream_timer.h"
 
@@ -24,25 +24,24 @@ struct CommandBatch {
 
 class StreamIssuer {
  public:
-  // What the issuers of one lane share.
-  struct LaneResources {
-    LaneStatus& status;
-    std::shared_ptr<Doorbell> doorbell;
-    EventPool events;
-  };
-
-  StreamIssuer(std::shared_ptr<Stream> stream, std::shared_ptr<StreamTimeline> timeline,
-               std::shared_ptr<CopyTenant> tenant, LaneResources& lane);
+  StreamIssuer(std::shared_ptr<Stream> stream, Precedence precedence,
+               std::shared_ptr<StreamTimeline> timeline, std::shared_ptr<CopyTenant> tenant,
+               LaneResources& lane);
 
   int urgency() const { return stream_->urgency(); }
-  // Whether there are events to poll.
-  bool isWatching() const { return !watched_.empty() || pacer_.isWatching() || timer_.isWatching(); }
+  // Its rank if it has work that can run, and otherwise the lowest.
+  int demand();
+  // Whether there is anything to poll.
+  bool isWatching() const {
+    return !watched_.empty() || pacer_.isWatching() || timer_.isWatching() || slicer_.isWatching();
+  }
   // Whether JavaScript or a callee has the stream now.
   bool isHandedOver() const {
     return std::max<uint64_t>(timeline_->handedOver, latestCall_) > timeline_->handedBack;
   }
-  bool hasCopyOrGraphInFlight() const {
-    return std::max(latestReplay_, pacer_.position()) > timeline_->completed;
+  // Whether it has a copy, a graph or a slice in flight, or is held.
+  bool needsPromptPolls() const {
+    return std::max(latestReplay_, pacer_.position()) > timeline_->completed || slicer_.isWatching();
   }
 
   void append(CommandBatch batch) { batches_.push_back(std::move(batch)); }
@@ -62,15 +61,24 @@ class StreamIssuer {
     cu::Event event;
   };
 
+  // The operations after a position wait for a position on another timeline.
+  struct Wait {
+    uint64_t after;
+    const StreamTimeline* other;
+    uint64_t position;
+
+    bool operator==(const Wait&) const = default;
+  };
+
   // A result of false means that the command must be tried again later.
   bool issue(Command command);
   bool wait(Command& command);
   bool handOver();
   bool call(Command command);
-  bool perform(Command& command);
+  bool perform(Command command);
   bool canReplay(Command command);
-  void replay(Command& command);
-  void fill(Command& command);
+  bool replay(Command& command);
+  void pause();
   void record(bool isWatched);
   void recover(const Error& error);
 
@@ -79,13 +87,17 @@ class StreamIssuer {
   LaneResources& lane_;
   std::deque<CommandBatch> batches_;
   size_t cursor_ = 0;  // the offset of the next command in the first batch
-  // Positions on the timeline: the last operation issued, call taken by a callee, and graph launched.
+  // Positions on the timeline: the last operation issued, event recorded, call taken by a callee, and graph
+  // launched.
   uint64_t issued_;
+  uint64_t recorded_;
   uint64_t latestCall_ = 0;
   uint64_t latestReplay_ = 0;
   uint64_t generation_ = 0;  // that of the latest command
   std::deque<WatchedEvent> watched_;
+  std::deque<Wait> waits_;  // those that are not known to be over
   LaunchConfig launchConfig_;
+  Slicer slicer_;
   CopyPacer pacer_;
   StreamTimer timer_;
   std::string label_;  // the name of the next operation's NVTX range, or empty

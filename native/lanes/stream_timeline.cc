@@ -5,6 +5,12 @@
 
 namespace execplace {
 
+int StreamTimeline::rankOf(uint64_t position, int ownRank) const {
+  int rank = kRanks - 1;
+  while (rank > ownRank && neededThrough[rank] < position) --rank;
+  return rank;
+}
+
 std::optional<Event> StreamTimeline::eventCovering(uint64_t position,
                                                    const std::shared_ptr<Doorbell>& waiter) {
   const std::lock_guard lock(mutex_);

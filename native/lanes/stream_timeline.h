@@ -3,6 +3,7 @@
 // read it.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <deque>
 #include <memory>
@@ -11,6 +12,7 @@
 #include <string>
 #include <vector>
 
+#include "lanes/demand.h"
 #include "lanes/event_pool.h"
 #include "threads/doorbell.h"
 
@@ -34,6 +36,11 @@ class StreamTimeline {
   // once.
   std::atomic<uint64_t> handedOver{0};
   std::atomic<uint64_t> handedBack{0};
+  // For each rank, the last position that work of that rank waits for. Only JavaScript writes these.
+  std::array<std::atomic<uint64_t>, kRanks> neededThrough{};
+
+  // The highest rank that waits for the operation, if that is above its own.
+  int rankOf(uint64_t position, int ownRank) const;
 
   // Returns the first event recorded at or after `position`, or a null event if the position is complete. If
   // no such event is recorded yet it returns nullopt, and `waiter` is rung when the caller should try again.

@@ -84,6 +84,7 @@ export class Core {
 
   currentStats(): Stats {
     this.sequencer.flush();
+    this.lanes.countHolds();
     return { ...this.stats };
   }
 
@@ -140,6 +141,7 @@ export class Core {
 
   /** Waits for the submitted jobs, and frees the streams and the memory. */
   async close(): Promise<void> {
+    this.lanes.releaseHolds();
     await this.drain();
     await Promise.all([this.placeRuntimes.close(), this.host.close()]);
     this.lanes.close();

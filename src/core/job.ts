@@ -145,6 +145,8 @@ export class Job {
   serial = 0;
   /** Its position among the tasks, as messages and traces give it. */
   number = 0;
+  /** Preemptible work of a lower rank is not held if this job waits for it. A job inherits that of a job that it blocks. */
+  rank = -1;
   /** Whether any access names its own data place. */
   namesDataPlace = false;
   state: JobState = 'submitted';

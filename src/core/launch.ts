@@ -84,6 +84,8 @@ export interface LoopSpec {
   readonly isWide: boolean;
   /** Whether written memory has two names, so that the compiler may not reorder accesses. */
   readonly hasAliases: boolean;
+  /** What each step is, if a preemptible stream may launch it in steps: some of the blocks, or one round of all of them. */
+  readonly step: 'blocks' | 'round' | undefined;
   readonly parameters: readonly LoopParameter[];
 }
 

@@ -16,6 +16,8 @@ export interface Stats {
   hostBytes: number;
   /** The copies that were taken off a device to make room. */
   evictions: number;
+  /** How often a preemptible stream was held for work of a higher priority. */
+  preemptions: number;
 }
 
 export function emptyStats(): Stats {
@@ -30,5 +32,6 @@ export function emptyStats(): Stats {
     peakDeviceBytes: 0,
     hostBytes: 0,
     evictions: 0,
+    preemptions: 0,
   };
 }

@@ -49,13 +49,28 @@ describe.skipIf(!canRun)('a captured body of a real framework', async () => {
     expect(scheduler.stats().replayedTasks).toBe(12);
   });
 
-  test("runs on its partition's SMs alone", async () => {
+  test('gives the same bits when it is preemptible, before and after it is cut anew', async () => {
+    const scheduler = newScheduler();
+    const [[x, y], body] = [operands(scheduler), await captured('infer')];
+    const results = new Set();
+    for (const preemptible of [false, true]) {
+      const executor = scheduler.on(device, { preemptible });
+      await executor.warmUp([x.read(), y.write()], body);
+      for (let round = 0; round < 100; round++) {
+        executor.run([x.read(), y.write()], body);
+        results.add(String(await y.get()));
+      }
+    }
+    expect(results.size).toBe(1);
+  });
+
+  test.each([false, true])("runs on its partition's SMs alone, with preemptible: %s", async (preemptible) => {
     const scheduler = newScheduler();
     const body = await captured('mark_sms', 'cupy');
     for (const place of await split([16, 32])) {
       const seen = scheduler.data({ dtype: 'uint8', shape: [256], fill: 0 });
-      await scheduler.on(place).warmUp([seen.readWrite()], body);
-      scheduler.on(place).run([seen.readWrite()], body);
+      await scheduler.on(place, { preemptible }).warmUp([seen.readWrite()], body);
+      scheduler.on(place, { preemptible }).run([seen.readWrite()], body);
       const marks = await seen.get();
       expect(new Set([...marks.keys()].filter((sm) => marks[sm]))).toEqual(await smsOf(place));
     }

@@ -38,6 +38,10 @@ const ELSEWHERE = [
   'cuDeviceCanAccessPeer',
   'cuCtxEnablePeerAccess',
   'cuGraphGetNodes',
+  'cuGraphGetEdges',
+  'cuGraphClone',
+  'cuGraphNodeFindInClone',
+  'cuGraphDestroyNode',
 ];
 
 // The first run opens the device's place, whose streams last as long as the process.

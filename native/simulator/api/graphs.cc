@@ -1,4 +1,4 @@
-// Building, instantiating, patching and launching graphs.
+// Building, cloning, instantiating, patching and launching graphs.
 #include <algorithm>
 
 #include "simulator/api/entry.h"
@@ -30,6 +30,12 @@ NodeList dependenciesIn(const Machine& machine, cu::Graph graph, const cu::Graph
   return machine.ignoresEdges ? NodeList{} : dependencies;
 }
 
+cu::GraphNode handleOf(Machine& machine, cu::Graph graph, NodeIndex index) {
+  cu::GraphNode& node = machine.graphs.at(graph)->handles[index];
+  if (!node) node = machine.graphNodes.add(std::make_shared<NodeRef>(NodeRef{graph, index}));
+  return node;
+}
+
 // `add` is given the machine, the graph and the checked dependencies, and returns the new node.
 template <class Add>
 Result addNode(const char* symbol, cu::GraphNode* node, cu::Graph handle, const cu::GraphNode* dependencies,
@@ -38,8 +44,7 @@ Result addNode(const char* symbol, cu::GraphNode* node, cu::Graph handle, const 
     require(node != nullptr);
     const auto graph = machine.graphs.at(handle);
     const NodeIndex index = add(machine, *graph, dependenciesIn(machine, handle, dependencies, count));
-    *node = machine.graphNodes.add(std::make_shared<NodeRef>(NodeRef{handle, index}));
-    graph->handles.push_back(*node);
+    *node = handleOf(machine, handle, index);
   });
 }
 
@@ -105,7 +110,7 @@ void eraseGraph(Machine& machine, cu::Graph handle) {
   const auto graph = machine.graphs.at(handle);
   for (const auto& [node, loop] : graph->loops) eraseGraph(machine, loop.bodyHandle);
   for (const cu::Condition condition : graph->conditions) machine.conditions.erase(condition);
-  for (const cu::GraphNode node : graph->handles) machine.graphNodes.erase(node);
+  for (const auto& [index, node] : graph->handles) machine.graphNodes.erase(node);
   machine.graphs.erase(handle);
 }
 
@@ -125,11 +130,67 @@ EXECPLACE_EXPORT Result cuGraphDestroy(cu::Graph handle) {
   });
 }
 
-// The simulator only counts the nodes.
+// CUDA promises no order, so the simulator lists the last node first.
 EXECPLACE_EXPORT Result cuGraphGetNodes(cu::Graph handle, cu::GraphNode* nodes, size_t* count) {
   return driverCall(__func__, [&](Machine& machine) {
-    require(nodes == nullptr, kNotSupported);
-    pointee(count) = machine.graphs.at(handle)->nodes.size();
+    const auto graph = machine.graphs.at(handle);
+    const size_t live = graph->nodes.size() - graph->destroyed.size();
+    require(nodes == nullptr || pointee(count) == live, kNotSupported);
+    pointee(count) = live;
+    for (auto index = static_cast<NodeIndex>(graph->nodes.size()); nodes && index-- > 0;) {
+      if (!graph->destroyed.contains(index)) *nodes++ = handleOf(machine, handle, index);
+    }
+  });
+}
+
+EXECPLACE_EXPORT Result cuGraphGetEdges(cu::Graph handle, cu::GraphNode* from, cu::GraphNode* to,
+                                        cu::Edge* /*data*/, size_t* count) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto graph = machine.graphs.at(handle);
+    require((from == nullptr) == (to == nullptr));
+    size_t edges = 0;
+    for (NodeIndex index = 0; index < graph->nodes.size(); ++index) {
+      for (const NodeIndex dependency : graph->dependencies[index]) {
+        if (from) {
+          require(edges < pointee(count), kNotSupported);
+          from[edges] = handleOf(machine, handle, dependency);
+          to[edges] = handleOf(machine, handle, index);
+        }
+        ++edges;
+      }
+    }
+    pointee(count) = edges;
+  });
+}
+
+EXECPLACE_EXPORT Result cuGraphClone(cu::Graph* clone, cu::Graph handle) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto copy = std::make_shared<Graph>(*machine.graphs.at(handle));
+    require(clone != nullptr);
+    require(copy->conditions.empty() && !copy->isBody, kNotSupported);
+    copy->handles.clear();
+    copy->original = handle;
+    *clone = machine.graphs.add(copy);
+  });
+}
+
+EXECPLACE_EXPORT Result cuGraphNodeFindInClone(cu::GraphNode* found, cu::GraphNode node, cu::Graph handle) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto name = machine.graphNodes.at(node);
+    const auto clone = machine.graphs.at(handle);
+    require(clone->original == name->graph && name->index < clone->nodes.size() &&
+            !clone->destroyed.contains(name->index));
+    pointee(found) = handleOf(machine, handle, name->index);
+  });
+}
+
+EXECPLACE_EXPORT Result cuGraphDestroyNode(cu::GraphNode node) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto name = machine.graphNodes.at(node);
+    const auto graph = machine.graphs.at(name->graph);
+    require(graph->loops.empty(), kNotSupported);
+    graph->destroy(name->index);
+    machine.graphNodes.erase(node);
   });
 }
 

@@ -24,6 +24,14 @@ NodeIndex Graph::embed(const Graph& child, const NodeList& after) {
   return add({}, copies.empty() ? after : copies);
 }
 
+void Graph::destroy(NodeIndex node) {
+  nodes[node] = {};
+  dependencies[node].clear();
+  for (NodeList& after : dependencies) std::erase(after, node);
+  handles.erase(node);
+  destroyed.insert(node);
+}
+
 GraphExec::GraphExec(cu::Graph source, const Graph& graph) : source_(source) {
   Graph flat;
   NodeList& positions = positions_[source];

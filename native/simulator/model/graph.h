@@ -1,6 +1,8 @@
 // Graphs, and the executable graphs that are made from them.
 #pragma once
 
+#include <set>
+
 #include "simulator/engine/graph_work.h"
 #include "simulator/model/objects.h"
 
@@ -34,11 +36,14 @@ struct Graph {
   NodeIndex add(Node node, NodeList after);
   // Copies the child's nodes, and returns one that follows them all.
   NodeIndex embed(const Graph& child, const NodeList& after);
+  void destroy(NodeIndex node);
 
   std::vector<Node> nodes;
-  std::vector<NodeList> dependencies;     // by node
-  std::vector<cu::GraphNode> handles;     // those given out, which end with the graph
-  std::vector<cu::Condition> conditions;  // these end with the graph too
+  std::vector<NodeList> dependencies;          // by node
+  std::map<NodeIndex, cu::GraphNode> handles;  // those given out, which end with the graph
+  std::set<NodeIndex> destroyed;               // these keep their indices, as empty nodes with no edges
+  cu::Graph original = nullptr;                // of a clone
+  std::vector<cu::Condition> conditions;       // these end with the graph too
   std::map<NodeIndex, Loop> loops;
   bool isBody = false;
 };

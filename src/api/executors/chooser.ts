@@ -25,6 +25,7 @@ export interface ChooserServices extends SubmitServices {
 
 /** The object behind the `Executor` of several places. It has a submitter for each, and one of them submits each task. */
 export class Chooser extends Described implements Launcher {
+  readonly isPreemptible: boolean;
   readonly #services: ChooserServices;
   readonly #places: readonly ContextPlace[];
   // These two have an entry for each place that was open at the latest call.
@@ -42,6 +43,7 @@ export class Chooser extends Described implements Launcher {
     this.#places = places;
     this.#submitters = places.map((place) => new Submitter(services, scope, place, options));
     this.#loads = this.#submitters.map(loadOf);
+    this.isPreemptible = this.#submitters.some(({ isPreemptible }) => isPreemptible);
   }
 
   /** The most of any place, so that a loop has one geometry, and its reductions one result, wherever it runs. */

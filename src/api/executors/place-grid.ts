@@ -18,7 +18,7 @@ export class PlaceGrid extends Described implements LoopPlaces {
     super();
     if (!Array.isArray(list)) throw invalid("grid's places", 'an array of GPU places', list);
     checkPlaces("grid's places", list);
-    checkOptions('grid', options, ['shares', 'name', 'priority', 'signal']);
+    checkOptions('grid', options, ['shares', 'name', 'priority', 'preemptible', 'signal']);
     const { shares = 'blocked', ...common } = options;
     if (shares !== 'blocked' && shares !== 'cyclic') throw invalid('shares', "'blocked' or 'cyclic'", shares);
     this.#services = services;

@@ -5,7 +5,13 @@ import { DataPlace } from '../../../places/data-place.js';
 import { Described, show } from '../../../places/describing.js';
 import { limitsOf } from '../../../places/devices.js';
 import { checkName } from '../../../places/naming.js';
-import { checkOptions, checkPriority, checkSynchronous, invalid } from '../../../places/validation.js';
+import {
+  checkBoolean,
+  checkOptions,
+  checkPriority,
+  checkSynchronous,
+  invalid,
+} from '../../../places/validation.js';
 import { DataAccess } from '../../core/data/logical-data.js';
 import { checkAccess } from '../../core/data/usability.js';
 import { type Action, Job } from '../../core/job.js';
@@ -77,13 +83,15 @@ export class Submitter extends Described implements TaskContext, Launcher {
   ) {
     super();
     const { core, isDebug } = services;
-    checkOptions('on', options, ['name', 'priority', 'signal']);
+    checkOptions('on', options, ['name', 'priority', 'preemptible', 'signal']);
     this.name = checkName('name', options.name);
     this.priority = checkPriority(options.priority ?? scope?.priority ?? 0);
+    const isPreemptible = checkBoolean('preemptible', options.preemptible ?? false);
+    if (isPreemptible && !place) throw invalid('At the host place, preemptible', 'false', true);
     this.scope = scope;
     this.signals = [scope?.signal, checkSignal(options.signal)].filter((signal) => signal !== undefined);
     this.core = core;
-    this.tenant = place && core.placeRuntimes.at(place).tenant(this.priority);
+    this.tenant = place && core.placeRuntimes.at(place).tenant(this.priority, isPreemptible);
     this.counters = this.tenant?.placeRuntime ?? core.host;
     this.#services = services;
     this.#admission = services.admission;
@@ -97,6 +105,10 @@ export class Submitter extends Described implements TaskContext, Launcher {
 
   get smCount(): number | undefined {
     return this.#place?.smCount;
+  }
+
+  get isPreemptible(): boolean {
+    return this.tenant?.isPreemptible ?? false;
   }
 
   launch(kernel: Kernel, geometry: LaunchGeometry, ...args: unknown[]): Task<unknown> {

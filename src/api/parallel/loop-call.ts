@@ -3,7 +3,7 @@ import type { DataAccess } from '../../core/data/logical-data.js';
 import { rowsOf } from '../../core/data/tiling.js';
 import type { LoopParameter, LoopSpec } from '../../core/launch.js';
 import { type Binding, productOf, rowLengthOf, withoutTokens } from './bindings.js';
-import type { Blocks } from './work-division.js';
+import type { Blocks, Steps } from './work-division.js';
 
 /** One call, with its arguments checked. */
 export interface LoopCall {
@@ -23,6 +23,9 @@ export interface LoopChunk {
   readonly isShared: boolean;
   /** For each reduction, data with an element for each block. */
   readonly partials: readonly DataAccess[];
+  readonly steps: Steps | undefined;
+  /** If its steps are rounds: for each reduction, data that keeps every thread's accumulator between them. */
+  readonly carries: readonly DataAccess[];
 }
 
 /** The most elements for offsets of 32 bits. It leaves room for the last block to reach beyond the end. */
@@ -45,7 +48,7 @@ function hasAliases(all: readonly Binding[]): boolean {
   return false;
 }
 
-export function specOf(call: LoopCall): LoopSpec {
+export function specOf(call: LoopCall, { steps }: LoopChunk): LoopSpec {
   const { body, bindings, shape, threads, checksBounds } = call;
   return {
     body,
@@ -54,6 +57,7 @@ export function specOf(call: LoopCall): LoopSpec {
     checksBounds,
     isWide: isWide(call),
     hasAliases: hasAliases(bindings),
+    step: steps?.kind,
     parameters: bindings.map(parameterOf),
   };
 }
@@ -87,16 +91,20 @@ export function argumentsOf(
   chunk: LoopChunk,
   report: DataAccess | undefined,
 ): unknown[] {
-  const { firstRow, endRow, blocks, isShared, partials } = chunk;
+  const { firstRow, endRow, blocks, isShared, partials, steps, carries } = chunk;
   const args: unknown[] = [firstRow, (endRow - firstRow) * rowLengthOf(shape), blocks.each];
+  if (steps) args.unshift(0, steps.count, steps.blocks);
   for (let axis = 1; axis < shape.length; axis++) args.push(shape[axis]);
   let reductions = 0;
   if (report) args.push(report);
   for (const binding of bindings) {
     if (binding.kind === 'token') continue;
     if (binding.kind === 'scalar') args.push(binding.value);
-    else if (binding.kind === 'reduction') args.push(partials[reductions++], binding.combiner.identity);
-    else {
+    else if (binding.kind === 'reduction') {
+      args.push(partials[reductions], binding.combiner.identity);
+      if (carries.length > 0) args.push(carries[reductions]);
+      reductions++;
+    } else {
       const { access } = binding;
       args.push(access);
       for (const extent of access.data.shape) args.push(extent);

@@ -16,7 +16,7 @@ import { BoundsCheck, type BoundsCheckServices } from './bounds-check.js';
 import { argumentsOf, type LoopCall, type LoopChunk, specOf, traitsOf } from './loop-call.js';
 import { loopNameOf } from './loop-name.js';
 import { finishOf, KERNEL_NAME, sourceOf } from './source.js';
-import { type Blocks, blocksFor, divideRows, type RowRange, threadsAt } from './work-division.js';
+import { type Blocks, blocksFor, divideRows, type RowRange, stepsFor, threadsAt } from './work-division.js';
 
 export interface LoopServices extends TileServices, BoundsCheckServices {
   readonly core: TileServices['core'] & BoundsCheckServices['core'];
@@ -41,6 +41,7 @@ export interface PreparedLaunch {
 export interface Launcher {
   /** Undefined at the host. */
   readonly smCount: number | undefined;
+  readonly isPreemptible: boolean;
   prepareLaunch(kernel: Kernel, geometry: LaunchGeometry, args: unknown[]): PreparedLaunch;
 }
 
@@ -95,6 +96,7 @@ class Loop {
   readonly #launches: Launch[] = [];
   /** For each reduction, hidden data with one result for each block. A loop of one block needs none. */
   readonly #partials: LogicalData[] = [];
+  readonly #carries: LogicalData[] = [];
 
   constructor(services: LoopServices, { launchers, rounds }: LoopPlaces, call: LoopCall) {
     const { shape, bindings } = call;
@@ -122,9 +124,19 @@ class Loop {
         return part ? new DataAccess(part, 'write') : access;
       });
       const blocks = blocksOfRanges[index] as Blocks;
-      this.#add(call, owner, { firstRow, endRow, blocks, isShared, partials });
+      const { isPreemptible, smCount } = launchers[owner] as Launcher;
+      const steps = isPreemptible && smCount ? stepsFor(blocks, smCount) : undefined;
+      const carries =
+        steps?.kind === 'round' ? reductions.map(({ element }) => this.#newCarry(element, blocks)) : [];
+      this.#add(call, owner, { firstRow, endRow, blocks, isShared, partials, steps, carries });
     });
     if (this.#partials.length > 0) this.#addFinish(reductions, total);
+  }
+
+  #newCarry(element: Element, blocks: Blocks): DataAccess {
+    const data = this.#services.registry.createHidden(element, blocks.count * this.#call.threads);
+    this.#carries.push(data);
+    return new DataAccess(data, 'write');
   }
 
   /** Adds a loop of one block that combines the partial results. It runs at the place that has the last rows. */
@@ -154,6 +166,8 @@ class Loop {
       blocks: { count: 1, each: count },
       isShared: false,
       partials: reductions.map(({ access }) => access),
+      steps: undefined,
+      carries: [],
     });
   }
 
@@ -162,8 +176,9 @@ class Loop {
     const loop = this.#call;
     // The launch that finishes a loop's reductions has that loop's name, so its kernel is one of that loop's variants.
     const traits = call === loop ? traitsOf(loop) : [...traitsOf(loop), ...traitsOf(call)];
+    traits.push(chunk.steps?.kind);
     const kernel = generated.find(KERNEL_NAME, loop.body, traits, () => ({
-      ...sourceOf(specOf(call)),
+      ...sourceOf(specOf(call, chunk)),
       title: loopNameOf(loop),
     }));
     const check = call.checksBounds ? new BoundsCheck(this.#services, call.bindings) : undefined;
@@ -203,6 +218,7 @@ class Loop {
     if (finish instanceof Job && finish.accesses.some(({ data }) => data.keepOnSkip))
       finish.finishGroup(tasks as Job[]);
     for (const data of this.#partials) this.#services.registry.close(data);
+    for (const data of this.#carries) this.#services.registry.close(data);
     return together(tasks);
   }
 

@@ -10,7 +10,7 @@ namespace execplace_loop {
 using Index = long long;
 using Offset = ${isWide ? 'long long' : 'int'};
 using UnsignedOffset = unsigned ${isWide ? 'long long' : 'int'};
-constexpr int kThreads = ${threads}, kUnroll = ${UNROLL};
+constexpr int kThreads = ${threads}, kUnroll = ${UNROLL}, kRound = kUnroll * kThreads;
 
 // The 16-bit floats are storage formats. Their arithmetic is done in float.
 template <class Self>
@@ -112,14 +112,13 @@ __device__ inline Index divide(Offset& n, Index divisor) {
   return dividend - n * static_cast<UnsignedOffset>(divisor);
 }
 
-// A block runs \`each\` consecutive iterations. Their assignment to threads is fixed, so reductions are reproducible.
+// A block runs \`each\` consecutive iterations from n. Their assignment to threads is fixed, so reductions are reproducible.
 template <class Visit>
-__device__ inline void forEach(Offset each, Offset count, Visit visit) {
-  Offset n = blockIdx.x * each;
+__device__ inline void forEach(Offset n, Offset each, Offset count, Visit visit) {
   const Offset end = min(count, n + each);
   // With no branch between them, the unrolled loads are in flight together, which is needed to saturate memory.
 #pragma unroll 1
-  for (; n + kUnroll * kThreads <= end; n += kUnroll * kThreads) {
+  for (; n + kRound <= end; n += kRound) {
 #pragma unroll
     for (int step = 0; step < kUnroll; ++step) visit(n + static_cast<int>(threadIdx.x) + step * kThreads);
   }

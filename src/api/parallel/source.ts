@@ -84,6 +84,7 @@ function codeFor(
   position: number,
   parameters: Parameters,
   report: string | undefined,
+  hasRounds: boolean,
 ): ArgumentCode {
   if (argument.kind === 'scalar') {
     const name = argument.element?.name;
@@ -94,12 +95,16 @@ function codeFor(
     const [value, combine] = [`accumulator${position}`, combinerName(position)];
     const partials = parameters.pointer(argument.element, true);
     const expression = quoted('combine', argument.combine);
+    const identity = parameters.scalar(argument.element.name);
+    const reduce = `execplace_loop::reduce(${value}, ${partials}[block], [](${type} a, ${type} b) { return ${combine}(a, b); });`;
+    const carry =
+      hasRounds && `${parameters.pointer(argument.element, true)}[block * blockDim.x + threadIdx.x]`;
     return {
       type: `${type}&`,
       value,
       definition: `__device__ inline ${type} ${combine}(const ${type} a, const ${type} b) { return ${expression}; }`,
-      before: `${type} ${value} = ${parameters.scalar(argument.element.name)};`,
-      after: `execplace_loop::reduce(${value}, ${partials}[blockIdx.x], [](${type} a, ${type} b) { return ${combine}(a, b); });`,
+      before: `${type} ${value} = ${carry ? `from > 0 ? ${carry} : ` : ''}${identity};`,
+      after: carry ? `if (to < each) ${carry} = ${value}; else ${reduce}` : reduce,
     };
   }
 
@@ -117,8 +122,12 @@ function codeFor(
 }
 
 export function sourceOf(spec: LoopSpec): Generated {
-  const { body, rank, threads, checksBounds, isWide, hasAliases } = spec;
+  const { body, rank, threads, checksBounds, isWide, hasAliases, step } = spec;
   const parameters = new Parameters(hasAliases);
+  const [firstStep, endStep, blocksPerStep] = step
+    ? Array.from({ length: 3 }, () => parameters.scalar('uint32'))
+    : [];
+  const hasRounds = step === 'round';
   const [firstRow, count, each] = Array.from({ length: 3 }, () => parameters.scalar('int64'));
   const indices = INDICES.slice(0, rank);
   const inner = indices
@@ -128,7 +137,7 @@ export function sourceOf(spec: LoopSpec): Generated {
   const codes = spec.parameters.flatMap((argument, position) =>
     argument.kind === 'token'
       ? []
-      : { name: argument.name, ...codeFor(argument, position, parameters, report) },
+      : { name: argument.name, ...codeFor(argument, position, parameters, report, hasRounds) },
   );
   const all = (part: 'definition' | 'before' | 'after') =>
     codes.flatMap((each) => each[part] ?? []).join('\n  ');
@@ -137,13 +146,17 @@ export function sourceOf(spec: LoopSpec): Generated {
     ...codes.map(({ type, name }) => `${type} ${name}`),
   ];
 
+  const round = 'execplace_loop::Offset{execplace_loop::kRound}';
   const text = `${preludeFor(threads, isWide)}
 ${all('definition')}
 __device__ __forceinline__ void execplace_body(${quoted('arguments', declarations.join(',\n'))}) {${quoted('body', body)}}
 
 extern "C" __global__ void __launch_bounds__(${threads}) ${KERNEL_NAME}(${parameters.declarations.join(', ')}) {
+  const unsigned block = blockIdx.x${step === 'blocks' ? ` + ${firstStep} * ${blocksPerStep}` : ''};
+  const execplace_loop::Offset each = ${each};
+  const execplace_loop::Offset ${hasRounds ? `from = ${firstStep} * ${round}, to = ${endStep} * ${round}` : 'from = 0, to = each'};
   ${all('before')}
-  execplace_loop::forEach(${each}, ${count}, [&](execplace_loop::Offset n) {
+  execplace_loop::forEach(block * each + from, to - from, ${count}, [&](execplace_loop::Offset n) {
     [[maybe_unused]] const long long ${[...inner.reverse(), `i = static_cast<execplace_loop::Offset>(${firstRow}) + n`].join(', ')};
     execplace_body(${[...indices, ...codes.map(({ value }) => value)].join(', ')});
   });

@@ -1,5 +1,6 @@
 // How a `parallelFor` is divided among places, and among each launch's thread blocks. There are no driver calls here.
 import { availableParallelism } from 'node:os';
+import type { LoopSpec } from '../../core/launch.js';
 
 /** The unroll factor: how many iterations one thread has in flight together. */
 export const UNROLL = 4;
@@ -67,4 +68,23 @@ export function blocksFor(iterations: number, smCount: number | undefined, reduc
     perThread = UNROLL * spreadOver(UNROLL * (reduces ? smCount * MOST_REDUCING_BLOCKS : 2 ** 30));
   const each = perThread * threads;
   return { count: Math.max(1, Math.ceil(iterations / each)), each };
+}
+
+/** How a preemptible launch may be issued bit by bit. */
+export interface Steps {
+  readonly kind: NonNullable<LoopSpec['step']>;
+  readonly count: number;
+  /** The blocks of each step, or 0 if every step has all of them. */
+  readonly blocks: number;
+}
+
+/**
+ * A step is as many blocks as the SMs hold at once, so a launch with no more is not divided. The long blocks of a
+ * reduction are divided into rounds instead, each of `UNROLL` iterations for every thread.
+ */
+export function stepsFor({ count, each }: Blocks, smCount: number): Steps | undefined {
+  const rounds = each / (UNROLL * threadsAt(smCount));
+  if (rounds > 1) return { kind: 'round', count: rounds, blocks: 0 };
+  const blocks = smCount * RESIDENT_BLOCKS;
+  return count > blocks ? { kind: 'blocks', count: Math.ceil(count / blocks), blocks } : undefined;
 }

@@ -114,6 +114,7 @@ async function build(
       return new CudaGraph(core, graphNodes, edges, priority, {
         onClosed,
         isLoop: steering !== undefined,
+        isPreemptible: tasks.every(({ launch }) => launch.tenant.isPreemptible),
       });
     });
     if (graph.isOpen) await graph.built();

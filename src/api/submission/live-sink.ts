@@ -5,7 +5,7 @@ import { inPieces } from '../../core/data/tiling.js';
 import type { Job } from '../../core/job.js';
 import { cancelOnAbort } from '../../core/order/abort.js';
 import { ALIGNMENT } from '../../device/memory/sizes.js';
-import type { PlaceRuntime } from '../../device/streams/place-runtime.js';
+import type { PlaceRuntime, Tenant } from '../../device/streams/place-runtime.js';
 import { Close, type CloseParts } from '../../work/tasks/close.js';
 import { SerialLaunches } from '../../work/tasks/serial-launches.js';
 import type { Task } from '../../work/tasks/task.js';
@@ -66,8 +66,9 @@ export class LiveSink implements JobSink {
     return this.submitPlainTask(job, context);
   }
 
-  submitPlainTask(job: Job, { counters }: TaskContext): Job {
+  submitPlainTask(job: Job, { counters, tenant, priority }: TaskContext): Job {
     counters.credits--;
+    job.rank = tenant ? tenant.rank : priority;
     job.number = ++this.#stats.tasks;
     this.#window.submit(job);
     return job;
@@ -77,10 +78,11 @@ export class LiveSink implements JobSink {
     if (runtime.credits <= 0) this.#backpressure.renewCredits(runtime, runtime.place);
   }
 
-  submitGraph(given: Job, runtime: PlaceRuntime, tasks: number): Job {
+  submitGraph(given: Job, { placeRuntime, rank }: Tenant, tasks: number): Job {
     const stats = this.#stats;
     const job = given.with(this.#serialLaunches?.wrap(given.action) ?? given.action);
-    runtime.credits -= tasks;
+    placeRuntime.credits -= tasks;
+    job.rank = rank;
     job.number = stats.tasks + 1;
     stats.tasks += tasks;
     this.#window.submit(job);

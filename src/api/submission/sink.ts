@@ -1,6 +1,6 @@
 import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
-import type { PlaceRuntime } from '../../device/streams/place-runtime.js';
+import type { Tenant } from '../../device/streams/place-runtime.js';
 import type { SubmitContext } from '../../work/tasks/submit-context.js';
 import type { Task } from '../../work/tasks/task.js';
 import type { ScopeState } from './scope-state.js';
@@ -37,7 +37,7 @@ export interface JobSink {
   submitPlainTask(job: Job, context: TaskContext): Task<unknown>;
 
   /** Takes one launch of a recorded graph, which counts as that many tasks at that place. */
-  submitGraph(job: Job, runtime: PlaceRuntime, tasks: number): Job;
+  submitGraph(job: Job, tenant: Tenant, tasks: number): Job;
 
   /**
    * Calls `followUp` after each run of a task that was just submitted, and returns the jobs that this has made so far.

@@ -16,6 +16,7 @@ import {
   wouldBlock,
 } from './dependencies.js';
 import type { FailureLog } from './failure-log.js';
+import { passOnRank } from './inheritance.js';
 import type { MemoryWaiters, SequencerSteps } from './memory-waiters.js';
 import type { PendingJobs } from './pending-jobs.js';
 
@@ -269,7 +270,7 @@ export class Sequencer {
       this.#retire(job, result.result, undefined);
       return undefined;
     }
-    if (job.links === undefined) this.#makePending(job);
+    this.#makePending(job);
     if (result.kind === 'continuation') {
       if (job.state !== 'running') job.state = 'starting';
       this.#resumeAfter(job, result.result, (value) => this.#retire(job, value, undefined));
@@ -282,7 +283,8 @@ export class Sequencer {
   }
 
   #makePending(job: Job): void {
-    link(job, this.#pending.add(job));
+    if (job.links === undefined) link(job, this.#pending.add(job));
+    if (this.#lanes.hasPreemptible) passOnRank(job, this.#lanes);
   }
 
   /** Takes the job's next step when the promise resolves, or fails the job if it rejects. */

@@ -7,7 +7,6 @@ import { leastSizeOf } from '../../device/memory/sizes.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import { SyncPointSet } from '../../device/streams/sync-point-set.js';
 import type { StreamTimeline, SyncPoint } from '../../device/streams/timeline.js';
-import type { StreamOwner } from '../../device/streams/vector-clock.js';
 import type { Stats } from '../../support/stats.js';
 import { instanceFor } from '../data/accesses.js';
 import type { Instance } from '../data/instance.js';
@@ -120,7 +119,7 @@ export class Planner {
         const user = tenant ?? (at.kind === 'managed' ? this.#transfers.tenantNear(data, 0) : undefined);
         const { whole } = data;
         pool = this.#memory.poolAt(at);
-        this.#residency.attach(whole, this.#takeOrEvict(pool, whole.bytes, user?.placeRuntime, accesses));
+        this.#residency.attach(whole, this.#takeOrEvict(pool, whole.bytes, user, accesses));
         reserved.push([whole, at]);
       }
     } catch (error) {
@@ -161,18 +160,13 @@ export class Planner {
     if (empty.size === 0) this.#externalWaits.clear();
   }
 
-  #take(pool: Pool, bytes: number, user: StreamOwner | undefined): Block {
+  #take(pool: Pool, bytes: number, user: Tenant | undefined): Block {
     const { mustQueue, exactFit } = this.#termsAt(pool);
     if (mustQueue) throw pool.failure(bytes, 0, 'earlier tasks are waiting for it');
-    return pool.take(bytes, { user, exactFit });
+    return pool.take(bytes, { user: user?.placeRuntime, isPreemptible: user?.isPreemptible, exactFit });
   }
 
-  #takeOrEvict(
-    pool: Pool,
-    bytes: number,
-    user: StreamOwner | undefined,
-    spared: readonly DataAccess[],
-  ): Block {
+  #takeOrEvict(pool: Pool, bytes: number, user: Tenant | undefined, spared: readonly DataAccess[]): Block {
     try {
       return this.#take(pool, bytes, user);
     } catch (error) {

@@ -104,7 +104,9 @@ export class Transfers {
     const { device } = target.place;
     // Only a recorded graph has data on a device other than its tenant's.
     if (tenant && device !== undefined && target.place !== tenant.dataPlace)
-      return this.#parts.placeRuntimes.at(ContextPlace.ofDevice(device)).tenant(tenant.urgency).upload;
+      return this.#parts.placeRuntimes
+        .at(ContextPlace.ofDevice(device))
+        .tenant(tenant.rank, tenant.isPreemptible).upload;
     if (tenant && target.place.kind !== 'host') {
       // Other readers of a copy on a compute stream would wait for that stream's backlog. A writer's copy has none.
       return willWrite && (data.coherence.fill || bytes <= SMALL_BYTES) ? tenant.compute : tenant.upload;
@@ -117,17 +119,18 @@ export class Transfers {
    * The driver blocks the calling thread in a copy of pageable memory, and also while the stream's earlier work runs. So
    * such a copy is planned only once its needs are complete, and on a lane of its own.
    */
-  #groupForPageable({ owner, urgency }: StreamGroup, needs: SyncPointSet): StreamGroup {
+  #groupForPageable({ owner, rank, isPreemptible }: StreamGroup, needs: SyncPointSet): StreamGroup {
     if (needs.size > 0) throw new RetryAfter(needs.completion());
     const device = ContextPlace.ofDevice(owner.place.device);
-    return this.#parts.placeRuntimes.auxiliary(device, 'pageable').tenant(urgency).upload;
+    return this.#parts.placeRuntimes.auxiliary(device, 'pageable').tenant(rank, isPreemptible).upload;
   }
 
   /** For copies that the host asks for: the place that wrote the data, so that they queue behind no other place's. */
   tenantNear({ coherence: { writtenBy } }: LogicalData, priority: number | undefined): Tenant {
     const place = writtenBy?.place;
     const runtime = this.#parts.placeRuntimes.at(place?.isOpen ? place : nearestDevice(writtenBy?.device));
-    return runtime.tenant(priority ?? writtenBy?.urgency ?? 0);
+    const { rank = 0, isPreemptible = false } = writtenBy ?? {};
+    return runtime.tenant(priority ?? rank, isPreemptible && (priority ?? rank) <= rank);
   }
 }
 

@@ -12,7 +12,7 @@ const ENOUGH_IN_FLIGHT = 4;
  * finishes with its blocks in about the order of their release, and at its own pace.
  */
 export class BlockCache {
-  /** The key is the user's id, so that a closed place can be collected. It is undefined for a block that no place uses, and null for one that several do. */
+  /** The key is a number, so that a closed place can be collected. It is undefined for a block that no place uses, and null for one that several do. */
   readonly #queues = new Map<number | undefined | null, Queue<Block>>();
 
   put(block: Block): void {
@@ -27,8 +27,9 @@ export class BlockCache {
   }
 
   /** A busy block that only this place is using, if it has enough of those. Reusing one waits for no other place. */
-  takeOwn(user: StreamOwner): Block | undefined {
-    return this.#take((queue) => queue === this.#queues.get(user.id) && queue.size >= ENOUGH_IN_FLIGHT);
+  takeOwn(user: StreamOwner, isPreemptible: boolean): Block | undefined {
+    const own = this.#queues.get(keyOf(user, isPreemptible));
+    return this.#take((queue) => queue === own && queue.size >= ENOUGH_IN_FLIGHT);
   }
 
   takeAny(): Block | undefined {
@@ -57,13 +58,17 @@ export class BlockCache {
   }
 }
 
+/** A place's preemptible work counts as another user, since it may be held. */
+const keyOf = ({ id }: StreamOwner, isPreemptible: boolean) => (isPreemptible ? -id : id);
+
 function userOf({ fence }: Block): number | undefined | null {
-  let user: StreamOwner | undefined;
+  let user: number | undefined;
   for (let i = 0; i < fence.size; i++) {
     const { isComplete, timeline } = fence.at(i);
-    if (isComplete) continue;
-    if (user && user !== timeline.owner) return null;
-    user = timeline.owner;
+    if (isComplete || !timeline.group) continue;
+    const key = keyOf(timeline.group.owner, timeline.group.isPreemptible);
+    if (user !== undefined && user !== key) return null;
+    user = key;
   }
-  return user?.id;
+  return user;
 }

@@ -17,6 +17,8 @@ const SHARED_SLAB_BYTES = 2 * 2 ** 20;
 export interface TakeOptions {
   /** The place that will use the block first. Undefined for the host. */
   readonly user?: StreamOwner | undefined;
+  /** Whether that first use is preemptible work. */
+  readonly isPreemptible?: boolean | undefined;
   /** Gives the block a slab of its own, with no rounding to a size class. It is the last resort of a job that barely fits. */
   readonly exactFit?: boolean;
 }
@@ -93,13 +95,13 @@ export class Pool implements BlockOwner {
     return 2 * (this.#drainingBytes.total + queuedBytes) <= Math.max(this.limit.bytes - this.#liveBytes, 0);
   }
 
-  #find(bytes: number, { user, exactFit = false }: TakeOptions): Block {
+  #find(bytes: number, { user, isPreemptible = false, exactFit = false }: TakeOptions): Block {
     const least = leastSizeOf(bytes);
     const size = exactFit ? least : sizeClassOf(bytes);
     const sharesSlab = size <= this.#sharedSlabBytes / 8 && !exactFit;
     const cache = this.#caches.get(size);
     const mayBeBusy = this.place.kind === 'device';
-    const cached = cache?.takeIdle() ?? (mayBeBusy && user ? cache?.takeOwn(user) : undefined);
+    const cached = cache?.takeIdle() ?? (mayBeBusy && user ? cache?.takeOwn(user, isPreemptible) : undefined);
     try {
       return (
         cached ?? this.#carve(sharesSlab ? this.#sharedSlabFor(size, user) : this.#allocate(size, user), size)

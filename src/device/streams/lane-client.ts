@@ -5,7 +5,13 @@ import type { ExecPlaceError } from '../../../native/errors.js';
 import type { Failure } from '../../support/failure.js';
 import type { Stats } from '../../support/stats.js';
 import { SyncPointSet } from './sync-point-set.js';
-import { type Listener, type StreamSet, StreamTimeline, type TimelineClient } from './timeline.js';
+import {
+  type Listener,
+  type StreamSet,
+  StreamTimeline,
+  type SyncPoint,
+  type TimelineClient,
+} from './timeline.js';
 import type { StreamOwner } from './vector-clock.js';
 
 /** Waking a sleeping event loop takes longer than a small kernel does, so the loop polls for this long instead. */
@@ -32,6 +38,9 @@ export class LaneClient implements TimelineClient {
   readonly #conditions = new Map<() => void, () => boolean>();
   /** The order in which timelines send their commands and report their progress. */
   #urgentFirst: readonly StreamTimeline[] = [];
+  #preemptible: readonly StreamTimeline[] = [];
+  /** The owners that are closing, and this client if they all are. */
+  readonly #closing = new WeakSet<StreamOwner | this>();
   #laneCount = 0;
   #handle: Handle<'lanes'> | undefined;
   #progress = new Float64Array(0);
@@ -59,13 +68,22 @@ export class LaneClient implements TimelineClient {
 
     const { timelines } = this;
     const timeline = timelines.find((each) => !each.owner) ?? new StreamTimeline(this, timelines.length);
-    timeline.nativeId = addon.bindTimeline(this.#handle, timeline.id, lane, stream.handle);
+    timeline.nativeId = addon.bindTimeline(
+      this.#handle,
+      timeline.id,
+      lane,
+      stream.handle,
+      group.rank,
+      group.isPreemptible,
+    );
     timeline.owner = owner;
     timeline.group = group;
     timeline.stream = stream.address;
     timelines[timeline.id] = timeline;
     this.#urgentFirst = timelines.toSorted((a, b) => (b.group?.urgency ?? 0) - (a.group?.urgency ?? 0));
+    this.#preemptible = timelines.filter((each) => each.group?.isPreemptible);
     this.#progress = new Float64Array(2 * timelines.length);
+    if (this.#closing.has(owner) || this.#closing.has(this)) this.releaseHolds(owner);
     return timeline;
   }
 
@@ -84,6 +102,34 @@ export class LaneClient implements TimelineClient {
   wake(owner: StreamOwner): void {
     const lane = this.#lanes.get(owner);
     if (this.#handle && lane !== undefined) addon.wakeLane(this.#handle, lane);
+  }
+
+  get hasPreemptible(): boolean {
+    return this.#preemptible.length > 0;
+  }
+
+  /** Work of this rank waits for the point. So whatever leads up to it, and has a lower rank, is not held. */
+  expedite(point: SyncPoint, rank: number): void {
+    for (const timeline of this.#preemptible) {
+      const position =
+        timeline === point.timeline ? point.position : (point.clock.positions[timeline.id] ?? 0);
+      if (position > timeline.completed && rank > (timeline.group?.rank ?? rank))
+        addon.expedite(this.#handle as Handle<'lanes'>, timeline.id, position, rank);
+    }
+  }
+
+  /** From now on nothing holds this owner's preemptible work, or with no owner anyone's. */
+  releaseHolds(owner?: StreamOwner): void {
+    this.#closing.add(owner ?? this);
+    for (const timeline of this.#preemptible) {
+      if (this.#handle && (!owner || timeline.owner === owner))
+        addon.expedite(this.#handle, timeline.id, Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER);
+    }
+  }
+
+  /** Brings `stats.preemptions` up to date. */
+  countHolds(): void {
+    if (this.#handle) this.stats.preemptions = addon.countHolds(this.#handle);
   }
 
   /** A captured body has been planned. If the program awaits something by the next flush, it is likely that result. */
@@ -208,6 +254,7 @@ export class LaneClient implements TimelineClient {
   }
 
   close(): void {
+    this.countHolds();
     if (this.#handle) addon.closeLanes(this.#handle);
     this.#handle = undefined;
   }

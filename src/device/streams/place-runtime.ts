@@ -3,23 +3,21 @@ import type { DataPlace } from '../../../places/data-place.js';
 import type { StreamRole } from '../../../places/queue-share.js';
 import type { LaneClient } from './lane-client.js';
 import { Outstanding } from './outstanding.js';
+import type { Precedence } from './precedence.js';
 import type { QueueCounters } from './queue-counters.js';
 import { type GroupOwner, StreamGroup } from './stream-group.js';
 
 /** What data remembers of the tenant that wrote it. It lets go of the place when that closes, since the data may live on. */
-export interface TenantRef {
+export interface TenantRef extends Precedence {
   place: ContextPlace | undefined;
   readonly device: number;
-  readonly urgency: number;
 }
 
-/** One scheduler's work at one place and one stream priority. It has a group of streams for each role. */
-export interface Tenant extends Readonly<Record<StreamRole, StreamGroup>> {
+/** One scheduler's work at one place and of one precedence. It has a group of streams for each role. */
+export interface Tenant extends Precedence, Readonly<Record<StreamRole, StreamGroup>> {
   readonly placeRuntime: PlaceRuntime;
   readonly place: ContextPlace;
   readonly dataPlace: DataPlace;
-  /** The task's priority, clamped to the levels that the driver has. */
-  readonly urgency: number;
   readonly ref: TenantRef;
 }
 
@@ -48,7 +46,7 @@ export class PlaceRuntime implements GroupOwner, QueueCounters {
   unfinished = 0;
   cancelled = 0;
   credits = 0;
-  /** Indexed by urgency. */
+  /** Indexed by precedence. */
   readonly #tenants: Tenant[] = [];
 
   constructor(lanes: LaneClient, places: readonly ContextPlace[], leastShare: number) {
@@ -58,20 +56,26 @@ export class PlaceRuntime implements GroupOwner, QueueCounters {
     this.leastShare = leastShare;
   }
 
-  tenant(priority: number): Tenant {
+  tenant(priority: number, isPreemptible = false): Tenant {
+    const urgency = this.place.streams.urgencyOf(priority);
+    const rank = isPreemptible && priority < 0 ? -1 : urgency;
+    const index = 2 * (rank + 1) + Number(isPreemptible);
+    this.#tenants[index] ??= this.#newTenant({ urgency, rank, isPreemptible });
+    return this.#tenants[index];
+  }
+
+  #newTenant(precedence: Precedence): Tenant {
     const { place } = this;
-    const urgency = place.streams.urgencyOf(priority);
-    this.#tenants[urgency] ??= {
+    return {
+      ...precedence,
       placeRuntime: this,
       place,
       dataPlace: place.dataPlace,
-      urgency,
-      ref: { place, device: place.device, urgency },
-      compute: new StreamGroup(this, 'compute', urgency),
-      upload: new StreamGroup(this, 'upload', urgency),
-      download: new StreamGroup(this, 'download', urgency),
+      ref: { ...precedence, place, device: place.device },
+      compute: new StreamGroup(this, 'compute', precedence),
+      upload: new StreamGroup(this, 'upload', precedence),
+      download: new StreamGroup(this, 'download', precedence),
     };
-    return this.#tenants[urgency];
   }
 
   wake(): void {
@@ -94,6 +98,7 @@ export class PlaceRuntime implements GroupOwner, QueueCounters {
 
   /** Waits for its work, closes its resources and ends its lane. */
   async drain(): Promise<void> {
+    this.lanes.releaseHolds(this);
     await this.lanes.until(() => this.queueLength === 0);
     await Promise.all([...this.resources].map((resource) => resource.close()));
     await this.lanes.unbind(this);

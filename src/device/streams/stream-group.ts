@@ -3,6 +3,7 @@ import { type StreamRole, sideBranchesFor, streamsFor } from '../../../places/qu
 import { keepTurnsShort } from '../../support/turn.js';
 import type { LaneClient } from './lane-client.js';
 import type { Outstanding } from './outstanding.js';
+import type { Precedence } from './precedence.js';
 import type { StreamSet, StreamTimeline, SyncPoint } from './timeline.js';
 import { NO_REMOTE_WAITS, type StreamOwner } from './vector-clock.js';
 
@@ -27,6 +28,8 @@ interface BranchedLaunch {
 export class StreamGroup implements StreamSet {
   readonly owner: GroupOwner;
   readonly urgency: number;
+  readonly rank: number;
+  readonly isPreemptible: boolean;
   /** The streams that get new work. When the share shrinks, the others only finish what they have. */
   timelines: readonly StreamTimeline[] = [];
   /** How many streams the share allows. */
@@ -40,9 +43,11 @@ export class StreamGroup implements StreamSet {
   /** The oldest first. */
   #branchedLaunches: BranchedLaunch[] = [];
 
-  constructor(owner: GroupOwner, role: StreamRole, urgency: number) {
+  constructor(owner: GroupOwner, role: StreamRole, { urgency, rank, isPreemptible }: Precedence) {
     this.owner = owner;
     this.urgency = urgency;
+    this.rank = rank;
+    this.isPreemptible = isPreemptible;
     this.capacity = streamsFor(role, this.#share);
     this.#role = role;
   }

@@ -3,6 +3,7 @@ import type { Failure } from '../../support/failure.js';
 import { partitionPoint } from '../../support/search.js';
 import type { Stats } from '../../support/stats.js';
 import { Outstanding } from './outstanding.js';
+import type { Precedence } from './precedence.js';
 import { TaskLog } from './task-log.js';
 import { type Timer, Timers } from './timers.js';
 import { type StreamOwner, VectorClock } from './vector-clock.js';
@@ -14,9 +15,8 @@ const SHORT_BATCH = 8;
 const SHORT_BACKLOG = 8;
 
 /** What a timeline knows of its `StreamGroup`. */
-export interface StreamSet {
+export interface StreamSet extends Precedence {
   readonly owner: StreamOwner;
-  readonly urgency: number;
   reviewShare(): void;
 }
 
@@ -27,6 +27,7 @@ export interface TimelineClient {
   readonly timelines: readonly StreamTimeline[];
   readonly stats: Stats;
   requestWakeUps(): void;
+  expedite(point: SyncPoint, rank: number): void;
   handBack(timeline: StreamTimeline): void;
   takeReply(timeline: StreamTimeline): string;
   takeIntervals(timeline: StreamTimeline): Float64Array;
@@ -152,7 +153,10 @@ export class StreamTimeline {
 
   /** `shared` is the clock that earlier sync points use, and that must therefore be copied before a change. */
   #wait(point: SyncPoint, shared: VectorClock): void {
-    point.timeline.#requestEvent(point.position, false);
+    const rank = this.group?.rank ?? 0;
+    // Until this wait is seen to be over, this stream holds no preemptible work.
+    point.timeline.#requestEvent(point.position, rank > (point.timeline.group?.rank ?? 0));
+    this.#client.expedite(point, rank);
     this.commands.wait(point.timeline.nativeId, point.position);
     if (this.clock === shared) this.clock = new VectorClock(shared);
     this.clock.merge(point, this, this.#client.timelines);

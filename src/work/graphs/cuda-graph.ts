@@ -34,6 +34,8 @@ interface GraphOptions {
   readonly onClosed?: () => unknown;
   /** In a loop, the first node runs once. The others repeat for as long as it, and then the last node, say so. */
   readonly isLoop?: boolean;
+  /** Unless it is a loop, a preemptible graph is cut into pieces. */
+  readonly isPreemptible?: boolean;
 }
 
 export function kernelNode(launch: KernelLaunch, args: readonly unknown[]): GraphNode {
@@ -72,13 +74,13 @@ export class CudaGraph implements OwnedResource, GpuRequester {
     nodes: readonly GraphNode[],
     edges: Edges,
     priority: number,
-    { name = '', onClosed, isLoop = false }: GraphOptions = {},
+    { name = '', onClosed, isLoop = false, isPreemptible = false }: GraphOptions = {},
   ) {
     const places = nodes.map(({ place }) => place);
     this.#core = core;
     this.#onLaunch = [...new Set(nodes.flatMap(({ onLaunch }) => onLaunch ?? []))];
     this.#onClosed = onClosed;
-    this.tenant = core.placeRuntimes.spanning(new Set(places)).tenant(priority);
+    this.tenant = core.placeRuntimes.spanning(new Set(places)).tenant(priority, isPreemptible);
     this.priority = priority;
     this.#launches = nodes.flatMap(({ launch }) => launch ?? []);
     this.kernels = new Set(this.#launches.map(({ kernel }) => kernel));
@@ -90,7 +92,7 @@ export class CudaGraph implements OwnedResource, GpuRequester {
     const allowed = Math.max(Math.floor(compute.mostBranches / placeRuntime.places.length), 1);
     const narrow = narrowed(pruned(edges), places, Math.min(branchesFor(nodes.length), allowed));
     this.#branches = narrow.chains;
-    this.#info = build(place, nodes, pruned(narrow.edges), isLoop);
+    this.#info = build(place, nodes, pruned(narrow.edges), isLoop ? 'loop' : isPreemptible ? 'cut' : 'whole');
     placeRuntime.resources.add(this);
   }
 
@@ -191,7 +193,7 @@ function build(
   lanePlace: ContextPlace,
   nodes: readonly GraphNode[],
   edges: Edges,
-  isLoop: boolean,
+  shape: 'whole' | 'loop' | 'cut',
 ): GraphInfo {
   const resources = new Map<Handle, number>([[lanePlace.info.handle, 0]]);
   const indexOf = (handle: Handle = lanePlace.info.handle): number => {
@@ -204,9 +206,9 @@ function build(
     commands.node(
       indexOf(place.info.handle),
       indexOf(capture ?? launch?.library),
-      isLoop ? before.filter((node) => node > 0) : before,
+      shape === 'loop' ? before.filter((node) => node > 0) : before,
     );
     encode(commands);
   }
-  return addon.buildGraph(commands.written, [...resources.keys()], isLoop);
+  return addon.buildGraph(commands.written, [...resources.keys()], shape);
 }

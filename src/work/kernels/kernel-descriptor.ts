@@ -31,6 +31,7 @@ export class KernelDescriptor implements KernelLaunch {
     const traits = [
       tenant.placeRuntime.id,
       priority,
+      Number(tenant.isPreemptible),
       gridX,
       gridY,
       gridZ,

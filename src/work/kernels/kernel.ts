@@ -124,7 +124,8 @@ export class Kernel<Params extends readonly Param[] = readonly Param[]>
     params: readonly Param[],
     loop: LoopSpec | undefined,
   ): Kernel {
-    return new Kernel(new KernelCode(title, parseSignature(params), source, loop), params);
+    const signature = parseSignature(params, loop?.step !== undefined);
+    return new Kernel(new KernelCode(title, signature, source, loop), params);
   }
 
   /** Loads the kernel at a place now. Otherwise its first task there waits for that. */

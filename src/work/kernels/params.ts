@@ -74,7 +74,7 @@ function parse(param: unknown, index: number, offset: number): Parameter {
   throw invalid(`params[${index}]`, expected, param);
 }
 
-export function parseSignature(params: unknown): Signature {
+export function parseSignature(params: unknown, isDivisible = false): Signature {
   if (!Array.isArray(params)) throw invalid('params', "an array such as ['int32', 'float32*']", params);
   checkLength('params', params.length, MOST_BYTES, 'entries');
   const parameters: Parameter[] = [];
@@ -93,6 +93,7 @@ export function parseSignature(params: unknown): Signature {
     others: parameters.filter((parameter) => parameter.kind !== 'pointer' && !isSmallInteger(parameter)),
     offsets: parameters.map(({ offset }) => offset),
     words,
+    isDivisible,
   };
 }
 

@@ -138,8 +138,9 @@ export class GraphTemplate {
     this.#misses = 0;
     this.#costs.built(jobs.length);
     try {
+      const { priority, tenant } = launches[0] as KernelLaunch;
       this.#graphs.push(
-        new CudaGraph(this.#core, nodes, this.#edges, (launches[0] as KernelLaunch).priority),
+        new CudaGraph(this.#core, nodes, this.#edges, priority, { isPreemptible: tenant.isPreemptible }),
       );
     } catch (error) {
       if (!hasCode(error, 'OUT_OF_MEMORY')) throw error;

@@ -1,5 +1,5 @@
 // The policy for which launches may share a graph. A graph completes as one unit, so it never joins tasks of different
-// priority, nor unconnected tasks of different places: one would wait for the other with no need.
+// precedence, nor unconnected tasks of different places: one would wait for the other with no need.
 import type { DataAccess } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
 import type { KernelLaunch } from '../../core/launch.js';
@@ -52,7 +52,11 @@ export function crossesTenants(jobs: readonly Job[]): boolean {
 }
 
 function mayJoin({ launch: a }: Member, { launch: b }: Member): boolean {
-  return a.priority === b.priority && a.tenant.place.primary === b.tenant.place.primary;
+  return (
+    a.priority === b.priority &&
+    a.tenant.isPreemptible === b.tenant.isPreemptible &&
+    a.tenant.place.primary === b.tenant.place.primary
+  );
 }
 
 /** A connected component that spans places is a group by itself. The others form one for each place and priority. */
@@ -64,7 +68,7 @@ function groupsOfPhase(members: readonly Member[], edges: Edges): Member[][] {
   for (const [node, member] of members.entries()) {
     const { tenant, priority } = member.launch;
     const root = components[node] as number;
-    const key = spanning.has(root) ? root : `${tenant.place.info.id} ${priority}`;
+    const key = spanning.has(root) ? root : `${tenant.place.info.id} ${priority} ${tenant.isPreemptible}`;
     const group = groups.get(key) ?? [];
     group.push(member);
     groups.set(key, group);

@@ -37,6 +37,8 @@ export interface ExecutorOptions {
   name?: string | undefined;
   /** A higher one wins, for the tasks and for their copies. Defaults to 0. */
   priority?: number | undefined;
+  /** At a GPU place: the work goes out in short slices, and is held while the device has work of a higher priority. */
+  preemptible?: boolean | undefined;
   /** Cancels the tasks that have not started. They reject with `ABORTED`, and poison what they would have written. */
   signal?: AbortSignal | undefined;
 }

@@ -84,7 +84,7 @@ const rows = (data, first, length) =>
 function submit(scheduler, slots, { kind, place, target, to, input, from, length, keep, salt }) {
   const output = () => rows(slots[target], to, length);
   const source = () => rows(slots[input], from, length).read();
-  const executor = scheduler.on(places[place]);
+  const executor = scheduler.on(places[place], { preemptible: places[place] !== host && salt % 3 === 0 });
   const grid = () => scheduler.grid(gpus, { shares: salt % 4 ? 'blocked' : 'cyclic' });
   const onGpu = ([out, values], { stream }) => {
     if (kind === 'throw') throw new Error('planned');

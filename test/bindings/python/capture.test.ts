@@ -3,7 +3,7 @@
 import { DataPlace, ExecPlace, Scheduler } from 'execplace';
 import fc from 'fast-check';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { census, driverPath, isSimulated, simulator } from '../../support/driver.js';
+import { callsDuring, census, driverPath, isSimulated, simulator } from '../../support/driver.js';
 import {
   counter,
   expectRejection,
@@ -24,6 +24,7 @@ import {
   stepped,
 } from '../../support/fixtures.js';
 import { foreignWords, hold, neighbour, step } from '../../support/neighbour.js';
+import { LONG_SLICES, setSlicing } from '../../support/preemption.js';
 import { hasPackages, importFile } from '../../support/python.js';
 import { scaled, seed } from '../../support/trials.js';
 
@@ -52,6 +53,51 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
     await scheduler.wait();
     return scheduler.stats().bytesCopied - before;
   }
+
+  describe('that is preemptible', () => {
+    /** Runs `shift` on new words, and checks them. */
+    async function shifting(scheduler, place = device) {
+      const [bulk, shift] = [scheduler.on(place, { preemptible: true }), (await captured('shift')).with(9)];
+      const x = counter(scheduler, { shape: [7] });
+      await bulk.warmUp([x.readWrite()], shift);
+      return async () => {
+        x.set(Int32Array.of(1, 2, 3, 4, 5, 6, 7));
+        bulk.run([x.readWrite()], shift);
+        expect([...(await x.get())]).toEqual([9, 1, 2, 3, 4, 5, 6]);
+      };
+    }
+
+    test('keeps the order of its work, however it is cut', async () => {
+      setSlicing(LONG_SLICES);
+      const scheduler = newScheduler();
+      const shift = await shifting(scheduler, (await split([8]))[0]);
+      for (let round = 0; round < 70; round++) await shift();
+      expect(scheduler.stats().replayedTasks).toBe(70);
+    });
+
+    test.skipIf(!isSimulated)(
+      'is launched a node at a time at first, and leaves no graph behind',
+      async () => {
+        const [before, scheduler] = [census().slice(-2), newScheduler()];
+        expect(await callsDuring(['cuGraphLaunch'], await shifting(scheduler))).toEqual([7]);
+        await scheduler.close();
+        expect(census().slice(-2)).toEqual(before);
+      },
+    );
+
+    test
+      .skipIf(!isSimulated)
+      .each(['cuGraphClone', 'cuGraphGetEdges', 'cuGraphNodeFindInClone', 'cuGraphDestroyNode'])(
+      'fails with the cause if %s does, and leaves no graph behind',
+      async (name) => {
+        const [before, scheduler] = [census().slice(-2), newScheduler()];
+        simulator.fail(name, 1, 999);
+        await expectRejection(shifting(scheduler), 'CUDA_ERROR', new RegExp(name));
+        await scheduler.close();
+        expect(census().slice(-2)).toEqual(before);
+      },
+    );
+  });
 
   describe('is captured', () => {
     test('after two eager calls, at each kind of place, and serves new data from then on', async () => {

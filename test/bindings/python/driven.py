@@ -66,6 +66,14 @@ def mark(source, target, word, *, task):
     cu("cuMemcpyAsync", target.pointer + 4 * words(target) - 4, source.pointer, 4, task.stream)
 
 
+def shift(target, word, *, task):
+    """Moves each word up by one, the last first, and then sets the first. Any other order loses a word."""
+    note(task, target)
+    for index in reversed(range(1, words(target))):
+        cu("cuMemcpyAsync", target.pointer + 4 * index, target.pointer + 4 * index - 4, 4, task.stream)
+    cu("cuMemsetD32Async", target.pointer, word, 1, task.stream)
+
+
 def read_weights(target, address, *, task):
     cu("cuMemcpyAsync", target.pointer, address, 4, task.stream)
 

@@ -1,13 +1,24 @@
 // Random programs, held against running their steps one by one on plain arrays.
 import { DataPlace, ExecPlace, Kernel, type RecordedGraph, Scheduler } from 'execplace';
 import fc from 'fast-check';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, beforeEach, expect, test } from 'vitest';
 import { cu } from '../../support/driver.js';
 import { host, openGpuPlaces } from '../../support/fixtures.js';
+import { withoutLeastShare } from '../../support/preemption.js';
 import { POISONED, planned, scale, scaled, seed } from '../../support/trials.js';
 
 const SLOTS = 5;
 const LENGTH = 8;
+const PRECEDENCES = [
+  { priority: 0 },
+  { priority: 1 },
+  { priority: 0, preemptible: true },
+  { priority: -1, preemptible: true },
+  { priority: 1, preemptible: true },
+];
+
+// So a hold that only the least share would end hangs the program.
+beforeEach(withoutLeastShare);
 
 const { places: named, close } = await openGpuPlaces();
 afterAll(close);
@@ -36,7 +47,7 @@ const weighted = (weight, kinds, fields) => ({
 });
 const task = {
   place: fc.nat(places.length - 1),
-  priority: fc.nat(1),
+  precedence: fc.nat(PRECEDENCES.length - 1),
   target: slot,
   keep: fc.boolean(),
   inputs: fc.array(slot, { maxLength: 2 }),
@@ -56,7 +67,7 @@ const step = fc.oneof(
 const loopTask = {
   ...task,
   place: fc.constantFrom(1, 1, 1, 1, 1, 1, 2, 3, 4, places.length - 1),
-  priority: fc.constantFrom(0, 0, 0, 0, 0, 0, 0, 1),
+  precedence: fc.constantFrom(0, 0, 0, 0, 0, 0, 0, 1),
   at: fc.constant(0),
 };
 const loopStep = fc.oneof(
@@ -71,13 +82,14 @@ const loop = fc
     tasks: fc.constantFrom(400, 1200, 6000),
     end: fc.constantFrom('wait', 'wait', 'turn', 'ready', 'yield', 'nothing'),
     saltDrift: fc.nat(1),
+    usualPrecedence: fc.constantFrom(0, 0, 2, 3),
     slotDrift: fc.nat(2),
     deviations: fc.array(fc.tuple(fc.nat(), fc.nat(1), step), { maxLength: 6 }),
   })
   .map(unroll);
 
 /** Scalars and data may move on with each round. A deviation replaces a step, or comes between two. */
-function unroll({ body, tasks, end, saltDrift, slotDrift, deviations }) {
+function unroll({ body, tasks, end, saltDrift, slotDrift, usualPrecedence, deviations }) {
   const program = [];
   for (let round = 0; program.length < tasks; round++) {
     const moved = (index) => (index + round * slotDrift) % SLOTS;
@@ -85,6 +97,7 @@ function unroll({ body, tasks, end, saltDrift, slotDrift, deviations }) {
       const { target, inputs, salt } = each;
       program.push({
         ...each,
+        precedence: each.precedence || usualPrecedence,
         target: moved(target),
         inputs: inputs?.map(moved),
         salt: salt + round * saltDrift,
@@ -114,8 +127,12 @@ function runSequentially(program) {
   return [...seen, ...slots];
 }
 
-function submit(scheduler, slots, { kind, place, priority, target, keep, inputs, at, salt }) {
-  const executor = scheduler.on(places[place], { priority });
+function submit(scheduler, slots, { kind, place, precedence, target, keep, inputs, at, salt }) {
+  const { priority, preemptible } = PRECEDENCES[precedence];
+  const executor = scheduler.on(
+    places[place],
+    places[place] === host ? { priority } : { priority, preemptible },
+  );
   const where = (index) => (index === target || index % 2 ? dataPlaces[at] : undefined);
   const output = keep ? slots[target].readWrite(where(target)) : slots[target].write(where(target));
   const reads = inputs.map((input) => slots[input].read(where(input)));

@@ -30,7 +30,7 @@ async function acrossPlaces(stage) {
   const { scheduler, places } = stage;
   const [x, y] = [word(stage, 3), tracked(stage, counter(scheduler, { fill: 7 }), 7)];
   const checks = places.map((place, index) => {
-    x.step(scheduler.on(place), index, y);
+    x.step(scheduler.on(place, { preemptible: index === 0 }), index, y);
     y.step(scheduler.on(place, { priority: 1 }), index, x);
     return verify(stage, x);
   });

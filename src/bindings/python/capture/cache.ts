@@ -1,7 +1,7 @@
 // The captures that each place runtime keeps.
 import { LRUCache } from 'lru-cache';
 import type { DataAccess } from '../../../core/data/logical-data.js';
-import type { PlaceRuntime } from '../../../device/streams/place-runtime.js';
+import type { PlaceRuntime, Tenant } from '../../../device/streams/place-runtime.js';
 import type { GpuSubmitContext } from '../../../work/tasks/submit-context.js';
 import type { BoundFunction } from '../function.js';
 import { Capture } from './capture.js';
@@ -12,7 +12,7 @@ const MOST_CAPTURES = 32;
 
 interface Entry {
   readonly capture: Capture;
-  readonly urgency: number;
+  readonly tenant: Tenant;
   readonly key: string;
   readonly signature: Signature;
 }
@@ -25,20 +25,20 @@ export function captureFor(
   declared: readonly DataAccess[],
   regions: readonly Region[],
 ): Capture {
-  const { placeRuntime, urgency } = context.tenant;
+  const { tenant } = context;
   const { key } = bound;
-  const cache = cacheOf(placeRuntime);
+  const cache = cacheOf(tenant.placeRuntime);
   const signature = signatureOf(declared, regions);
   const found = cache.find(
     (entry) =>
       entry.key === key &&
-      entry.urgency === urgency &&
+      entry.tenant === tenant &&
       entry.signature.length === signature.length &&
       entry.signature.every((item, index) => item === signature[index]),
   );
   if (found) return found.capture;
   const capture: Capture = new Capture(context, bound, () => cache.delete(capture));
-  cache.set(capture, { capture, urgency, key, signature });
+  cache.set(capture, { capture, tenant, key, signature });
   return capture;
 }
 

@@ -148,6 +148,7 @@ export class Capture implements OwnedResource {
       const { name } = this.#bound.function.prepared;
       const graph = new CudaGraph(this.#core, [bodyNode(this.#tenant.place, body)], [[]], this.#priority, {
         name,
+        isPreemptible: this.#tenant.isPreemptible,
       });
       await graph.built().catch(async (error) => {
         await graph.close();
