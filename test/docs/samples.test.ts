@@ -171,6 +171,17 @@ fragment('docs/isolation.md#isolation js', async (run) => {
   expect(await bulk.run([], describe).done).toEqual([rest.smCount, 0n]);
 });
 
+fragment('docs/preemption.md#preemption js', async (run, scheduler) => {
+  const { urgent, bulk } = await run();
+  // A stream that is lent to a body has work that can run.
+  let task: unknown;
+  await urgent.run([], () => {
+    task = bulk.run([], () => 'bulk').done;
+    while (scheduler.stats().preemptions === 0);
+  }).done;
+  expect(await task).toBe('bulk');
+});
+
 fragment('docs/pipelines.md#pipelines js', async (run, scheduler) => {
   const frames = [1, 2, 3, 4, 5, 6].map((id) => ({ id, pixels: all(id) }));
   const { printed } = await run({ frames, weights: scheduler.data(all(3)) });
