@@ -31,7 +31,7 @@ uint64_t Slicer::makeRoom(const Cost& cost, uint64_t most) {
   if (open_ && !joinsSlice(open_->micros, cost.micros)) endSlice();
   if (!open_) {
     if (isHeld() || inFlight_.size() >= kMostSlicesInFlight) return 0;
-    open_.emplace().openedAt = Clock::now();
+    open_.emplace(Slice{}).openedAt = Clock::now();
   }
   return std::clamp<uint64_t>(std::llround((sliceMicros - open_->micros) / cost.micros), 1, most);
 }
