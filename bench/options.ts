@@ -1,7 +1,7 @@
 import { parseArgs } from 'node:util';
 import { SYSTEMS, type System } from './harness/contenders.js';
-import { CHECK_SIZES, FULL_SIZES, type Sizes } from './harness/sizes.js';
-import { SECTION_NAMES, type SectionName } from './sections/index.js';
+import { BRIEF_SIZES, CHECK_SIZES, FULL_SIZES, type Sizes } from './harness/sizes.js';
+import { SECTION_NAMES, type SectionName, SHARING_NAMES } from './sections/index.js';
 
 const DEFAULT_ARCH = 'sm_90';
 
@@ -18,14 +18,16 @@ Times execplace beside CUDASTF, CuPy, PyTorch, cuSOLVER and hand-written driver 
   --build-only     build the peers into build/bench/ and stop; needs no GPU
   --check          run execplace alone at small sizes and verify its results, with no timings;
                    works with EXECPLACE_DRIVER=simulator
+  --brief          run short rows of ${SHARING_NAMES.join(',')},
+                   to see that they work; this is not the full method
   --help           print this
 
 The growth section needs no GPU: EXECPLACE_DRIVER=simulator npm run bench -- --only growth
 
 Building the peers needs nvcc. For CUDASTF, also run \`micromamba create -p DIR -c conda-forge cccl=3.2.0\`
 and set CCCL_PREFIX=DIR. An up-to-date build needs neither. CuPy and PyTorch run in the interpreter that PYTHON
-names (default: python3), and are left out if it lacks them. The models section also needs torchvision,
-transformers and cuda.bindings there. The cholesky section needs cuBLAS and cuSOLVER to run.
+names (default: python3), and are left out if it lacks them. The sections with real models also need
+torchvision, transformers and cuda.bindings there. The cholesky section needs cuBLAS and cuSOLVER to run.
 
 The exit status is 1 if a system fails or gives a wrong result. A missed target is only reported.`;
 
@@ -49,6 +51,7 @@ export function parseOptions(args: string[]): Options {
       arch: { type: 'string' },
       'build-only': { type: 'boolean' },
       check: { type: 'boolean' },
+      brief: { type: 'boolean' },
       help: { type: 'boolean' },
     },
   });
@@ -56,15 +59,18 @@ export function parseOptions(args: string[]): Options {
     throw new Error('--check runs execplace alone, untimed: leave out --build-only, --systems and --json.');
   }
 
+  if (values.check && values.brief) throw new Error('--check has sizes of its own: leave out --brief.');
+
   let mode: Options['mode'] = 'time';
   if (values.help) mode = 'help';
   else if (values.check) mode = 'check';
   else if (values['build-only']) mode = 'build';
 
-  const sizes = values.check ? CHECK_SIZES : FULL_SIZES;
+  const timedSizes = values.brief ? BRIEF_SIZES : FULL_SIZES;
+  const sizes = values.check ? CHECK_SIZES : timedSizes;
   return {
     mode,
-    sections: parseList('--only', values.only, SECTION_NAMES),
+    sections: parseList('--only', values.only, values.brief ? SHARING_NAMES : SECTION_NAMES),
     systems: values.check ? ['ours'] : parseList('--systems', values.systems, SYSTEMS),
     sizes: values.rounds === undefined ? sizes : { ...sizes, rounds: parseRounds(values.rounds) },
     arch: parseArch(values.arch ?? DEFAULT_ARCH),

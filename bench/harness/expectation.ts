@@ -3,7 +3,7 @@ import { evaluate } from '../graphs/evaluate.js';
 import type { Case, Expectation, Heat } from './protocol.js';
 import { finalDot, iteratedDiagonal } from './references.js';
 
-/** Above the rounding of float16, and far below the error of another request's answer, which is at least 1. */
+/** Above the rounding of float16, and far below 1, the least error of another request's answer or of a wrong word. */
 const MODEL_TOLERANCE = 0.1;
 
 export function expectationOf({ work, rounds }: Case): Expectation {
@@ -19,7 +19,10 @@ export function expectationOf({ work, rounds }: Case): Expectation {
     case 'calls':
       return { values: Array(work.buffers).fill((rounds * work.roundTasks) / work.buffers), tolerance: 0 };
     case 'requests':
+    case 'load':
       return { values: work.bulk ? [0, 0] : [0], tolerance: MODEL_TOLERANCE };
+    case 'bulk':
+      return { values: [0], tolerance: MODEL_TOLERANCE };
     case 'survey':
       // Whether each partition's kernel marked any SM. The targets judge which.
       return { values: [1, 1], tolerance: 0 };

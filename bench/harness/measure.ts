@@ -21,6 +21,7 @@ export interface Measurement {
   readonly bytesCopied: number | undefined;
   readonly footprints: readonly Footprint[] | undefined;
   readonly bulkRate: number | undefined;
+  readonly idleShare: number | undefined;
   readonly sms: Sample['sms'];
   readonly remark: string | undefined;
 }
@@ -121,6 +122,7 @@ function measurementOf(section: string, { work, warmUpRounds }: Job, sample: Sam
     bytesCopied: sample.bytesCopied,
     footprints: sample.footprints,
     bulkRate: sample.bulkRate,
+    idleShare: sample.idleShare,
     sms: sample.sms,
     remark: sample.remark,
   };
@@ -129,6 +131,7 @@ function measurementOf(section: string, { work, warmUpRounds }: Job, sample: Sam
 function countOf(work: Work): number {
   if (work.kind === 'loop' || work.kind === 'calls' || work.kind === 'choice') return work.roundTasks;
   if (work.kind === 'requests') return work.batch;
+  if (work.kind === 'load' || work.kind === 'bulk') return 1;
   if (work.kind === 'survey') return 2;
   if (work.kind === 'pipeline') return work.roundItems;
   if (work.kind === 'growth') return work.units * work.repeats;

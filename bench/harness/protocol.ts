@@ -1,6 +1,7 @@
 // Each system is a program of its own, so that none disturbs another and a crash or a hang loses only its
 // own figures. A program reads a batch of jobs from its standard input, and prints one JSON sample a line.
 import { json } from 'node:stream/consumers';
+import type { ArrivalPlan } from '../../src/tools/lab/arrivals.js';
 import type { Loop } from '../graphs/graph.js';
 import type { Contender, ProgramName } from './contenders.js';
 
@@ -61,10 +62,9 @@ export interface Inference {
   readonly batch: number;
 }
 
-/** A job that keeps `inFlight` batches going, on the SMs that the requests' partition leaves. */
+/** A job on the SMs that the requests' partition leaves. Every bulk job keeps two batches in flight. */
 export interface Bulk extends Inference {
   readonly urgentSms: number;
-  readonly inFlight: number;
 }
 
 /** A round is one request, from an ordinary host array to a new one. Its values are the errors of the models' outputs. */
@@ -76,6 +76,54 @@ export interface Requests extends Inference {
   readonly isGilBusy?: boolean;
   /** Without it, the requests have the whole device. */
   readonly bulk?: Bulk;
+}
+
+/** A request of four dependent launches of ours/relay.cu, from `words` to `hiddenWords` and back. */
+export interface Relays {
+  readonly model: 'relays';
+  readonly words: number;
+  /** A multiple of `words` and of 256. Each launch has as many threads. */
+  readonly hiddenWords: number;
+  /** Of the arithmetic in each thread. */
+  readonly iterations: number;
+}
+
+/** A batch of two parallelFor loops over `length` words. Arithmetic limits the first, and memory the second. */
+export interface Loops {
+  readonly model: 'loops';
+  readonly length: number;
+  /** Of the arithmetic for each word. */
+  readonly iterations: number;
+}
+
+export type Workload = Inference | Relays | Loops;
+
+/** How requests and a bulk job share the device. The requests have the higher priority in each. */
+export type Layout =
+  { readonly kind: 'preemption' | 'priority' } | { readonly kind: 'split'; readonly urgentSms: number };
+
+/** A round is a request, timed from its arrival. Its values are the errors of both sides' outputs. */
+export interface Load {
+  readonly kind: 'load';
+  readonly layout: Layout;
+  readonly urgent: Workload;
+  /** Without it, the requests are alone. */
+  readonly bulk?: Workload;
+  /** Of the timed rounds. The warm-up's requests come with no pauses. */
+  readonly arrivals: ArrivalPlan;
+  /** The same arrivals for a peer, in milliseconds from the start. */
+  readonly dueMs: readonly number[];
+  /** For how long the bulk job runs alone between the warm-up and the arrivals. */
+  readonly leadMs: number;
+}
+
+/** A bulk job with no requests beside it. Its one round lasts `roundMs`, after `leadMs` that are not timed. */
+export interface BulkAlone {
+  readonly kind: 'bulk';
+  readonly bulk: Workload;
+  readonly isPreemptible: boolean;
+  readonly leadMs: number;
+  readonly roundMs: number;
 }
 
 /** A round runs a captured body on a partition, and on one of the remaining SMs. Its kernel notes where it runs. */
@@ -189,6 +237,8 @@ export type Work =
   | Streaming
   | Calls
   | Requests
+  | Load
+  | BulkAlone
   | Survey
   | Factorization
   | Flow
@@ -233,8 +283,10 @@ export interface Sample {
   /** After the last round: a loop's buffers, a grid's diagonal, a dot product, a residual, or tallies of work done. */
   readonly values?: readonly number[];
   readonly footprints?: readonly Footprint[] | undefined;
-  /** The bulk job's images a second, during the timed rounds. */
+  /** The bulk job's images a second, or its batches of loops, during the timed rounds. */
   readonly bulkRate?: number | undefined;
+  /** The share of the timed rounds' span in which no request was under way. */
+  readonly idleShare?: number | undefined;
   /** For each partition of a survey, the `%smid`s that its kernel saw. */
   readonly sms?: readonly (readonly number[])[] | undefined;
   /** What the program found out in setting up, for the table. */

@@ -1,4 +1,22 @@
-import type { TaskKind } from './protocol.js';
+import type { Loops, Relays, TaskKind } from './protocol.js';
+
+/** Of the sections in which requests share the device with a bulk job. */
+export interface SharingSizes {
+  /** Whether the rows are too short for their figures to count. */
+  readonly isBrief: boolean;
+  /** Those that are timed in a row. */
+  readonly requests: number;
+  /** Each rate of requests, with the urgent SMs of the fixed splits that run at it. */
+  readonly loads: readonly { readonly perSecond: number; readonly splits: readonly number[] }[];
+  readonly warmUpRequests: number;
+  /** In a process's first row, where V8 takes a few thousand requests to optimize their path. */
+  readonly firstWarmUpRequests: number;
+  readonly leadMs: number;
+  /** For how long a bulk job is timed alone. */
+  readonly aloneMs: number;
+  readonly relays: Relays;
+  readonly loops: Loops;
+}
 
 export interface Sizes {
   /** Those that are timed. */
@@ -61,6 +79,7 @@ export interface Sizes {
   };
   /** Timed requests, in the rows whose p99 is judged and in the others. */
   readonly models: { readonly requests: number; readonly fewRequests: number };
+  readonly sharing: SharingSizes;
   /** Each size runs with each tile. */
   readonly cholesky: { readonly sizes: readonly number[]; readonly tiles: readonly number[] };
 }
@@ -114,7 +133,38 @@ export const FULL_SIZES: Sizes = {
     checkIterations: 32,
   },
   models: { requests: 1000, fewRequests: 100 },
+  sharing: {
+    isBrief: false,
+    requests: 1000,
+    loads: [
+      { perSecond: 20, splits: [32, 64] },
+      { perSecond: 100, splits: [32, 64, 96] },
+    ],
+    warmUpRequests: 200,
+    firstWarmUpRequests: 4000,
+    leadMs: 500,
+    aloneMs: 5000,
+    relays: { model: 'relays', words: 4096, hiddenWords: 1 << 20, iterations: 800 },
+    loops: { model: 'loops', length: 1 << 28, iterations: 64 },
+  },
   cholesky: { sizes: [16384, 32768], tiles: [1024, 2048] },
+};
+
+export const BRIEF_SIZES: Sizes = {
+  ...FULL_SIZES,
+  sharing: {
+    ...FULL_SIZES.sharing,
+    isBrief: true,
+    requests: 100,
+    loads: [
+      { perSecond: 100, splits: [32] },
+      { perSecond: 200, splits: [32, 96] },
+    ],
+    warmUpRequests: 40,
+    firstWarmUpRequests: 400,
+    leadMs: 200,
+    aloneMs: 500,
+  },
 };
 
 export const CHECK_SIZES: Sizes = {
@@ -150,5 +200,16 @@ export const CHECK_SIZES: Sizes = {
   vectors: { bytes: 4 << 10, roundCalls: 2 },
   poisson: { grids: [{ size: 12, roundIterations: 4, goal: 1 }], checkIterations: 2 },
   models: { requests: 10, fewRequests: 10 },
+  sharing: {
+    isBrief: true,
+    requests: 8,
+    loads: [{ perSecond: 400, splits: [32] }],
+    warmUpRequests: 4,
+    firstWarmUpRequests: 4,
+    leadMs: 1,
+    aloneMs: 10,
+    relays: { model: 'relays', words: 16, hiddenWords: 256, iterations: 2 },
+    loops: { model: 'loops', length: 1000, iterations: 2 },
+  },
   cholesky: { sizes: [100], tiles: [24] },
 };

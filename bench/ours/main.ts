@@ -1,7 +1,9 @@
 // execplace as one of the programs that harness/protocol.ts describes, through its public API alone.
 import { Scheduler } from 'execplace';
 import {
+  type BulkAlone,
   type Job,
+  type Load,
   printSample,
   readBatch,
   type Sample,
@@ -13,6 +15,7 @@ import { openSpread } from './choice.js';
 import { openCholesky } from './cholesky.js';
 import { openGrowth } from './growth.js';
 import { openHeat } from './heat.js';
+import { timeBulkAlone, timeLoad } from './load.js';
 import { openLoop, openRecordedLoop } from './loop.js';
 import { openPoisson } from './poisson.js';
 import { openRequests } from './requests.js';
@@ -27,8 +30,10 @@ async function timeTogether(jobs: readonly Job[]): Promise<Sample[]> {
   const runs = new Map<Job, Run>();
   for (const job of jobs) {
     const { contender, work } = job;
-    // Transfers time only parts of a round, so they take no turns.
+    // Transfers time only parts of a round, and loads have their own clock, so they take no turns.
     if (work.kind === 'transfers') return timeTransfers(job, work);
+    if (work.kind === 'load') return [await timeLoad(job, work)];
+    if (work.kind === 'bulk') return [await timeBulkAlone(job, work)];
     const scheduler = new Scheduler({
       replay: contender === 'ours-auto' ? 'auto' : 'off',
       memoryLimit: work.kind === 'streaming' ? work.memoryLimit : undefined,
@@ -41,7 +46,7 @@ async function timeTogether(jobs: readonly Job[]): Promise<Sample[]> {
 
 function open(
   scheduler: Scheduler,
-  work: Exclude<Work, Transfers>,
+  work: Exclude<Work, Transfers | Load | BulkAlone>,
   { contender, warmUpRounds }: Job,
 ): Promise<Run> {
   switch (work.kind) {

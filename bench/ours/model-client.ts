@@ -1,22 +1,16 @@
-import type { GpuPlace, Scheduler, Scope } from 'execplace';
+import type { Scheduler, Scope } from 'execplace';
 import { Python, type PythonObject } from 'execplace/python';
-import { type Signature, warmUp } from '../../examples/urgent-model/serve.js';
+import { type ExecutorOf, type Signature, warmUp } from '../../examples/urgent-model/serve.js';
 import { PYTHON, sourcePath } from '../harness/paths.js';
 import type { Inference } from '../harness/protocol.js';
+import type { Client } from './client.js';
 
-/** Sends a workload's inputs in turn to its captured body, and keeps the last output for each. */
-export interface ModelClient {
-  /** Resolves with the request's scope once its `get` has. */
-  request(): Promise<Scope>;
-  /** Gives the error of those outputs, and closes the body. */
-  finish(): Promise<number>;
-}
-
-export async function openClient(
+/** Runs a model's captured body, and keeps the last output for each input. Their error is that of workloads.py. */
+export async function openModelClient(
   scheduler: Scheduler,
-  place: GpuPlace,
+  executorOf: ExecutorOf,
   { model, batch }: Inference,
-): Promise<ModelClient> {
+): Promise<Client> {
   const python = await Python.open({ path: PYTHON });
   const module = await python.import(sourcePath('peers/torch_peer/workloads.py'));
   const workload = await module.call<PythonObject>('workload', model, batch);
@@ -27,7 +21,7 @@ export async function openClient(
     signature.dtype === 'int32' ? new Int32Array(Uint8Array.from(each).buffer) : each,
   );
   const body = await workload.body('infer', { tensors: 'torch', capture: true });
-  await warmUp(scheduler, place, body, signature);
+  await warmUp(scheduler, executorOf, body, signature);
 
   const outputs: Float32Array[] = [];
   let sent = 0;
@@ -36,7 +30,7 @@ export async function openClient(
     const scope = scheduler.scope();
     const input = scope.data(inputs[index] as (typeof inputs)[number], { shape: signature.shape });
     const output = scope.data({ dtype: 'float32', shape: signature.outputShape });
-    scope.on(place).run([input.read(), output.write()], body);
+    executorOf(scope).run([input.read(), output.write()], body);
     outputs[index] = await output.get();
     return scope;
   }

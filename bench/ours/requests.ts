@@ -3,8 +3,9 @@ import { ExecPlace, type Scheduler, type Scope } from 'execplace';
 import { Python, type PythonObject } from 'execplace/python';
 import { PYTHON, sourcePath } from '../harness/paths.js';
 import type { Bulk, Requests } from '../harness/protocol.js';
-import { startBulkJob } from './bulk-job.js';
-import { type ModelClient, openClient } from './model-client.js';
+import { startBulkWorker } from './bulk-worker.js';
+import type { Client } from './client.js';
+import { openModelClient } from './model-client.js';
 import { expectReplays, type Run } from './rounds.js';
 
 export function openRequests(scheduler: Scheduler, work: Requests, warmUpRounds: number): Promise<Run> {
@@ -12,7 +13,7 @@ export function openRequests(scheduler: Scheduler, work: Requests, warmUpRounds:
 }
 
 async function openAlone(scheduler: Scheduler, work: Requests): Promise<Run> {
-  const client = await openClient(scheduler, ExecPlace.device(0), work);
+  const client = await openModelClient(scheduler, (scope) => scope.on(ExecPlace.device(0)), work);
   const checkReplays = expectReplays(scheduler);
   const busyThread = work.isGilBusy ? await startBusyThread() : undefined;
   return {
@@ -33,12 +34,13 @@ async function openBesideBulk(
   warmUpRounds: number,
 ): Promise<Run> {
   const partition = await ExecPlace.device(0).split([bulkWork.urgentSms, 'rest']);
-  const urgent = await openClient(scheduler, partition.places[0], work);
-  const bulk = await startBulkJob(partition.places[1], bulkWork);
+  const urgent = await openModelClient(scheduler, (scope) => scope.on(partition.places[0]), work);
+  const bulk = await startBulkWorker(partition.places[1], bulkWork);
   const checkReplays = expectReplays(scheduler);
 
   const requests = paced(urgent, work);
-  let [round, start, earlier, bulkRate] = [0, Number.NaN, 0, Number.NaN];
+  let [round, bulkRate] = [0, Number.NaN];
+  let rateSoFar = () => Number.NaN;
   return {
     scheduler,
     get bulkRate() {
@@ -46,11 +48,11 @@ async function openBesideBulk(
     },
     prepare: requests.prepare,
     round() {
-      if (round++ === warmUpRounds) [start, earlier] = [performance.now(), bulk.batches];
+      if (round++ === warmUpRounds) rateSoFar = bulk.startTiming();
       return requests.round();
     },
     async finish() {
-      bulkRate = (1e3 * (bulk.batches - earlier) * bulkWork.batch) / (performance.now() - start);
+      bulkRate = rateSoFar();
       checkReplays();
       const bulkError = await bulk.finish();
       const errors = [await urgent.finish(), bulkError];
@@ -61,7 +63,7 @@ async function openBesideBulk(
 }
 
 /** A round is a request. Its scope is closed in the pause that follows. */
-function paced(client: ModelClient, { pauses }: Requests) {
+function paced(client: Client, { pauses }: Requests) {
   let round = 0;
   let latest: Promise<Scope> | undefined;
   return {

@@ -66,6 +66,8 @@ function fieldsOf(work: Work): (string | number)[] {
       throw new Error('Only execplace is measured for growth.');
     case 'calls':
     case 'requests':
+    case 'load':
+    case 'bulk':
     case 'survey':
       throw new Error('Only Python programs call frameworks.');
   }

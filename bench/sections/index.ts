@@ -11,11 +11,18 @@ import { models } from './models.js';
 import { payback } from './payback.js';
 import { pipelines } from './pipelines.js';
 import { poisson } from './poisson.js';
+import { preemptionOf } from './preemption.js';
 import { replay } from './replay.js';
 import { scaling } from './scaling.js';
+import { KERNELS, MODELS } from './sharing.js';
 import { streaming } from './streaming.js';
 import { transfers } from './transfers.js';
 import { vectors } from './vectors.js';
+
+const SHARING = {
+  preemption: preemptionOf(MODELS),
+  'preemption-kernels': preemptionOf(KERNELS),
+};
 
 export const SECTIONS = {
   graphs,
@@ -35,7 +42,10 @@ export const SECTIONS = {
   poisson,
   frameworks,
   models,
+  ...SHARING,
   cholesky,
 };
 export type SectionName = keyof typeof SECTIONS;
 export const SECTION_NAMES = Object.keys(SECTIONS) as SectionName[];
+/** The sections that have a brief form. */
+export const SHARING_NAMES = Object.keys(SHARING) as SectionName[];

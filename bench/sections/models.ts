@@ -18,8 +18,8 @@ const PAUSE_SEED = 0x9e3779b9;
 /** Importing the frameworks, building the models and cuDNN's searches, all on a cold machine. */
 const START_UP_SECONDS = 120;
 
-const BERT = { model: 'bert', batch: 1 } as const;
-const BATCH = { model: 'resnet', batch: 64 } as const;
+export const BERT = { model: 'bert', batch: 1 } as const;
+export const BATCH = { model: 'resnet', batch: 64 } as const;
 const ROWS = {
   bert: { label: 'BERT, idle', work: BERT },
   image: { label: 'ResNet-50, 1 image, idle', work: { ...BATCH, batch: 1 } },
@@ -27,7 +27,7 @@ const ROWS = {
   gil: { label: 'BERT, while a thread keeps the GIL busy', work: { ...BERT, isGilBusy: true } },
   split: {
     label: `BERT on ${URGENT_SMS} SMs, beside ResNet-50 on the rest`,
-    work: { ...BERT, bulk: { ...BATCH, urgentSms: URGENT_SMS, inFlight: 2 } },
+    work: { ...BERT, bulk: { ...BATCH, urgentSms: URGENT_SMS } },
   },
 } satisfies Record<string, { label: string; work: Omit<Requests, 'kind' | 'pauses'> }>;
 type Row = keyof typeof ROWS;
@@ -52,11 +52,14 @@ function milliseconds(figures: Figures, contender: Contender, name: Row, percent
 const bulkRate = (figures: Figures, contender: Contender) =>
   figures.find(contender, 'split')?.bulkRate ?? Number.NaN;
 
+export function obstacleToModels(isSimulated: boolean): string | undefined {
+  return isSimulated
+    ? 'the simulator cannot run PyTorch or CuPy'
+    : missingPackage('torch', 'torchvision', 'transformers', 'cupy', 'cuda.bindings');
+}
+
 export const models: Section = {
-  obstacle: (isSimulated) =>
-    isSimulated
-      ? 'the simulator cannot run PyTorch or CuPy'
-      : missingPackage('torch', 'torchvision', 'transformers', 'cupy', 'cuda.bindings'),
+  obstacle: obstacleToModels,
 
   plan(sizes) {
     const { unitTasks: roundTasks, learningRounds, rounds, passes } = sizes;

@@ -35,7 +35,10 @@ async function main(): Promise<void> {
     const embed = await models.body('embed', { tensors: 'torch', capture });
     const classify = await models.body('classify', { tensors: 'torch', capture });
     if (capture)
-      await Promise.all([warmUp(scheduler, small, embed, BERT), warmUp(scheduler, large, classify, RESNET)]);
+      await Promise.all([
+        warmUp(scheduler, (scope) => scope.on(small), embed, BERT),
+        warmUp(scheduler, (scope) => scope.on(large), classify, RESNET),
+      ]);
     const bert = serve(scheduler, small, embed, BERT);
     const resnet = serve(scheduler, large, classify, RESNET);
     // Without capture too, the first call is slow.

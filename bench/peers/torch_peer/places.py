@@ -17,8 +17,8 @@ class Device:
     def __init__(self) -> None:
         self.thread = ThreadPoolExecutor(1)
 
-    def new_stream(self) -> Any:
-        return torch.cuda.Stream()
+    def new_stream(self, priority: int) -> Any:
+        return torch.cuda.Stream(priority=priority)
 
 
 class GreenContext(Device):
@@ -31,9 +31,9 @@ class GreenContext(Device):
         (context,) = _checked(driver.cuCtxFromGreenCtx(self._green))
         _checked(self.thread.submit(driver.cuCtxSetCurrent, context).result())
 
-    def new_stream(self) -> Any:
+    def new_stream(self, priority: int) -> Any:
         flags = driver.CUstream_flags.CU_STREAM_NON_BLOCKING
-        (stream,) = _checked(driver.cuGreenCtxStreamCreate(self._green, flags, 0))
+        (stream,) = _checked(driver.cuGreenCtxStreamCreate(self._green, flags, priority))
         return torch.cuda.ExternalStream(int(stream))
 
 
