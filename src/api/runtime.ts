@@ -25,6 +25,7 @@ export class Runtime {
   readonly registry: DataRegistry;
   readonly adoptions: Adoptions;
   readonly loans: Loans;
+  readonly colocations = new Set<() => Promise<void>>();
 
   constructor(settings: Settings) {
     const core = new Core(settings);
@@ -44,5 +45,6 @@ export class Runtime {
     this.admission.live.stop();
     await this.core.close();
     await this.kernels.close();
+    await Promise.all([...this.colocations].map((close) => close()));
   });
 }

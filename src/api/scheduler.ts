@@ -7,6 +7,8 @@ import { awaiting } from '../core/order/await-guard.js';
 import { waitForAll } from '../core/order/deadlock.js';
 import { ROOT_SCOPE } from '../support/failure.js';
 import type { Stats } from '../support/stats.js';
+import { colocate } from './colocation/colocate.js';
+import type { ColocateOptions, Colocation } from './colocation/colocation.js';
 import type { ForeignArray, LendOptions, Loan, StreamOptions } from './interop/interop.js';
 import { finishInto, startAfter } from './interop/streams.js';
 import type {
@@ -60,6 +62,14 @@ export class Scheduler extends Workspace implements AsyncDisposable {
     return new PipelineRunner(this.#runtime, source, callback, options) as Pipeline<unknown> as Pipeline<
       ResultOf<Output>
     >;
+  }
+
+  /**
+   * Shares a place between urgent requests and bulk work. It measures both, and moves between preemption, a priority and
+   * splits, to meet the latency target with the most bulk throughput.
+   */
+  colocate(place: GpuPlace, options: ColocateOptions): Promise<Colocation> {
+    return colocate(this.#runtime, place, options);
   }
 
   /**

@@ -4,6 +4,7 @@ import { checkPlaces } from '../../places/place-list.js';
 import type { Data, Token, TokenOptions } from '../core/data/data.js';
 import type { ElementArray, ElementType, ElementTypeOf } from '../core/data/element-types.js';
 import type { ExecutorOptions } from '../work/tasks/task.js';
+import { ColocatedExecutor } from './colocation/colocated-executor.js';
 import { Chooser, type ChooserServices } from './executors/chooser.js';
 import type { Executor } from './executors/executor.js';
 import { PlaceGrid } from './executors/place-grid.js';
@@ -56,8 +57,11 @@ export abstract class Workspace {
   on<Place extends ExecPlace>(place: Place, options?: ExecutorOptions): Executor<Place>;
   /** The same, but each task goes to one of the places, by measured times, their load and where its data is. */
   on(places: readonly GpuPlace[], options?: ExecutorOptions): Executor<GpuPlace>;
-  on(where: ExecPlace | readonly GpuPlace[], options?: ExecutorOptions): unknown {
+  /** The same for a colocation's `urgent` or `bulk`. The colocation sets the priority, whatever the scope's is. */
+  on(executor: Executor<GpuPlace>, options?: Pick<ExecutorOptions, 'name' | 'signal'>): Executor<GpuPlace>;
+  on(where: ExecPlace | readonly GpuPlace[] | Executor<GpuPlace>, options?: ExecutorOptions): unknown {
     this.#checkOpen();
+    if (where instanceof ColocatedExecutor) return where.within(this.#services, this.#scope, options);
     if (Array.isArray(where)) {
       const places = checkPlaces("on's places", where);
       return new Chooser(this.#services, this.#scope, places, options === undefined ? {} : options);

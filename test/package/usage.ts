@@ -209,6 +209,17 @@ if (tile) is<Pipeline<Float32Array>>()(scheduler.pipeline([1], () => tile));
 // @ts-expect-error: only data makes accesses
 scheduler.on(ExecPlace.host()).run([{ dtype: 'float32', mode: 'read' }], () => {});
 
+await using colocation = await scheduler.colocate(fast, { p99Ms: 3 });
+is<'preemption' | 'priority' | 'split'>()(colocation.layout.kind);
+scheduler
+  .scope()
+  .on(colocation.urgent, { name: 'request' })
+  .run([], (_, { stream }) => is<bigint>()(stream));
+// @ts-expect-error: the colocation sets the priority
+scheduler.on(colocation.bulk, { priority: 1 });
+// @ts-expect-error: the host cannot be shared so
+scheduler.colocate(ExecPlace.host(), { p99Ms: 3 });
+
 // @ts-expect-error: not a code
 'NO_SUCH_CODE' satisfies ExecPlaceError['code'];
 // @ts-expect-error: internal

@@ -48,6 +48,9 @@ describe('an old driver loses only what it lacks', () => {
       expect.stringMatching(/^UNSUPPORTED Cannot split device 0.*needs CUDA 12.4/),
       [132, 1],
     ]);
+    const colocate = `const { layouts } = await new Scheduler().colocate(ExecPlace.device(0), { p99Ms: 5 });
+      print(layouts.map(({ kind }) => kind));`;
+    expect(await runProgram(colocate, { EXECPLACE_SIMULATOR_WITHOUT })).toEqual([['preemption', 'priority']]);
   });
 
   test('conditional nodes', async () => {
