@@ -182,6 +182,14 @@ fragment('docs/preemption.md#preemption js', async (run, scheduler) => {
   expect(await task).toBe('bulk');
 });
 
+fragment('docs/colocate.md#colocation js', async (run, scheduler) => {
+  const [weights, state] = [scheduler.data(all(3)), scheduler.data(all(0))];
+  const { colocation, answer, train } = await run({ weights, state, step: increment });
+  const [scores] = await Promise.all([answer(all(2)), train(5)]);
+  await colocation.close();
+  expect([scores, await state.get()]).toEqual([all(6), all(5)]);
+});
+
 fragment('docs/pipelines.md#pipelines js', async (run, scheduler) => {
   const frames = [1, 2, 3, 4, 5, 6].map((id) => ({ id, pixels: all(id) }));
   const { printed } = await run({ frames, weights: scheduler.data(all(3)) });
