@@ -20,6 +20,7 @@ export function expectationOf({ work, rounds }: Case): Expectation {
       return { values: Array(work.buffers).fill((rounds * work.roundTasks) / work.buffers), tolerance: 0 };
     case 'requests':
     case 'load':
+    case 'changing-load':
       return { values: work.bulk ? [0, 0] : [0], tolerance: MODEL_TOLERANCE };
     case 'bulk':
       return { values: [0], tolerance: MODEL_TOLERANCE };

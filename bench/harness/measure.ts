@@ -22,6 +22,7 @@ export interface Measurement {
   readonly footprints: readonly Footprint[] | undefined;
   readonly bulkRate: number | undefined;
   readonly idleShare: number | undefined;
+  readonly colocation: Sample['colocation'];
   readonly sms: Sample['sms'];
   readonly remark: string | undefined;
 }
@@ -123,6 +124,7 @@ function measurementOf(section: string, { work, warmUpRounds }: Job, sample: Sam
     footprints: sample.footprints,
     bulkRate: sample.bulkRate,
     idleShare: sample.idleShare,
+    colocation: sample.colocation,
     sms: sample.sms,
     remark: sample.remark,
   };
@@ -131,7 +133,7 @@ function measurementOf(section: string, { work, warmUpRounds }: Job, sample: Sam
 function countOf(work: Work): number {
   if (work.kind === 'loop' || work.kind === 'calls' || work.kind === 'choice') return work.roundTasks;
   if (work.kind === 'requests') return work.batch;
-  if (work.kind === 'load' || work.kind === 'bulk') return 1;
+  if (work.kind === 'load' || work.kind === 'bulk' || work.kind === 'changing-load') return 1;
   if (work.kind === 'survey') return 2;
   if (work.kind === 'pipeline') return work.roundItems;
   if (work.kind === 'growth') return work.units * work.repeats;

@@ -126,6 +126,49 @@ export interface BulkAlone {
   readonly roundMs: number;
 }
 
+/** One rate of requests. `colocate` gets the settling arrivals first, and a fixed layout only the timed ones. */
+export interface Phase {
+  readonly settling: ArrivalPlan;
+  readonly timed: ArrivalPlan;
+}
+
+/**
+ * `colocate` under a load that is low, high and low, and then each of its layouts as a fixed one. A round is one of
+ * its timed requests. The values are the greatest errors of both sides' outputs.
+ */
+export interface ChangingLoad {
+  readonly kind: 'changing-load';
+  readonly urgent: Workload;
+  readonly bulk: Workload;
+  readonly low: Phase;
+  readonly high: Phase;
+  /** The target is this many times the p99 of the requests alone at the high rate. */
+  readonly targetFactor: number;
+  /** Sent with no pauses, before the requests alone and before each fixed layout. */
+  readonly warmUpRequests: readonly [alone: number, fixed: number];
+  /** Whether only the last layout runs as a fixed one. */
+  readonly isBrief: boolean;
+  readonly leadMs: number;
+}
+
+/** Of a phase's timed requests. */
+export interface PhaseFigures {
+  readonly layout: string;
+  readonly p99Ms: number;
+  readonly bulkRate: number;
+}
+
+export interface ColocationFigures {
+  readonly targetMs: number;
+  /** Each has the layout at its end, and its length and the bulk job's items with the settling included. */
+  readonly phases: readonly (PhaseFigures & {
+    readonly load: 'low' | 'high';
+    readonly seconds: number;
+    readonly items: number;
+  })[];
+  readonly fixed: readonly Record<'low' | 'high', PhaseFigures>[];
+}
+
 /** A round runs a captured body on a partition, and on one of the remaining SMs. Its kernel notes where it runs. */
 export interface Survey {
   readonly kind: 'survey';
@@ -239,6 +282,7 @@ export type Work =
   | Requests
   | Load
   | BulkAlone
+  | ChangingLoad
   | Survey
   | Factorization
   | Flow
@@ -287,6 +331,7 @@ export interface Sample {
   readonly bulkRate?: number | undefined;
   /** The share of the timed rounds' span in which no request was under way. */
   readonly idleShare?: number | undefined;
+  readonly colocation?: ColocationFigures | undefined;
   /** For each partition of a survey, the `%smid`s that its kernel saw. */
   readonly sms?: readonly (readonly number[])[] | undefined;
   /** What the program found out in setting up, for the table. */

@@ -14,6 +14,8 @@ export interface SharingSizes {
   readonly leadMs: number;
   /** For how long a bulk job is timed alone. */
   readonly aloneMs: number;
+  /** For how long `colocate` may settle in each phase. */
+  readonly settlingMs: number;
   readonly relays: Relays;
   readonly loops: Loops;
 }
@@ -144,6 +146,7 @@ export const FULL_SIZES: Sizes = {
     firstWarmUpRequests: 4000,
     leadMs: 500,
     aloneMs: 5000,
+    settlingMs: 6000,
     relays: { model: 'relays', words: 4096, hiddenWords: 1 << 20, iterations: 800 },
     loops: { model: 'loops', length: 1 << 28, iterations: 64 },
   },
@@ -164,6 +167,7 @@ export const BRIEF_SIZES: Sizes = {
     firstWarmUpRequests: 400,
     leadMs: 200,
     aloneMs: 500,
+    settlingMs: 500,
   },
 };
 
@@ -208,6 +212,7 @@ export const CHECK_SIZES: Sizes = {
     firstWarmUpRequests: 4,
     leadMs: 1,
     aloneMs: 10,
+    settlingMs: 10,
     relays: { model: 'relays', words: 16, hiddenWords: 256, iterations: 2 },
     loops: { model: 'loops', length: 1000, iterations: 2 },
   },

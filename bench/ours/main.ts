@@ -2,6 +2,7 @@
 import { Scheduler } from 'execplace';
 import {
   type BulkAlone,
+  type ChangingLoad,
   type Job,
   type Load,
   printSample,
@@ -13,6 +14,7 @@ import {
 import { openCalls } from './calls.js';
 import { openSpread } from './choice.js';
 import { openCholesky } from './cholesky.js';
+import { timeColocation } from './colocation.js';
 import { openGrowth } from './growth.js';
 import { openHeat } from './heat.js';
 import { timeBulkAlone, timeLoad } from './load.js';
@@ -34,6 +36,7 @@ async function timeTogether(jobs: readonly Job[]): Promise<Sample[]> {
     if (work.kind === 'transfers') return timeTransfers(job, work);
     if (work.kind === 'load') return [await timeLoad(job, work)];
     if (work.kind === 'bulk') return [await timeBulkAlone(job, work)];
+    if (work.kind === 'changing-load') return [await timeColocation(job, work)];
     const scheduler = new Scheduler({
       replay: contender === 'ours-auto' ? 'auto' : 'off',
       memoryLimit: work.kind === 'streaming' ? work.memoryLimit : undefined,
@@ -46,7 +49,7 @@ async function timeTogether(jobs: readonly Job[]): Promise<Sample[]> {
 
 function open(
   scheduler: Scheduler,
-  work: Exclude<Work, Transfers | Load | BulkAlone>,
+  work: Exclude<Work, Transfers | Load | BulkAlone | ChangingLoad>,
   { contender, warmUpRounds }: Job,
 ): Promise<Run> {
   switch (work.kind) {

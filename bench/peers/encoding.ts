@@ -68,6 +68,7 @@ function fieldsOf(work: Work): (string | number)[] {
     case 'requests':
     case 'load':
     case 'bulk':
+    case 'changing-load':
     case 'survey':
       throw new Error('Only Python programs call frameworks.');
   }

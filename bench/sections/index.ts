@@ -1,5 +1,6 @@
 import { choice } from './choice.js';
 import { cholesky } from './cholesky.js';
+import { colocateOf } from './colocate.js';
 import { frameworks } from './frameworks.js';
 import { fresh } from './fresh.js';
 import { graphs } from './graphs.js';
@@ -22,6 +23,8 @@ import { vectors } from './vectors.js';
 const SHARING = {
   preemption: preemptionOf(MODELS),
   'preemption-kernels': preemptionOf(KERNELS),
+  colocate: colocateOf(MODELS),
+  'colocate-kernels': colocateOf(KERNELS),
 };
 
 export const SECTIONS = {

@@ -8,7 +8,7 @@ import type { Figures } from '../report/figures.js';
 import { digits, MISSING, table } from '../report/markdown.js';
 import { atLeast, atMost, type Target } from '../report/targets.js';
 import { caseOf, type Section, together } from './section.js';
-import { arrivalsOf, OURS, type Pair, withNotice } from './sharing.js';
+import { arrivalsOf, OURS, type Pair, rivalAmong, withNotice } from './sharing.js';
 
 type Rate = SharingSizes['loads'][number];
 
@@ -105,21 +105,14 @@ function batchOf(contender: Contender, pair: Pair, sizes: SharingSizes): Batch {
   };
 }
 
-/** Against the fastest split that is as quick as preemption. If none is, against the one that comes nearest. */
 function againstSplits(title: string, ours: Result, splits: readonly Result[]): Target {
   const measured = splits.filter(({ p99Ms }) => !Number.isNaN(p99Ms));
-  const meeting = measured.filter(({ p99Ms }) => p99Ms <= ours.p99Ms);
-  const rival =
-    meeting.toSorted((a, b) => b.bulkRate - a.bulkRate)[0] ??
-    measured.toSorted((a, b) => a.p99Ms - b.p99Ms)[0];
-  const which =
-    meeting.length > 0 ? 'the best split that meets its p99' : 'the nearest split, as none meets its p99';
-  const missing =
-    measured.length < splits.length ? `; only ${measured.length} of ${splits.length} splits ran` : '';
+  const ran = measured.length < splits.length ? `; only ${measured.length} of ${splits.length} ran` : '';
+  const { name, bulkRate } = rivalAmong(measured, ours.p99Ms);
   return atLeast(
     1,
-    `${title}: bulk throughput, against ${which} (${rival?.label}${missing})`,
-    ours.bulkRate / (rival?.bulkRate ?? Number.NaN),
+    `${title}: bulk throughput, against the splits (${name}${ran})`,
+    ours.bulkRate / bulkRate,
   );
 }
 

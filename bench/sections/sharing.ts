@@ -12,6 +12,8 @@ export interface Pair {
   /** Who runs the priority and the fixed splits that preemption is held against. */
   readonly peer: Contender;
   readonly peerLabel: string;
+  /** The requests a second that `colocate` meets. The high rate is meant to keep an H100 about half busy. */
+  readonly changingRates: { readonly low: number; readonly high: number };
   /** Allowed in each process for all but the timed rows, beyond the harness's own allowance. */
   readonly setUpSeconds: number;
   obstacle(isSimulated: boolean): string | undefined;
@@ -25,6 +27,7 @@ export const MODELS: Pair = {
   unit: 'images/s',
   peer: 'pytorch-graph',
   peerLabel: 'PyTorch graphs',
+  changingRates: { low: 100, high: 400 },
   setUpSeconds: 70,
   obstacle: obstacleToModels,
   workloads: () => ({ urgent: BERT, bulk: BATCH }),
@@ -35,15 +38,37 @@ export const KERNELS: Pair = {
   unit: 'batches/s',
   peer: OURS,
   peerLabel: 'execplace',
+  changingRates: { low: 200, high: 800 },
   setUpSeconds: 10,
   obstacle: () => undefined,
   workloads: ({ relays, loops }) => ({ urgent: relays, bulk: loops }),
 };
 
-export const arrivalsOf = (perSecond: number, count: number): ArrivalPlan => ({ perSecond, count, seed: 1 });
+export const arrivalsOf = (perSecond: number, count: number, seed = 1): ArrivalPlan => ({
+  perSecond,
+  count,
+  seed,
+});
 
 export const BRIEF_NOTICE = 'A brief run: this is not the full method, and its figures are not to be quoted.';
 
 /** Puts the notice before the tables of a brief run. */
 export const withNotice = ({ isBrief }: SharingSizes, tables: string): string =>
   isBrief ? `**${BRIEF_NOTICE}**\n\n${tables}` : tables;
+
+export interface Rival {
+  readonly label: string;
+  readonly p99Ms: number;
+  readonly bulkRate: number;
+}
+
+/** The one with the most throughput that meets the p99, or else the nearest. Its name says which it is. */
+export function rivalAmong(rivals: readonly Rival[], p99Ms: number): { name: string; bulkRate: number } {
+  const [best] = rivals.filter((each) => each.p99Ms <= p99Ms).sort((a, b) => b.bulkRate - a.bulkRate);
+  if (best) return { name: `the best that meets the p99: ${best.label}`, bulkRate: best.bulkRate };
+  const [nearest] = rivals.toSorted((a, b) => a.p99Ms - b.p99Ms);
+  return {
+    name: `none meets the p99, so the nearest: ${nearest?.label}`,
+    bulkRate: nearest?.bulkRate ?? Number.NaN,
+  };
+}

@@ -62,7 +62,7 @@ test('preemption is held against the best split that meets its p99, or else the 
   expect(markdown).not.toContain('not the full method');
   expect(verdicts.map(({ value }) => Number(value.toFixed(2)))).toEqual([1.25, 1, 0.96, 1.5, 0.9, 1.2, 0.96]);
   expect(verdicts.map(({ met }) => met)).toEqual([true, true, false, false, false, true, false]);
-  expect(verdicts[5].name).toMatch(/none meets its p99.*64 SMs; only 2 of 3/);
+  expect(verdicts[5].name).toMatch(/none meets the p99.*64 SMs; only 2 of 3/);
 });
 
 test('the picture has a point for each row that gave right results', () => {
@@ -75,4 +75,31 @@ test('the picture has a point for each row that gave right results', () => {
 test('a brief run says that it is one, in its table and in its picture', () => {
   const { markdown, record } = run('preemption-kernels', BRIEF_SIZES, rowOf);
   for (const output of [markdown, drawPicture([record])]) expect(output).toContain('not the full method');
+});
+
+test('colocate is held against the layouts that meet its target, in each phase and throughout', () => {
+  const fixed = (layout, low, high) => ({
+    low: { layout, p99Ms: low[0], bulkRate: low[1] },
+    high: { layout, p99Ms: high[0], bulkRate: high[1] },
+  });
+  const phase = (load, p99Ms, bulkRate, seconds) => ({
+    load,
+    layout: 'any',
+    p99Ms,
+    bulkRate,
+    seconds,
+    items: 700,
+  });
+  const colocation = {
+    targetMs: 10,
+    phases: [phase('low', 9, 100, 10), phase('high', 11, 50, 6), phase('low', 5, 80, 10)],
+    fixed: [fixed('priority', [9, 100], [90, 90]), fixed('preemption', [4, 85], [8, 50])],
+  };
+  const { verdicts } = run('colocate', FULL_SIZES, ({ rounds }) => ({
+    seconds: Array(rounds).fill(1),
+    values: [0, 0],
+    colocation,
+  }));
+  expect(verdicts.map(({ value }) => value)).toEqual([0.9, 1, 1.1, 1, 0.5, 0.8, 1.05]);
+  expect(verdicts.map(({ met }) => met)).toEqual([true, true, false, true, true, false, true]);
 });

@@ -10,7 +10,7 @@ async function check(sections) {
   expect(status).toBe(0);
   for (const section of sections)
     expect(stdout).toContain(
-      `${['frameworks', 'models', 'preemption', 'cholesky'].includes(section) ? 'left out' : 'ok'} ${section}: `,
+      `${['frameworks', 'models', 'preemption', 'colocate', 'cholesky'].includes(section) ? 'left out' : 'ok'} ${section}: `,
     );
   return stdout;
 }
