@@ -7,7 +7,6 @@ import type { GpuPlace } from '../../../places/place.js';
 import { checkOptions, checkPositive, invalid } from '../../../places/validation.js';
 import { awaiting, orRejection } from '../../core/order/await-guard.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
-import { keepTurnsShort } from '../../support/turn.js';
 import type { Executor } from '../executors/executor.js';
 import type { SubmitServices } from '../executors/submitter.js';
 import { ColocatedExecutor, type ExecutorOwner } from './colocated-executor.js';
@@ -57,7 +56,6 @@ class ColocationImpl extends Described implements Colocation, ExecutorOwner {
   readonly #splits: readonly Split[];
   /** The two of each layout. Layouts have some in common. */
   readonly #tenants: readonly (readonly Tenant[])[];
-  readonly #endShortTurns: () => void;
   readonly #onClosed: () => void;
   #warmUps: Promise<unknown> | undefined;
   #isOpen = true;
@@ -84,7 +82,6 @@ class ColocationImpl extends Described implements Colocation, ExecutorOwner {
         return services.core.placeRuntimes.at(layout[role]).tenant(priority, preemptible);
       }),
     );
-    this.#endShortTurns = keepTurnsShort();
     this.#onClosed = onClosed;
   }
 
@@ -103,17 +100,11 @@ class ColocationImpl extends Described implements Colocation, ExecutorOwner {
     this.#warmUps = Promise.all([this.#warmUps, settled]).then(() => this.#releaseIdleShares());
   }
 
-  /**
-   * A group of streams keeps its share of the hardware queues until it is closed, and claims one again with its next
-   * batch. Closing also ends its short turns, so the whole place's urgent tenant is left alone: it outlives the colocation.
-   */
   #releaseIdleShares(): void {
     const inUse = this.#tenants[this.monitor.layout] as readonly Tenant[];
     for (const tenant of this.#tenants.flat()) {
-      if (inUse.includes(tenant) || (tenant.place === this.place && tenant.urgency > 0)) continue;
-      for (const group of [tenant.compute, tenant.upload, tenant.download]) {
-        if (group.timelines.every(({ backlog }) => backlog === 0)) group.close();
-      }
+      if (inUse.includes(tenant)) continue;
+      for (const group of [tenant.compute, tenant.upload, tenant.download]) group.releaseShareIfIdle();
     }
   }
 
@@ -130,7 +121,6 @@ class ColocationImpl extends Described implements Colocation, ExecutorOwner {
     this.#isOpen = false;
     await Promise.all([this.monitor.stop(), this.#warmUps]);
     const outcomes = await Promise.allSettled(this.#splits.map((split) => split.close()));
-    this.#endShortTurns();
     this.#onClosed();
     throwFirstFailure(outcomes);
   });

@@ -120,9 +120,18 @@ export class StreamGroup implements StreamSet {
     return this.#branchedLaunches.filter((launch) => launch.graph !== graph && !launch.point.isComplete);
   }
 
-  close(): void {
+  /** Gives up its share if it has no work. Its next batch claims one again. */
+  releaseShareIfIdle(): void {
+    if (this.#all.every(({ backlog }) => backlog === 0)) this.#releaseShare();
+  }
+
+  #releaseShare(): void {
     if (this.#claim) addon.drop([this.#claim]);
     this.#claim = undefined;
+  }
+
+  close(): void {
+    this.#releaseShare();
     this.#endShortTurns?.();
     this.#endShortTurns = undefined;
   }
