@@ -213,6 +213,8 @@ interface Addon {
   enqueue(lanes: Lanes, timeline: number, words: Int32Array, length: number): void;
   /** Up to this position, only work of a still higher rank holds a preemptible timeline. The rank is at least 0. */
   expedite(lanes: Lanes, timeline: number, position: number, rank: number): void;
+  /** Until the next call, only work of a still higher rank holds any of the preemptible timelines. */
+  setLeastRank(lanes: Lanes, rank: number): void;
   countHolds(lanes: Lanes): number;
   /** For tests: how long a slice takes, and the share of the time that held streams keep, in the whole process. */
   setSlicing(micros: number, leastShare: number): void;

@@ -184,6 +184,8 @@ void defineLanes(Napi::Object exports) {
   define(exports, "bindTimeline", bindTimeline);
   define(exports, "enqueue", enqueue);
   define(exports, "expedite", expedite);
+  define(exports, "setLeastRank",
+         [](Arguments arguments) { laneSetOf(arguments).status.leastRank = rankOf(arguments[1]); });
   define(exports, "countHolds", [](Arguments arguments) {
     return Napi::Number::New(arguments.Env(), static_cast<double>(laneSetOf(arguments).status.holds));
   });

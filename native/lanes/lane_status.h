@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "driver/error.h"
+#include "lanes/demand.h"
 
 namespace execplace {
 
@@ -22,6 +23,8 @@ class LaneStatus {
 
   // How often a preemptible stream has been held.
   std::atomic<uint64_t> holds{0};
+  // Only work of a higher rank than this holds any of the scheduler's streams. JavaScript writes it.
+  std::atomic<int> leastRank{kLowestRank};
 
   void wake() const { wake_(); }
   // A copy of wake(), for callers that may outlive the scheduler.

@@ -29,15 +29,20 @@ const std::shared_ptr<Cost>& CostTable::operator[](const Key& key) {
 // Returns how many units the open slice takes, after starting a new slice if need be. With 0, none may start.
 uint64_t Slicer::makeRoom(const Cost& cost, uint64_t most) {
   if (open_ && !joinsSlice(open_->micros, cost.micros)) endSlice();
-  if (!open_) {
-    if (isHeld() || inFlight_.size() >= kMostSlicesInFlight) return 0;
-    open_.emplace(Slice{}).openedAt = Clock::now();
-  }
-  return std::clamp<uint64_t>(std::llround((sliceMicros - open_->micros) / cost.micros), 1, most);
+  if (!open_ && !openSlice()) return 0;
+  const double room = sliceMicros - open_->micros;  // NOLINT(bugprone-unchecked-optional-access): it is open
+  return std::clamp<uint64_t>(std::llround(room / cost.micros), 1, most);
+}
+
+bool Slicer::openSlice() {
+  lacksSlice_ = isHeld() || inFlight_.size() >= kMostSlicesInFlight;
+  if (!lacksSlice_) open_.emplace(Slice{}).openedAt = Clock::now();
+  return !lacksSlice_;
 }
 
 bool Slicer::isHeld() {
-  if (!lane_.demand.exceeds(timeline_.rankOf(position_, precedence_.rank))) {
+  const int rank = std::max<int>(precedence_.rank, lane_.status.leastRank);
+  if (!lane_.demand.exceeds(timeline_.rankOf(position_, rank))) {
     endHold();
     return false;
   }

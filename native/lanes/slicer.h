@@ -77,9 +77,14 @@ class Slicer {
   // Begins an attempt to issue the operation at `position`. Each attempt makes the same calls of issue(),
   // until one returns false, and those skip the units that are out already.
   void begin(uint64_t position) {
-    if (std::exchange(position_, position) != position) sent_ = 0;
     offered_ = 0;
+    if (std::exchange(position_, position) == position) return;
+    sent_ = 0;
+    lacksSlice_ = false;
   }
+
+  // False if the last attempt got no slice, and this one would get none either.
+  bool mayResume() { return !lacksSlice_ || openSlice(); }
 
   // Whether this attempt has come to the first unit that has yet to be issued.
   bool isAtNewWork() const { return offered_ == sent_; }
@@ -117,7 +122,7 @@ class Slicer {
   void endSlice();
   // The stream waits for an event, so the slice that gets the next work may take longer than its work does.
   void noteWait() { hasWaited_ = true; }
-  // Lets go of a hold, when the work that was held is skipped.
+  // Lets go of a hold, when the work that was held is skipped, or its least share has taken the last of it.
   void endHold() { heldSince_.reset(); }
 
   // Returns whether a slice has finished.
@@ -137,6 +142,7 @@ class Slicer {
   };
 
   uint64_t makeRoom(const Cost& cost, uint64_t most);
+  bool openSlice();
   bool isHeld();
   void add(const std::shared_ptr<Cost>& cost, uint64_t units);
   void learn(const Slice& slice, Clock::time_point now);
@@ -153,6 +159,7 @@ class Slicer {
 
   std::optional<Slice> open_;
   std::deque<Slice> inFlight_;
+  bool lacksSlice_ = false;
   bool hasWaited_ = false;
   std::optional<Clock::time_point> heldSince_;
 

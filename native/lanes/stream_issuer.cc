@@ -29,7 +29,7 @@ StreamIssuer::StreamIssuer(std::shared_ptr<Stream> stream, Precedence precedence
       timeline_(std::move(timeline)),
       lane_(lane),
       issued_(timeline_->completed),
-      recorded_(issued_),
+      latestWatched_(issued_),
       slicer_(stream_->handle(), precedence, *timeline_, lane),
       pacer_(stream_->handle(), std::move(tenant), lane.events),
       timer_(*stream_, *timeline_) {}
@@ -46,6 +46,7 @@ bool StreamIssuer::issueSome() {
     if (cursor_ == batch.words.size()) {
       batches_.pop_front();
       cursor_ = 0;
+      if (batches_.empty()) slicer_.endHold();
     }
     if (command.opcode() == Opcode::kReplay) return true;  // one graph launch takes as long as a whole pass
   }
@@ -61,7 +62,7 @@ bool StreamIssuer::issue(Command command) {
   try {
     if (lane_.status.hasFailed(generation_)) {
       slicer_.endHold();
-    } else if (!perform(command)) {
+    } else if (!slicer_.mayResume() || !perform(command)) {
       return false;
     }
   } catch (const Error& error) {
@@ -187,15 +188,15 @@ bool StreamIssuer::replay(Command& command) {
          copy(copiesAfter);
 }
 
-// A preemptible stream may stop for long in the midst of a batch. What it has issued gets an event, so that
-// nothing that waits for that work waits for the rest.
+// A preemptible stream may stop for long in the midst of a batch. What it has issued gets a watched event, so
+// that nothing that waits for that work waits for the rest.
 void StreamIssuer::pause() {
   try {
     slicer_.endSlice();
   } catch (const Error& error) {
     lane_.status.fail(generation_, error);
   }
-  if (recorded_ < issued_) record(true);
+  if (latestWatched_ < issued_) record(true);
 }
 
 int StreamIssuer::demand() {
@@ -210,7 +211,7 @@ int StreamIssuer::demand() {
 }
 
 void StreamIssuer::record(bool isWatched) {
-  recorded_ = issued_;
+  if (isWatched) latestWatched_ = issued_;
   Event event;
   try {
     event = lane_.events.take();

@@ -87,10 +87,10 @@ class StreamIssuer {
   LaneResources& lane_;
   std::deque<CommandBatch> batches_;
   size_t cursor_ = 0;  // the offset of the next command in the first batch
-  // Positions on the timeline: the last operation issued, event recorded, call taken by a callee, and graph
-  // launched.
+  // Positions on the timeline: the last operation issued, watched event recorded, call taken by a callee, and
+  // graph launched.
   uint64_t issued_;
-  uint64_t recorded_;
+  uint64_t latestWatched_;
   uint64_t latestCall_ = 0;
   uint64_t latestReplay_ = 0;
   uint64_t generation_ = 0;  // that of the latest command

@@ -39,6 +39,16 @@ async function profile(work, { nvtx = true, env = {} } = {}) {
 
 const launch = 'scheduler.on(device).launch(add, one, x.readWrite(), 1);';
 
+test('a preemptible task has no range for each time that the lane finds no slice for it', async () => {
+  const { calls } = await profile(`
+    (await import('./dist/native/binding.js')).addon.setSlicing(0.01, 0.05);
+    const bulk = scheduler.on(device, { preemptible: true });
+    for (let i = 0; i < 20; i++) bulk.launch(add, { grid: 256, block: 64 }, x.readWrite(), 0);`);
+  const ranges = calls.filter((call) => call === 'lane push add').length;
+  expect(ranges).toBeGreaterThanOrEqual(20);
+  expect(ranges).toBeLessThanOrEqual(40);
+});
+
 test('each span is a range, on the thread that enqueues its work', async () => {
   const { calls, spans } = await profile(`
     const body = koffi.address(koffi.load(${JSON.stringify(profiler)}).symbol('body', 'void*'));
