@@ -16,7 +16,7 @@ import {
   wouldBlock,
 } from './dependencies.js';
 import type { FailureLog } from './failure-log.js';
-import { passOnRank } from './inheritance.js';
+import { Inheritance } from './inheritance.js';
 import type { MemoryWaiters, SequencerSteps } from './memory-waiters.js';
 import type { PendingJobs } from './pending-jobs.js';
 
@@ -62,6 +62,7 @@ export class Sequencer {
   readonly #pending: PendingJobs;
   readonly #failures: FailureLog;
   readonly #waiters: MemoryWaiters;
+  readonly #inheritance: Inheritance;
   #buffer: LaunchBuffer | undefined;
   #window: Job[] = [];
   #isFlushDue = false;
@@ -89,6 +90,7 @@ export class Sequencer {
     this.#pending = pending;
     this.#failures = failures;
     this.#waiters = waiters;
+    this.#inheritance = new Inheritance(lanes);
   }
 
   /** Call this before the first job. Without a buffer, every job is planned by itself. */
@@ -210,8 +212,8 @@ export class Sequencer {
 
   #block(job: Job): void {
     const abort = this.#failures.hasEverFailed ? abortAheadOf(job) : undefined;
-    this.#makePending(job);
     job.state = 'blocked';
+    this.#makePending(job);
     if (job.cancellation) this.#passOnSoon(job);
     else if (abort) this.#cancelDependent(job, abort);
   }
@@ -270,21 +272,22 @@ export class Sequencer {
       this.#retire(job, result.result, undefined);
       return undefined;
     }
-    this.#makePending(job);
     if (result.kind === 'continuation') {
       if (job.state !== 'running') job.state = 'starting';
+      this.#makePending(job);
       this.#resumeAfter(job, result.result, (value) => this.#retire(job, value, undefined));
       return undefined;
     }
     job.state = 'delayed';
+    this.#makePending(job, result.kind === 'shortage');
     if (result.kind === 'shortage') return result;
     this.#resumeAfter(job, result.until, () => this.#plan(job));
     return undefined;
   }
 
-  #makePending(job: Job): void {
+  #makePending(job: Job, lacksMemory = false): void {
     if (job.links === undefined) link(job, this.#pending.add(job));
-    if (this.#lanes.hasPreemptible) passOnRank(job, this.#lanes);
+    this.#inheritance.passOn(job, lacksMemory);
   }
 
   /** Takes the job's next step when the promise resolves, or fails the job if it rejects. */
@@ -323,6 +326,7 @@ export class Sequencer {
     do {
       while (this.#unblocked.size > 0) this.#planUnblocked();
     } while (this.#waiters.serve());
+    this.#inheritance.review();
     this.#lanes.flush();
     this.#lanes.checkConditions();
   }

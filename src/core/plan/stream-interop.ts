@@ -37,7 +37,7 @@ export class StreamInterop {
   }
 
   tenantOn(device: number): Tenant {
-    return this.#placeRuntimes.auxiliary(ContextPlace.ofDevice(device), 'interop').tenant(0);
+    return this.#placeRuntimes.auxiliary(ContextPlace.ofDevice(device), 'interop').bystander();
   }
 
   /** A sync point for the work that the stream has now. It is sent with the next flush of the lanes. */

@@ -4,6 +4,7 @@ import { addon, type Handle, type StreamInfo } from '../../../native/binding.js'
 import type { ExecPlaceError } from '../../../native/errors.js';
 import type { Failure } from '../../support/failure.js';
 import type { Stats } from '../../support/stats.js';
+import { LOWEST_RANK } from './precedence.js';
 import { SyncPointSet } from './sync-point-set.js';
 import {
   type Listener,
@@ -31,6 +32,8 @@ export class LaneClient implements TimelineClient {
   readonly timelines: StreamTimeline[] = [];
   readonly stats: Stats;
   stamp = 0;
+  /** Whether there has been a preemptible tenant, with or without a stream. */
+  hasPreemptible = false;
 
   readonly #onError: (error: ExecPlaceError) => Failure;
   readonly #lanes = new Map<StreamOwner, number>();
@@ -41,6 +44,7 @@ export class LaneClient implements TimelineClient {
   #preemptible: readonly StreamTimeline[] = [];
   /** The owners that are closing, and this client if they all are. */
   readonly #closing = new WeakSet<StreamOwner | this>();
+  #leastRank = LOWEST_RANK;
   #laneCount = 0;
   #handle: Handle<'lanes'> | undefined;
   #progress = new Float64Array(0);
@@ -104,18 +108,28 @@ export class LaneClient implements TimelineClient {
     if (this.#handle && lane !== undefined) addon.wakeLane(this.#handle, lane);
   }
 
-  get hasPreemptible(): boolean {
-    return this.#preemptible.length > 0;
-  }
-
-  /** Work of this rank waits for the point. So whatever leads up to it, and has a lower rank, is not held. */
-  expedite(point: SyncPoint, rank: number): void {
+  /**
+   * Work of this rank waits for the point. So whatever leads up to it, and has a lower rank, is not held. Returns
+   * whether any of that is preemptible, since work of a still higher rank may hold it.
+   */
+  expedite(point: SyncPoint, rank: number): boolean {
+    let mayBeHeld = false;
     for (const timeline of this.#preemptible) {
       const position =
         timeline === point.timeline ? point.position : (point.clock.positions[timeline.id] ?? 0);
-      if (position > timeline.completed && rank > (timeline.group?.rank ?? rank))
+      if (position <= timeline.completed) continue;
+      mayBeHeld = true;
+      if (rank > (timeline.group?.rank ?? rank))
         addon.expedite(this.#handle as Handle<'lanes'>, timeline.id, position, rank);
     }
+    return mayBeHeld;
+  }
+
+  /** Until the next call, all preemptible work has at least this rank. */
+  setLeastRank(rank: number): void {
+    if (!this.#handle || rank === this.#leastRank) return;
+    this.#leastRank = rank;
+    addon.setLeastRank(this.#handle, rank);
   }
 
   /** From now on nothing holds this owner's preemptible work, or with no owner anyone's. */

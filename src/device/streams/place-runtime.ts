@@ -3,7 +3,7 @@ import type { DataPlace } from '../../../places/data-place.js';
 import type { StreamRole } from '../../../places/queue-share.js';
 import type { LaneClient } from './lane-client.js';
 import { Outstanding } from './outstanding.js';
-import type { Precedence } from './precedence.js';
+import { LOWEST_RANK, type Precedence } from './precedence.js';
 import type { QueueCounters } from './queue-counters.js';
 import { type GroupOwner, StreamGroup } from './stream-group.js';
 
@@ -58,14 +58,23 @@ export class PlaceRuntime implements GroupOwner, QueueCounters {
 
   tenant(priority: number, isPreemptible = false): Tenant {
     const urgency = this.place.streams.urgencyOf(priority);
-    const rank = isPreemptible && priority < 0 ? -1 : urgency;
+    return this.#tenantOf(urgency, isPreemptible && priority < 0 ? LOWEST_RANK : urgency, isPreemptible);
+  }
+
+  /** The tenant for streams that only order other work, and so neither hold nor are held. */
+  bystander(): Tenant {
+    return this.#tenantOf(0, LOWEST_RANK, false);
+  }
+
+  #tenantOf(urgency: number, rank: number, isPreemptible: boolean): Tenant {
     const index = 2 * (rank + 1) + Number(isPreemptible);
     this.#tenants[index] ??= this.#newTenant({ urgency, rank, isPreemptible });
     return this.#tenants[index];
   }
 
   #newTenant(precedence: Precedence): Tenant {
-    const { place } = this;
+    const { place, lanes } = this;
+    lanes.hasPreemptible ||= precedence.isPreemptible;
     return {
       ...precedence,
       placeRuntime: this,

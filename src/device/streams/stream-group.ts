@@ -97,13 +97,12 @@ export class StreamGroup implements StreamSet {
    * on the stream would not do, since branches take their queues at the launch. Graphs with remote waits are not
    * waited for, or another place's delay would spread to this one.
    */
-  waitForQueues(graph: object, branches: number, { commands }: StreamTimeline): void {
+  waitForQueues(graph: object, branches: number, timeline: StreamTimeline): void {
     if (branches === 1) return;
     let room = this.mostBranches - branches;
     for (const { point, sideBranches } of this.#branchedLaunchesBesides(graph).reverse()) {
       room -= sideBranches;
-      if (room < 0 && point.clock.remoteWaits === NO_REMOTE_WAITS)
-        commands.wait(point.timeline.nativeId, point.position, 'lane');
+      if (room < 0 && point.clock.remoteWaits === NO_REMOTE_WAITS) timeline.waitOnLane(point);
     }
   }
 

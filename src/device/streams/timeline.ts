@@ -27,7 +27,7 @@ export interface TimelineClient {
   readonly timelines: readonly StreamTimeline[];
   readonly stats: Stats;
   requestWakeUps(): void;
-  expedite(point: SyncPoint, rank: number): void;
+  expedite(point: SyncPoint, rank: number): boolean;
   handBack(timeline: StreamTimeline): void;
   takeReply(timeline: StreamTimeline): string;
   takeIntervals(timeline: StreamTimeline): Float64Array;
@@ -154,13 +154,24 @@ export class StreamTimeline {
   /** `shared` is the clock that earlier sync points use, and that must therefore be copied before a change. */
   #wait(point: SyncPoint, shared: VectorClock): void {
     const rank = this.group?.rank ?? 0;
-    // Until this wait is seen to be over, this stream holds no preemptible work.
-    point.timeline.#requestEvent(point.position, rank > (point.timeline.group?.rank ?? 0));
-    this.#client.expedite(point, rank);
+    const outranks = rank > (point.timeline.group?.rank ?? 0);
+    const mayBeHeld = this.#client.expedite(point, rank);
+    // This stream holds no preemptible work from when the lane sees it reach the wait until it sees the wait end. And
+    // whoever needs its earlier operations must not get an event that lies behind held work.
+    if (outranks || mayBeHeld) this.#requestEvent(this.planned, true);
+    point.timeline.#requestEvent(point.position, outranks);
     this.commands.wait(point.timeline.nativeId, point.position);
     if (this.clock === shared) this.clock = new VectorClock(shared);
     this.clock.merge(point, this, this.#client.timelines);
     this.#client.stats.streamWaits++;
+  }
+
+  /** Has the lane issue nothing more until the point is complete. It must be the end of a graph on the same lane. */
+  waitOnLane(point: SyncPoint): void {
+    this.commands.wait(point.timeline.nativeId, point.position, 'lane');
+    if (point.timeline === this || this.clock.covers(point)) return;
+    this.clock = new VectorClock(this.clock);
+    this.clock.merge(point, this, this.#client.timelines);
   }
 
   /** Numbers the operation that was just written to `commands`. */

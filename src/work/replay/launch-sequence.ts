@@ -2,6 +2,7 @@ import type { Core } from '../../core/core.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
+import { isSamePrecedence } from '../../device/streams/precedence.js';
 import type { StreamOwner } from '../../device/streams/vector-clock.js';
 import { isLoopCutShort } from '../../support/turn.js';
 import type { Dispatcher } from './dispatcher.js';
@@ -114,7 +115,7 @@ export class LaunchSequence {
   canWait(): boolean {
     const isBurst = this.#addedSinceYield >= BURST || this.#isBurstCutShort();
     this.#addedSinceYield = 0;
-    if (this.isAwaited || this.#merged.some(({ tenant }) => tenant.urgency !== this.tenant.urgency))
+    if (this.isAwaited || this.#merged.some(({ tenant }) => !isSamePrecedence(tenant, this.tenant)))
       return false;
     if (isBurst) this.#waitOneTurn();
     if (this.#turnsToWait > 0) return true;
@@ -153,7 +154,7 @@ export class LaunchSequence {
     return places.every((place) => {
       let tasks = 0;
       for (const { group, owner, clock, unfinishedTasks } of this.#core.lanes.timelines) {
-        const isAhead = group?.urgency === this.tenant.urgency && owner?.places.includes(place);
+        const isAhead = group && isSamePrecedence(group, this.tenant) && owner?.places.includes(place);
         if (isAhead && clock.remoteWaits.every(isOurs)) tasks += unfinishedTasks;
       }
       return tasks >= AMPLE_BACKLOG;
