@@ -119,6 +119,31 @@ describe('work of a higher priority holds', () => {
     await expectHeld(scheduler, scheduler.on(host).run([x.read()], () => {}).done);
   });
 
+  test('work whose closed data has blocks of the size that an urgent task needs', async () => {
+    const { scheduler, bulk, urgent } = await held();
+    const temporaries = range(8).map(() => mebibytes(scheduler, 1));
+    const [{ done }] = temporaries.map((data) => bulk.launch(add, one, data.write(), 1));
+    for (const data of temporaries) data.close();
+    await expectHeld(scheduler, done);
+    await urgent.launch(add, one, mebibytes(scheduler, 1).write(), 1).done;
+    expect(await isPending(done)).toBe(true);
+  });
+
+  test('from the end of its wait for the start of a long batch', async () => {
+    const scheduler = newScheduler();
+    const [ordinary, urgent] = [await warm(scheduler, {}), await warm(scheduler, { priority: 1 })];
+    const bulk = await warm(scheduler, { preemptible: true });
+    const [latch, token, y] = [newLatch(), scheduler.token(), await resident(scheduler, ordinary)];
+    ordinary.launch(add, one, y.readWrite(), 1, token.write());
+    longChain(ordinary, y);
+    ordinary.launch(hold, one, latch.address, y.readWrite());
+    urgent.launch(hold, one, latch.address, null, token.read());
+    await until(() => {
+      bulk.launch(add, one, counter(scheduler).write(), 1);
+      return scheduler.stats().preemptions > 0;
+    });
+  });
+
   test('work that has nothing to do with the `set` that an urgent task waits for', async () => {
     const { array } = foreignWords([0], 'pinned');
     const { scheduler, bulk, urgent, latch, x } = await held();
