@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { CBody, cApi } from 'execplace/c';
 import koffi from 'koffi';
 import { expect, onTestFinished, test } from 'vitest';
-import { driverPath } from '../../support/driver.js';
+import { driverPath, isSimulated } from '../../support/driver.js';
 import { counter, expectThrow, newScheduler, read, split } from '../../support/fixtures.js';
 import { range } from '../../support/pipelines.js';
 import { hasPackages, importFile } from '../../support/python.js';
@@ -48,6 +48,8 @@ test.skipIf(!hasPackages('numpy'))('a Python body runs at the place that is chos
   const { contexts } = await either.run([x.write()], await plain.body('whereabouts')).done;
   expect(contexts).toEqual(Array(3).fill(Number(places[1].context)));
 
+  // NumPy reaches a simulated GPU's memory.
+  if (isSimulated) return;
   const onHostOnly = await plain.body('axpy', { tensors: 'numpy' });
   expectThrow(() => either.run([], onHostOnly), 'INVALID_ARGUMENT', /numpy has no arrays there/);
 });
