@@ -6,7 +6,7 @@ import { randomFillSync, randomInt } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { Kernel } from 'execplace';
 
-const { queries, slices, sliceLength, keys, rounds } =
+export const { queries, slices, sliceLength, keys, rounds } =
   process.env.EXECPLACE_DRIVER === 'simulator'
     ? { queries: 2, slices: 4, sliceLength: 8, keys: { grid: 2, block: 32 }, rounds: 500 }
     : { queries: 64, slices: 2048, sliceLength: 128, keys: { grid: 528, block: 1024 }, rounds: 25_000 };
@@ -45,9 +45,13 @@ export async function urgent(scope, place, { catalogue }) {
 }
 
 export async function bulk(scope, place) {
-  const { key, expected } = samples[randomInt(samples.length)];
   const digests = scope.data({ dtype: 'uint32', shape: [keys.grid * keys.block] });
   scope.on(place).launch(stretch, keys, rounds, digests.write());
+  await checkDigests(digests);
+}
+
+export async function checkDigests(digests) {
+  const { key, expected } = samples[randomInt(samples.length)];
   const [digest] = await digests.get({ offset: key, length: 1 });
   strictEqual(digest, expected, `The digest of key ${key} is wrong`);
 }

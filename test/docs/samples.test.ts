@@ -235,7 +235,7 @@ fragment('docs/lab.md#from-a-program js', async (run) => {
     { role: 'urgent', name: 'product' },
     { role: 'bulk', name: 'twice' },
   ]);
-  expect(onProgress).toHaveBeenCalledTimes(3);
+  expect(onProgress).toHaveBeenCalledTimes(4);
   expect(readFileSync('sweep.html', 'utf8')).toContain(`16 + ${device.smCount - 16} SMs`);
 });
 

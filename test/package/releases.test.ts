@@ -45,7 +45,7 @@ describe('a sweep that 0.1.0 stored', () => {
   test('is read whole', async () => {
     const { status, stdout } = await report('--json');
     expect(status).toBe(0);
-    expect(JSON.parse(stdout)).toMatchObject(stored);
+    expect(JSON.parse(stdout)).toEqual(stored);
   });
 
   test('gives the figures and the verdict that 0.1.0 printed, in the terminal and on the page', async () => {
@@ -61,6 +61,7 @@ describe('a sweep that 0.1.0 stored', () => {
     for (const text of [stdout, page].map((each) => each.replace(/\s+/g, ' '))) {
       for (const row of rows) expect(text).toContain(row.join(' '));
       expect(text).toContain('Give the urgent work 8 SMs');
+      expect(text).not.toMatch(/Preemption|ended after/);
     }
     for (const kernel of ['binarize', 'search', 'pick', 'stretch']) expect(page).toContain(kernel);
   });

@@ -2,7 +2,7 @@ import { parseArgs } from 'node:util';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { show } from '../../../places/describing.js';
 import { invalid } from '../../../places/validation.js';
-import { LEAST_REQUESTS } from '../lab/result/verdict.js';
+import { LEAST_REQUESTS } from '../lab/result/recommendation.js';
 
 const FLAGS = {
   p99: { type: 'string' },
@@ -35,7 +35,7 @@ export interface Invocation {
   readonly out?: string | undefined;
   readonly p99Ms?: number | undefined;
   readonly sms?: number[] | undefined;
-  readonly rate?: number | undefined;
+  readonly rate?: number[] | undefined;
   readonly requests?: number | undefined;
   readonly timeoutMs?: number | undefined;
 }
@@ -66,7 +66,7 @@ export function parseInvocation(args: string[]): Invocation {
     out,
     p99Ms: optional(p99, (text) => parseTime('--p99', text)),
     sms: sms?.flatMap((list) => list.split(',')).map((text) => parseCount('Each of --sms', text, 1)),
-    rate: optional(rate, parseRate),
+    rate: rate?.split(',').map(parseRate),
     requests: optional(requests, (text) => parseCount('To give a p99, --requests', text, LEAST_REQUESTS)),
     timeoutMs: optional(timeout, (text) => parseTime('--timeout', text)),
   };
@@ -109,5 +109,5 @@ function parseCount(subject: string, text: string, least: number): number {
 function parseRate(text: string): number {
   const rate = Number(text);
   if (rate > 0 && Number.isFinite(rate)) return rate;
-  throw invalid('--rate', 'a number of requests a second, above 0', text);
+  throw invalid('--rate', 'a number of requests a second above 0, or several with commas between', text);
 }

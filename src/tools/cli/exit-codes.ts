@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import type { ExecPlaceError } from '../../../native/errors.js';
+import { splitByRate } from '../lab/result/rates.js';
 import type { SweepResult } from '../lab/result/result.js';
 
 export const EXIT = {
@@ -14,8 +15,10 @@ export function exitCodeOfError({ code }: ExecPlaceError): number {
   return code === 'INVALID_ARGUMENT' ? EXIT.misused : EXIT.failed;
 }
 
-export function exitCodeOfResult({ settings, recommendedSms }: SweepResult): number {
-  return settings.p99Ms !== null && recommendedSms === null ? EXIT.unmet : EXIT.done;
+/** Preemption does not count, since a script may take `done` to mean that `recommendedSms` is a number. */
+export function exitCodeOfResult(result: SweepResult): number {
+  const isUnmet = splitByRate(result).some(({ recommendedSms }) => recommendedSms === null);
+  return result.settings.p99Ms !== null && isUnmet ? EXIT.unmet : EXIT.done;
 }
 
 /** The exit code that a shell gives a process which this signal has ended. */

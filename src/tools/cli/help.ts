@@ -1,13 +1,14 @@
 export const HELP = `Usage: execplace <command> [options]
 
   info                  the driver, NVRTC, the devices and their partition sizes
-  sweep <workload.mjs>  measure urgent latency against bulk throughput for each split of device 0
+  sweep <workload.mjs>  measure urgent latency against bulk throughput on device 0, for each split and for preemption
   report <sweep.json>   make the HTML report again from a stored sweep
 
 Options of sweep:
-  --p99 <time>          the target, such as 500us or 2ms: recommend the smallest partition that meets it
+  --p99 <time>          the target, such as 500us or 2ms: recommend the smallest partition that meets it,
+                        or preemption if that meets it with more bulk throughput
   --sms <n,n,...>       the sizes of urgent partition to try (default: six, up to half the device)
-  --rate <n>            urgent requests a second (default: 500)
+  --rate <n,n,...>      urgent requests a second; every trial runs at each rate (default: 500)
   --requests <n>        how many are timed in each trial (default: 1000, at least 300)
   --timeout <time>      how long the workload may go without finishing a call (default: 30s)
   --out <path>          write <path>.json and <path>.html (default: sweep)
@@ -29,5 +30,5 @@ Exit codes:
   0    done
   1    the workload, the device or the disk failed
   2    a mistake in the command or in a file that it names
-  3    no partition meets --p99, or info found something missing
+  3    no partition meets --p99 (even if preemption does), or info found something missing
   130  interrupted by Ctrl-C; the finished trials are saved`;

@@ -18,6 +18,8 @@ export interface Entry {
   /** All the places that it kept busy. */
   readonly places: readonly ExecPlace[];
   readonly uses: readonly Use[];
+  /** Whether it is a user's kernel or an eager body on a GPU, which preemption cannot cut. */
+  readonly isUncuttable: boolean;
 }
 
 export interface Collected {
@@ -58,7 +60,8 @@ export class Collector implements Tracer {
     if (!this.#covers(job)) return;
     const subject = subjectOf(what === 'graph' ? 'graph' : 'task', job, name);
     if (this.#hasRanges && what !== 'JavaScript body') timeline.labelLatest(labelOf(subject.name));
-    if (this.#hasRoom()) this.#timeOn(timeline, subject, this.#usesOf(job));
+    if (this.#hasRoom())
+      this.#timeOn(timeline, subject, this.#usesOf(job), what !== 'graph' && !isParallelFor(job));
   }
 
   moved(move: Move, data: LogicalData, bytes: number, timeline: StreamTimeline): void {
@@ -144,8 +147,9 @@ export class Collector implements Tracer {
     return version;
   }
 
-  #timeOn(timeline: StreamTimeline, subject: Subject, uses: readonly Use[]): void {
-    timeline.timeLatest(this.#takeSlot(subject, (timeline.owner as StreamOwner).places, timeline.id, uses));
+  #timeOn(timeline: StreamTimeline, subject: Subject, uses: readonly Use[], isUncuttable = false): void {
+    const { places } = timeline.owner as StreamOwner;
+    timeline.timeLatest(this.#takeSlot(subject, places, timeline.id, uses, isUncuttable));
   }
 
   #takeSlot(
@@ -153,6 +157,7 @@ export class Collector implements Tracer {
     places: readonly ExecPlace[],
     stream: number | undefined,
     uses: readonly Use[],
+    isUncuttable = false,
   ) {
     const slot = this.#slots.push(undefined) - 1;
     return (interval: Interval | undefined): void => {
@@ -163,9 +168,13 @@ export class Collector implements Tracer {
       const startMs = Math.max(interval.start - this.#began, 0);
       const endMs = Math.max(interval.end - this.#began, startMs);
       const span = Object.freeze({ ...subject, place: places[0] as ExecPlace, stream, startMs, endMs });
-      this.#slots[slot] = { span, places, uses };
+      this.#slots[slot] = { span, places, uses, isUncuttable };
     };
   }
+}
+
+function isParallelFor({ action: { launch } }: Job): boolean {
+  return launch?.kind === 'kernel' && launch.kernel.loop !== undefined;
 }
 
 /** `name` is `unknown` because a program can give a function's `name` any value. */

@@ -28,6 +28,11 @@ export class TraceHandle extends Described implements Trace {
     this.#entries = entries;
   }
 
+  /** The spans of users' kernels and eager bodies, which preemption cannot cut. */
+  static uncuttableSpansOf(trace: Trace): Span[] {
+    return (trace as TraceHandle).#entries.filter(({ isUncuttable }) => isUncuttable).map(({ span }) => span);
+  }
+
   get #tasks(): TaskGraph {
     this.#taskGraph ??= new TaskGraph(this.#entries);
     return this.#taskGraph;

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { isSimulated } from '../../support/driver.js';
 import { root, runNode, runProgram } from '../../support/program.js';
-import { resultOf } from '../lab/results.js';
+import { ofRates, preemptionOf, resultOf, split, withPreemption } from '../lab/results.js';
 
 const { bin } = JSON.parse(await readFile(join(root, 'package.json'), 'utf8'));
 const QUICK = ['--sms', '8', '--rate', '5000', '--requests', '300'];
@@ -66,6 +66,7 @@ test.each([
   [['sweep', 'a.mjs', '--p99', '500'], /--p99 must be a time .* unit/],
   [['sweep', 'a.mjs', '--requests', '50'], /--requests .* at least 300/],
   [['sweep', 'a.mjs', '--sms', '8,,16'], /--sms must be a whole number/],
+  [['sweep', 'a.mjs', '--rate', '100,,200'], /--rate must be a number .* but got ''/],
   [['sweep', 'a\x1b[2J.mjs'], /Cannot read a\\u001b\[2J.mjs: no such file/],
   [['report', 'README.md'], /README.md is not JSON/],
   [['report', 'package.json'], /Cannot use package.json: .*format/],
@@ -110,13 +111,17 @@ describe('sweep', () => {
     const options = ['--sms', '16', '--rate', '1000', '--requests', '300', '--out', at('out')];
     const { status, stdout, stderr } = await execplace(['sweep', 'examples/sweep/workload.mjs', ...options]);
     expect(status, stderr).toBe(0);
-    expect(stderr).toMatch(/\[1\/3\] No partition\n\[2\/3\] Priority only\n\[3\/3\] 16 \+ \d+ SMs\nWrote /);
+    expect(stderr).toMatch(
+      /\[1\/4\] No partition\n\[2\/4\] Priority only\n\[3\/4\] 16 \+ \d+ SMs\n\[4\/4\] Preemption\nWrote /,
+    );
 
     const page = await readFile(at('out.html'), 'utf8');
-    const { simulated, trials } = await stored();
+    const { simulated, trials, preemption } = await stored();
     const admissions = [stdout, stderr, page].map((text) => text.includes('times are not a GPU'));
     expect([simulated, ...admissions]).toEqual(Array(4).fill(isSimulated));
     expect(trials[2].tasks.map(({ name }) => name)).toEqual(['binarize', 'search', 'pick', 'stretch']);
+    expect(preemption.longestUncuttable.name).toBe('stretch');
+    expect(stdout).toMatch(/^Preemption +[\d.]+ /m);
 
     expect(await execplace(['report', at('out.json'), '--out', at('new/again')])).toMatchObject({
       status: 0,
@@ -125,13 +130,29 @@ describe('sweep', () => {
     expect(await readFile(at('new/again.html'), 'utf8')).toBe(page);
   });
 
+  test('the example with short tasks checks out, and has none that cannot be cut', async () => {
+    const options = ['--sms', '16', '--rate', '2000', '--requests', '300', '--out', at('out')];
+    const { status, stderr } = await execplace(['sweep', 'examples/sweep/short-tasks.mjs', ...options]);
+    expect(status, stderr).toBe(0);
+    const { tasks, longestUncuttable } = (await stored()).preemption;
+    expect([tasks.at(-1).name, longestUncuttable]).toEqual(['stretch', null]);
+  });
+
   test('with --json, stdout has the result alone, and a missed target is exit code 3', async () => {
     const source =
       "console.log('chatter'); setInterval(() => {}, 1000); export default { urgent() {}, bulk() {} };";
-    const { status, stdout, stderr } = await sweepOf(source, '--json', '--p99', '0.001us');
+    const { status, stdout, stderr } = await sweepOf(
+      source,
+      '--json',
+      '--p99',
+      '0.001us',
+      '--rate',
+      '20000,10000',
+    );
     expect(status).toBe(3);
     expect(stderr).toContain('chatter');
     expect(JSON.parse(stdout)).toEqual({ ...(await stored()), complete: true, recommendedSms: null });
+    expect(stderr).toContain('[8/8] Preemption, at 10,000 requests a second');
   });
 
   test.each([
@@ -150,7 +171,7 @@ describe('sweep', () => {
     const { status, stdout, stderr } = await sweepOf(source, '--timeout', timeout);
     expect({ status, stderr }).toEqual({ status: code, stderr: expect.stringMatching(message) });
     expect(stderr).not.toMatch(STACK);
-    expect(stdout).toContain('ended after 2 of 3 trials');
+    expect(stdout).toContain('ended after 2 of 4 trials');
     expect(await stored()).toMatchObject({ complete: false, trials: { length: 2 } });
     expect((await readdir(folder)).sort()).toEqual(['out.html', 'out.json', 'workload.mjs']);
   });
@@ -211,6 +232,16 @@ test('report --json gives every field of the format, and no other', async () => 
   await writeFile(at('out.json'), JSON.stringify(extended));
   const { stdout } = await execplace(['report', at('out.json'), '--json']);
   expect(JSON.parse(stdout)).toEqual(result);
+});
+
+test('report gives each rate its verdict, and exit code 3 if one has no partition, whatever preemption does', async () => {
+  const rateWith = (...splits) => withPreemption(resultOf(1, splits), preemptionOf(0.5, 130));
+  await writeFile(at('out.json'), JSON.stringify(ofRates(rateWith(split(8, 0.9)), rateWith(split(8, 2)))));
+  const { status, stdout } = await execplace(['report', at('out.json')]);
+  expect(status).toBe(3);
+  expect(stdout).toMatch(
+    /^At 500 requests a second:.*meets\nPreemption .*recommended\n.*^At 1,000 requests a second:.*misses\nPreemption .*^For all rates: make the bulk work preemptible/ms,
+  );
 });
 
 test('report judges a stored sweep by another target, and leaves the JSON as it is', async () => {

@@ -1,7 +1,7 @@
 import { report } from 'execplace/lab';
 import { expect, test } from 'vitest';
 import { expectThrow } from '../../support/fixtures.js';
-import { resultOf, split } from './results.js';
+import { ofRates, preemptionOf, resultOf, split, withPreemption } from './results.js';
 
 const textOf = (page) =>
   page
@@ -19,18 +19,40 @@ test('it has the recommendation first, and then the three views', () => {
   expect(page).not.toMatch(/simulat/i);
 });
 
+const preempted = withPreemption(
+  resultOf(),
+  preemptionOf(0.6, 125, { longestUncuttable: { name: 'stretch', ms: 1 } }),
+);
+
+test('preemption is in the verdict, the cards, the plot, the table and the timelines', () => {
+  const page = report(preempted);
+  expect(textOf(page)).toMatch(
+    /Make the bulk work preemptible.*cannot cut.*Preemption 600 µs p99, at 95% bulk.*88% meets.*Preemption 300 µs 600 µs 600 µs 125 95% recommended.*A timeline for each place.*?Preemption p99 600 µs, recommended.*No partition/,
+  );
+  expect(page).toMatch(/<g class="preemption">(?:(?!<\/g>).)*class="halo"/s);
+  expect(page).not.toContain('class="sms"');
+});
+
+test('several rates get an overview, and then their own sections', () => {
+  const text = textOf(report(ofRates(preempted, withPreemption(resultOf(), preemptionOf(2, 90)))));
+  expect(text).toMatch(
+    /For all rates: give the urgent work 16 SMs.*500 requests a second Preemption 600 µs 95% 1,000 requests a second 16 \+ 116 SMs 800 µs 88% At 500 requests a second Make the.*At 1,000 requests a second Give the/,
+  );
+  expect(['Latency against', 'How each task scales'].map((title) => countIn(text, title))).toEqual([2, 1]);
+});
+
 test('it loads nothing and runs nothing', () => {
   const page = report(resultOf());
   expect(page).not.toMatch(/<script|<link|<img|\b(src|href)=|url\(|@import|https?:/);
   expect(page).toContain("default-src 'none'");
 });
 
-test('names stay text', () => {
+test.each([resultOf(), ofRates(preempted, preempted)])('names stay text: %#', (result) => {
   const hostile = `"'></title></svg><script>alert(1)</script>&amp;\u202e\x1b`;
   const names = /"(search|stretch|invented.mjs|Invented GPU|13.0|2020[^"]*)"/g;
-  const page = report(JSON.parse(JSON.stringify(resultOf()).replace(names, () => JSON.stringify(hostile))));
+  const page = report(JSON.parse(JSON.stringify(result).replace(names, () => JSON.stringify(hostile))));
   const tagsOf = (source) => source.match(/<\/?\w+/g);
-  expect(tagsOf(page)).toEqual(tagsOf(report(resultOf())));
+  expect(tagsOf(page)).toEqual(tagsOf(report(result)));
   expect(page).toContain('&#34;&#39;&#62;&#60;/title&#62;');
   expect(page).toContain('&#38;amp;\\u202e\\u001b');
 });
@@ -86,6 +108,10 @@ test.each([
   [{ ...resultOf(), trials: [] }, /at least one trial/],
   [resultOf(1, [split(8, 1, { p99Ms: '1' })]), /result.trials\[2\].urgent.p99Ms must be a number.* '1'/],
   [resultOf(1, [{ ...split(8, 1), arrangement: 'x' }]), /trials\[2\].arrangement must be 'shared' or/],
+  [resultOf(1, [{ ...split(8, 1), arrangement: 'preemption' }]), /trials\[2\].arrangement must be/],
+  [{ ...preempted, preemption: split(8, 1) }, /result.preemption.arrangement must be 'preemption'/],
+  [ofRates(preempted, { ...preempted, trials: [] }), /result.otherRates\[0\].trials must be at least one/],
+  [{ ...resultOf(), otherRates: Array(16) }, /at most 16 rates/],
   [{ ...resultOf(), version: 0 }, /result.version must be 1, but got 0/],
   [{ ...resultOf(), device: null }, /result.device must be an object, but got null/],
   [{ ...resultOf(), device: { name: '' } }, /result.device.sms must be an integer .* got undefined/],

@@ -53,3 +53,32 @@ export function resultOf(p99Ms = 1, splits = [split(8, 2), split(16, 0.8), split
     trials: [trialOf('shared', 132, 9), trialOf('priority', 132, 3), ...splits],
   };
 }
+
+export function preemptionOf(p99Ms, perSecond, { longestUncuttable = null, ...urgent } = {}) {
+  const trial = trialOf('preemption', 132, p99Ms, urgent);
+  return { ...trial, bulk: { sms: 132, perSecond }, preemptions: 900, longestUncuttable };
+}
+
+export function withPreemption(result, preemption) {
+  return {
+    ...result,
+    settings: { ...result.settings, preemption: true },
+    preemption,
+    recommendsPreemption: false,
+  };
+}
+
+/** The results as one sweep, at 500 requests a second and then at 1,000, 1,500 and so on. */
+export function ofRates(first, ...others) {
+  const otherRates = others.map(({ recommendedSms, trials, preemption, recommendsPreemption }, index) => ({
+    rate: 1000 + 500 * index,
+    recommendedSms,
+    trials,
+    ...(preemption && { preemption, recommendsPreemption }),
+  }));
+  return {
+    ...first,
+    settings: { ...first.settings, otherRates: otherRates.map(({ rate }) => rate) },
+    otherRates,
+  };
+}

@@ -24,6 +24,12 @@ test('each arrangement gets its places and priorities, and only the short passes
     if (role === 'urgent') state[scopes.mock.contexts.at(-1).runtime.core.tracer ? 'traced' : 'untraced']++;
     scope.on(place, { name: `${role} add` }).launch(add, one, counter(scope).readWrite(), 1);
     if (role === 'bulk') scope.on(host, { name: 'on the host' }).run([], () => {});
+    const executors = [
+      scope.on(place),
+      scope.grid([place]).launchers[0],
+      scope.on(place, { preemptible: false }),
+    ];
+    state[`${role}Preemptible`] = executors.map(({ tenant }) => tenant.isPreemptible);
   };
   const setup = () => {
     calls.push({ traced: 0, untraced: 0 });
@@ -44,19 +50,30 @@ test('each arrangement gets its places and priorities, and only the short passes
     [0, 'No partition'],
     [1, 'Priority only'],
     [2, `${small} + ${rest} SMs`],
+    [3, 'Preemption'],
   ]);
   expect(calls).toMatchObject([
     { urgent: [smCount, 0], bulk: [smCount, 0], traced: 17, untraced: 601 },
     { urgent: [smCount, 1], bulk: [smCount, 0], traced: 17, untraced: 401 },
     { urgent: [small, 1], bulk: [rest, 0], traced: 17, untraced: 401 },
+    { urgent: [smCount, 1], bulk: [smCount, 0], traced: 17, untraced: 401 },
   ]);
+  const none = [false, false, false];
+  expect(calls.map((call) => call.urgentPreemptible)).toEqual([none, none, none, none]);
+  expect(calls.map((call) => call.bulkPreemptible)).toEqual([none, none, none, [true, true, false]]);
+  expect(result.trials.map(({ arrangement }) => arrangement)).toEqual(['shared', 'priority', 'partition']);
   expect(result).toMatchObject({
     name: 'adds',
     simulated: isSimulated,
     complete: true,
-    settings: { sms: [small] },
+    settings: { sms: [small], rate: 5000, preemption: true },
+    preemption: {
+      arrangement: 'preemption',
+      preemptions: expect.any(Number),
+      longestUncuttable: { name: 'bulk add' },
+    },
   });
-  for (const { arrangement, urgent, bulk, tasks, timeline } of result.trials) {
+  for (const { arrangement, urgent, bulk, tasks, timeline } of [...result.trials, result.preemption]) {
     expect(urgent.latenciesMs).toHaveLength(300);
     expect(bulk.perSecond).toBeGreaterThan(0);
     expect(tasks.map(({ role, name }) => [role, name])).toEqual([
@@ -72,9 +89,37 @@ test('each arrangement gets its places and priorities, and only the short passes
   expect(report(JSON.parse(JSON.stringify(result)))).toBe(report(result));
 });
 
-test('a bulk function that waits for nothing does not shut the requests out', async () => {
-  const { trials } = await sweep(idle, QUICK);
-  expect(trials.map(({ urgent }) => urgent.latenciesMs.length)).toEqual([300, 300, 300]);
+test('every trial runs at each rate, and a bulk function that waits for nothing does not shut the requests out', async () => {
+  const runs = vi.spyOn(Arrivals.prototype, 'run');
+  onTestFinished(() => runs.mockRestore());
+  const progress = [];
+  const result = await sweep(idle, {
+    ...QUICK,
+    rate: [20_000, 10_000, 20_000],
+    onProgress: (each) => progress.push(each),
+  });
+
+  expect(runs.mock.calls.map(([{ perSecond }]) => perSecond)).toEqual([
+    ...Array(12).fill(20_000),
+    ...Array(12).fill(10_000),
+  ]);
+  expect(result).toMatchObject({
+    settings: { rate: 20_000, otherRates: [10_000] },
+    otherRates: [{ rate: 10_000 }],
+  });
+  for (const { trials, preemption } of [result, ...result.otherRates]) {
+    expect([...trials, preemption].map(({ urgent }) => urgent.latenciesMs.length)).toEqual([
+      300, 300, 300, 300,
+    ]);
+    expect(preemption.longestUncuttable).toBeNull();
+  }
+
+  const { result: partial, next } = progress[5];
+  expect(next).toBe('Priority only, at 10,000 requests a second');
+  expect(partial.otherRates).toEqual([
+    { rate: 10_000, recommendedSms: null, trials: [result.otherRates[0].trials[0]] },
+  ]);
+  expect(report(partial)).toContain('ended after 5 of 8 trials');
 });
 
 test('arrivals stop when too many are unanswered, and those are still waited for', async () => {
@@ -190,6 +235,9 @@ test.each([
   [idle, { p99: 1 }, /no option 'p99'/],
   [idle, { p99Ms: 0 }, /p99Ms must be a number above 0/],
   [idle, { rate: Number.NaN }, /rate must be/],
+  [idle, { rate: [] }, /rate must be a number, or an array of at least one/],
+  [idle, { rate: [100, '200'] }, /Each rate must be a number/],
+  [idle, { rate: Array(17).fill(1) }, /at most 16 rates/],
   [idle, { requests: 100 }, /p99.* from 300/],
   [idle, { sms: [] }, /sms must be an array/],
   [idle, { sms: [8, 1000] }, /1000 SMs leaves none.*in steps of/],

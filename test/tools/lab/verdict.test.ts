@@ -1,7 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { judged, verdictOn } from '../../../src/tools/lab/result/verdict.js';
+import { overallVerdictOn } from '../../../src/tools/lab/result/overview.js';
+import { judged } from '../../../src/tools/lab/result/recommendation.js';
+import { verdictOn } from '../../../src/tools/lab/result/verdict.js';
 import { latenciesOf } from '../../../src/tools/lab/sweep/statistics.js';
-import { resultOf, split } from './results.js';
+import { ofRates, preemptionOf, resultOf, split, withPreemption } from './results.js';
 
 describe('the recommendation', () => {
   test.each([
@@ -47,6 +49,70 @@ describe('the recommendation', () => {
     [/after 3 of 5 trials/, unfinished],
   ])('comes with the caveat %s', (caveat, result) => {
     expect(verdictOn(result).caveats).toEqual([expect.stringMatching(caveat)]);
+  });
+});
+
+describe('preemption', () => {
+  const beside = (p99Ms, ...preemption) => withPreemption(resultOf(p99Ms), preemptionOf(...preemption));
+
+  test.each([
+    ['has more throughput', beside(1, 0.9, 117), true, 16],
+    ['has no more throughput', beside(1, 0.1, 116), false, 16],
+    ['misses the target', beside(1, 1.1, 130), false, 16],
+    ['is overloaded', beside(1, 0.9, 130, { overloaded: true }), false, 16],
+    ['alone meets the target', beside(0.3, 0.2, 10), true, null],
+    ['has no target', beside(null, 0.2, 130), false, null],
+  ])(
+    'that %s leaves the recommended partition as it is',
+    (_, result, recommendsPreemption, recommendedSms) => {
+      expect(judged(result)).toMatchObject({ recommendsPreemption, recommendedSms });
+    },
+  );
+
+  test('is compared with the best partition, whichever wins', () => {
+    expect(verdictOn(beside(1, 0.9, 125))).toEqual({
+      headline: 'Make the bulk work preemptible',
+      detail: expect.stringMatching(/^Preemption meets .* 1 ms, with 900 µs, at 95% .* has 16 SMs.* 88% /),
+      caveats: [],
+    });
+    expect(verdictOn(beside(1, 2, 125))).toMatchObject({
+      headline: 'Give the urgent work 16 SMs',
+      detail: expect.stringMatching(/^It is the smallest.* With preemption the p99 was 2 ms, at 95% /),
+    });
+    expect(verdictOn(beside(0.3, 2, 125)).headline).toMatch(/^No partition size .* nor does preemption$/);
+  });
+
+  test('comes with the cost of a long task that cannot be cut', () => {
+    const caveatsFor = (ms) =>
+      verdictOn(beside(1, 2, 125, { longestUncuttable: { name: 'hash', ms } })).caveats;
+    expect(caveatsFor(1.7)).toEqual([expect.stringMatching(/cannot cut .*'hash'.* 1.7 ms.*two .*3.4 ms/)]);
+    expect(caveatsFor(0.1)).toEqual([]);
+  });
+});
+
+describe('a sweep of several rates', () => {
+  const low = (...preemption) => withPreemption(resultOf(), preemptionOf(...preemption));
+  const high = (...preemption) =>
+    withPreemption(resultOf(1, [split(8, 4), split(16, 2), split(32, 0.9)]), preemptionOf(...preemption));
+
+  test('has a recommendation for each, by the one target', () => {
+    const result = ofRates(low(0.5, 125), high(1.5, 100));
+    expect(judged(result)).toMatchObject({
+      recommendedSms: 16,
+      recommendsPreemption: true,
+      otherRates: [{ rate: 1000, recommendedSms: 32, recommendsPreemption: false }],
+    });
+    expect(judged(result, 2).otherRates).toMatchObject([{ recommendedSms: 16 }]);
+  });
+
+  test.each([
+    ['For all rates: make the bulk work preemptible', ofRates(low(0.5, 125), high(0.9, 90))],
+    ['For all rates: give the urgent work 32 SMs', ofRates(low(0.5, 125), high(0.9, 70))],
+    ['For all rates: give the urgent work 32 SMs', ofRates(low(0.5, 125), high(1.5, 120))],
+    ['Nothing meets a p99 of 600 µs at every rate', judged(ofRates(low(0.5, 125), high(0.9, 90)), 0.6)],
+    ['Not every rate has been measured', { ...ofRates(low(0.5, 125), high(0.9, 90)), complete: false }],
+  ])('concludes: %s (%#)', (headline, result) => {
+    expect(overallVerdictOn(result).headline).toBe(headline);
   });
 });
 

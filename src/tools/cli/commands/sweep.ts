@@ -1,8 +1,8 @@
 import { basename, resolve } from 'node:path';
 import { ExecPlaceError } from '../../../../native/errors.js';
 import { report } from '../../lab/report/report.js';
+import { finishedCountOf, plannedCountOf, ratesOf } from '../../lab/result/rates.js';
 import type { SweepResult } from '../../lab/result/result.js';
-import { trialCountOf } from '../../lab/result/verdict.js';
 import { SIMULATED } from '../../lab/result/wording.js';
 import { checkSweepOptions, DEFAULTS, type SweepProgress } from '../../lab/sweep/options.js';
 import type { Invocation } from '../arguments.js';
@@ -67,9 +67,9 @@ function printProgress({ result, next }: SweepProgress): void {
   const { name, device, settings, simulated, trials } = result;
   if (trials.length === 0) {
     printStatus(
-      `Sweeping ${name} on ${device.name}: ${settings.requests} requests a trial, ${settings.rate} a second`,
+      `Sweeping ${name} on ${device.name}: ${settings.requests} requests a trial, ${ratesOf(result).join(' or ')} a second`,
     );
     if (simulated) printStatus(SIMULATED);
   }
-  printStatus(`[${trials.length + 1}/${trialCountOf(result)}] ${next}`);
+  printStatus(`[${finishedCountOf(result) + 1}/${plannedCountOf(result)}] ${next}`);
 }

@@ -1,8 +1,9 @@
-import type { Trial } from '../result/result.js';
+import type { AnyTrial } from '../result/result.js';
 import { html } from './html.js';
 
 /** The CSS class that gives a trial its colour. */
-export function colourOf({ arrangement }: Trial): string {
+export function colourOf({ arrangement }: AnyTrial): string {
+  if (arrangement === 'preemption') return 'preemption';
   return arrangement === 'partition' ? 'urgent0' : 'unsplit';
 }
 
@@ -17,6 +18,7 @@ export const STYLE = html`<style>
   }
   .urgent0 { --c: #e8590c } .urgent1 { --c: #e5a400 } .urgent2 { --c: #d6336c } .urgent3 { --c: #a0623a }
   .bulk0 { --c: #4387e0 } .bulk1 { --c: #15aabf } .bulk2 { --c: #8465e8 } .bulk3 { --c: #5aa84f }
+  .preemption { --c: #9c4fd6 }
   .unsplit { --c: var(--soft) } .request { --c: color-mix(in srgb, var(--ink) 85%, var(--card)) } .copy { --c: #9aa5b4 } .good { --c: var(--good) }
 
   * { box-sizing: border-box; margin: 0; min-width: 0 }
@@ -27,6 +29,7 @@ export const STYLE = html`<style>
   section { padding: 20px 24px; border: 1px solid var(--rule); border-radius: 12px; background: var(--card) }
   h1 { margin-bottom: 6px; font-size: 30px; line-height: 1.15; letter-spacing: -.02em; text-wrap: balance }
   h2 { font-size: 17px; letter-spacing: -.01em }
+  h2.rate { margin: 14px 4px 0; font-size: 22px }
   h2 + .note { margin-bottom: 14px }
   header, footer, .note { color: var(--soft); font-size: 13px }
   header { display: flex; flex-wrap: wrap; justify-content: space-between; gap: 2px 24px; padding: 0 4px }
@@ -38,8 +41,8 @@ export const STYLE = html`<style>
 
   .tiles { display: grid; grid-auto-flow: column; grid-auto-columns: 1fr; gap: 16px }
   .tiles div { padding-left: 14px; border-left: 3px solid var(--c) }
-  .tiles b { display: block; font-size: 26px; line-height: 1.25; letter-spacing: -.02em }
-  .tiles .urgent0 b { color: var(--c) }
+  .tiles b { display: block; white-space: nowrap; font-size: 26px; line-height: 1.25; letter-spacing: -.02em }
+  .tiles :is(.urgent0, .preemption) b { color: var(--c) }
   .sms { display: flex; gap: 2px; height: 16px; margin: 18px 0 5px }
   .sms i { flex: 1; border-radius: 2px; background: var(--c) }
   .ends { display: flex; justify-content: space-between }
@@ -49,9 +52,9 @@ export const STYLE = html`<style>
   th { color: var(--soft); font-weight: 500 }
   th, td { padding: 8px 4px; border-bottom: 1px solid var(--rule); text-align: right }
   tr > :first-child { text-align: left }
-  td:last-child { color: var(--soft) }
+  .trials td:last-child { color: var(--soft) }
   tr.recommended td { background: color-mix(in srgb, var(--good) 9%, transparent); font-weight: 600 }
-  tr.recommended td:last-child { color: var(--good) }
+  .trials .recommended td:last-child { color: var(--good) }
 
   svg { display: block; width: 100%; overflow: visible }
   .plot { padding: 8px 8px 24px 54px }
@@ -87,10 +90,10 @@ export const STYLE = html`<style>
   @media (max-width: 1099px) { .halves { grid-template-columns: 1fr } }
   @media (max-width: 599px) {
     body { padding: 12px 10px } section { padding: 16px 14px }
-    h1 { font-size: 24px } .tiles { gap: 8px } .tiles div { padding-left: 8px } .tiles b { font-size: 18px }
+    h1 { font-size: 24px } .tiles { grid-auto-flow: row; grid-template-columns: repeat(auto-fit, minmax(120px, 1fr)); gap: 8px } .tiles div { padding-left: 8px } .tiles b { font-size: 18px }
     .sms { gap: 0 } .sms i { border-radius: 0 }
     .narrow { display: inline } .wide { display: none }
-    tr > :is(:nth-child(2), :nth-child(4), :nth-child(5)) { display: none }
+    .trials tr > :is(:nth-child(2), :nth-child(4), :nth-child(5)) { display: none }
     .timeline { grid-template-columns: 1fr }
   }
 </style>`;

@@ -1,5 +1,5 @@
 // What ran at each place of a trial while a few requests came in.
-import { type Interval, TIMELINE_PLACES, type TimelineSpan, type Trial } from '../result/result.js';
+import { type AnyTrial, type Interval, TIMELINE_PLACES, type TimelineSpan } from '../result/result.js';
 import { duration } from '../result/wording.js';
 import { html, type Markup } from './html.js';
 import { labelsBelow, largest, linearScale, percentage, type Scale, verticalGrid, xOf } from './plot.js';
@@ -25,7 +25,7 @@ export function timelineLegend(series: readonly TaskSeries[]): Markup {
   return html`<p class="legend">${keys.map(({ colour, name }) => html`<span class="name ${colour}">${name}</span>`)}</p>`;
 }
 
-export function timeline(trial: Trial, series: SeriesByName): Markup {
+export function timeline(trial: AnyTrial, series: SeriesByName): Markup {
   const { requests, spans } = trial.timeline;
   const x = linearScale(0, largest([...requests, ...spans].map(({ endMs }) => endMs)), 5);
   const titles = {

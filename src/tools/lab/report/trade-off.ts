@@ -1,8 +1,9 @@
 // Latency against throughput: a plot with a point for each trial, and the same as a table.
 
-import type { SweepResult, Trial } from '../result/result.js';
+import { trialsOf } from '../result/rates.js';
+import { featuredPartition, recommendedTrial } from '../result/recommendation.js';
+import type { AnyTrial, SweepResult } from '../result/result.js';
 import { COLUMNS, cellsOf } from '../result/table.js';
-import { featuredTrial, recommendedTrial } from '../result/verdict.js';
 import { duration, figure, trialTitle } from '../result/wording.js';
 import { html, type Markup } from './html.js';
 import { placeLabels } from './labels.js';
@@ -14,7 +15,7 @@ const HEIGHT = 290;
 const WIDTHS = { narrow: 220, wide: 420 };
 
 export function tradeOffPlot(result: SweepResult): Markup {
-  const { trials } = result;
+  const trials = trialsOf(result);
   const { p99Ms } = result.settings;
   const rates = trials.map(({ bulk }) => bulk.perSecond);
   const margin = largest(rates) * 0.06 || 1;
@@ -46,7 +47,7 @@ function targetMark(y: Scale, p99Ms: number): Markup {
     <text class="label good" y="${at}" dx="6" dy="-6">Target ${duration(p99Ms)}</text>`;
 }
 
-function trialMark(x: Scale, y: Scale, trial: Trial, isRecommended: boolean): Markup {
+function trialMark(x: Scale, y: Scale, trial: AnyTrial, isRecommended: boolean): Markup {
   const { p50Ms, p99Ms, overloaded } = trial.urgent;
   const [cx, p99Y, p50Y] = [xOf(x, trial.bulk.perSecond), yOf(y, p99Ms), yOf(y, p50Ms)];
   return html`<g class="${colourOf(trial)}">
@@ -59,8 +60,8 @@ function trialMark(x: Scale, y: Scale, trial: Trial, isRecommended: boolean): Ma
 }
 
 function labelLayers(result: SweepResult, x: Scale, y: Scale): Markup[] {
-  const featured = featuredTrial(result);
-  const labels = result.trials
+  const featured = featuredPartition(result);
+  const labels = trialsOf(result)
     .map((trial) => {
       const isSplit = trial.arrangement === 'partition';
       return {
@@ -81,11 +82,11 @@ function labelLayers(result: SweepResult, x: Scale, y: Scale): Markup[] {
 
 export function tradeOffTable(result: SweepResult): Markup {
   const recommended = recommendedTrial(result);
-  const rows = result.trials.map(
+  const rows = trialsOf(result).map(
     (trial) =>
       html`<tr class="${trial === recommended && 'recommended'}">${cellsOf(result, trial).map((cell) => html`<td>${cell}</td>`)}</tr>`,
   );
-  return html`<div class="scrolls"><table>
+  return html`<div class="scrolls"><table class="trials">
     <thead><tr>${COLUMNS.map((column) => html`<th>${column}</th>`)}</tr></thead>
     <tbody>${rows}</tbody>
   </table></div>`;

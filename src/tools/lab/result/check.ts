@@ -7,6 +7,7 @@ import { checkLength, invalid } from '../../../../places/validation.js';
 import {
   ARRANGEMENTS,
   FORMAT,
+  MOST_RATES,
   MOST_SIZES,
   ROLES,
   SPAN_KINDS,
@@ -50,8 +51,7 @@ const span = objectOf({
   ...interval,
 });
 
-const trial = objectOf({
-  arrangement: oneOf(ARRANGEMENTS),
+const measured = {
   urgent: objectOf({
     sms: count,
     overloaded: flag,
@@ -64,7 +64,24 @@ const trial = objectOf({
   bulk: objectOf({ sms: count, perSecond: amount }),
   tasks: arrayOf(objectOf({ role: oneOf(ROLES), name: text, ms: amount })),
   timeline: objectOf({ requests: arrayOf(objectOf(interval)), spans: arrayOf(span) }),
-});
+};
+
+const findings = {
+  recommendedSms: v.nullable(count),
+  trials: v.pipe(
+    arrayOf(objectOf({ arrangement: oneOf(ARRANGEMENTS), ...measured })),
+    v.nonEmpty('at least one trial'),
+  ),
+  preemption: v.exactOptional(
+    objectOf({
+      arrangement: oneOf(['preemption']),
+      ...measured,
+      preemptions: amount,
+      longestUncuttable: v.nullable(objectOf({ name: text, ms: amount })),
+    }),
+  ),
+  recommendsPreemption: v.exactOptional(flag),
+};
 
 const result = objectOf({
   format: oneOf([FORMAT]),
@@ -73,10 +90,17 @@ const result = objectOf({
   startedAt: text,
   simulated: flag,
   device: objectOf({ name: text, sms: count, driver: text }),
-  settings: objectOf({ sms: arrayOf(count), rate: positive, requests: count, p99Ms: v.nullable(positive) }),
+  settings: objectOf({
+    sms: arrayOf(count),
+    rate: positive,
+    otherRates: v.exactOptional(arrayOf(positive)),
+    requests: count,
+    p99Ms: v.nullable(positive),
+    preemption: v.exactOptional(flag),
+  }),
   complete: flag,
-  recommendedSms: v.nullable(count),
-  trials: v.pipe(arrayOf(trial), v.nonEmpty('at least one trial')),
+  ...findings,
+  otherRates: v.exactOptional(arrayOf(objectOf({ rate: positive, ...findings }))),
 });
 
 type Mutable<Value> = Value extends object ? { -readonly [Key in keyof Value]: Mutable<Value[Key]> } : Value;
@@ -89,14 +113,19 @@ true satisfies IsSame<Mutable<v.InferOutput<typeof result>>, Mutable<SweepResult
 
 export function checkResult(stored: unknown): SweepResult {
   // Format and version come first, so that a foreign or newer file is not reported as a damaged one.
-  const { format, version, trials } = Object(stored);
+  const { format, version, otherRates } = Object(stored);
   if (format !== FORMAT) throw invalid('The result', `a sweep's, with the format '${FORMAT}'`, stored);
   if (Number.isInteger(version) && version > VERSION) {
     const message = `The result has version ${version}, and this execplace reads ${VERSION}. Update execplace`;
     throw new ExecPlaceError('UNSUPPORTED', message);
   }
 
-  if (Array.isArray(trials)) checkLength('The result', trials.length, MOST_SIZES + 2, 'trials');
+  const others: unknown[] = Array.isArray(otherRates) ? otherRates : [];
+  checkLength('The result', others.length + 1, MOST_RATES, 'rates');
+  for (const found of [stored, ...others]) {
+    const { trials } = Object(found);
+    if (Array.isArray(trials)) checkLength('The result', trials.length, MOST_SIZES + 2, 'trials');
+  }
 
   const parsed = v.safeParse(result, stored, { abortEarly: true });
   if (parsed.success) return parsed.output;

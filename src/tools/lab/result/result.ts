@@ -6,6 +6,9 @@ export const VERSION = 1;
 /** The most sizes of partition in a sweep. Each has a trial, and a report compares the trials in pairs. */
 export const MOST_SIZES = 1024;
 
+/** The most rates in a sweep. Every trial runs once for each. */
+export const MOST_RATES = 16;
+
 export const ROLES = ['urgent', 'bulk'] as const;
 export type Role = (typeof ROLES)[number];
 
@@ -32,15 +35,35 @@ export interface SweepResult {
   readonly settings: {
     /** The sizes of the urgent partition, as the driver grants them. */
     readonly sms: readonly number[];
+    /** The rate of `trials` and `preemption`: the first, if the sweep has several. */
     readonly rate: number;
+    /** The rates after the first, if there are any. */
+    readonly otherRates?: readonly number[];
     readonly requests: number;
     readonly p99Ms: number | null;
+    /** Whether the sweep calls for a trial of preemption at each rate. One that 0.1.0 stored does not. */
+    readonly preemption?: boolean;
   };
   /** Whether every trial that the settings call for is here. */
   readonly complete: boolean;
   /** The smallest urgent partition among the trials that meets `settings.p99Ms`. */
   readonly recommendedSms: number | null;
   readonly trials: readonly Trial[];
+  /** The trial of preemption, once it has run. It is never among `trials`. */
+  readonly preemption?: PreemptionTrial;
+  /** Whether that trial meets `settings.p99Ms`, with more bulk throughput than `recommendedSms` gives. Absent without it. */
+  readonly recommendsPreemption?: boolean;
+  /** What was found at each of `settings.otherRates` that has a finished trial. */
+  readonly otherRates?: readonly RateResult[];
+}
+
+/** What a sweep found at one rate. The fields mean what they do in `SweepResult`. */
+export interface RateResult {
+  readonly rate: number;
+  readonly recommendedSms: number | null;
+  readonly trials: readonly Trial[];
+  readonly preemption?: PreemptionTrial;
+  readonly recommendsPreemption?: boolean;
 }
 
 /** One run of both roles, with one way to share the device. */
@@ -51,6 +74,17 @@ export interface Trial {
   readonly tasks: readonly TaskTime[];
   readonly timeline: Timeline;
 }
+
+/** A run of both roles on the whole device, in which the urgent role has a higher priority and the bulk role is preemptible. */
+export interface PreemptionTrial extends Omit<Trial, 'arrangement'> {
+  readonly arrangement: 'preemption';
+  /** How often the bulk work was held while the requests were timed. */
+  readonly preemptions: number;
+  /** The longest single kernel or eager body of a bulk item, with nothing else running. Null if an item has neither. */
+  readonly longestUncuttable: { readonly name: string; readonly ms: number } | null;
+}
+
+export type AnyTrial = Trial | PreemptionTrial;
 
 export interface Latencies {
   /** The queue kept growing, so a longer trial would have given higher figures. */

@@ -1,5 +1,15 @@
-// Judges a sweep's trials against its p99 target: the recommendation, and its caveats.
-import type { SweepResult, Trial } from './result.js';
+// Puts the recommendation for one rate into words, with its caveats.
+import { finishedCountOf, plannedCountOf, trialsOf } from './rates.js';
+import {
+  bulkShareOf,
+  featuredPartition,
+  hasP99,
+  isPartition,
+  meetingPartitions,
+  meets,
+  recommendedTrial,
+} from './recommendation.js';
+import type { AnyTrial, PreemptionTrial, SweepResult } from './result.js';
 import { duration, percent, trialTitle } from './wording.js';
 
 export interface Verdict {
@@ -9,99 +19,96 @@ export interface Verdict {
   readonly caveats: readonly string[];
 }
 
-/** With fewer requests, even a trial in which none is late gives less than 95% confidence that the p99 is met. */
-export const LEAST_REQUESTS = 300;
+/** Preemptible work goes out in slices of about 100 µs. A task of up to twice that adds little to a request's wait. */
+const LONG_TASK_MS = 0.2;
 
-const isPartition = (trial: Trial) => trial.arrangement === 'partition';
-const hasP99 = ({ urgent }: Trial) => !urgent.overloaded && urgent.latenciesMs.length >= LEAST_REQUESTS;
-
-function meets(trial: Trial, p99Ms: number | null): boolean {
-  return p99Ms !== null && hasP99(trial) && trial.urgent.p99Ms <= p99Ms;
-}
-
-/** How many trials a complete sweep has: one for each size, and two on the whole device. */
-export function trialCountOf({ settings }: SweepResult): number {
-  return settings.sms.length + 2;
-}
-
-export function recommendedTrial({ trials, settings }: SweepResult): Trial | undefined {
-  const meeting = trials.filter((trial) => isPartition(trial) && meets(trial, settings.p99Ms));
-  return meeting.sort((a, b) => a.urgent.sms - b.urgent.sms)[0];
-}
-
-/** The result, with the recommendation that follows from this target. */
-export function judged(result: SweepResult, p99Ms = result.settings.p99Ms): SweepResult {
-  const retargeted = { ...result, settings: { ...result.settings, p99Ms } };
-  return { ...retargeted, recommendedSms: recommendedTrial(retargeted)?.urgent.sms ?? null };
-}
-
-/** The trial that a report leads with: the recommended one, or else the partition with the lowest p99. */
-export function featuredTrial(result: SweepResult): Trial | undefined {
-  const candidates = result.trials.filter((trial) => isPartition(trial) && hasP99(trial));
-  return recommendedTrial(result) ?? candidates.sort((a, b) => a.urgent.p99Ms - b.urgent.p99Ms)[0];
-}
-
-export function statusOf(result: SweepResult, trial: Trial): string {
-  const { p99Ms } = result.settings;
-  if (trial.urgent.overloaded) return 'overloaded';
-  if (!hasP99(trial)) return 'too few requests';
-  if (p99Ms === null) return '';
-  if (trial === recommendedTrial(result)) return 'recommended';
-  return meets(trial, p99Ms) ? 'meets' : 'misses';
-}
-
-/** A trial's bulk throughput, as a fraction of the throughput with no partition. */
-export function bulkShareOf({ trials }: SweepResult, trial: Trial): number | undefined {
-  const baseline = trials.find(({ arrangement }) => arrangement === 'shared')?.bulk.perSecond;
-  return baseline ? trial.bulk.perSecond / baseline : undefined;
-}
-
+/** `result` has one rate. */
 export function verdictOn(result: SweepResult): Verdict {
   return { headline: headlineOf(result), detail: detailOf(result), caveats: [...caveatsOf(result)] };
+}
+
+export function adviceFor({ arrangement, urgent }: AnyTrial): string {
+  return arrangement === 'preemption'
+    ? 'Make the bulk work preemptible'
+    : `Give the urgent work ${urgent.sms} SMs`;
+}
+
+export function earlyEndOf(result: SweepResult): string {
+  return `The sweep ended after ${finishedCountOf(result)} of ${plannedCountOf(result)} trials.`;
 }
 
 function headlineOf(result: SweepResult): string {
   const { p99Ms } = result.settings;
   const recommended = recommendedTrial(result);
-  if (recommended) return `Give the urgent work ${recommended.urgent.sms} SMs`;
+  if (recommended) return adviceFor(recommended);
   if (p99Ms === null) return 'Set a p99 target to get a recommendation';
-  return `No partition size ${result.complete ? '' : 'so far '}meets a p99 of ${duration(p99Ms)}`;
+  const nor = result.preemption ? ', and nor does preemption' : '';
+  return `No partition size ${result.complete ? '' : 'so far '}meets a p99 of ${duration(p99Ms)}${nor}`;
 }
 
 function detailOf(result: SweepResult): string {
+  const { preemption } = result;
+  if (!preemption) return partitionDetailOf(result);
+  const details = [partitionDetailOf(result), preemptionDetailOf(result, preemption)];
+  return (preemption === recommendedTrial(result) ? details.reverse() : details).join(' ');
+}
+
+function partitionDetailOf(result: SweepResult): string {
   const { p99Ms } = result.settings;
-  const trial = featuredTrial(result);
+  const trial = featuredPartition(result);
   if (!trial) return 'No partition has given a steady p99.';
   const share = bulkShareOf(result, trial);
   const p99 = duration(trial.urgent.p99Ms);
-  const finding = meets(trial, p99Ms)
-    ? `It is the smallest partition tried that meets a p99 of ${duration(p99Ms as number)}, with ${p99}.`
-    : `The lowest p99 of a partition was ${p99}, on ${trial.urgent.sms} SMs.`;
+  let finding = `The lowest p99 of a partition was ${p99}, on ${trial.urgent.sms} SMs.`;
+  if (trial === recommendedTrial(result)) {
+    finding = `It is the smallest partition tried that meets a p99 of ${duration(p99Ms as number)}, with ${p99}.`;
+  } else if (meets(trial, p99Ms)) {
+    finding = `The smallest partition that meets the target has ${trial.urgent.sms} SMs, and a p99 of ${p99}.`;
+  }
   if (share === undefined) return finding;
   return `${finding} On the other ${trial.bulk.sms} SMs, the bulk work keeps ${percent(share)} of its unsplit throughput.`;
 }
 
+function preemptionDetailOf(result: SweepResult, trial: PreemptionTrial): string {
+  if (!hasP99(trial)) return 'Preemption has not given a steady p99.';
+  const { p99Ms } = result.settings;
+  const share = bulkShareOf(result, trial);
+  const p99 = duration(trial.urgent.p99Ms);
+  const finding = meets(trial, p99Ms)
+    ? `Preemption meets a p99 of ${duration(p99Ms as number)}, with ${p99}`
+    : `With preemption the p99 was ${p99}`;
+  return share === undefined ? `${finding}.` : `${finding}, at ${percent(share)} of the bulk throughput.`;
+}
+
 function* caveatsOf(result: SweepResult): Generator<string> {
-  const { trials, settings } = result;
-  const { p99Ms } = settings;
+  const { p99Ms } = result.settings;
+  const trials = trialsOf(result);
   const recommended = recommendedTrial(result);
-  const featured = featuredTrial(result);
-  const titles = (some: readonly Trial[]) => some.map(trialTitle).join('; ');
+  const [smallest] = meetingPartitions(result);
+  const featured = featuredPartition(result);
+  const titles = (some: readonly AnyTrial[]) => some.map(trialTitle).join('; ');
 
-  if (!result.complete) yield `The sweep ended after ${trials.length} of ${trialCountOf(result)} trials.`;
+  if (!result.complete) yield earlyEndOf(result);
 
-  const unsplit = trials.filter((trial) => !isPartition(trial) && meets(trial, p99Ms));
+  const unsplit = result.trials.filter((trial) => !isPartition(trial) && meets(trial, p99Ms));
   if (unsplit.length > 0) yield `The target is met on the whole device as well: ${titles(unsplit)}.`;
 
-  if (recommended && p99Ms !== null) {
-    if (isCloseCall(recommended.urgent.latenciesMs, p99Ms)) {
-      yield 'It is a close call: another run might miss the target. More requests would tell.';
-    }
-    const larger = trials.filter((trial) => isPartition(trial) && trial.urgent.sms > recommended.urgent.sms);
+  if (recommended && isCloseCall(recommended.urgent.latenciesMs, p99Ms as number)) {
+    yield 'It is a close call: another run might miss the target. More requests would tell.';
+  }
+
+  if (smallest) {
+    const larger = trials.filter((trial) => isPartition(trial) && trial.urgent.sms > smallest.urgent.sms);
     const missing = larger.filter((trial) => !meets(trial, p99Ms));
     if (missing.length > 0) {
       yield `Larger partitions missed the target, so more than SMs is at play: ${titles(missing)}.`;
     }
+  }
+
+  const uncuttable = result.preemption?.longestUncuttable;
+  if (uncuttable && uncuttable.ms > LONG_TASK_MS) {
+    const { name, ms } = uncuttable;
+    yield `Preemption cannot cut the bulk task '${name}', which takes ${duration(ms)}. A request may wait for two of them (${duration(2 * ms)}) on each stream. Shorter tasks, or a parallelFor, would shorten that wait.`;
   }
 
   if (!recommended && featured && featured.urgent.eventLoopP99Ms > featured.urgent.p99Ms / 2) {

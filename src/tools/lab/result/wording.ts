@@ -1,5 +1,5 @@
 // How figures and trials are written, in the report and at the terminal alike.
-import type { Trial } from './result.js';
+import type { AnyTrial } from './result.js';
 
 export const SIMULATED = "This ran on the simulator. Its times are not a GPU's, so choose no split by them.";
 
@@ -29,16 +29,21 @@ export function percent(share: number): string {
   return `${Math.round(share * 100)}%`;
 }
 
+/** A rate is written in full, since two of them may differ only in their fourth digit. */
+export function rateName(rate: number): string {
+  return `${rate.toLocaleString('en-US', { maximumSignificantDigits: 15 })} request${rate === 1 ? '' : 's'} a second`;
+}
+
 /** Formats one of CUDA's version numbers: 12040 is 12.4. */
 export function versionName(version: number): string {
   return `${Math.floor(version / 1000)}.${(version % 1000) / 10}`;
 }
 
-export function titleOf(arrangement: Trial['arrangement'], urgentSms: number, bulkSms: number): string {
+export function titleOf(arrangement: AnyTrial['arrangement'], urgentSms: number, bulkSms: number): string {
   if (arrangement === 'partition') return `${urgentSms} + ${bulkSms} SMs`;
-  return arrangement === 'priority' ? 'Priority only' : 'No partition';
+  return { shared: 'No partition', priority: 'Priority only', preemption: 'Preemption' }[arrangement];
 }
 
-export function trialTitle({ arrangement, urgent, bulk }: Trial): string {
+export function trialTitle({ arrangement, urgent, bulk }: AnyTrial): string {
   return titleOf(arrangement, urgent.sms, bulk.sms);
 }

@@ -7,8 +7,8 @@ import {
   invalid,
 } from '../../../../places/validation.js';
 import { checkSignal } from '../../../core/order/abort.js';
-import { MOST_SIZES, type SweepResult } from '../result/result.js';
-import { LEAST_REQUESTS } from '../result/verdict.js';
+import { LEAST_REQUESTS } from '../result/recommendation.js';
+import { MOST_RATES, MOST_SIZES, type SweepResult } from '../result/result.js';
 
 export interface SweepOptions {
   /** What the report calls the workload. */
@@ -17,8 +17,8 @@ export interface SweepOptions {
   p99Ms?: number | undefined;
   /** The sizes of urgent partition to try, each rounded up as by the driver. Defaults to six, up to half the device. */
   sms?: readonly number[] | undefined;
-  /** Urgent requests a second, on average. Defaults to 500. */
-  rate?: number | undefined;
+  /** Urgent requests a second, on average. Defaults to 500. With a list, every trial runs at each rate. */
+  rate?: number | readonly number[] | undefined;
   /** How many are timed in each trial. Defaults to 1,000, and is at least 300. */
   requests?: number | undefined;
   /** A function of the workload has hung if none of its calls ends for this long. Defaults to 30,000. */
@@ -53,13 +53,11 @@ export function checkSweepOptions(options: SweepOptions) {
     throw invalid('sms', 'an array of SM counts', sms);
   }
   checkLength('sms', sms?.length ?? 0, MOST_SIZES, 'sizes');
-  const rate = checkPositive('rate', options.rate ?? DEFAULTS.rate);
-  if (rate < LEAST_RATE) throw invalid('rate', `at least ${LEAST_RATE} requests a second`, rate);
   return {
     name,
     p99Ms: p99Ms === undefined ? null : checkPositive('p99Ms', p99Ms),
     sms: sms && Array.from(sms, (size) => checkInteger('Each of sms', size, 1)),
-    rate,
+    rates: checkRates(options.rate ?? DEFAULTS.rate),
     requests: checkInteger(
       'requests, for a p99 that means something,',
       options.requests ?? DEFAULTS.requests,
@@ -70,4 +68,19 @@ export function checkSweepOptions(options: SweepOptions) {
     signal: checkSignal(options.signal),
     onProgress,
   };
+}
+
+/** The rates in the order given, each once. */
+function checkRates(given: unknown): [number, ...number[]] {
+  if (!Array.isArray(given)) return [checkRate('rate', given)];
+  checkLength('rate', given.length, MOST_RATES, 'rates');
+  const [first, ...others] = new Set(Array.from(given, (rate) => checkRate('Each rate', rate)));
+  if (first === undefined) throw invalid('rate', 'a number, or an array of at least one', given);
+  return [first, ...others];
+}
+
+function checkRate(subject: string, given: unknown): number {
+  const rate = checkPositive(subject, given);
+  if (rate < LEAST_RATE) throw invalid(subject, `at least ${LEAST_RATE} requests a second`, rate);
+  return rate;
 }

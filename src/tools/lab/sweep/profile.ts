@@ -2,9 +2,11 @@
 import type { ExecPlace } from '../../../../places/exec-place.js';
 import type { GpuPlace } from '../../../../places/place.js';
 import type { Tracing } from '../../trace/index.js';
+import { TraceHandle } from '../../trace/trace-handle.js';
 import { clockMs } from '../arrivals.js';
 import {
   type Interval,
+  type PreemptionTrial,
   ROLES,
   type Role,
   rounded,
@@ -48,6 +50,23 @@ async function gpuTimeByName(
     totals.set(name, (totals.get(name) ?? 0) + Math.max(endMs - startMs, 0));
   }
   return totals;
+}
+
+/** Finds each call's longest task that preemption cannot cut, and gives the median of those, so that one stall does not count. */
+export async function longestUncuttable(
+  startTrace: StartTrace,
+  call: () => Promise<void>,
+): Promise<PreemptionTrial['longestUncuttable']> {
+  const byTime = (a: { ms: number }, b: { ms: number }) => a.ms - b.ms;
+  const longest: { name: string; ms: number }[] = [];
+  for (let calls = 0; calls < SOLO_CALLS; calls++) {
+    const tracing = startTrace();
+    await call();
+    const spans = TraceHandle.uncuttableSpansOf(await tracing.stop());
+    const tasks = spans.map(({ name, startMs, endMs }) => ({ name, ms: rounded(endMs - startMs) }));
+    longest.push(...tasks.sort(byTime).slice(-1));
+  }
+  return longest.sort(byTime)[Math.floor(longest.length / 2)] ?? null;
 }
 
 export async function traceLoad(

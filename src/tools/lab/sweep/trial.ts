@@ -4,18 +4,21 @@ import type { GpuPlace, Partition } from '../../../../places/place.js';
 import { Scheduler } from '../../../api/scheduler.js';
 import { startTrace } from '../../trace/index.js';
 import type { Arrivals } from '../arrivals.js';
-import type { Role, Trial } from '../result/result.js';
+import type { AnyTrial, Role } from '../result/result.js';
 import { applyLoad, type RoleCalls } from './load.js';
 import type { SweepSettings } from './options.js';
-import { type StartTrace, timeTasks, traceLoad } from './profile.js';
+import { makePreemptible } from './preemptible-scope.js';
+import { longestUncuttable, type StartTrace, timeTasks, traceLoad } from './profile.js';
 import { latenciesOf } from './statistics.js';
 import { Watchdog } from './watchdog.js';
 import type { Workload } from './workload.js';
 
 export interface TrialPlan {
-  readonly arrangement: Trial['arrangement'];
+  readonly arrangement: AnyTrial['arrangement'];
   /** The SMs of the urgent role. */
   readonly sms: number;
+  /** Urgent requests a second. */
+  readonly rate: number;
   /** The first trial also has to warm up V8 and the GPU's clocks. */
   readonly isFirst?: boolean;
 }
@@ -37,7 +40,7 @@ const GRACE_MS = 2000;
 
 const OUTSIDE_SCOPES = 'The work outside scopes';
 
-export async function runTrial(plan: TrialPlan, context: TrialContext): Promise<Trial> {
+export async function runTrial(plan: TrialPlan, context: TrialContext): Promise<AnyTrial> {
   const { device, settings } = context;
   const partition = plan.arrangement === 'partition' ? await device.split([plan.sms, 'rest']) : undefined;
   const [urgent, bulk] = partition?.places ?? [device, device];
@@ -64,12 +67,12 @@ async function close(scheduler: Scheduler, partition: Partition | undefined): Pr
 }
 
 async function measure(
-  { arrangement, isFirst }: TrialPlan,
+  { arrangement, rate, isFirst }: TrialPlan,
   { workload, arrivals, settings }: TrialContext,
   scheduler: Scheduler,
   places: Readonly<Record<Role, GpuPlace>>,
   watchdog: Watchdog,
-): Promise<Trial> {
+): Promise<AnyTrial> {
   const state = await watchdog.watch('setup()', async () => {
     const made = await workload.setup?.(scheduler);
     await scheduler.wait();
@@ -78,15 +81,15 @@ async function measure(
   const callOf = (role: Role, priority: number) =>
     watchdog.watch(`${role}()`, async () => {
       const scope = scheduler.scope({ priority });
-      await workload[role](scope, places[role], state);
+      const isPreemptible = role === 'bulk' && arrangement === 'preemption';
+      await workload[role](isPreemptible ? makePreemptible(scope) : scope, places[role], state);
       await scope.close();
     });
   const calls: RoleCalls = {
     urgent: callOf('urgent', arrangement === 'shared' ? 0 : 1),
     bulk: callOf('bulk', 0),
   };
-  const load = (count: number, seed: number) =>
-    applyLoad(calls, arrivals, { perSecond: settings.rate, count, seed });
+  const load = (count: number, seed: number) => applyLoad(calls, arrivals, { perSecond: rate, count, seed });
   // Stopping a trace waits for all of the scheduler's work, so the watchdog covers that too.
   const trace: StartTrace = () => {
     const tracing = startTrace(scheduler);
@@ -99,12 +102,20 @@ async function measure(
   await calls.bulk();
   await load(isFirst ? settings.requests : WARM_UP_REQUESTS, SEEDS.warmUp);
 
+  const earlierPreemptions = scheduler.stats().preemptions;
   const timed = await load(settings.requests, SEEDS.timed);
-  return {
-    arrangement,
+  const preemptions = scheduler.stats().preemptions - earlierPreemptions;
+  const measured = {
     urgent: { sms: places.urgent.smCount, ...latenciesOf(timed) },
     bulk: { sms: places.bulk.smCount, perSecond: Number(timed.itemsPerSecond.toPrecision(6)) },
     timeline: await traceLoad(trace, places, () => load(TRACED_REQUESTS, SEEDS.traced)),
     tasks: await timeTasks(trace, calls),
+  };
+  if (arrangement !== 'preemption') return { arrangement, ...measured };
+  return {
+    arrangement,
+    ...measured,
+    preemptions,
+    longestUncuttable: await longestUncuttable(trace, calls.bulk),
   };
 }
