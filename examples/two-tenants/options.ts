@@ -3,8 +3,9 @@ import { parseArgs } from 'node:util';
 
 export const USAGE = `Usage: npm start -- [--out folder] [files and folders]
 
-Denoises, sharpens and tones images on the GPU while it serves small urgent requests,
-once without and once with an SM partition, and checks the results of both.
+Denoises, sharpens and tones images on the GPU, and writes them. It then filters the largest
+again while it serves urgent requests: with a priority, with a split of the SMs and with
+preemption. It checks every result, and prints each way's throughput and latency.
 With no files or folders it makes its own frames. With no GPU it runs on the simulator.
 
   --out folder   where the results go (default: out)

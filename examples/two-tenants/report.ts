@@ -1,16 +1,21 @@
 import { percentile } from '../percentile.js';
+import type { Job } from './job.js';
 import { count, say } from './terminal.js';
-import type { Job, Trial } from './trial.js';
+import type { Trial } from './trial.js';
 
-export function printChecks({ photos, settings }: Job, trials: readonly Trial[], out: string): void {
+export function printChecks(
+  { photos, settings }: Job,
+  trialJob: Job,
+  trials: readonly Trial[],
+  out: string,
+): void {
   const lattice = `a lattice of up to ${settings.checkedLines} x ${settings.checkedLines} pixels`;
-  const images = trials.reduce((sum, trial) => sum + trial.images, 0);
   const requests = trials.reduce((sum, trial) => sum + trial.latenciesMs.length, 0);
   say();
   say(`Wrote ${count(photos.length, 'image')} to ${out}`);
   say('All results match the JavaScript reference:');
-  say(`  ${count(images, 'filtered image')}, before encoding, each on ${lattice}`);
-  say('  that takes in the four corners, the first and last row, and the first and last column;');
+  say(`  every image before encoding, and ${count(trialJob.photos.length, 'image')} again after each trial,`);
+  say(`  on ${lattice} that takes in all four edges and corners;`);
   say(`  ${count(requests, 'urgent thumbnail')}, at every pixel.`);
 }
 
@@ -29,14 +34,18 @@ export function printTimings({ photos, settings }: Job, trials: readonly Trial[]
       `${percentile(latenciesMs, 99).toFixed(2)} ms`,
     ]),
   ]);
-  const list = `the list of ${count(photos.length, 'image')}`;
+  const list = count(photos.length, 'image');
+  const kernels = settings.thumbnail.passes + 1;
   say();
-  say(`After a warm-up, each row repeats ${list} until ${settings.timing.measureMs / 1000} s have passed.`);
-  say('Throughput includes decoding, encoding and writing the files.');
   say(
-    `An urgent request goes out every ${settings.urgentIntervalMs} ms, at high priority in every row, and is`,
+    `After a warm-up, each row filters ${list} over and over for ${settings.timing.measureMs / 1000} s. Decoding is done ahead and`,
+  );
+  say('the results stay on the GPU, so the throughput is that of the GPU alone.');
+  say(
+    `An urgent request of ${kernels} kernels goes out every ${settings.urgentIntervalMs} ms, at high priority in every row, and is`,
   );
   say('timed from its submission until JavaScript has the result.');
+  say('A split keeps SMs for the requests. Preemption holds the filter while a request is under way.');
 }
 
 function printTable(rows: readonly (readonly string[])[]): void {

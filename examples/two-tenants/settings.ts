@@ -8,11 +8,23 @@ export interface Window {
   readonly patch: number;
 }
 
+/** A request blurs a square picture `passes` times, and then shrinks it by `factor` to a thumbnail of that `side`. */
+export interface Thumbnail {
+  readonly side: number;
+  readonly factor: number;
+  readonly passes: number;
+}
+
 export interface Settings {
   readonly window: Window;
   readonly frameWidth: number;
   /** With the size of the largest image, this bounds the memory in use. */
   readonly imagesInFlight: number;
+  /** The most pixels of one launch. */
+  readonly bandPixels: number;
+  /** The limits on what the trials keep in memory, on the host and on the GPU. */
+  readonly decodedAhead: { readonly images: number; readonly megapixels: number };
+  readonly thumbnail: Thumbnail;
   readonly urgentIntervalMs: number;
   /** The reference covers a lattice of this many rows and columns in each image. */
   readonly checkedLines: number;
@@ -25,15 +37,23 @@ export const GPU: Settings = {
   window: { search: 10, patch: 3 },
   frameWidth: 1920,
   imagesInFlight: 8,
-  urgentIntervalMs: 4,
+  // Enough to fill a large GPU a few times over, and no more, so that a launch is about as short as a slice.
+  bandPixels: 400_000,
+  decodedAhead: { images: 32, megapixels: 32 },
+  // These passes make a Gaussian blur whose deviation is half the factor, which keeps the thumbnail from aliasing.
+  thumbnail: { side: 64, factor: 8, passes: 32 },
+  urgentIntervalMs: 6,
   checkedLines: 8,
-  timing: { warmUpMs: 1500, measureMs: 3000 },
+  timing: { warmUpMs: 1000, measureMs: 3000 },
 };
 
 export const SIMULATOR: Settings = {
   window: { search: 1, patch: 1 },
   frameWidth: 240,
   imagesInFlight: 2,
+  bandPixels: 700,
+  decodedAhead: { images: 8, megapixels: 0.05 },
+  thumbnail: { side: 8, factor: 4, passes: 2 },
   urgentIntervalMs: 100,
   checkedLines: 40,
 };

@@ -91,16 +91,23 @@ describe('on a folder of every kind of image', () => {
     run = await start(['photos', '--out', 'photos/out']);
   });
 
-  test('runs with and without the partition, and matches the reference', () => {
+  test('runs with a priority, a split and preemption, and matches the reference', () => {
     expect(run.status, run.stderr).toBe(0);
-    expect(run.stdout).toMatch(/Without the partition.*With the partition \(16 \+ \d+ SMs\)/s);
+    expect(run.stdout).toMatch(/^Priority.*^Split \(16 \+ \d+ SMs\).*^Preemption/ms);
     expect(run.stdout).toContain('Wrote 16 images');
     expect(run.stdout).toContain('All results match');
   });
 
+  test('keeps only so many images for the trials', () => {
+    expect(run.stdout).toContain(`${isSimulated ? 8 : 16} images again after each trial`);
+  });
+
   test('prints timings on a GPU only', () => {
     if (isSimulated) expect(run.stdout).not.toMatch(TIMINGS);
-    else expect(run.stdout.match(/^With.* \d{3,} +[\d.]+ ms +[\d.]+ ms$/gm)).toHaveLength(2);
+    else
+      expect(run.stdout.match(/^(Priority|Split|Preemption).* \d{3,} +[\d.]+ ms +[\d.]+ ms$/gm)).toHaveLength(
+        3,
+      );
   });
 
   test.each([
@@ -177,6 +184,8 @@ test('with no arguments and no GPU, it filters its own frames on the simulator',
   expect(status, stderr).toBe(0);
   expect(stdout).toMatch(/No GPU was found.*simulator.*All results match/s);
   expect(stdout).not.toMatch(TIMINGS);
+  // Two of the large frames would pass the limit on megapixels.
+  expect(stdout).toContain('1 image again after each trial');
   expect(await readdir(at('out'))).toEqual(expect.arrayContaining(await readdir(at('out/frames'))));
 });
 
@@ -185,7 +194,8 @@ test('with a driver that cannot split, it says so and does the job', async () =>
   const { status, stdout, stderr } = await start(['photos/dot.png', '--out', 'unsplit'], env);
   expect(status, stderr).toBe(0);
   expect(stderr).toContain('cannot set 16 SMs aside');
-  expect(stdout).not.toContain('With the partition');
+  expect(stdout).toMatch(/^Priority.*^Preemption/ms);
+  expect(stdout).not.toContain('Split');
 });
 
 test.each([
@@ -201,6 +211,22 @@ test.each([
   expect(status).toBe(1);
   expect(stderr).toMatch(message);
   expect(stdout).not.toContain('All results match');
+});
+
+test("the last trial's bulk work is preemptible, and its results are checked too", async () => {
+  const sabotage = `
+    import { Scope } from '${pathToFileURL(join(root, 'dist/src/api/scope.js'))}';
+    const { on } = Scope.prototype;
+    Scope.prototype.on = function (place, options) {
+      const gpu = on.call(this, place, options);
+      const launch = (kernel, ...args) => String(kernel).includes('denoise') || gpu.launch(kernel, ...args);
+      return options.preemptible ? { launch } : gpu;
+    };`;
+  const preload = ['--import', `data:text/javascript,${encodeURIComponent(sabotage)}`];
+  const env = { EXECPLACE_DRIVER: 'simulator' };
+  const { status, stderr } = await start(['photos/dot.png', '--out', 'wrong'], env, preload);
+  expect(status).toBe(1);
+  expect(stderr).toMatch(/Preemption, .*dot\.png: .*differs from the reference/);
 });
 
 test.each([

@@ -1,7 +1,7 @@
 // What the kernels should compute, in plain JavaScript and double precision. It shares neither code nor
 // constants with them, so a slip on either side shows as a mismatch.
 import type { Image } from '../files/codec.js';
-import type { Window } from '../settings.js';
+import type { Thumbnail, Window } from '../settings.js';
 
 const BLUR = [1, 2, 1, 2, 4, 2, 1, 2, 1].map((weight) => weight / 16);
 
@@ -48,7 +48,9 @@ function denoised({ side, colours, brightness }: Tile, { search, patch }: Window
   );
 }
 
-export function referenceThumbnail(picture: Uint8Array, side: number, factor: number): Uint8Array {
+export function referenceThumbnail(original: Uint8Array, { side, factor, passes }: Thumbnail): Uint8Array {
+  let picture = original;
+  for (let pass = 0; pass < passes; pass++) picture = blurredOnce(picture, side * factor);
   const sums = new Array<number>(side * side).fill(0);
   for (const [index, value] of picture.entries()) {
     const [x, y] = [index % (side * factor), Math.floor(index / (side * factor))];
@@ -56,6 +58,21 @@ export function referenceThumbnail(picture: Uint8Array, side: number, factor: nu
     sums[cell] = (sums[cell] as number) + value;
   }
   return Uint8Array.from(sums, (sum) => Math.round(sum / factor ** 2));
+}
+
+/** Weights of 1, 2 and 1 along the rows, and then along the columns. */
+function blurredOnce(picture: Uint8Array, side: number): Uint8Array {
+  const across = new Uint16Array(picture.length);
+  const blurred = new Uint8Array(picture.length);
+  const weighted = (values: Uint8Array | Uint16Array, at: number, position: number, step: number) =>
+    (values[position > 0 ? at - step : at] as number) +
+    2 * (values[at] as number) +
+    (values[position < side - 1 ? at + step : at] as number);
+  for (let at = 0; at < picture.length; at++) across[at] = weighted(picture, at, at % side, 1);
+  for (let at = 0; at < picture.length; at++) {
+    blurred[at] = Math.round(weighted(across, at, Math.floor(at / side), side) / 16);
+  }
+  return blurred;
 }
 
 /** Beyond an edge, the nearest pixel stands in. */

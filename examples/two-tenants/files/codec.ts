@@ -4,7 +4,7 @@ import { rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import sharp, { type Sharp } from 'sharp';
 
-// A repeated image is to be decoded again, or the throughput would flatter.
+// Each image is decoded only two or three times, far apart, so a cache would only hold memory.
 sharp.cache(false);
 
 export type Samples = Uint8Array | Uint16Array;

@@ -1,4 +1,5 @@
 // The bulk filter, with one thread to a pixel. The radii SEARCH and PATCH come as compiler options.
+// Preemption cannot cut a kernel, so each launch is short: it covers one band of an image's pixels.
 
 constexpr int kMargin = SEARCH + PATCH;
 constexpr int kPatchSide = 2 * PATCH + 1;
@@ -36,13 +37,18 @@ struct Layout {
   }
 };
 
-__device__ size_t threadNumber() { return size_t(blockIdx.x) * blockDim.x + threadIdx.x; }
+// A run of pixels, in the order of rows.
+struct Band {
+  int first, count;
+};
+
+__device__ int threadNumber() { return blockIdx.x * blockDim.x + threadIdx.x; }
 
 // Makes a plane of brightness and one for each colour. Their margins repeat the image's edges, which keeps
 // bounds checks out of the denoiser's inner loop.
-extern "C" __global__ void unpack(Layout image, const void* samples, float* planes) {
-  const size_t at = threadNumber();
-  if (at >= image.paddedArea()) return;
+extern "C" __global__ void unpack(Layout image, Band band, const void* samples, float* planes) {
+  if (threadNumber() >= band.count) return;
+  const int at = band.first + threadNumber();
   const int x = at % image.paddedWidth();
   const int y = at / image.paddedWidth();
   const size_t pixel = image.nearestPixel(x - kMargin, y - kMargin);
@@ -58,18 +64,22 @@ extern "C" __global__ void unpack(Layout image, const void* samples, float* plan
 
 // Non-local means: a pixel becomes the mean of those around it, weighted by how alike their patches of
 // brightness are. Their own colours count too, or an edge between equally bright colours would blur.
-extern "C" __global__ void denoise(Layout image, const float* __restrict__ planes, float* clean) {
-  const size_t pixel = threadNumber();
-  if (pixel >= image.area()) return;
+// A launch adds row dy of the search window to the band's totals, and the last row's launch writes the means.
+extern "C" __global__ void denoise(Layout image, Band band, int dy, const float* __restrict__ planes,
+                                   float4* totals, float* clean) {
+  if (threadNumber() >= band.count) return;
+  const int pixel = band.first + threadNumber();
   const int pitch = image.paddedWidth();
   const int colours = image.colours();
-  const float* centre = planes + (pixel / image.width + kMargin) * pitch + pixel % image.width + kMargin;
+  const float* centre =
+      planes + size_t(pixel / image.width + kMargin) * pitch + pixel % image.width + kMargin;
 
   // Loops over these arrays have constant bounds, so that the arrays can live in registers.
   float patch[kPatchSide][kPatchSide];
   float own[3] = {};
-  float sums[3] = {};
-  float weights = 0;
+  const float4 soFar = dy == -SEARCH ? make_float4(0, 0, 0, 0) : totals[threadNumber()];
+  float sums[3] = {soFar.x, soFar.y, soFar.z};
+  float weights = soFar.w;
   for (int y = 0; y < kPatchSide; ++y) {
     for (int x = 0; x < kPatchSide; ++x) patch[y][x] = centre[(y - PATCH) * pitch + x - PATCH];
   }
@@ -77,32 +87,35 @@ extern "C" __global__ void denoise(Layout image, const float* __restrict__ plane
     if (c < colours) own[c] = centre[(1 + c) * image.paddedArea()];
   }
 
-  for (int dy = -SEARCH; dy <= SEARCH; ++dy) {
 #pragma unroll 1
-    for (int dx = -SEARCH; dx <= SEARCH; ++dx) {
-      const float* other = centre + dy * pitch + dx;
-      float patchDistance = 0;
-      for (int y = 0; y < kPatchSide; ++y) {
-        const float* row = other + (y - PATCH) * pitch - PATCH;
-        for (int x = 0; x < kPatchSide; ++x) {
-          const float difference = row[x] - patch[y][x];
-          patchDistance += difference * difference;
-        }
+  for (int dx = -SEARCH; dx <= SEARCH; ++dx) {
+    const float* other = centre + dy * pitch + dx;
+    float patchDistance = 0;
+    for (int y = 0; y < kPatchSide; ++y) {
+      const float* row = other + (y - PATCH) * pitch - PATCH;
+      for (int x = 0; x < kPatchSide; ++x) {
+        const float difference = row[x] - patch[y][x];
+        patchDistance += difference * difference;
       }
-
-      float colour[3] = {};
-      float colourDistance = 0;
-      for (int c = 0; c < 3; ++c) {
-        if (c < colours) colour[c] = other[(1 + c) * image.paddedArea()];
-        colourDistance += (colour[c] - own[c]) * (colour[c] - own[c]);
-      }
-
-      const float distance =
-          patchDistance * (1.0f / (kPatchSide * kPatchSide)) + colourDistance * (kColourShare / colours);
-      const float weight = expf(distance * (-1 / (kNoise * kNoise)));
-      for (int c = 0; c < 3; ++c) sums[c] += weight * colour[c];
-      weights += weight;
     }
+
+    float colour[3] = {};
+    float colourDistance = 0;
+    for (int c = 0; c < 3; ++c) {
+      if (c < colours) colour[c] = other[(1 + c) * image.paddedArea()];
+      colourDistance += (colour[c] - own[c]) * (colour[c] - own[c]);
+    }
+
+    const float distance =
+        patchDistance * (1.0f / (kPatchSide * kPatchSide)) + colourDistance * (kColourShare / colours);
+    const float weight = expf(distance * (-1 / (kNoise * kNoise)));
+    for (int c = 0; c < 3; ++c) sums[c] += weight * colour[c];
+    weights += weight;
+  }
+
+  if (dy < SEARCH) {
+    totals[threadNumber()] = make_float4(sums[0], sums[1], sums[2], weights);
+    return;
   }
   for (int c = 0; c < 3; ++c) {
     if (c < colours) clean[c * image.area() + pixel] = sums[c] / weights;
@@ -110,9 +123,10 @@ extern "C" __global__ void denoise(Layout image, const float* __restrict__ plane
 }
 
 // An unsharp mask, then an S-shaped tone curve. Alpha is carried over from the original.
-extern "C" __global__ void finish(Layout image, const float* clean, const void* original, void* result) {
-  const size_t pixel = threadNumber();
-  if (pixel >= image.area()) return;
+extern "C" __global__ void finish(Layout image, Band band, const float* clean, const void* original,
+                                  void* result) {
+  if (threadNumber() >= band.count) return;
+  const int pixel = band.first + threadNumber();
   const int x = pixel % image.width;
   const int y = pixel / image.width;
 

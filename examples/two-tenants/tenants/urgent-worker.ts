@@ -1,41 +1,39 @@
-// The urgent tenant: a steady stream of small thumbnails, each an upload, a kernel and a download.
+// The urgent tenant: a steady stream of thumbnails, each an upload, a chain of small kernels and a download.
 // It has a scheduler of its own, in the context that it borrows from the main thread.
-import { randomBytes } from 'node:crypto';
 import { on } from 'node:events';
 import { type MessagePort, parentPort, workerData } from 'node:worker_threads';
 import { ExecPlace, Kernel, Scheduler } from 'execplace';
-import { referenceThumbnail } from '../check/reference.js';
 import { readSource } from './source.js';
-import type { UrgentCommand, UrgentSetup } from './urgent.js';
+import type { Picture, UrgentCommand, UrgentSetup } from './urgent.js';
 
-const SIDE = 32;
-const FACTOR = 4;
-
-const { context, intervalMs } = workerData as UrgentSetup;
+const { context, pictures, thumbnail, intervalMs } = workerData as UrgentSetup;
+const { side, factor, passes } = thumbnail;
 const place = ExecPlace.fromContext(context);
 const scheduler = new Scheduler();
 const gpu = scheduler.on(place, { name: 'urgent thumbnail', priority: 1 });
-const kernel = await Kernel.compile({
-  source: await readSource('thumbnail.cu'),
-  name: 'thumbnail',
-  params: ['int32', 'int32', 'const uint8*', 'uint8*'],
-});
-
-// Requests take these in turn, so that a stale result cannot pass for the right one.
-const pictures = Array.from({ length: 31 }, () => {
-  const samples: Uint8Array = randomBytes((SIDE * FACTOR) ** 2);
-  return { samples, expected: referenceThumbnail(samples, SIDE, FACTOR) };
-});
+const source = await readSource('thumbnail.cu');
+const [blur, shrink] = await Promise.all([
+  Kernel.compile({ source, name: 'blur', params: ['int32', 'const uint8*', 'uint8*'] }),
+  Kernel.compile({ source, name: 'thumbnail', params: ['int32', 'int32', 'const uint8*', 'uint8*'] }),
+]);
+const threadsFor = (width: number) => ({ grid: Math.ceil(width ** 2 / 256), block: 256 });
+const [eachPixel, eachSmallPixel] = [threadsFor(side * factor), threadsFor(side)];
 let sent = 0;
 
 /** Returns how many milliseconds the request took. */
 async function request(): Promise<number> {
-  const { samples, expected } = pictures[sent++ % pictures.length] as (typeof pictures)[number];
+  const { samples, expected } = pictures[sent++ % pictures.length] as Picture;
 
   const start = performance.now();
   using picture = scheduler.data(samples);
-  using small = scheduler.data({ dtype: 'uint8', shape: [SIDE, SIDE] });
-  gpu.launch(kernel, { grid: SIDE ** 2 / 256, block: 256 }, SIDE, FACTOR, picture.read(), small.write());
+  using spare = scheduler.data({ dtype: 'uint8', shape: [samples.length] });
+  using small = scheduler.data({ dtype: 'uint8', shape: [side, side] });
+  let [from, to] = [picture, spare];
+  for (let pass = 0; pass < passes; pass++) {
+    gpu.launch(blur, eachPixel, side * factor, from.read(), to.write());
+    [from, to] = [to, from];
+  }
+  gpu.launch(shrink, eachSmallPixel, side, factor, from.read(), small.write());
   const result = await small.get();
   const latency = performance.now() - start;
 
@@ -56,5 +54,5 @@ for await (const [command] of on(port, 'message') as AsyncIterable<[UrgentComman
 
 clearInterval(timer);
 await scheduler.close();
-await kernel.close();
+await Promise.all([blur.close(), shrink.close()]);
 await place.release();

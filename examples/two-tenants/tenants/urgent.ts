@@ -1,12 +1,30 @@
 // The urgent tenant, as the main thread sees it. It runs in a Worker: on the main thread it would wait for the
 // garbage collections that large images cause, and no partition of the GPU helps against those.
+import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import type { GpuPlace } from 'execplace';
+import { referenceThumbnail } from '../check/reference.js';
+import type { Settings, Thumbnail } from '../settings.js';
+
+export interface Picture {
+  readonly samples: Uint8Array;
+  readonly expected: Uint8Array;
+}
+
+/** Requests take these in turn, so that a stale result cannot pass for the right one. */
+export function makePictures({ thumbnail }: Settings): Picture[] {
+  return Array.from({ length: 5 }, () => {
+    const samples = Uint8Array.from(randomBytes((thumbnail.side * thumbnail.factor) ** 2));
+    return { samples, expected: referenceThumbnail(samples, thumbnail) };
+  });
+}
 
 export interface UrgentSetup {
   /** A place cannot cross to a Worker, but its handle can. */
   readonly context: bigint;
+  readonly pictures: readonly Picture[];
+  readonly thumbnail: Thumbnail;
   readonly intervalMs: number;
 }
 
@@ -24,8 +42,13 @@ export class UrgentTenant implements AsyncDisposable {
   }
 
   /** Resolves once requests are being served. */
-  static async start(place: GpuPlace, intervalMs: number): Promise<UrgentTenant> {
-    const tenant = new UrgentTenant({ context: place.context, intervalMs });
+  static async start(
+    place: GpuPlace,
+    pictures: readonly Picture[],
+    settings: Settings,
+  ): Promise<UrgentTenant> {
+    const { thumbnail, urgentIntervalMs: intervalMs } = settings;
+    const tenant = new UrgentTenant({ context: place.context, pictures, thumbnail, intervalMs });
     await tenant.report();
     return tenant;
   }
