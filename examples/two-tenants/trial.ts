@@ -36,41 +36,50 @@ interface Frame {
   readonly result: ImageData;
 }
 
+/** Enough that the GPU has work while this thread pauses. A trial runs past its time by this many images. */
+const IMAGES_IN_FLIGHT = 4;
+
 export async function runTrial(job: TrialJob, arrangement: Arrangement): Promise<Trial> {
-  const { photos, kernels, pictures, settings } = job;
-  const { name, preemptible } = arrangement;
   // Launches this long gain nothing from graphs, and building one would delay the requests.
   await using scheduler = new Scheduler({ replay: 'off' });
-  const filter = new Filter(
-    scheduler,
-    kernels,
-    settings,
-    photos.map(({ layout }) => layout),
-  );
-  const frames = photos.map((photo): Frame => {
+  const frames = job.photos.map((photo): Frame => {
     const description = descriptionOf(photo.layout);
-    return {
-      photo,
-      original: scheduler.data(photo.samples, { shape: description.shape }),
-      result: scheduler.data(description),
-    };
+    const original = scheduler.data(photo.samples, { shape: description.shape });
+    return { photo, original, result: scheduler.data(description) };
   });
+  const trial = await runTenants(job, arrangement, scheduler, frames);
+
+  for (const { photo, result } of frames) {
+    const samples = await result.get();
+    try {
+      checkImage({ layout: photo.layout, samples }, photo.expectation);
+    } catch (cause) {
+      throw new Error(`${arrangement.name}, ${photo.input}: ${(cause as Error).message}`, { cause });
+    }
+  }
+  return trial;
+}
+
+async function runTenants(
+  { photos, kernels, pictures, settings }: TrialJob,
+  arrangement: Arrangement,
+  scheduler: Scheduler,
+  frames: readonly Frame[],
+): Promise<Trial> {
+  const { name, bulk, preemptible } = arrangement;
+  const layouts = photos.map(({ layout }) => layout);
+  const filter = new Filter(scheduler, kernels, settings, layouts);
   await using urgent = await UrgentTenant.start(arrangement.urgent, pictures, settings);
 
   function submit({ photo, original, result }: Frame, scope: Scope): number {
-    filter.submit(
-      scope.on(arrangement.bulk, { name: photo.input, preemptible }),
-      photo.layout,
-      original,
-      result,
-    );
+    filter.submit(scope.on(bulk, { name: photo.input, preemptible }), photo.layout, original, result);
     return megapixelsOf(photo);
   }
 
   async function phase(list: Iterable<Frame>, progress: Progress): Promise<Trial> {
     const done = { images: 0, megapixels: 0, seconds: 0 };
     const start = performance.now();
-    for await (const megapixels of scheduler.pipeline(list, submit, { depth: settings.imagesInFlight })) {
+    for await (const megapixels of scheduler.pipeline(list, submit, { depth: IMAGES_IN_FLIGHT })) {
       done.images++;
       done.megapixels += megapixels;
       progress.advance();
@@ -82,21 +91,11 @@ export async function runTrial(job: TrialJob, arrangement: Arrangement): Promise
   }
 
   const { timing } = settings;
-  // The first round pays for streams, device memory and the uploads.
-  if (timing) await phase(roundsFor(timing.warmUpMs, frames), new Progress(`${name}, warming up`));
-  const trial = timing
-    ? await phase(roundsFor(timing.measureMs, frames), new Progress(`${name}, timed`))
-    : await phase(frames, new Progress(name, frames.length));
+  if (!timing) return await phase(frames, new Progress(name, frames.length));
 
-  for (const { photo, result } of frames) {
-    const samples = await result.get();
-    try {
-      checkImage({ layout: photo.layout, samples }, photo.expectation);
-    } catch (cause) {
-      throw new Error(`${name}, ${photo.input}: ${(cause as Error).message}`, { cause });
-    }
-  }
-  return trial;
+  // The first round pays for streams, device memory and the uploads.
+  await phase(roundsFor(timing.warmUpMs, frames), new Progress(`${name}, warming up`));
+  return await phase(roundsFor(timing.measureMs, frames), new Progress(`${name}, timed`));
 }
 
 /** Goes round the list until the time is up. The rounds are whole, so every trial has the same mix of images. */
