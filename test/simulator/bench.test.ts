@@ -4,25 +4,20 @@ import { runNode } from '../support/program.js';
 
 const bench = (...args) => runNode(['dist/bench/main.js', ...args], { EXECPLACE_DRIVER: 'simulator' });
 
-async function check(sections) {
-  const { status, stdout, stderr } = await bench('--check', '--only', sections.join(','));
-  expect(stderr.split('\n').filter((line) => line && !line.includes('] Running '))).toEqual([]);
-  expect(status).toBe(0);
-  for (const section of sections)
-    expect(stdout).toContain(
-      `${['frameworks', 'models', 'preemption', 'colocate', 'cholesky'].includes(section) ? 'left out' : 'ok'} ${section}: `,
-    );
-  return stdout;
-}
+const GPU_ONLY = ['frameworks', 'models', 'preemption', 'colocate', 'cholesky'];
+/** One case that each of these sections must have. */
+const CASES = { replay: 'ours-recorded on stencil/long', growth: 'ours-auto on reading-appends/10x' };
 
-test("every section for a GPU gives the CPU's results", async () => {
-  const stdout = await check(SECTION_NAMES.filter((section) => section !== 'growth'));
-  expect(stdout).toContain('ok replay: ours-recorded on stencil/long');
-});
-
-test('every axis of growth gives right results', async () => {
-  expect(await check(['growth'])).toContain('ok growth: ours-auto on reading-appends/10x');
-});
+test.each(SECTION_NAMES.filter((section) => !GPU_ONLY.includes(section)))(
+  "the section %s gives the CPU's results",
+  async (section) => {
+    const { status, stdout, stderr } = await bench('--check', '--only', [section, ...GPU_ONLY].join(','));
+    expect(stderr.split('\n').filter((line) => line && !line.includes('] Running '))).toEqual([]);
+    expect(status).toBe(0);
+    expect(stdout).toContain(`ok ${section}: ${CASES[section] ?? ''}`);
+    for (const other of GPU_ONLY) expect(stdout).toContain(`left out ${other}: `);
+  },
+);
 
 test.each([[[]], [['--only', 'growth,scaling']]])('%j is not timed on the simulator', async (args) => {
   expect(await bench(...args)).toMatchObject({
