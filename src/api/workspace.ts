@@ -2,7 +2,7 @@ import { contextOf, type ExecPlace } from '../../places/exec-place.js';
 import type { GpuPlace } from '../../places/place.js';
 import { checkPlaces } from '../../places/place-list.js';
 import type { Data, Token, TokenOptions } from '../core/data/data.js';
-import type { ElementArray, ElementType, ElementTypeOf } from '../core/data/element-types.js';
+import type { ElementArray, ElementType, ElementTypeOf, FloatsFor } from '../core/data/element-types.js';
 import type { ExecutorOptions } from '../work/tasks/task.js';
 import { ColocatedExecutor } from './colocation/colocated-executor.js';
 import { Chooser, type ChooserServices } from './executors/chooser.js';
@@ -40,6 +40,11 @@ export abstract class Workspace {
     values: Values,
     options?: ArrayOptions<ElementTypeOf<Values>>,
   ): Data<ElementTypeOf<Values>>;
+  /** Logical data from raw bytes, such as a file's, or from floats that are rounded to 16 bits. */
+  data<Type extends ElementType>(
+    contents: ArrayBufferLike | DataView | Uint8Array | FloatsFor<Type>,
+    options: ArrayOptions<Type> & { dtype: Type },
+  ): Data<Type>;
   /** Logical data that has no memory until a task uses it. */
   data<Type extends ElementType>(description: DataDescription<Type>): Data<Type>;
   data(source: unknown, options?: ArrayOptions<ElementType>): unknown {

@@ -4,16 +4,16 @@ import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
 import { endOf, overlap } from '../../core/data/tiling.js';
 
 /**
- * Refuses a task that writes some rows in one data place, and also uses them in another. `usual` is the data place of an
+ * Refuses a task that writes some bytes in one data place, and also uses them in another. `usual` is the data place of an
  * access that names none.
  *
- * The accesses are visited in the order of their first rows. Of the earlier ones with the same whole, data place and mode,
+ * The accesses are visited in the order of their offsets. Of the earlier ones with the same whole, data place and mode,
  * only the one that reaches furthest is kept, since it overlaps a later access if any of them does.
  */
 export function checkOnePlacePerWrite(accesses: readonly DataAccess[], usual: DataPlace): void {
   const placeOf = ({ at }: DataAccess) => at ?? usual;
   const furthest = new Map<LogicalData, DataAccess[]>();
-  for (const access of accesses.toSorted((a, b) => a.data.firstRow - b.data.firstRow)) {
+  for (const access of accesses.toSorted((a, b) => a.data.offset - b.data.offset)) {
     const earlier = furthest.get(access.data.whole) ?? [];
     furthest.set(access.data.whole, earlier);
     for (const other of earlier) {

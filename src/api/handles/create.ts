@@ -1,11 +1,12 @@
 // Makes logical data from the arguments of `scheduler.data` and `scheduler.token`.
 import { types } from 'node:util';
 import { checkName } from '../../../places/naming.js';
-import { checkBoolean, checkLength, checkOptions, invalid, isIntegerIn } from '../../../places/validation.js';
+import { checkBoolean, checkOptions, invalid } from '../../../places/validation.js';
 import type { TokenOptions } from '../../core/data/data.js';
 import {
   checkElement,
   type Element,
+  type ElementArray,
   type ElementType,
   elementOfArray,
   type ScalarOf,
@@ -13,11 +14,12 @@ import {
 import type { LogicalData } from '../../core/data/logical-data.js';
 import { DataHandle, type HandleServices, TokenHandle } from './handles.js';
 import type { DataRegistry } from './registry.js';
+import { checkShape } from './shapes.js';
 
 export interface ArrayOptions<Type extends ElementType> extends TokenOptions {
   /** Defaults to one dimension. */
   shape?: readonly number[] | undefined;
-  /** Says that a `Uint16Array` holds the bits of `float16` or `bfloat16` values. */
+  /** What raw bytes or the bits in a `Uint16Array` stand for, or the 16-bit float that other floats are rounded to. */
   dtype?: Type | undefined;
 }
 
@@ -26,17 +28,6 @@ export interface DataDescription<Type extends ElementType> extends TokenOptions 
   shape: readonly number[];
   /** The value of every element. Without it, the data must be written before it is read. */
   fill?: ScalarOf<Type> | undefined;
-}
-
-const MOST_AXES = 1024;
-
-function checkShape(shape: unknown): readonly number[] {
-  if (Array.isArray(shape)) checkLength('shape', shape.length, MOST_AXES, 'axes');
-  const extents: unknown[] | undefined = Array.isArray(shape) ? Array.from(shape) : undefined;
-  if (!extents?.every((extent) => isIntegerIn(extent, 0, Number.MAX_SAFE_INTEGER))) {
-    throw invalid('shape', 'an array of integers of at least 0', shape);
-  }
-  return Object.freeze(extents);
 }
 
 export function newData(
@@ -53,20 +44,43 @@ export function newData(
   return data;
 }
 
-function fromArray(
+/** What data can take its first contents from. */
+type Contents = ArrayBufferLike | ArrayBufferView;
+
+const isRawBytes = (contents: Contents) => types.isUint8Array(contents) || !types.isTypedArray(contents);
+
+function elementFor(contents: Contents, dtype: unknown): Element {
+  if (dtype !== undefined) return checkElement(dtype);
+  if (!types.isTypedArray(contents))
+    throw invalid("scheduler.data's argument", 'a typed array or, with a dtype, raw bytes', contents);
+  const element = elementOfArray(contents);
+  if (!element) throw invalid('The array', 'of a known element type, unless a dtype is given', contents);
+  return element;
+}
+
+/** The elements whose bytes these are. They are copied only if they are misaligned, as a part of a file may be. */
+function reinterpret(bytes: Contents, { array, name, bytes: size }: Element): ElementArray {
+  const { byteLength } = bytes;
+  if (byteLength % size !== 0)
+    throw invalid(`The number of bytes for ${name}`, `a multiple of ${size}`, byteLength);
+  if (byteLength === 0) return new array(0);
+  const { buffer, byteOffset } = ArrayBuffer.isView(bytes) ? bytes : { buffer: bytes, byteOffset: 0 };
+  if (byteOffset % size === 0) return new array(buffer, byteOffset, byteLength / size);
+  return new array(buffer.slice(byteOffset, byteOffset + byteLength), 0, byteLength / size);
+}
+
+function fromContents(
   services: HandleServices,
-  values: NodeJS.TypedArray,
+  contents: Contents,
   options: ArrayOptions<ElementType>,
 ): DataHandle {
   checkOptions('scheduler.data', options, ['shape', 'dtype', 'keepOnSkip', 'name']);
-  const element = options.dtype === undefined ? elementOfArray(values) : checkElement(options.dtype);
-  if (!element)
-    throw invalid('The array', 'of a known element type, with 16-bit floats as a Uint16Array', values);
-  if (!element.holds(values)) {
-    const { name } = element.array;
-    const error = invalid(`The array for dtype ${element.name}`, name, values);
-    error.message += `. To take bytes for such values, pass new ${name}(new Uint8Array(bytes).buffer)`;
-    throw error;
+  const element = elementFor(contents, options.dtype);
+  const values =
+    element.convert(contents) ?? (isRawBytes(contents) ? reinterpret(contents, element) : undefined);
+  if (!values) {
+    const expected = `${element.array.name}${element.isNarrowFloat ? ', an array of floats,' : ''} or raw bytes`;
+    throw invalid(`The array for dtype ${element.name}`, expected, contents);
   }
 
   const data = newData(services.registry, element, options.shape ?? [values.length], options);
@@ -98,9 +112,14 @@ export function createData(
   source: unknown,
   options: ArrayOptions<ElementType> | undefined,
 ): DataHandle {
-  if (types.isTypedArray(source)) return fromArray(services, source, options ?? {});
+  if (ArrayBuffer.isView(source) || types.isAnyArrayBuffer(source))
+    return fromContents(services, source, options ?? {});
   if (typeof source !== 'object' || source === null || !('dtype' in source)) {
-    throw invalid("scheduler.data's argument", 'a typed array or { dtype, shape, fill? }', source);
+    throw invalid(
+      "scheduler.data's argument",
+      'a typed array or raw bytes, or { dtype, shape, fill? }',
+      source,
+    );
   }
   if (options !== undefined) throw invalid('With { dtype, shape }, a second argument', 'left out', options);
   return fromDescription(services, source as DataDescription<ElementType>);

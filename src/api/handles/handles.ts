@@ -1,10 +1,10 @@
-// The objects behind `Data`, `Tile` and `Token`. They validate, and turn calls into jobs.
+// The objects behind `Data`, its views and `Token`. They validate, and turn calls into jobs.
 
 import { ExecPlaceError } from '../../../native/errors.js';
 import { DataPlace } from '../../../places/data-place.js';
 import { Described } from '../../../places/describing.js';
 import { checkInteger, checkOptions, invalid } from '../../../places/validation.js';
-import type { AccessMode, GetOptions } from '../../core/data/data.js';
+import type { AccessMode, GetOptions, SetOptions } from '../../core/data/data.js';
 import type { Element, ElementArray, ElementType } from '../../core/data/element-types.js';
 import { DataAccess, type LogicalData } from '../../core/data/logical-data.js';
 import { ReductionAccess } from '../../core/data/reduction.js';
@@ -15,7 +15,8 @@ import { Get, type GetParts } from '../../work/tasks/get.js';
 import { isLargeSet, jobToSet, type SetParts } from '../../work/tasks/set.js';
 import { together } from '../../work/tasks/task-group.js';
 import type { DataRegistry } from './registry.js';
-import { edgesFor, partsOf, type TileServices } from './tiles.js';
+import { checkNewShape, edgesOfRows, edgesOfTiles } from './shapes.js';
+import { partsOf, type TileServices, viewAt } from './tiles.js';
 
 export interface HandleServices extends TileServices {
   readonly core: TileServices['core'] & GetParts & SetParts;
@@ -102,13 +103,26 @@ export class DataHandle extends TokenHandle {
   }
 
   tiles(parts: unknown): DataHandle[] {
-    const { services, logical } = this;
-    const edges = edgesFor(logical, parts);
-    services.admission.checkOpen();
-    checkUsable(logical, false);
-    return partsOf(services, logical, edges).map(
-      (part) => new TileHandle(services, part, this.#element, this),
-    );
+    return this.#rowsBetween(edgesOfTiles(this.logical, parts));
+  }
+
+  rows(start: unknown, end: unknown): DataHandle {
+    return this.#rowsBetween(edgesOfRows(this.logical, start, end))[0] as DataHandle;
+  }
+
+  #rowsBetween(edges: readonly number[]): DataHandle[] {
+    this.#checkOpen();
+    return partsOf(this.services, this.logical, edges).map((part) => this.#handleOf(part));
+  }
+
+  reshape(shape: unknown): DataHandle {
+    const extents = checkNewShape(this.logical, shape);
+    this.#checkOpen();
+    return this.#handleOf(viewAt(this.services, this.logical, 0, extents));
+  }
+
+  #handleOf(view: LogicalData): DataHandle {
+    return new ViewHandle(this.services, view, this.#element, this instanceof ViewHandle ? this.whole : this);
   }
 
   get(options: GetOptions<ElementType> = {}): Promise<ElementArray> {
@@ -127,10 +141,10 @@ export class DataHandle extends TokenHandle {
       count - offset,
     );
     const { into } = options;
-    if (into !== undefined) this.#checkArray('into', into, length);
-    this.services.admission.checkOpen();
+    if (into !== undefined && !(this.#element.holds(into) && into.length === length))
+      throw this.#wrongArray('into', length, into);
+    this.#checkOpen();
     const ranges = this.#rangesOf(offset, length);
-    checkUsable(this.logical, false);
     for (const { piece } of ranges) checkUsable(piece, true);
 
     const target = into ?? this.#allocate(length);
@@ -158,24 +172,48 @@ export class DataHandle extends TokenHandle {
     });
   }
 
-  set(values: ElementArray): void {
-    const { logical } = this;
-    const { core, admission } = this.services;
-    this.#checkArray("set's argument", values, logical.bytes / this.#element.bytes);
-    admission.checkOpen();
-    checkUsable(logical, false);
+  set(values: unknown, options: SetOptions = {}): void {
+    const { logical, services } = this;
+    const { core, admission } = services;
+    const element = this.#element;
+    checkOptions('set', options, ['offset']);
+    const { offset } = options;
+    const array = this.#checkValues(values, offset);
+    this.#checkOpen();
     checkWritable(logical);
-    const target = admission.sink.targetFor(logical, this);
-    const job = jobToSet(core, logical, target, values);
+    const isPart = array.byteLength < logical.bytes;
+    const data = isPart
+      ? viewAt(services, logical, (offset as number) * element.bytes, [array.length])
+      : logical;
+    const target = admission.sink.targetFor(data, this);
+    const job = jobToSet(core, data, target, array);
     target.markWritten();
     // In a recording the target is the graph's constant, which gets its contents now.
     admission.live.submit(job);
-    if (isLargeSet(core, logical)) core.sequencer.flush();
+    if (isLargeSet(core, data)) core.sequencer.flush();
   }
 
-  #checkArray(subject: string, array: unknown, length: number): void {
-    if (this.#element.holds(array) && array.length === length) return;
-    throw invalid(`For ${this}, ${subject}`, `${this.#element.array.name}(${length})`, array);
+  /** Gives them as the data's own kind of array. Without an offset, there must be one for each element. */
+  #checkValues(values: unknown, offset: number | undefined): ElementArray {
+    const element = this.#element;
+    const count = this.logical.bytes / element.bytes;
+    const array = element.convert(values);
+    if (offset === undefined) {
+      if (array?.length === count) return array;
+      throw this.#wrongArray("set's argument", count, values);
+    }
+    const room = count - checkInteger(`The offset into ${this}`, offset, 0, count);
+    if (array && array.length <= room) return array;
+    throw this.#wrongArray(`set's argument at offset ${offset}`, `at most ${room}`, values);
+  }
+
+  #wrongArray(subject: string, length: number | string, array: unknown): ExecPlaceError {
+    return invalid(`For ${this}, ${subject}`, `${this.#element.array.name}(${length})`, array);
+  }
+
+  #checkOpen(): void {
+    this.services.admission.checkOpen();
+    checkUsable(this.logical, false);
   }
 
   #allocate(length: number): ElementArray {
@@ -188,16 +226,16 @@ export class DataHandle extends TokenHandle {
   }
 }
 
-class TileHandle extends DataHandle {
-  /** Kept so that the data is not finalized while one of its tiles is in use. */
-  readonly parent: DataHandle;
+class ViewHandle extends DataHandle {
+  /** Kept so that the data is not finalized while one of its views is in use. */
+  readonly whole: DataHandle;
 
-  constructor(services: HandleServices, logical: LogicalData, element: Element, parent: DataHandle) {
+  constructor(services: HandleServices, logical: LogicalData, element: Element, whole: DataHandle) {
     super(services, logical, element);
-    this.parent = parent;
+    this.whole = whole;
   }
 
   override close(): void {
-    throw new ExecPlaceError('INVALID_ARGUMENT', `Cannot close ${this}: a tile owns nothing. Close its data`);
+    throw new ExecPlaceError('INVALID_ARGUMENT', `Cannot close ${this}: a view owns nothing. Close its data`);
   }
 }

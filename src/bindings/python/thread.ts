@@ -25,7 +25,7 @@ export class PythonThread implements OwnedResource {
   readonly #core: Parts;
   readonly #dataPlace: DataPlace;
   readonly #channel = addon.openChannel();
-  /** The claims of the tensors that it keeps, by instance and rows. Making a tensor costs more than all the rest of a task. */
+  /** The claims of the tensors that it keeps, by instance and view. Making a tensor costs more than all the rest of a task. */
   readonly #claims = new WeakMap<Instance, Map<string, number>>();
   #isOpen = true;
 
@@ -78,13 +78,13 @@ export class PythonThread implements OwnedResource {
     const { data } = access;
     const instance = wholeInstanceFor(access, this.#dataPlace);
     if (!instance) return JSON.stringify(describe(data, undefined));
-    const rows = data === data.whole ? 'all' : `${data.firstRow}+${data.shape[0]}`;
+    const view = data === data.whole ? 'all' : `${data.offset} ${data.shape}`;
     const claims = this.#claims.get(instance) ?? new Map<string, number>();
-    let claim = claims.get(rows);
+    let claim = claims.get(view);
     if (claim === undefined) {
       const description = describe(data, instance.block, this.#forget);
       [claim] = description;
-      this.#claims.set(instance, claims.set(rows, claim));
+      this.#claims.set(instance, claims.set(view, claim));
       this.send('remember', ...description);
     }
     return claim;

@@ -9,7 +9,7 @@ export function instanceFor({ coherence, at }: DataAccess, usual: DataPlace): In
   return coherence.instanceAt(at === undefined ? usual : at);
 }
 
-/** The whole's instance. It serves an access to a tile too, which has no instances of its own. */
+/** The whole's instance. It serves an access to a view too, which has no instances of its own. */
 export function wholeInstanceFor({ data, at }: DataAccess, usual: DataPlace): Instance | undefined {
   return data.bytes === 0 ? undefined : data.whole.coherence.instanceAt(at ?? usual);
 }

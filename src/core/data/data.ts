@@ -1,6 +1,6 @@
 // What users see of logical data.
 import type { DataPlace } from '../../../places/data-place.js';
-import type { ArrayOf, ElementType, ScalarOf } from './element-types.js';
+import type { ArrayOf, ElementType, FloatsFor, ScalarOf } from './element-types.js';
 
 export type AccessMode = 'read' | 'write' | 'readWrite';
 
@@ -33,6 +33,11 @@ export interface GetOptions<Type extends ElementType> {
   length?: number | undefined;
 }
 
+export interface SetOptions {
+  /** Where the values start, in elements and in row-major order. With it they may be fewer, and the rest stays as it is. */
+  offset?: number | undefined;
+}
+
 /** How a reduction combines two values. A custom `combine` is a C++ expression in `a` and `b`. */
 export type Operator<Type extends ElementType = ElementType> =
   'sum' | 'min' | 'max' | { readonly combine: string; readonly identity: ScalarOf<Type> };
@@ -44,7 +49,7 @@ export interface Reduction<Type extends ElementType = ElementType> {
   readonly mode: 'reduce';
 }
 
-/** Some rows of logical data, or all of them. Tasks are ordered only where their rows overlap. */
+/** Logical data, or a view of some of it. Tasks are ordered only where their bytes overlap. */
 export interface Tile<Type extends ElementType = ElementType> {
   readonly dtype: Type;
   readonly shape: readonly number[];
@@ -59,16 +64,20 @@ export interface Tile<Type extends ElementType = ElementType> {
 
   /** Splits the first axis into that many nearly equal parts, or into parts with these numbers of rows. */
   tiles(parts: number | readonly number[]): Tile<Type>[];
+  /** A view of the first axis, from `start` up to but not including `end`. */
+  rows(start: number, end: number): Tile<Type>;
+  /** A view of the same elements, in the same order, with another shape. */
+  reshape(shape: readonly number[]): Tile<Type>;
 
   /** The contents at this point of the program. */
   get(options?: GetOptions<Type>): Promise<ArrayOf[Type]>;
   /** Replaces the contents at this point of the program. The array is copied before this returns. */
-  set(values: ArrayOf[Type]): void;
+  set(values: ArrayOf[Type] | FloatsFor<Type>, options?: SetOptions): void;
 }
 
 /** A row-major array, of which the scheduler keeps copies wherever tasks need them. */
 export interface Data<Type extends ElementType = ElementType> extends Tile<Type>, Disposable {
-  /** Frees the memory, its tiles' too, once the tasks submitted so far have used it. */
+  /** Frees the memory, its views' too, once the tasks submitted so far have used it. */
   close(): void;
 }
 

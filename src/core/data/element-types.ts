@@ -23,6 +23,11 @@ export type ElementType = keyof ArrayOf;
 export type ElementArray = ArrayOf[ElementType];
 export type ScalarOf<Type extends ElementType> = Type extends 'int64' | 'uint64' ? bigint | number : number;
 
+/** The arrays whose numbers are rounded to this type, if it is a 16-bit float. */
+export type FloatsFor<Type extends ElementType> = Type extends 'float16' | 'bfloat16'
+  ? Float32Array | Float64Array
+  : never;
+
 type PlainType = Exclude<ElementType, 'float16' | 'bfloat16'>;
 export type ElementTypeOf<Values> = Values extends Uint8ClampedArray
   ? 'uint8'
@@ -30,7 +35,7 @@ export type ElementTypeOf<Values> = Values extends Uint8ClampedArray
 
 interface ArrayClass {
   new (length: number): ElementArray;
-  new (buffer: ArrayBuffer, byteOffset: number, length: number): ElementArray;
+  new (buffer: ArrayBufferLike, byteOffset: number, length: number): ElementArray;
   readonly name: string;
   readonly BYTES_PER_ELEMENT: number;
 }
@@ -80,6 +85,25 @@ export class Element {
     return types.isTypedArray(array) && elementOfArray(array)?.array === this.array;
   }
 
+  get isNarrowFloat(): boolean {
+    return this.bytes === 2 && !this.isInteger;
+  }
+
+  /** Gives an array that it holds as it is, and for a 16-bit float rounds any floats into a new one. Otherwise undefined. */
+  convert(values: unknown): ElementArray | undefined {
+    if (this.holds(values)) return values;
+    if (!this.isNarrowFloat || !isFloatArray(values)) return undefined;
+    const fractionBits = this.#fractionBits;
+    const bits = new Uint16Array(values.length);
+    for (let i = 0; i < bits.length; i++) bits[i] = narrowFloatBits(values[i] as number, fractionBits);
+    return bits;
+  }
+
+  /** For the 16-bit floats. */
+  get #fractionBits(): number {
+    return this.name === 'float16' ? 10 : 7;
+  }
+
   /** Writes the bits of an accepted value, as one or two words. */
   put(words: Int32Array, at: number, value: number | bigint): void {
     if (this.isInteger && typeof value === 'number') {
@@ -90,7 +114,7 @@ export class Element {
     if (this.name === 'float32') asFloat32[0] = value as number;
     else if (this.name === 'float64') asFloat64[0] = value as number;
     else if (this.isInteger) asInt64[0] = value as bigint;
-    else asWords[0] = narrowFloatBits(value as number, this.name === 'float16' ? 10 : 7);
+    else asWords[0] = narrowFloatBits(value as number, this.#fractionBits);
     words[at] = asWords[0] as number;
     if (this.bytes === 8) words[at + 1] = asWords[1] as number;
   }
@@ -105,24 +129,35 @@ export class Element {
   }
 }
 
+/** It goes by the tag, so that a `Float16Array` counts too where Node.js has one. */
+function isFloatArray(array: unknown): array is ArrayLike<number> {
+  return types.isTypedArray(array) && array[Symbol.toStringTag].startsWith('Float');
+}
+
+const FLOAT64_BIAS = 1023;
+
 const asWords = new Int32Array(2);
 const asFloat32 = new Float32Array(asWords.buffer);
 const asFloat64 = new Float64Array(asWords.buffer);
 const asInt64 = new BigInt64Array(asWords.buffer);
 
-/** The nearest 16-bit float with that many fraction bits; a tie goes to the even one. */
+/** The nearest 16-bit float with that many fraction bits. A tie goes to the even one, and too large a value to infinity. */
 function narrowFloatBits(value: number, fractionBits: number): number {
-  const infinity = 0x8000 - (1 << fractionBits);
   if (Number.isNaN(value)) return 0x7fff;
-  const sign = value < 0 || Object.is(value, -0) ? 0x8000 : 0;
-  if (!Number.isFinite(value)) return sign | infinity;
+  const mostExponent = (1 << (14 - fractionBits)) - 1;
+  const leastExponent = 1 - mostExponent;
+  asFloat64[0] = value;
+  const high = asWords[1] as number;
+  const sign = (high >>> 16) & 0x8000;
+  const exponent = Math.max(((high >>> 20) & 0x7ff) - FLOAT64_BIAS, leastExponent);
+  if (exponent > mostExponent) return sign | (0x8000 - (1 << fractionBits));
 
-  const leastExponent = 2 - 2 ** (14 - fractionBits);
-  const exponent = Math.max(Math.floor(Math.log2(Math.abs(value))), leastExponent);
-  const steps = Math.abs(value) / 2 ** (exponent - fractionBits);
-  const rounded = steps % 1 === 0.5 ? 2 * Math.round(steps / 2) : Math.round(steps);
+  // The addition does the rounding: the last bit of this power of two is worth as much as the last bit of the result.
+  asWords[0] = 0;
+  asWords[1] = (exponent - fractionBits + 52 + FLOAT64_BIAS) << 20;
+  asFloat64[0] += Math.abs(value);
   // The implicit leading bit carries into the exponent field, which also covers subnormals and rounding up.
-  return sign | (((exponent - leastExponent) << fractionBits) + rounded);
+  return sign | (((exponent - leastExponent) << fractionBits) + asWords[0]);
 }
 
 const SAFE = Number.MAX_SAFE_INTEGER;

@@ -19,9 +19,9 @@ export interface Pieces {
   readonly whole: LogicalData;
   /** The pieces as of the latest planned split. */
   readonly planned: ReadonlySet<LogicalData>;
-  /** Submits the splits that make pieces start and end with these rows again, if a merge has removed those edges. */
+  /** Submits the splits that make pieces start and end with this view again, if a merge has removed those edges. */
   restoreEdgesOf(data: LogicalData): void;
-  /** The pieces that some rows cover, as of the latest call. It restores their edges first. */
+  /** The pieces that a view or the whole covers, as of the latest call. It restores their edges first. */
   piecesOf(data: LogicalData): LogicalData[];
 }
 
@@ -31,7 +31,7 @@ export interface PendingUsers {
 }
 
 /**
- * Logical data, a token, or some rows of tiled data. Each stage of a task's way has its own fields, which only
+ * Logical data, a token, or a view or piece of tiled data. Each stage of a task's way has its own fields, which only
  * that stage's module changes.
  */
 export class LogicalData extends Described {
@@ -50,9 +50,8 @@ export class LogicalData extends Described {
   /** Only the whole has it. */
   external: ExternalMemory | undefined = undefined;
 
-  // Set by tiling.ts: what the whole and all its parts share, and where this part starts, in rows and in bytes.
+  // Set by tiling.ts: what the whole and all its parts share, and where this part starts, in bytes.
   tiling: Pieces | undefined = undefined;
-  firstRow = 0;
   offset = 0;
 
   // Submission: the state as of the program's latest call.
@@ -93,7 +92,7 @@ export class LogicalData extends Described {
     return this.tiling?.whole ?? this;
   }
 
-  /** The pieces that it covers, as of the latest call. Data with no tiles is its own one piece. */
+  /** The pieces that it covers, as of the latest call. Data with no views is its own one piece. */
   get pieces(): LogicalData[] {
     return this.tiling?.piecesOf(this) ?? [this];
   }
@@ -101,6 +100,11 @@ export class LogicalData extends Described {
   /** For a whole: its pieces as of the latest planned job. These have its contents and its users. */
   get plannedPieces(): LogicalData[] {
     return this.tiling ? [...this.tiling.planned] : [this];
+  }
+
+  /** The bytes from one index of its first axis to the next. */
+  get rowBytes(): number {
+    return this.bytes && this.bytes / (this.shape[0] ?? 1);
   }
 
   /** Where its adopted memory is, if it has any. */
@@ -133,13 +137,22 @@ export class LogicalData extends Described {
   }
 
   override toString(): string {
-    const { whole, firstRow, shape } = this;
-    if (whole !== this) return `rows [${firstRow}, ${firstRow + (shape[0] as number)}) of ${whole}`;
+    const { whole, shape } = this;
+    if (whole !== this) return describePart(this);
     const label = this.name ? `#${this.id} ${show(this.name)}` : `#${this.id}`;
     if (!this.element) return `token ${label}`;
     const name = this.id === 0 ? "a loop's scratch data" : `data ${label}`;
     return `${name} (${this.element.name}[${shape.join(', ')}])`;
   }
+}
+
+/** Names a view or a piece by the whole's rows if it is some of those, and otherwise by the whole's elements. */
+function describePart({ whole, offset, bytes, shape, element }: LogicalData): string {
+  const rangeIn = (unit: number) => `[${offset / unit}, ${(offset + bytes) / unit}) of ${whole}`;
+  const hasSameRows = shape.length > 0 && `${shape.slice(1)}` === `${whole.shape.slice(1)}`;
+  if (hasSameRows && offset % whole.rowBytes === 0) return `rows ${rangeIn(whole.rowBytes)}`;
+  const elements = `elements ${rangeIn((element as Element).bytes)}`;
+  return shape.length === 1 ? elements : `${elements} as [${shape.join(', ')}]`;
 }
 
 /** The object behind `Access`. */

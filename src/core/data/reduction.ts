@@ -26,7 +26,7 @@ export class ReductionAccess extends Described implements Reduction {
     const element = data.element as Element;
     if (data.bytes !== element.bytes)
       throw new ExecPlaceError('INVALID_ARGUMENT', `Cannot reduce into ${data}: it must have one element`);
-    if (element.bytes === 2 && !element.isInteger)
+    if (element.isNarrowFloat)
       throw new ExecPlaceError('UNSUPPORTED', `Cannot reduce into ${data}. Reduce into float32`);
     this.result = result;
     this.element = element;

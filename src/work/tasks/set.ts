@@ -23,15 +23,16 @@ const LARGE_SHARE = 1 / 1024;
 
 /** Copies the values at once. `target` gets them: that is `data`, or in a recording the constant that stands for it. */
 export function jobToSet(core: SetParts, data: LogicalData, target: LogicalData, values: ElementArray): Job {
-  if (target.tiling !== undefined || target.adoptedPlace === host) {
+  const { whole } = target;
+  if (target.pieces[0] !== whole || whole.adoptedPlace === host) {
     checkFit(core, data);
     return jobToSetInPlace(core, target, values);
   }
   const block = data.bytes === 0 ? undefined : takeHostBlock(core, data);
   if (block) addon.copyIn(block.address, values);
-  return jobToUpdate(target, () => {
-    core.residency.replace(target, block);
-    core.tracer?.replaced(target);
+  return jobToUpdate(whole, () => {
+    core.residency.replace(whole, block);
+    core.tracer?.replaced(whole);
   });
 }
 
@@ -63,7 +64,7 @@ function takeHostBlock(core: SetParts, data: LogicalData): Block {
   }
 }
 
-/** Adopted host memory and tiled data keep their block. So the job keeps the values until that block's users are over. */
+/** Adopted host memory and data with several pieces keep their block. So the job keeps the values until that block's users are over. */
 function jobToSetInPlace({ planner, residency }: SetParts, data: LogicalData, values: ElementArray): Job {
   const contents = new Uint8Array(values.buffer, values.byteOffset, values.byteLength).slice();
   const action: Action = {

@@ -117,6 +117,72 @@ test.each([
   expect(await copy.get()).toEqual(expected);
 });
 
+describe('raw bytes with a dtype', () => {
+  const bytes = Uint8Array.from({ length: 32 }, (_, index) => index + 1);
+
+  test.each(Object.entries(ARRAYS))('give %s, aligned or not', async (dtype, Values) => {
+    const scheduler = newScheduler();
+    const shared = new SharedArrayBuffer(16);
+    new Uint8Array(shared).set(bytes.subarray(8, 24));
+    const sources = [
+      [bytes.buffer.slice(8, 24), 8],
+      [shared, 8],
+      [bytes.subarray(8, 24), 8],
+      [Buffer.from(bytes.buffer, 3, 16), 3],
+      [new DataView(bytes.buffer, 5, 16), 5],
+    ];
+    for (const [source, first] of sources) {
+      const data = scheduler.data(source, { dtype });
+      expect([data.dtype, data.shape]).toEqual([dtype, [16 / Values.BYTES_PER_ELEMENT]]);
+      expect(await data.get()).toEqual(new Values(bytes.buffer.slice(first, first + 16)));
+    }
+  });
+
+  test('take a shape, and may be none', () => {
+    const scheduler = newScheduler();
+    expect(scheduler.data(bytes, { dtype: 'float32', shape: [2, 4] }).shape).toEqual([2, 4]);
+    expect(scheduler.data(new ArrayBuffer(0), { dtype: 'float32' }).shape).toEqual([0]);
+  });
+});
+
+describe.each([
+  ['float16', 10],
+  ['bfloat16', 7],
+])('floats that become %s', (dtype, fractionBits) => {
+  const [unit, bias] = [2 ** fractionBits, 2 ** (14 - fractionBits) - 1];
+  const infinity = 0x8000 - unit;
+  /** For infinity's bits, it gives the power of two that would follow the largest value. */
+  const numberOf = (bits) =>
+    (bits < unit ? bits : unit + (bits % unit)) *
+    2 ** (Math.max(bits >> fractionBits, 1) - bias - fractionBits);
+
+  test('go to the nearest value, and a tie to the even one', async () => {
+    const cases = Array.from({ length: infinity }, (_, bits) => {
+      const tie = (numberOf(bits) + numberOf(bits + 1)) / 2;
+      return [
+        [-numberOf(bits), 0x8000 + bits],
+        [tie * (1 - 2 ** -50), bits],
+        [tie, bits + (bits % 2)],
+        [tie * (1 + 2 ** -50), bits + 1],
+      ];
+    }).flat();
+    cases.push([1e300, infinity], [-Infinity, 0x8000 + infinity], [NaN, 0x7fff], [5e-324, 0]);
+    const values = Float64Array.from(cases, ([value]) => value);
+    const got = await newScheduler().data(values, { dtype }).get();
+    expect(cases.find(([, bits], index) => got[index] !== bits)).toBeUndefined();
+  });
+
+  test('are converted by set too, while a Uint16Array stays bits', async () => {
+    const bitsOfOne = bias * unit;
+    const data = newScheduler().data(Float32Array.of(1.5, 1.5, 1.5), { dtype });
+    expect(await data.get()).toEqual(new Uint16Array(3).fill(bitsOfOne + unit / 2));
+    data.set(Float32Array.of(1, 1, 1));
+    data.set(Float64Array.of(2), { offset: 1 });
+    data.set(Uint16Array.of(2), { offset: 2 });
+    expect(await data.get()).toEqual(Uint16Array.of(bitsOfOne, bitsOfOne + unit, 2));
+  });
+});
+
 describe('get and set', () => {
   test('take effect at their point of the program, though the device is behind', async () => {
     const scheduler = newScheduler();
@@ -222,7 +288,12 @@ describe('bad input', () => {
     [[{ dtype: 'float16', shape: [1], fill: 70000 }], /range of float16/],
     [[{ dtype: 'int8', shape: [1], fil: 0 }], /no option 'fil'/],
     [[new Int8Array(6), { shape: [2, 2] }], /array's 6 elements/],
-    [[new Int8Array(6), { dtype: 'float32' }], /must be Float32Array/],
+    [[new Int8Array(6), { dtype: 'float32' }], /must be Float32Array or raw bytes/],
+    [[new Float64Array(6), { dtype: 'float32' }], /must be Float32Array or raw bytes/],
+    [[new Int32Array(6), { dtype: 'float16' }], /must be Uint16Array, an array of floats, or raw bytes/],
+    [[new ArrayBuffer(4)], /with a dtype, raw bytes/],
+    [[new Uint8Array(6), { dtype: 'float32' }], /bytes for float32 must be a multiple of 4, but got 6/],
+    [[new Uint8Array(8), { dtype: 'float32', shape: [8] }], /array's 2 elements/],
   ])('scheduler.data(...%j)', (args, message) => {
     expectThrow(() => newScheduler().data(...args), 'INVALID_ARGUMENT', message);
   });

@@ -51,6 +51,15 @@ describe.skipIf(!hasPackages('numpy'))('with Python', async () => {
       expect(await x.get()).toEqual(Int32Array.of(28, 52, 26, 48));
     });
 
+    test('tells apart views that start at one address and have as many rows', async () => {
+      const scheduler = newScheduler();
+      const x = scheduler.data(Int32Array.of(1, 1, 1, 1, 1, 1));
+      const axpy = await numpyBody('axpy');
+      for (const view of [x.rows(0, 2), x.reshape([3, 2]).rows(0, 2), x.reshape([2, 3])])
+        scheduler.on(host).run([view.read(), view.readWrite()], axpy.with(1));
+      expect(await x.get()).toEqual(Int32Array.of(8, 8, 4, 4, 2, 2));
+    });
+
     test("works on the scheduler's memory, in its turn, and its result is the task's", async () => {
       const scheduler = newScheduler();
       const [x, y] = [scheduler.data(Int32Array.of(1, 2)), scheduler.data(Int32Array.of(10, 20))];

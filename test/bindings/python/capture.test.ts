@@ -605,11 +605,11 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
     });
   });
 
-  test('gives the sequential results in random programs, with tiles and little memory', async () => {
+  test('gives the sequential results in random programs, with views and little memory', async () => {
     const places = [...(await split([8, 8])), device];
     const WORDS = MIB / 4;
     const mark = await captured('mark');
-    const operand = fc.record({ data: fc.nat(2), tile: fc.nat(2) });
+    const operand = fc.record({ data: fc.nat(2), tile: fc.nat(2), isReshaped: fc.boolean() });
     const operation = fc.record({
       kind: fc.constantFrom('mark', 'mark', 'mark', 'mark', 'kernel', 'renew', 'wait'),
       place: fc.nat(2),
@@ -618,13 +618,14 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
       word: fc.integer({ min: 1, max: 2 }),
       repeats: fc.integer({ min: 1, max: 4 }),
     });
+    const halfOf = (data, tile) => (tile === 2 ? data : data.tiles(2)[tile]);
     const run = async (program) => {
       await using scheduler = new Scheduler({ memoryLimit: 4 * MIB });
       const data = [0, 1, 2].map(() => mebibytes(scheduler, 2));
       // The first and the last word of each half.
       const model = data.map(() => [0, 0, 0, 0]);
-      const pick = ({ data: index, tile }) => ({
-        handle: tile === 2 ? data[index] : data[index].tiles(2)[tile],
+      const pick = ({ data: index, tile, isReshaped }) => ({
+        handle: halfOf(isReshaped ? data[index].reshape([2, WORDS]) : data[index], tile),
         words: model[index],
         first: tile === 1 ? 2 : 0,
         last: tile === 0 ? 1 : 3,
