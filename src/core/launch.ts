@@ -7,7 +7,7 @@ import type { OwnedResource, Tenant } from '../device/streams/place-runtime.js';
 import type { Element } from './data/element-types.js';
 import type { DataAccess } from './data/logical-data.js';
 
-export type LaunchDescriptor = KernelLaunch | BodyLaunch | RemoteBodyLaunch;
+export type LaunchDescriptor = KernelLaunch | CopyLaunch | BodyLaunch | RemoteBodyLaunch;
 
 interface Launch {
   /** The executor's name, or else the kernel's or the body's. */
@@ -36,6 +36,13 @@ export interface KernelLaunch extends Launch {
   encode(args: readonly unknown[], commands: CommandWriter): void;
   /** Writes only the arguments, from `start` on, as a graph's launch takes them. */
   encodeArguments(args: readonly unknown[], words: Int32Array, start: number): void;
+}
+
+/** A copy from a job's first access to its second. It becomes a copy node. */
+export interface CopyLaunch extends Launch {
+  readonly kind: 'copy';
+  /** Writes the command. The data must have its memory. */
+  encode(declared: readonly DataAccess[], commands: CommandWriter): void;
 }
 
 /** A body whose work can be captured from its stream. It becomes a child graph. */

@@ -11,7 +11,7 @@ export type Move = 'fill' | 'upload' | 'download' | 'copy';
  */
 export interface Tracer {
   planned(
-    kind: 'kernel' | 'JavaScript body' | 'native body' | 'graph',
+    kind: 'kernel' | 'copy' | 'JavaScript body' | 'native body' | 'graph',
     job: Job,
     name: string,
     timeline: StreamTimeline,

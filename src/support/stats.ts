@@ -1,6 +1,6 @@
 /** Counts since the scheduler was made. Copies, events and waits count once they are planned. */
 export interface Stats {
-  /** Calls of `launch` and `run`, and the launches of `parallelFor`. Recorded ones count at each launch of their graph. */
+  /** Calls of `launch`, `run` and `copy`, and the launches of `parallelFor`. Recorded ones count at each launch of their graph. */
   tasks: number;
   /** Those that went out in a graph, found or recorded. */
   replayedTasks: number;

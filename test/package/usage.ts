@@ -194,6 +194,17 @@ const [tile] = x.tiles(2);
 if (tile) is<Promise<Float32Array>>()(tile.get());
 // @ts-expect-error: a tile owns nothing
 tile?.close();
+is<Promise<Float32Array>>()(x.reshape([2, 2]).rows(0, 1).get());
+x.set(new Float32Array(1), { offset: 3 });
+const halves = scheduler.data(Float32Array.of(1.5), { dtype: 'float16' });
+is<'float16'>()(halves.dtype);
+halves.set(Float64Array.of(2));
+is<'int32'>()(scheduler.data(Buffer.alloc(4), { dtype: 'int32' }).dtype);
+// @ts-expect-error: raw bytes need a dtype
+scheduler.data(new ArrayBuffer(4));
+scheduler.on(ExecPlace.host()).copy(x.rows(0, 1), x.rows(1, 2));
+// @ts-expect-error: a copy converts nothing
+scheduler.on(ExecPlace.host()).copy(x.rows(0, 1), halves);
 const loopArguments = { x: x.read(), total: wide.reduce('sum'), a: 2, n: 3n, b: Float32Array.of(1) };
 scheduler.grid([ExecPlace.device(0)], { shares: 'cyclic' }).parallelFor(x.shape, loopArguments, '');
 // @ts-expect-error: data, and not an access to it

@@ -24,10 +24,13 @@ export async function functionCallsDuring(action) {
   }
 }
 
+export async function countCallsDuring(action) {
+  return (await functionCallsDuring(action)).reduce((sum, { count }) => sum + count, 0);
+}
+
 /** Four times the size may take six times the calls. Quadratic work takes up to 16 times. */
 export async function expectLinear(size, work) {
-  const steps = async (count) =>
-    (await functionCallsDuring(() => work(count))).reduce((sum, { count }) => sum + count, 0);
+  const steps = (count) => countCallsDuring(() => work(count));
   const [few, many] = [await steps(size), await steps(4 * size)];
   expect(many / few).toBeGreaterThan(1);
   expect(many / few).toBeLessThan(6);

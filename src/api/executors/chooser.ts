@@ -3,7 +3,7 @@ import type { ContextPlace } from '../../../places/context-place.js';
 import { Described } from '../../../places/describing.js';
 import { allClosed } from '../../../places/place-list.js';
 import { inPieces } from '../../core/data/tiling.js';
-import type { Action, Job } from '../../core/job.js';
+import { type Action, Job } from '../../core/job.js';
 import type { KernelLaunch } from '../../core/launch.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import type { LaunchGeometry } from '../../work/kernels/geometry.js';
@@ -17,6 +17,7 @@ import type { Body } from '../../work/tasks/submit-context.js';
 import type { ExecutorOptions, Task } from '../../work/tasks/task.js';
 import { type Launcher, type PreparedLaunch, parallelFor } from '../parallel/loop.js';
 import type { ScopeState } from '../submission/scope-state.js';
+import { accessesToCopy } from './copy-accesses.js';
 import { type SubmitServices, Submitter } from './submitter.js';
 
 export interface ChooserServices extends SubmitServices {
@@ -58,6 +59,14 @@ export class Chooser extends Described implements Launcher {
 
   parallelFor(shape: unknown, args: unknown, body: unknown): Task<unknown> {
     return parallelFor(this.#services, { launchers: [this], rounds: 1 }, shape, args, body);
+  }
+
+  copy(from: unknown, to: unknown): Task<unknown> {
+    const lead = this.#lead();
+    if (this.#submitters.length === 1) return lead.copy(from, to);
+    const actions = this.#submitters.map((submitter) => submitter.actionToCopy());
+    const job = new Job(actions[0] as Action, accessesToCopy(from, to));
+    return lead.submit(this.#withPlacement(lead, job, 'copy', actions));
   }
 
   run(list: readonly unknown[], body: Body | ExternalBody): Task<unknown> {

@@ -1,7 +1,7 @@
 // What users see of submitting tasks.
 import type { ExecPlace } from '../../../places/exec-place.js';
 import type { GpuPlace, HostPlace } from '../../../places/place.js';
-import type { Access } from '../../core/data/data.js';
+import type { Access, Tile } from '../../core/data/data.js';
 import type { ArrayOf, ElementType } from '../../core/data/element-types.js';
 import type { LaunchGeometry } from '../../work/kernels/geometry.js';
 import type { Kernel } from '../../work/kernels/kernel.js';
@@ -41,6 +41,9 @@ export interface Executor<Place extends ExecPlace = ExecPlace> {
    * `x[i]` and `x(i, j)`. It is compiled when first met, and an error in it fails the task.
    */
   parallelFor(shape: LoopShape, args: LoopArguments, body: string): Task;
+
+  /** Copies between data or views with the same `dtype` and number of elements, which must not overlap. */
+  copy<Type extends ElementType>(from: Tile<Type>, to: Tile<NoInfer<Type>>): Task;
 
   /**
    * Calls `body` later, in its turn, with a view for each access. At the host it may be async. At a GPU place

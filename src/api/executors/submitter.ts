@@ -28,6 +28,7 @@ import {
   matchesChecked,
 } from '../../work/kernels/geometry.js';
 import { Kernel } from '../../work/kernels/kernel.js';
+import { GpuCopy, HostCopy } from '../../work/tasks/copy.js';
 import { ExternalBody, HostCall, LaneCall } from '../../work/tasks/external-body.js';
 import { GpuBody } from '../../work/tasks/gpu-body.js';
 import { GpuLaunch } from '../../work/tasks/gpu-launch.js';
@@ -45,6 +46,7 @@ import { type Launcher, type LoopServices, type PreparedLaunch, parallelFor } fr
 import type { Admission } from '../submission/admission.js';
 import type { ScopeState } from '../submission/scope-state.js';
 import type { TaskContext } from '../submission/sink.js';
+import { accessesToCopy } from './copy-accesses.js';
 import { checkOnePlacePerWrite } from './data-places.js';
 
 export interface SubmitServices extends LoopServices {
@@ -117,6 +119,14 @@ export class Submitter extends Described implements TaskContext, Launcher {
 
   parallelFor(shape: unknown, args: unknown, body: unknown): Task<unknown> {
     return parallelFor(this.#services, { launchers: [this], rounds: 1 }, shape, args, body);
+  }
+
+  copy(from: unknown, to: unknown): Task<unknown> {
+    return this.submit(new Job(this.actionToCopy(), accessesToCopy(from, to)));
+  }
+
+  actionToCopy(): Action {
+    return isAtGpu(this) ? new GpuCopy(this) : new HostCopy(this);
   }
 
   run(list: readonly unknown[], body: Body | ExternalBody): Task<unknown> {

@@ -140,5 +140,6 @@ export class GraphHandle extends Described implements RecordedGraph {
 
 function attributesOf({ work, place }: LaidOutNode): RecordedNode {
   if (work.kind === 'copy') return { kind: 'copy', name: work.to.data.toString(), place };
-  return { kind: work.launch.kind === 'kernel' ? 'kernel' : 'body', name: work.launch.name, place };
+  const { kind, name } = work.launch;
+  return { kind: kind === 'remote body' ? 'body' : kind, name, place };
 }

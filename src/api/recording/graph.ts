@@ -9,7 +9,7 @@ export type RepeatOptions = { times: number } | { while: Tile; atMost: number };
 
 export type RecordedNode = {
   kind: 'kernel' | 'body' | 'copy';
-  /** The executor's name, or else the kernel's or the body's. A copy names its data. */
+  /** The executor's name, or else the kernel's or the body's. A copy that is no task names its data. */
   name: string;
   place: GpuPlace;
 };

@@ -175,6 +175,7 @@ function toGraphNode(node: LaidOutNode, bodies: Map<LaidOutNode, CapturedBody>):
   if (work.kind === 'copy') return copyNode(work, place);
   const { launch, job } = work;
   if (launch.kind === 'kernel') return kernelNode(launch, job.args);
+  if (launch.kind === 'copy') return { place, encode: (commands) => launch.encode(job.declared, commands) };
   if (launch.kind === 'body') bodies.set(node, { capture: captureNow(launch, job) });
   return bodyNode(place, bodies.get(node) as CapturedBody);
 }

@@ -1,4 +1,4 @@
-// Random programs over tiles, with loops, grids and reductions, held against running their steps on plain arrays.
+// Random programs over views, with loops, grids, reductions and copies, held against running their steps on plain arrays.
 import { DataPlace, ExecPlace, type RecordedGraph, Scheduler } from 'execplace';
 import fc from 'fast-check';
 import koffi from 'koffi';
@@ -33,6 +33,7 @@ const stepOf = (kinds, place = fc.nat(places.length - 1)) =>
       input: slot,
       from: start,
       length: fc.constantFrom(...LENGTHS),
+      way: fc.nat(2),
       keep: fc.boolean(),
       salt: fc.nat(1000),
     })
@@ -49,7 +50,7 @@ function withLegalRanges(step) {
 }
 
 const anyStep = fc.oneof(
-  { weight: 12, arbitrary: stepOf(['for', 'for', 'grid', 'reduce', 'copy']) },
+  { weight: 12, arbitrary: stepOf(['for', 'for', 'grid', 'reduce', 'body', 'copy']) },
   { weight: 1, arbitrary: stepOf(['throw']) },
   { weight: 6, arbitrary: stepOf(['get', 'get', 'set', 'set', 'replace', 'lend']) },
   { weight: 2, arbitrary: stepOf(['yield', 'turn', 'wait', 'trim']) },
@@ -69,7 +70,7 @@ function runSequentially(steps) {
     if (kind === 'set') slots[target].fill(salt, to, to + length);
     if (kind === 'replace') slots[target].fill(salt);
     if (kind === 'for' || kind === 'grid') write((i) => (keep ? 31 * old[i] : 0) + values[i] + salt + i);
-    if (kind === 'copy' || kind === 'throw') write((i) => values[i]);
+    if (kind === 'body' || kind === 'copy' || kind === 'throw') write((i) => values[i]);
     if (kind === 'reduce')
       slots[target][to] = fails
         ? POISONED
@@ -78,12 +79,20 @@ function runSequentially(steps) {
   return [...seen, ...slots.map(contentsOf)];
 }
 
-const rows = (data, first, length) =>
-  length === ROWS ? data : data.tiles([first, length, ROWS - first - length])[1];
+/** These elements of the data, with one axis. The last way takes them from some rows of another shape. */
+function pick(data, first, length, way) {
+  const flat = data.shape.length === 1 ? data : data.reshape([ROWS]);
+  if (length === ROWS) return flat;
+  if (way === 0) return flat.tiles([first, length, ROWS - first - length])[1];
+  if (way === 1) return flat.rows(first, first + length);
+  const [start, end] = [Math.floor(first / 32), Math.ceil((first + length) / 32)];
+  const around = data.reshape([ROWS / 32, 2, 16]).rows(start, end);
+  return around.reshape([32 * (end - start)]).rows(first % 32, (first % 32) + length);
+}
 
-function submit(scheduler, slots, { kind, place, target, to, input, from, length, keep, salt }) {
-  const output = () => rows(slots[target], to, length);
-  const source = () => rows(slots[input], from, length).read();
+function submit(scheduler, slots, { kind, place, target, to, input, from, length, way, keep, salt }) {
+  const output = () => pick(slots[target], to, length, way);
+  const source = () => pick(slots[input], from, length, way).read();
   const executor = scheduler.on(places[place], { preemptible: places[place] !== host && salt % 3 === 0 });
   const grid = () => scheduler.grid(gpus, { shares: salt % 4 ? 'blocked' : 'cyclic' });
   const onGpu = ([out, values], { stream }) => {
@@ -96,8 +105,13 @@ function submit(scheduler, slots, { kind, place, target, to, input, from, length
     out.set(values);
   };
 
-  if (kind === 'set') output().set(new Uint32Array(length).fill(salt));
-  if (kind === 'copy' || kind === 'throw')
+  if (kind === 'set') {
+    const values = new Uint32Array(length).fill(salt);
+    if (salt % 2) output().set(values);
+    else slots[target].set(values, { offset: to });
+  }
+  if (kind === 'copy') executor.copy(pick(slots[input], from, length, way), output());
+  if (kind === 'body' || kind === 'throw')
     executor.run([output().write(), source()], places[place] === host ? onHost : onGpu);
   if (kind === 'for' || kind === 'grid') {
     const out = keep ? output().readWrite() : output().write();
@@ -105,7 +119,7 @@ function submit(scheduler, slots, { kind, place, target, to, input, from, length
     (kind === 'grid' ? grid() : executor).parallelFor(length, args, MIX);
   }
   if (kind === 'reduce') {
-    const total = rows(slots[target], to, 1).reduce('sum');
+    const total = pick(slots[target], to, 1, way).reduce('sum');
     (place === 1 && salt % 2 ? grid() : executor).parallelFor(length, { in: source(), total }, SUM);
   }
 }
@@ -121,7 +135,8 @@ async function borrow(scheduler, tile) {
 
 async function runScheduled(steps, { adopts, ...options } = { adopts: false }) {
   const scheduler = new Scheduler(options);
-  const filled = (fill) => scheduler.data({ dtype: 'uint32', shape: [ROWS], fill });
+  const filled = (fill) =>
+    scheduler.data({ dtype: 'uint32', shape: fill % 2 ? [8, ROWS / 8] : [ROWS], fill });
   const adopted = () => {
     const owner = new Uint32Array(ROWS);
     return scheduler.adopt({ pointer: koffi.address(owner), dtype: 'uint32', shape: [ROWS], owner });
@@ -135,7 +150,7 @@ async function runScheduled(steps, { adopts, ...options } = { adopts: false }) {
   const seen = [];
   let graph: RecordedGraph;
   for (const each of steps) {
-    const { kind, target, to, length, salt, body, loop } = each;
+    const { kind, target, to, length, way, salt, body, loop } = each;
     if (kind === 'record')
       graph = await scheduler.record(() => {
         for (const step of body) submit(scheduler, slots, step);
@@ -144,10 +159,11 @@ async function runScheduled(steps, { adopts, ...options } = { adopts: false }) {
     else submit(scheduler, slots, each);
     if (kind === 'get') {
       const got =
-        salt % 2 ? rows(slots[target], to, length).get() : slots[target].get({ offset: to, length });
+        salt % 2 ? pick(slots[target], to, length, way).get() : slots[target].get({ offset: to, length });
       seen.push(got.catch(planned));
     }
-    if (kind === 'lend') seen.push(await borrow(scheduler, rows(slots[target], to, length)).catch(planned));
+    if (kind === 'lend')
+      seen.push(await borrow(scheduler, pick(slots[target], to, length, way)).catch(planned));
     if (kind === 'replace') slots.splice(target, 1, filled(salt))[0].close();
     if (kind === 'yield') await null;
     if (kind === 'turn') await new Promise(setImmediate);
@@ -201,9 +217,9 @@ test('a recording, or a loop on the device, gives at each launch what its steps 
 }, async () => {
   const bodyAt = (kinds, place) => fc.array(stepOf(kinds, place), { minLength: 1, maxLength: 8 });
   const recordings = fc.oneof(
-    fc.record({ body: bodyAt(['for', 'grid', 'reduce', 'copy', 'set'], fc.nat(gpus.length - 1)) }),
+    fc.record({ body: bodyAt(['for', 'grid', 'reduce', 'body', 'copy', 'set'], fc.nat(gpus.length - 1)) }),
     fc.record({
-      body: bodyAt(['for', 'reduce', 'copy', 'set'], fc.constant(0)),
+      body: bodyAt(['for', 'reduce', 'body', 'copy', 'set'], fc.constant(0)),
       loop: fc.record({ times: fc.nat(3) }),
     }),
   );

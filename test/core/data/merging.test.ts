@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
-import { ExecPlace } from 'execplace';
+import { ExecPlace, Kernel } from 'execplace';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import {
   compileAdd,
   compileHold,
@@ -15,12 +15,11 @@ import {
   newScheduler,
   one,
 } from '../../support/fixtures.js';
-import { expectLinear } from '../../support/growth.js';
+import { countCallsDuring, expectLinear } from '../../support/growth.js';
 
 const device = ExecPlace.device(0);
 const [add, hold] = [await compileAdd(), await compileHold()];
 
-const rows = (x, first, end) => x.tiles([first, end - first, x.shape[0] - end])[1];
 const addTo = (scheduler, tile, amount) =>
   scheduler.on(device).launch(add, { grid: 1, block: tile.shape[0] }, tile.readWrite(), amount);
 const piecesOf = (x) => x.logical.pieces.length;
@@ -29,7 +28,7 @@ const piecesOf = (x) => x.logical.pieces.length;
 async function append(scheduler, x, first, end) {
   const tiles = [];
   for (let row = first; row < end; row++) {
-    tiles.push(rows(x, row, row + 1));
+    tiles.push(x.rows(row, row + 1));
     await addTo(scheduler, tiles.at(-1), row + 1).done;
   }
   return tiles;
@@ -49,6 +48,43 @@ test.each([
   });
 });
 
+test.each([
+  [10_000, 'copy', (gpu, cache, row, at) => gpu.copy(row, cache.rows(at, at + 1))],
+  [2500, 'set', (_, cache, __, at) => cache.set(Int32Array.of(at, 0), { offset: 2 * at })],
+])(
+  'the last of %i appends by %s, which each read all rows so far, cost what the first did',
+  async (count, _, put) => {
+    const [COUNTED, BATCH] = [400, 20];
+    const next = await Kernel.compile({
+      name: 'next',
+      params: ['const int32*', 'int32', 'int32*'],
+      source:
+        'extern "C" __global__ void next(const int* rows, int last, int* row) { *row = rows[2 * last] + 1; }',
+    });
+    onTestFinished(() => next.close());
+    await next.prepare(device);
+    const scheduler = newScheduler();
+    const gpu = scheduler.on(device);
+    const [cache, row] = [
+      scheduler.data({ dtype: 'int32', shape: [count, 2] }),
+      counter(scheduler, { shape: [2] }),
+    ];
+    const steps = async (first, end) => {
+      for (let at = first; at < end; at++) {
+        put(gpu, cache, row, at);
+        gpu.launch(next, one, cache.rows(0, at + 1).read(), at, row.readWrite());
+        if ((at + 1) % BATCH === 0) await scheduler.wait();
+      }
+    };
+    const atStart = await countCallsDuring(() => steps(0, COUNTED));
+    await steps(COUNTED, count - COUNTED);
+    const atEnd = await countCallsDuring(() => steps(count - COUNTED, count));
+    expect(atEnd / atStart).toBeGreaterThan(0.5);
+    expect(atEnd / atStart).toBeLessThan(1.5);
+    expect(await cache.get()).toEqual(Int32Array.from({ length: 2 * count }, (_, i) => (i % 2 ? 0 : i / 2)));
+  },
+);
+
 test('a tile whose piece has been merged is still ordered and written by itself', async () => {
   const scheduler = newScheduler();
   const x = counter(scheduler, { shape: [40] });
@@ -65,16 +101,16 @@ test('a tile whose piece has been merged is still ordered and written by itself'
 test('a merge keeps apart the rows that are poisoned or unwritten', async () => {
   const scheduler = newScheduler();
   const x = scheduler.data({ dtype: 'int32', shape: [40] });
-  rows(x, 4, 40).set(new Int32Array(36));
-  rows(x, 0, 2).set(new Int32Array(2));
-  const failing = scheduler.on(host).run([rows(x, 1, 2).write()], () => Promise.reject(new Error('broken')));
+  x.rows(4, 40).set(new Int32Array(36));
+  x.rows(0, 2).set(new Int32Array(2));
+  const failing = scheduler.on(host).run([x.rows(1, 2).write()], () => Promise.reject(new Error('broken')));
   await expectRejection(failing.done, 'TASK_FAILED');
-  const failed = scheduler.on(host).run([rows(x, 1, 2).read(), rows(x, 3, 4).write()], () => {});
+  const failed = scheduler.on(host).run([x.rows(1, 2).read(), x.rows(3, 4).write()], () => {});
   await expectRejection(failed.done, 'DEPENDENCY_FAILED');
   await append(scheduler, x, 4, 40);
-  expect([...(await rows(x, 0, 1).get())]).toEqual([0]);
-  for (const row of [1, 3]) await expectRejection(rows(x, row, row + 1).get(), 'DEPENDENCY_FAILED');
-  expectThrow(() => scheduler.on(host).run([rows(x, 2, 3).read()], () => {}), 'UNINITIALIZED_DATA');
+  expect([...(await x.rows(0, 1).get())]).toEqual([0]);
+  for (const row of [1, 3]) await expectRejection(x.rows(row, row + 1).get(), 'DEPENDENCY_FAILED');
+  expectThrow(() => scheduler.on(host).run([x.rows(2, 3).read()], () => {}), 'UNINITIALIZED_DATA');
 });
 
 test('a write to merged rows waits for GPU work that was reading one of them', async () => {
@@ -85,7 +121,7 @@ test('a write to merged rows waits for GPU work that was reading one of them', a
   scheduler.on(device).launch(hold, one, latch.address, held.readWrite());
   const reader = scheduler.on(device).run([held.read(), tiles[5].read()], () => {});
   expect(await isPending(reader.done)).toBe(true);
-  for (const row of [16, 17]) rows(x, row, row + 1);
+  for (const row of [16, 17]) x.rows(row, row + 1);
   expect(piecesOf(x)).toBeLessThan(10);
   const { done } = scheduler.on(host).run([tiles[5].readWrite()], () => {});
   expect(await isPending(done)).toBe(true);
@@ -107,7 +143,7 @@ test('random programs that keep making tiles, and use old ones again, give the s
     const bump = (values, amount) => values.set(values.map((value) => value + amount));
     for (const [index, { kind, range, reuse }] of steps.entries()) {
       const [first, end] = [range[0], Math.min(SIZE, range[0] + range[1])];
-      if (reuse === null || views.length === 0) views.push([rows(x, first, end), model.subarray(first, end)]);
+      if (reuse === null || views.length === 0) views.push([x.rows(first, end), model.subarray(first, end)]);
       const [tile, expected] = views.at(reuse === null ? -1 : reuse % views.length);
       const [other, otherExpected] = views[index % views.length];
       const act = {
