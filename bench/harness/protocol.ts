@@ -259,6 +259,7 @@ export type Axis =
   | 'accesses'
   | 'appends'
   | 'reading-appends'
+  | 'copied-appends'
   | 'subtasks'
   | 'eviction';
 

@@ -61,8 +61,8 @@ const appends =
   async ({ scheduler, units, advance, peak }: Setting) => {
     const array = wordsIn(scheduler, units);
     for (let i = 0; i < units; i++) {
-      const [past, row] = array.tiles([i, 1, units - i - 1]) as [Tile<'uint32'>, Tile<'uint32'>];
-      if (readsPast && i > 0) advance(row, past, i - 1);
+      const row = array.rows(i, i + 1);
+      if (readsPast && i > 0) advance(row, array.rows(0, i), i - 1);
       else advance(row, null, i);
     }
     await scheduler.wait();
@@ -180,6 +180,18 @@ export const AXES: Record<Axis, (setting: Setting) => Promise<number>> = {
 
   appends: appends(false),
   'reading-appends': appends(true),
+
+  async 'copied-appends'({ scheduler, units, advance, peak }) {
+    const [cache, row] = [wordsIn(scheduler, units), wordsIn(scheduler, 1, 1)];
+    for (let i = 0; i < units; i++) {
+      scheduler.on(ExecPlace.device(0)).copy(row, cache.rows(i, i + 1));
+      advance(row, cache.rows(0, i + 1), i);
+    }
+    await scheduler.wait();
+    await peak();
+    row.close();
+    return takeTally(cache);
+  },
 
   async subtasks({ scheduler, units, advance, peak }) {
     const [outer, inner] = [wordsIn(scheduler), wordsIn(scheduler)];

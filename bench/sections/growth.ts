@@ -35,6 +35,7 @@ const PROCESSES: readonly (readonly Row[])[] = [
   [
     ['appends', 'appends', 1],
     ['reading-appends', 'appends that read all rows so far', 1],
+    ['copied-appends', 'the same, appended by a copy', 1],
   ],
 ];
 

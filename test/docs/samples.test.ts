@@ -117,6 +117,17 @@ fragment('docs/guide.md#data js', async (run) => {
   expect(token.read().dtype).toBeUndefined();
 });
 
+fragment('docs/guide.md#data js-1', async (run) => {
+  const { halves, weights } = await run({ fileBytes: Buffer.alloc(12, '803f', 'hex') });
+  expect(await halves.get()).toEqual(Uint16Array.of(0x3e00, 0xc000));
+  expect(await weights.get()).toEqual(new Uint16Array(6).fill(0x3f80));
+});
+
+fragment('docs/views.md#views js', async (run) => {
+  const { cache } = await run();
+  await expectRejection(cache.rows(2, 3).get(), 'UNINITIALIZED_DATA');
+});
+
 fragment('docs/guide.md#tasks js', async (run, scheduler) => {
   const scale = await Kernel.compile({
     source: SCALE.source,
