@@ -64,6 +64,10 @@ export class ColocatedExecutor extends Described {
     return this.#counted(this.#current().parallelFor(shape, args, body));
   }
 
+  copy(from: unknown, to: unknown): Task<unknown> {
+    return this.#counted(this.#current().copy(from, to));
+  }
+
   run(list: readonly unknown[], body: Body | ExternalBody): Task<unknown> {
     return this.#counted(this.#current().run(list, body));
   }
