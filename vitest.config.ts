@@ -34,6 +34,8 @@ export default defineConfig({
     execArgv: ['--expose-gc'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    // The tests' many kernels stay out of the user's own cache.
+    env: { EXECPLACE_CACHE: process.env.EXECPLACE_CACHE || path('build/kernel-cache') },
     projects: [
       {
         extends: true,

@@ -86,6 +86,15 @@ export interface KernelSource {
   readonly headers: readonly (readonly [name: string, text: string])[];
 }
 
+export interface NvrtcInfo {
+  readonly handle: Handle<'nvrtc'>;
+  readonly version: number;
+  /** If so, it builds with the host's compiler, and has headers of its own. */
+  readonly isSimulator: boolean;
+  /** The library's file, with links resolved. */
+  readonly path: string;
+}
+
 export interface Compiled {
   /** The image to load. A virtual architecture gives no cubin, and then this holds the PTX. */
   readonly cubin: Uint8Array;
@@ -118,7 +127,6 @@ interface Addon {
   finishCleanups(): Promise<void>;
 
   describeDriver(): DriverDescription;
-  nvrtcVersion(): number;
   deviceName(device: number): string;
 
   deviceCount(): number;
@@ -169,7 +177,15 @@ interface Addon {
   describeMemory(what: bigint | Uint8Array): MemoryDescription;
   isMapped(address: number, bytes: number): boolean;
 
-  compile(source: KernelSource, capability: number): Promise<Compiled>;
+  /** `file` is a path, or a name for the loader to find. Without one, it opens the simulator's NVRTC. */
+  openNvrtc(file?: string): Promise<NvrtcInfo>;
+  /** Headers are sought in `systemFolders`, which are real paths, after the folders of the source's options. */
+  compile(
+    nvrtc: Handle<'nvrtc'>,
+    source: KernelSource,
+    capability: number,
+    systemFolders: readonly string[],
+  ): Promise<Compiled>;
   openLibrary(image: Uint8Array, name: string): Promise<Handle<'library'>>;
   loadFunction(library: Handle<'library'>, context: Handle<'context'>): Promise<FunctionInfo>;
   buildForHost(source: KernelSource): Promise<HostKernelInfo>;

@@ -17,7 +17,7 @@ type Call = (...values: (bigint | number | ArrayBufferView)[]) => void;
 
 export type Libraries = ReturnType<typeof bindAll>;
 
-/** Looks where execplace looks for NVRTC. The empty name stands for the loader's own path. */
+/** The usual places of a toolkit. The empty name stands for the loader's own path. */
 function usualFolders(): string[] {
   const toolkits = [process.env.CUDA_PATH, process.env.CUDA_HOME, '/usr/local/cuda'];
   return ['', ...toolkits.flatMap((toolkit) => (toolkit ? join(toolkit, 'lib64') : []))];

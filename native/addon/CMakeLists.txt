@@ -2,6 +2,7 @@ add_library(execplace MODULE
   addon.cc c_api.cc event_loop_queue.cc graphs.cc installation.cc kernels.cc lanes.cc memory.cc places.cc python.cc
   ranges.cc
   ../c_api/api.cc ../c_api/body.cc
+  ../cache/included_files.cc
   ../driver/context.cc ../driver/context_lock.cc ../driver/device_clock.cc ../driver/driver.cc
   ../driver/foreign_stream.cc ../driver/function.cc ../driver/memory_type.cc ../driver/nvrtc.cc
   ../driver/ordered_graph.cc ../driver/partition.cc ../driver/peers.cc ../driver/picked_streams.cc ../driver/pinned_ranges.cc

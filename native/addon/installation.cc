@@ -3,7 +3,6 @@
 
 #include "addon/bridge.h"
 #include "driver/driver.h"
-#include "driver/nvrtc.h"
 
 namespace execplace {
 namespace {
@@ -34,8 +33,6 @@ Napi::Value deviceName(Arguments arguments) {
 void defineInstallation(Napi::Object exports) {
   define(exports, "describeDriver", describeDriver);
   define(exports, "deviceName", deviceName);
-  define(exports, "nvrtcVersion",
-         [](Arguments arguments) { return Napi::Number::New(arguments.Env(), versionOfNvrtc()); });
 }
 
 }  // namespace execplace

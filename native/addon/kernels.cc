@@ -1,4 +1,5 @@
 // Compiling and loading kernels, and running them at the host place.
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,11 +12,16 @@
 namespace execplace {
 namespace {
 
+std::vector<std::string> textsOf(Napi::Value value) {
+  const auto array = value.As<Napi::Array>();
+  std::vector<std::string> texts(array.Length());
+  for (uint32_t i = 0; i < texts.size(); ++i) texts[i] = textOf(array[i]);
+  return texts;
+}
+
 KernelSource sourceOf(Napi::Value value) {
   const auto object = value.As<Napi::Object>();
-  KernelSource source{textOf(object["text"]), textOf(object["name"]), {}, {}};
-  const auto options = object.Get("options").As<Napi::Array>();
-  for (uint32_t i = 0; i < options.Length(); ++i) source.options.push_back(textOf(options[i]));
+  KernelSource source{textOf(object["text"]), textOf(object["name"]), textsOf(object["options"]), {}};
   const auto headers = object.Get("headers").As<Napi::Array>();
   for (uint32_t i = 0; i < headers.Length(); ++i) {
     const auto header = headers.Get(i).As<Napi::Array>();
@@ -30,12 +36,28 @@ Napi::Array listOf(Napi::Env env, std::span<const size_t> sizes) {
   return list;
 }
 
+Napi::Value openNvrtc(Arguments arguments) {
+  return inBackground(
+      arguments.Env(),
+      [file = arguments[0].IsString() ? std::optional(textOf(arguments[0])) : std::nullopt] {
+        return file ? std::make_shared<NvrtcLibrary>(*file) : std::make_shared<NvrtcLibrary>();
+      },
+      [](Napi::Env env, std::shared_ptr<NvrtcLibrary> library) {
+        auto result = Napi::Object::New(env);
+        result["version"] = library->version();
+        result["isSimulator"] = library->isSimulator();
+        result["path"] = library->path();
+        result["handle"] = wrap(env, std::move(library));
+        return result;
+      });
+}
+
 Napi::Value compile(Arguments arguments) {
   return inBackground(
       arguments.Env(),
-      [source = sourceOf(arguments[0]), capability = intOf(arguments[1])] {
-        return compileWithNvrtc(source, capability);
-      },
+      [library = unwrap<NvrtcLibrary>(arguments[0]), source = sourceOf(arguments[1]),
+       capability = intOf(arguments[2]),
+       folders = textsOf(arguments[3])] { return library->compile(source, capability, folders); },
       [](Napi::Env env, const Compiled& compiled) {
         auto result = Napi::Object::New(env);
         result["cubin"] = Napi::Buffer<char>::Copy(env, compiled.cubin.data(), compiled.cubin.size());
@@ -110,6 +132,7 @@ Napi::Value runOnHost(Arguments arguments) {
 }  // namespace
 
 void defineKernels(Napi::Object exports) {
+  define(exports, "openNvrtc", openNvrtc);
   define(exports, "compile", compile);
   define(exports, "openLibrary", openLibrary);
   define(exports, "loadFunction", loadInContext);

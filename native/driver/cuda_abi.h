@@ -156,7 +156,9 @@ struct ConditionalNode {
   X(kFunctionMaxDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)
 
 // NVRTC numbers its results differently from the driver.
-#define EXECPLACE_NVRTC_CONSTANTS(X) X(kNvrtcOutOfMemory, NVRTC_ERROR_OUT_OF_MEMORY, 1)
+#define EXECPLACE_NVRTC_CONSTANTS(X)                 \
+  X(kNvrtcOutOfMemory, NVRTC_ERROR_OUT_OF_MEMORY, 1) \
+  X(kNvrtcBuiltinsFailed, NVRTC_ERROR_BUILTIN_OPERATION_FAILURE, 7)
 
 #define EXECPLACE_DEFINE_CONSTANT(name, theirs, value) inline constexpr int name = value;
 EXECPLACE_CUDA_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)

@@ -8,57 +8,19 @@
 #include <string_view>
 #include <vector>
 
-#include "driver/driver.h"
+#include "cache/disk_cache.h"
+#include "cache/files.h"
+#include "cache/included_files.h"
 #include "threads/exit_gate.h"
 
 namespace execplace {
 namespace {
 
-void* openLibrary() {
-  if (driver().simulator) return driver().simulator;
-  if (const char* path = std::getenv("EXECPLACE_NVRTC"); path && *path) {
-    if (void* library = dlopen(path, RTLD_NOW)) return library;
-    throw Error("UNSUPPORTED", std::string("cannot open EXECPLACE_NVRTC: ") + dlerror());
-  }
-
-  std::vector<std::string> folders{""};
-  for (const char* toolkit : {"CUDA_PATH", "CUDA_HOME"}) {
-    if (const char* path = std::getenv(toolkit)) folders.push_back(std::string(path) + "/lib64/");
-  }
-  folders.emplace_back("/usr/local/cuda/lib64/");
-
-  // A driver cannot load what a compiler of a later major version made.
-  for (int major = driver().version / 1000; major >= 12; --major) {
-    for (const auto& folder : folders) {
-      const std::string path = folder + "libnvrtc.so." + std::to_string(major);
-      if (void* library = dlopen(path.c_str(), RTLD_NOW)) return library;
-    }
-  }
-  throw Error(
-      "UNSUPPORTED",
-      "NVRTC was not found. Install the CUDA toolkit, set EXECPLACE_NVRTC to the path of libnvrtc.so, "
-      "or use Kernel.load with PTX or a cubin");
-}
-
-const cu::Nvrtc& nvrtc() {
-  static const cu::Nvrtc table = [] {
-    void* library = openLibrary();
-    cu::Nvrtc found;
-#define EXECPLACE_FIND_CALL(name, since, parameters) \
-  *reinterpret_cast<void**>(&found.name.address) = dlsym(library, #name);
-    EXECPLACE_NVRTC_CALLS(EXECPLACE_FIND_CALL)
-#undef EXECPLACE_FIND_CALL
-    std::atexit(ExitGate::close);  // ahead of NVRTC's own exit handlers
-    return found;
-  }();
-  return table;
-}
-
 // TypeScript caches a COMPILE_FAILED for its source, so a transient failure must get another code. The
 // driver's kNotSupported stands for a missing call, or for source that the simulator cannot run.
 const char* codeOf(cu::Result result) {
   if (result == cu::kNvrtcOutOfMemory) return "OUT_OF_MEMORY";
-  return result == cu::kNotSupported ? "UNSUPPORTED" : "COMPILE_FAILED";
+  return result == cu::kNotSupported || result == cu::kNvrtcBuiltinsFailed ? "UNSUPPORTED" : "COMPILE_FAILED";
 }
 
 template <class Signature, class... Arguments>
@@ -83,12 +45,51 @@ std::string withoutNul(std::string text) {
   return text;
 }
 
+bool namesArchitecture(std::string_view option) {
+  option.remove_prefix(std::min(option.find_first_not_of(' '), option.size()));
+  const std::string_view name = option.substr(0, option.find_first_of("= "));
+  return name == "--gpu-architecture" || name == "-arch";
+}
+
+}  // namespace
+
+NvrtcLibrary::NvrtcLibrary() { bind(driver().simulator); }
+
+NvrtcLibrary::NvrtcLibrary(const std::string& file) {
+  void* library = dlopen(file.c_str(), RTLD_NOW);
+  if (!library) throw Error("UNSUPPORTED", dlerror());
+  bind(library);
+
+  // NVRTC asks the loader for its builtins by name, and not every build has its own folder searched.
+  const std::string builtins = std::filesystem::path(path_).replace_filename(
+      "libnvrtc-builtins.so." + std::to_string(version_ / 1000) + "." + std::to_string(version_ % 1000 / 10));
+  dlopen(builtins.c_str(), RTLD_NOW);
+  stamp_ = stampOf(path_) + "\n" + stampOf(builtins);
+  std::atexit(ExitGate::close);  // ahead of NVRTC's own exit handlers
+}
+
+void NvrtcLibrary::bind(void* library) {
+#define EXECPLACE_FIND_CALL(name, since, parameters) \
+  *reinterpret_cast<void**>(&api_.name.address) = dlsym(library, #name);
+  EXECPLACE_NVRTC_CALLS(EXECPLACE_FIND_CALL)
+#undef EXECPLACE_FIND_CALL
+
+  int major = 0;
+  int minor = 0;
+  check(api_.nvrtcVersion, &major, &minor);
+  version_ = 1000 * major + 10 * minor;
+  Dl_info found{};
+  dladdr(reinterpret_cast<void*>(api_.nvrtcVersion.address), &found);
+  path_ = std::filesystem::weakly_canonical(found.dli_fname);
+  isSimulator_ = path_.ends_with("/libexecplace_simulator.so");
+}
+
 // For a GPU that NVRTC does not know, the driver can compile the PTX of an earlier one.
-std::string architectureFor(int capability) {
+std::string NvrtcLibrary::architectureFor(int capability) const {
   int count = 0;
-  check(nvrtc().nvrtcGetNumSupportedArchs, &count);
+  check(api_.nvrtcGetNumSupportedArchs, &count);
   std::vector<int> ascending(count);
-  check(nvrtc().nvrtcGetSupportedArchs, ascending.data());
+  check(api_.nvrtcGetSupportedArchs, ascending.data());
   const auto later = std::ranges::upper_bound(ascending, capability);
   if (later == ascending.begin()) {
     throw Error("UNSUPPORTED", "this NVRTC no longer compiles for sm_" + std::to_string(capability) +
@@ -98,23 +99,37 @@ std::string architectureFor(int capability) {
   return (nearest == capability ? "sm_" : "compute_") + std::to_string(nearest);
 }
 
-bool namesArchitecture(std::string_view option) {
-  option.remove_prefix(std::min(option.find_first_not_of(' '), option.size()));
-  const std::string_view name = option.substr(0, option.find_first_of("= "));
-  return name == "--gpu-architecture" || name == "-arch";
+Compiled NvrtcLibrary::compile(const KernelSource& source, int capability,
+                               const std::vector<std::string>& systemFolders) const {
+  // The architecture is added only if the user's options name none. Before 12.9 NVRTC refuses a second one.
+  // Since then, a virtual one after a real one gives a cubin for the virtual one's GPU.
+  std::vector<std::string> options = source.options;
+  if (std::ranges::none_of(options, namesArchitecture)) {
+    options.insert(options.begin(), "--gpu-architecture=" + architectureFor(capability));
+  }
+  for (const std::string& folder : systemFolders) options.push_back("--include-path=" + folder);
+
+  // The simulator's NVRTC builds for the CPU, and such builds use the cache themselves.
+  const auto files = isSimulator_ ? std::nullopt : includedFiles(source, systemFolders);
+  if (!files) return run(source, options);
+
+  CacheEntry::Fields key{"nvrtc 1", stamp_, source.text, source.name, std::to_string(options.size())};
+  key.insert(key.end(), options.begin(), options.end());
+  key.push_back(std::to_string(source.headers.size()));
+  for (const auto& [name, text] : source.headers) key.insert(key.end(), {name, text});
+  key.insert(key.end(), files->begin(), files->end());
+  const CacheEntry entry(key);
+  if (const auto found = entry.find()) return {found->at(0), found->at(1), found->at(2)};
+
+  Compiled compiled = run(source, options);
+  // If a file was edited meanwhile, NVRTC may have read either version.
+  if (includedFiles(source, systemFolders) == files) {
+    entry.store({compiled.cubin, compiled.ptx, compiled.loweredName});
+  }
+  return compiled;
 }
 
-}  // namespace
-
-int versionOfNvrtc() {
-  int major = 0;
-  int minor = 0;
-  check(nvrtc().nvrtcVersion, &major, &minor);
-  return 1000 * major + 10 * minor;
-}
-
-Compiled compileWithNvrtc(const KernelSource& source, int capability) {
-  const cu::Nvrtc& api = nvrtc();
+Compiled NvrtcLibrary::run(const KernelSource& source, const std::vector<std::string>& options) const {
   std::vector<const char*> headerNames;
   std::vector<const char*> headerTexts;
   for (const auto& [name, text] : source.headers) {
@@ -122,33 +137,26 @@ Compiled compileWithNvrtc(const KernelSource& source, int capability) {
     headerTexts.push_back(text.c_str());
   }
 
-  // The architecture is added only if the user's options name none. Before 12.9 NVRTC refuses a second one.
-  // Since then, a virtual one after a real one gives a cubin for the virtual one's GPU.
-  std::string architecture;
-  std::vector<const char*> options;
-  if (std::ranges::none_of(source.options, namesArchitecture)) {
-    architecture = "--gpu-architecture=" + architectureFor(capability);
-    options.push_back(architecture.c_str());
-  }
-  for (const auto& option : source.options) options.push_back(option.c_str());
+  std::vector<const char*> words(options.size());
+  std::ranges::transform(options, words.begin(), [](const std::string& option) { return option.c_str(); });
 
   cu::Program program = nullptr;
-  check(api.nvrtcCreateProgram, &program, source.text.c_str(), "kernel.cu",
+  check(api_.nvrtcCreateProgram, &program, source.text.c_str(), "kernel.cu",
         static_cast<int>(headerNames.size()), headerTexts.data(), headerNames.data());
-  const auto destroy = [&](cu::Program* created) { api.nvrtcDestroyProgram.attempt(created); };
+  const auto destroy = [&](cu::Program* created) { api_.nvrtcDestroyProgram.attempt(created); };
   const std::unique_ptr<cu::Program, decltype(destroy)> owner(&program, destroy);
 
-  check(api.nvrtcAddNameExpression, program, source.name.c_str());
+  check(api_.nvrtcAddNameExpression, program, source.name.c_str());
   if (const cu::Result result =
-          api.nvrtcCompileProgram.attempt(program, static_cast<int>(options.size()), options.data())) {
+          api_.nvrtcCompileProgram.attempt(program, static_cast<int>(words.size()), words.data())) {
     throw Error(codeOf(result),
-                "\n" + withoutNul(fetch(program, api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog)));
+                "\n" + withoutNul(fetch(program, api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog)));
   }
 
   const char* loweredName = nullptr;
-  check(api.nvrtcGetLoweredName, program, source.name.c_str(), &loweredName);
-  const std::string cubin = fetch(program, api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN);
-  const std::string ptx = withoutNul(fetch(program, api.nvrtcGetPTXSize, api.nvrtcGetPTX));
+  check(api_.nvrtcGetLoweredName, program, source.name.c_str(), &loweredName);
+  const std::string cubin = fetch(program, api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN);
+  const std::string ptx = withoutNul(fetch(program, api_.nvrtcGetPTXSize, api_.nvrtcGetPTX));
   return {cubin.empty() ? ptx : cubin, ptx, loweredName};
 }
 

@@ -11,6 +11,7 @@ endforeach()
 configure_file(compile/prelude_files.inc.in prelude_files.inc @ONLY)
 
 add_library(execplace_host STATIC
+  ../cache/disk_cache.cc
   compile/build.cc
   compile/build_folder.cc
   compile/compiler.cc

@@ -10,6 +10,7 @@ import koffi from 'koffi';
 import { transformWithEsbuild } from 'vite';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { addon } from '../../native/binding.js';
+import { compileForDevice } from '../../src/work/kernels/compiler.js';
 import { cu, driverPath, foreignContext, isSimulated } from '../support/driver.js';
 import { expectRejection, newScheduler, split } from '../support/fixtures.js';
 import { hasPackages, pythonPath } from '../support/python.js';
@@ -100,7 +101,7 @@ whole('docs/solvers.md#loops-on-the-device js');
 fragment('docs/guide.md#kernels js', async (run, scheduler) => {
   const text = kernelSource('increment', ...INCREMENT);
   const { capability } = addon.deviceLimits(0);
-  const { cubin } = await addon.compile({ text, name: 'increment', options: [], headers: [] }, capability);
+  const { cubin } = await compileForDevice({ text, name: 'increment', options: [], headers: [] }, capability);
   const { scale, increment } = await run({ ...SCALE, image: cubin });
   closeLater(scale, increment);
 

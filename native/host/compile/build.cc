@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "cache/disk_cache.h"
 #include "host/compile/build_folder.h"
 #include "host/compile/compiler.h"
 #include "host/compile/gpu_only.h"
@@ -26,6 +27,16 @@ constexpr auto kPrelude = std::to_array<PreludeFile>({
 // Pragmas survive preprocessing, so these divide its output into prelude, source and entry.
 constexpr std::string_view kSourceMarker = "#pragma execplace source\n";
 constexpr std::string_view kEntryMarker = "#pragma execplace entry\n";
+
+// Baseline x86-64 makes a library call of every floorf and fmaf. An image runs only on the kind of CPU that
+// built it.
+std::vector<std::string> targetFlags() {
+#ifdef __x86_64__
+  return {"-march=native"};
+#else
+  return {};
+#endif
+}
 
 void checkName(const std::string& name) {
   if (name.find_first_not_of(" &") == name.npos || name.find("//") != name.npos ||
@@ -83,8 +94,15 @@ class Build {
     const std::string preprocessed = preprocess();
     const std::string_view user = std::string_view(preprocessed).substr(preprocessed.find(kSourceMarker));
     const std::string unit = preprocessed.substr(0, preprocessed.size() - user.size()) + rewrite(user);
-    const CompilerRun linked = compileAndLink(unit);
-    if (linked.succeeded) return folder_.read("image.so");
+    const CacheEntry entry(cacheKey(unit));
+    if (const auto found = entry.find()) return found->at(0);
+
+    const CompilerRun linked = compile(unit, imageFlags());
+    if (linked.succeeded) {
+      std::string image = folder_.read("image.so");
+      if (!image.empty()) entry.store({image});
+      return image;
+    }
 
     refuseGpuNames(user, linked.log);
     throw CompileError(withoutPaths(explain(unit, linked.log)));
@@ -129,7 +147,16 @@ class Build {
     return preprocessed;
   }
 
-  CompilerRun compileAndLink(const std::string& unit) const {
+  // The unit is preprocessed, so it holds the prelude, the macros and every included file.
+  CacheEntry::Fields cacheKey(const std::string& unit) const {
+    CacheEntry::Fields key = imageFlags();
+    key.insert(key.end(), {"host 1", compilerIdentity(folder_, targetFlags()), unit});
+    std::ranges::copy(languageFlags(), std::back_inserter(key));
+    for (std::string& field : key) eraseAll(field, folder_.path());
+    return key;
+  }
+
+  std::vector<std::string> imageFlags() const {
     std::vector<std::string> flags{
         "-O2", "-pipe", "-fPIC", "-fvisibility=hidden", "-fno-threadsafe-statics", "-fno-math-errno",
         // CUDA code commonly casts between pointer types. Without contraction, every CPU gives the same sums.
@@ -137,13 +164,10 @@ class Build {
         "-fno-sanitize-recover=integer-divide-by-zero",
         // -nostdlib leaves out the sanitizers' runtimes, and libstdc++, which is slow to link against.
         "-shared", "-nostdlib", "-Wl,-z,defs", "-lm", "-lc", "-lgcc", "-o", folder_.path("image.so")};
-#ifdef __x86_64__
-    // Baseline x86-64 makes a library call of every floorf and fmaf. An image never leaves this machine.
-    flags.emplace_back("-march=native");
-#endif
+    std::ranges::copy(targetFlags(), std::back_inserter(flags));
     // Vector loads and stores go untraced.
     if (tracing_ == Tracing::kOn) flags.insert(flags.end(), {"-fsanitize=thread", "-fno-tree-vectorize"});
-    return compile(unit, flags);
+    return flags;
   }
 
   CompilerRun compile(const std::string& unit, const std::vector<std::string>& flags) const {

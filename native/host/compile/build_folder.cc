@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -35,17 +34,6 @@ bool tryLock(const File& file) { return file && flock(fileno(file.get()), LOCK_E
 bool isOwnedAs(const std::filesystem::path& path, mode_t type) {
   struct stat status{};
   return lstat(path.c_str(), &status) == 0 && (status.st_mode & S_IFMT) == type && status.st_uid == geteuid();
-}
-
-// The entries whose names start with `prefix`, as far as the folder can be read.
-std::vector<std::filesystem::path> entriesOf(const std::filesystem::path& folder, std::string_view prefix) {
-  std::vector<std::filesystem::path> paths;
-  std::error_code error;
-  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    if (entry->path().filename().native().starts_with(prefix)) paths.push_back(entry->path());
-  }
-  return paths;
 }
 
 // The lock file goes last, so that a removal which is cut short is finished by a later build.
@@ -107,13 +95,7 @@ std::string BuildFolder::write(std::string_view name, std::string_view text) con
 }
 
 std::string BuildFolder::read(std::string_view name) const {
-  const File file(std::fopen(path(name).c_str(), "re"));
-  std::string text;
-  std::array<char, 16384> chunk;
-  while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
-    text.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file.get()));
-  }
-  return text;
+  return readAll(openToRead(path(name))).value_or("");
 }
 
 }  // namespace execplace::host

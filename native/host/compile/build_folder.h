@@ -1,20 +1,13 @@
 // A private temporary folder for one build.
 #pragma once
 
-#include <cstdio>
 #include <filesystem>
-#include <memory>
 #include <string>
 #include <string_view>
 
+#include "cache/files.h"
+
 namespace execplace::host {
-
-struct CloseFile {
-  void operator()(FILE* file) const { std::fclose(file); }
-};
-
-// Streams cannot ask for close-on-exec ("e"), and another thread may spawn a process at any time.
-using File = std::unique_ptr<FILE, CloseFile>;
 
 // A process that is killed cannot remove its folder, so each new folder removes the abandoned ones beside it.
 // A folder's lock file tells them apart: its text proves that a build made the folder, and the system unlocks

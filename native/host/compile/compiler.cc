@@ -111,4 +111,19 @@ CompilerRun runCompiler(const BuildFolder& folder, const std::vector<std::string
   return run;
 }
 
+std::string compilerIdentity(const BuildFolder& folder, const std::vector<std::string>& flags) {
+  // With -### the compiler runs nothing. It prints its version and its commands, in which the paths of its
+  // programs and the features of this CPU are spelled out.
+  std::vector<std::string> arguments{"-###", "-S", "-x", "c++", "/dev/null", "-o", "/dev/null"};
+  arguments.insert(arguments.end(), flags.begin(), flags.end());
+  const std::string log = runCompiler(folder, arguments).log;
+  std::string identity = log;
+  // A command's line starts with a space, and Clang quotes the program.
+  for (size_t at = log.find("\n "); at != log.npos; at = log.find("\n ", at + 1)) {
+    const size_t start = std::min(log.find_first_not_of("\n \"", at), log.size());
+    identity += stampOf(log.substr(start, log.find_first_of("\n \"", start) - start));
+  }
+  return identity;
+}
+
 }  // namespace execplace::host

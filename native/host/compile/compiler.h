@@ -16,4 +16,7 @@ struct CompilerRun {
 // The compiler keeps its own temporary files in `folder`. Throws Unsupported if it cannot run or is killed.
 CompilerRun runCompiler(const BuildFolder& folder, const std::vector<std::string>& arguments);
 
+// Tells apart any two compilers, or machines, that could build different images of one input.
+std::string compilerIdentity(const BuildFolder& folder, const std::vector<std::string>& flags);
+
 }  // namespace execplace::host

@@ -1,9 +1,11 @@
 // What this machine has for execplace, and what to do about what it lacks.
-import { addon, type DriverDescription } from '../../../native/binding.js';
+import { addon, type DriverDescription, type NvrtcInfo } from '../../../native/binding.js';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { limitsOf } from '../../../places/devices.js';
 import { ExecPlace } from '../../../places/exec-place.js';
-import { compileForHost } from '../../work/kernels/compiler.js';
+import { compileForDevice, compileForHost } from '../../work/kernels/compiler.js';
+import { findNvrtc } from '../../work/kernels/nvrtc/discovery.js';
+import { headerFoldersOf, originOf } from '../../work/kernels/nvrtc/layout.js';
 import { partitionSizesOf } from './partition-sizes.js';
 import { versionName } from './result/wording.js';
 
@@ -31,6 +33,12 @@ export interface Installation {
   /** The CUDA version, such as `'12.4'`, or null if it is missing. */
   readonly driver: string | null;
   readonly nvrtc: string | null;
+  /** Where NVRTC and the folders of its headers were found. Null if it is missing or simulated. */
+  readonly nvrtcFiles: {
+    readonly origin: 'toolkit' | 'conda' | 'pip';
+    readonly library: string;
+    readonly headers: readonly string[];
+  } | null;
   /** Whether a C++ compiler can build kernels for the host place and the simulator. */
   readonly hostKernels: boolean;
   readonly devices: readonly DeviceInfo[];
@@ -39,7 +47,7 @@ export interface Installation {
 
 const EMPTY_KERNEL = { text: '__global__ void empty() {}', name: 'empty', options: [], headers: [] };
 
-/** Tries each part. It opens every device, and compiles an empty kernel for the host. */
+/** Tries each part. It opens every device, and compiles an empty kernel for each and for the host. */
 export async function info(): Promise<Installation> {
   const problems: Problem[] = [];
   async function attempt<Value>(part: Problem['part'], probe: () => Value | Promise<Value>, prefix = '') {
@@ -56,7 +64,8 @@ export async function info(): Promise<Installation> {
   const driver = await attempt('driver', addon.describeDriver);
   if (driver) await attempt('driver', () => checkCalls(driver));
   // Which NVRTC library to look for depends on the driver's version.
-  const nvrtc = driver && (await attempt('nvrtc', addon.nvrtcVersion));
+  const nvrtc = driver && (await attempt('nvrtc', findNvrtc));
+  const realNvrtc = nvrtc?.isSimulator ? undefined : nvrtc;
   const count = driver && (await attempt('device', countDevices));
 
   const devices: DeviceInfo[] = [];
@@ -65,6 +74,13 @@ export async function info(): Promise<Installation> {
     if (!place) continue;
     const sizes = await attempt('partitions', () => partitionSizesOf(ordinal), `Cannot split ${place}: `);
     const { capability, totalBytes } = limitsOf(ordinal);
+    if (realNvrtc) {
+      await attempt(
+        'nvrtc',
+        () => compileForDevice(EMPTY_KERNEL, capability),
+        `Cannot compile for ${place}: `,
+      );
+    }
     devices.push({
       ordinal,
       name: addon.deviceName(ordinal),
@@ -79,11 +95,16 @@ export async function info(): Promise<Installation> {
   return {
     simulated: driver?.isSimulator ?? false,
     driver: driver ? versionName(driver.version) : null,
-    nvrtc: nvrtc ? versionName(nvrtc) : null,
+    nvrtc: nvrtc ? versionName(nvrtc.version) : null,
+    nvrtcFiles: realNvrtc ? await filesOf(realNvrtc) : null,
     hostKernels: built !== undefined,
     devices,
     problems,
   };
+}
+
+async function filesOf(nvrtc: NvrtcInfo): Promise<Installation['nvrtcFiles']> {
+  return { origin: originOf(nvrtc), library: nvrtc.path, headers: await headerFoldersOf(nvrtc) };
 }
 
 function checkCalls({ missingCalls }: DriverDescription): void {

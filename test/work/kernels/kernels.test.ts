@@ -1,6 +1,7 @@
 import { ExecPlace, Kernel } from 'execplace';
 import { describe, expect, test } from 'vitest';
 import { addon } from '../../../native/binding.js';
+import { compileForDevice } from '../../../src/work/kernels/compiler.js';
 import { parameterSizesIn } from '../../../src/work/kernels/ptx.js';
 import {
   compileAdd,
@@ -148,7 +149,10 @@ describe('compile', () => {
 
 describe('load', () => {
   const compileImage = () =>
-    addon.compile({ text: source, name: 'put', options: [], headers: [] }, addon.deviceLimits(0).capability);
+    compileForDevice(
+      { text: source, name: 'put', options: [], headers: [] },
+      addon.deviceLimits(0).capability,
+    );
 
   test('a cubin runs at GPU places only, and is checked like source', async () => {
     const { cubin: image } = await compileImage();

@@ -1,4 +1,4 @@
-import { type DeviceInfo, info } from '../../lab/info.js';
+import { type DeviceInfo, type Installation, info } from '../../lab/info.js';
 import { figure } from '../../lab/result/wording.js';
 import type { Invocation } from '../arguments.js';
 import { EXIT } from '../exit-codes.js';
@@ -6,7 +6,7 @@ import { aligned, print, printJson } from '../terminal.js';
 
 export async function runInfo({ json }: Invocation): Promise<number> {
   const installation = await info();
-  const { simulated, driver, nvrtc, hostKernels, devices, problems } = installation;
+  const { simulated, driver, nvrtc, nvrtcFiles, hostKernels, devices, problems } = installation;
   if (json) {
     printJson(installation);
   } else {
@@ -14,6 +14,7 @@ export async function runInfo({ json }: Invocation): Promise<number> {
       ...aligned([
         ['Driver', driver ? `CUDA ${driver}` : 'missing'],
         ['NVRTC', nvrtc ?? (driver ? 'missing' : 'not sought without a driver')],
+        ...rowsOfFiles(nvrtcFiles),
         ['Host kernels', hostKernels ? 'a C++ compiler builds them' : 'no C++ compiler builds them'],
         ...devices.flatMap(rowsOf),
       ]),
@@ -22,6 +23,16 @@ export async function runInfo({ json }: Invocation): Promise<number> {
     ]);
   }
   return problems.length > 0 ? EXIT.unmet : EXIT.done;
+}
+
+const ORIGINS = { toolkit: 'a toolkit', conda: 'a conda environment', pip: "pip's wheels" };
+
+function rowsOfFiles(files: Installation['nvrtcFiles']): string[][] {
+  if (!files) return [];
+  return [
+    ['  From', `${ORIGINS[files.origin]}: ${files.library}`],
+    ['  Headers', files.headers.join(', ') || 'none of the toolkit or of CCCL'],
+  ];
 }
 
 function rowsOf({ ordinal, name, capability, memoryBytes, sms, partitionSizes }: DeviceInfo): string[][] {

@@ -1,0 +1,2 @@
+#pragma once
+// NVRTC declares threadIdx and its kin in every program.

@@ -1,0 +1,3 @@
+#pragma once
+// NVRTC declares printf in every program.
+#include <stddef.h>

@@ -1,0 +1,3 @@
+#pragma once
+// NVRTC declares malloc, free and abs in every program.
+#include <stddef.h>

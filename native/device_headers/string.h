@@ -1,0 +1,3 @@
+#pragma once
+// NVRTC declares memcpy and memset in every program.
+#include <stddef.h>
