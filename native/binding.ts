@@ -5,7 +5,7 @@
 /// <reference lib="es2022.error" preserve="true" />
 /// <reference lib="esnext.disposable" preserve="true" />
 /// <reference types="node" preserve="true" />
-import type { Geometry } from './commands.js';
+import type { Dimensions } from './commands.js';
 import { ExecPlaceError } from './errors.js';
 import { loadAddon, onProcessExit } from './loading.js';
 
@@ -36,8 +36,8 @@ export interface DriverDescription {
   readonly missingCalls: Readonly<Record<string, number>>;
 }
 
-/** The maximum of each field of a launch's geometry. */
-export interface LaunchLimits extends Geometry {
+/** The maximum of each of a launch's dimensions. */
+export interface LaunchLimits extends Dimensions {
   /** The maximum number of threads in one block. */
   readonly threads: number;
 }
@@ -188,6 +188,10 @@ interface Addon {
   ): Promise<Compiled>;
   openLibrary(image: Uint8Array, name: string): Promise<Handle<'library'>>;
   loadFunction(library: Handle<'library'>, context: Handle<'context'>): Promise<FunctionInfo>;
+  /** `loadFunction` on this thread. */
+  loadFunctionNow(library: Handle<'library'>, context: Handle<'context'>): FunctionInfo;
+  /** How many blocks of a loaded function one SM holds at once. */
+  blocksPerSm(context: Handle<'context'>, address: number, threads: number, sharedBytes: number): number;
   buildForHost(source: KernelSource): Promise<HostKernelInfo>;
   runOnHost(
     kernel: Handle<'host kernel'>,

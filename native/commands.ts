@@ -26,7 +26,7 @@ const WATCHED = 0x200;
 /** The limit on the arguments of a C or Python body. A command's header allows it a length of at most 16 MiB. */
 export const MOST_ARGUMENT_BYTES = 4 * 2 ** 20;
 
-export interface Geometry {
+export interface Dimensions {
   readonly gridX: number;
   readonly gridY: number;
   readonly gridZ: number;
@@ -34,6 +34,12 @@ export interface Geometry {
   readonly blockY: number;
   readonly blockZ: number;
   readonly sharedBytes: number;
+}
+
+/** A launch is cooperative, or has clusters of this many blocks, or neither. */
+export interface Geometry extends Dimensions {
+  readonly isCooperative: boolean;
+  readonly cluster: readonly [x: number, y: number, z: number] | undefined;
 }
 
 /** Where a launch's arguments lie in its command, in words. */
@@ -110,7 +116,7 @@ export class CommandWriter {
     const { offsets } = layout;
     this.#selectedFunction = address;
     this.#selectedGeometry = geometry;
-    const at = this.#begin(SELECT, 13 + offsets.length);
+    const at = this.#begin(SELECT, 17 + offsets.length);
     const { words } = this;
     putWide(words, at, address);
     words[at + 2] = geometry.gridX;
@@ -122,8 +128,10 @@ export class CommandWriter {
     words[at + 8] = geometry.sharedBytes;
     words[at + 9] = layout.words;
     words[at + 10] = layout.isDivisible ? 1 : 0;
-    words[at + 11] = offsets.length;
-    for (let i = 0; i < offsets.length; i++) words[at + 12 + i] = offsets[i] as number;
+    words[at + 11] = geometry.isCooperative ? 1 : 0;
+    for (let axis = 0; axis < 3; axis++) words[at + 12 + axis] = geometry.cluster?.[axis] ?? 0;
+    words[at + 15] = offsets.length;
+    for (let i = 0; i < offsets.length; i++) words[at + 16 + i] = offsets[i] as number;
   }
 
   /** A copy with a direction is issued in chunks while the device has other tenants. */

@@ -78,20 +78,33 @@ Napi::Value openLibrary(Arguments arguments) {
       wrap);
 }
 
+Napi::Value describeFunction(Napi::Env env, const Function& function) {
+  auto result = Napi::Object::New(env);
+  result["address"] = numberOf(function.handle);
+  result["maxThreads"] = function.maxThreads;
+  result["maxSharedBytes"] = function.maxSharedBytes;
+  if (function.parameterSizes) result["parameterSizes"] = listOf(env, *function.parameterSizes);
+  return result;
+}
+
 Napi::Value loadInContext(Arguments arguments) {
   return inBackground(
       arguments.Env(),
       [library = unwrap<Library>(arguments[0]), context = unwrap<Context>(arguments[1])] {
         return loadFunction(*library, *context);
       },
-      [](Napi::Env env, const Function& function) {
-        auto result = Napi::Object::New(env);
-        result["address"] = numberOf(function.handle);
-        result["maxThreads"] = function.maxThreads;
-        result["maxSharedBytes"] = function.maxSharedBytes;
-        if (function.parameterSizes) result["parameterSizes"] = listOf(env, *function.parameterSizes);
-        return result;
-      });
+      describeFunction);
+}
+
+Napi::Value loadNow(Arguments arguments) {
+  return describeFunction(arguments.Env(),
+                          loadFunction(*unwrap<Library>(arguments[0]), *unwrap<Context>(arguments[1])));
+}
+
+Napi::Value countBlocksPerSm(Arguments arguments) {
+  const int blocks = blocksPerSm(reinterpret_cast<cu::Function>(sizeOf(arguments[1])),
+                                 *unwrap<Context>(arguments[0]), intOf(arguments[2]), sizeOf(arguments[3]));
+  return Napi::Number::New(arguments.Env(), blocks);
 }
 
 Napi::Value buildForHost(Arguments arguments) {
@@ -136,6 +149,8 @@ void defineKernels(Napi::Object exports) {
   define(exports, "compile", compile);
   define(exports, "openLibrary", openLibrary);
   define(exports, "loadFunction", loadInContext);
+  define(exports, "loadFunctionNow", loadNow);
+  define(exports, "blocksPerSm", countBlocksPerSm);
   define(exports, "buildForHost", buildForHost);
   define(exports, "runOnHost", runOnHost);
 }

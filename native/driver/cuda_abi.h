@@ -69,6 +69,27 @@ struct KernelNode {
   Context context;
 };
 
+// CUlaunchAttributeValue. The words are a flag, or a cluster's x, y and z.
+struct alignas(8) AttributeValue {
+  unsigned words[16];
+};
+
+// CUlaunchAttribute
+struct LaunchAttribute {
+  int id;
+  AttributeValue value;
+};
+
+// CUlaunchConfig
+struct Launch {
+  unsigned grid[3];
+  unsigned block[3];
+  unsigned sharedBytes;
+  Stream stream;
+  LaunchAttribute* attributes;
+  unsigned attributeCount;
+};
+
 // CUDA_MEMCPY3D. A plain copy has a height and a depth of 1, and leaves zero what it does not need.
 struct CopyNode {
   struct End {
@@ -113,6 +134,8 @@ struct ConditionalNode {
   X(kContextDestroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                                   \
   X(kAlreadyRegistered, CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)                        \
   X(kNotRegistered, CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, 713)                                \
+  X(kCooperativeTooLarge, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE, 720)                        \
+  X(kInvalidClusterSize, CUDA_ERROR_INVALID_CLUSTER_SIZE, 912)                                 \
   X(kNotSupported, CUDA_ERROR_NOT_SUPPORTED, 801)                                              \
   X(kCaptureImplicit, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, 906)                                 \
   X(kInvalidResources, CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION, 915)                         \
@@ -138,6 +161,8 @@ struct ConditionalNode {
   X(kCaptureRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                        \
   X(kNodeTypeConditional, CU_GRAPH_NODE_TYPE_CONDITIONAL, 13)                                  \
   X(kConditionTypeWhile, CU_GRAPH_COND_TYPE_WHILE, 1)                                          \
+  X(kAttributeCooperative, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 2)                                 \
+  X(kAttributeCluster, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4)                               \
   X(kMaxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                         \
   X(kMaxBlockX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                                        \
   X(kMaxBlockY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                                        \
@@ -228,6 +253,9 @@ EXECPLACE_NVRTC_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuLaunchKernel, 4000,                                                                                 \
     (Function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Stream, void**,      \
      void**))                                                                                             \
+  X(cuLaunchKernelEx, 11060, (const Launch*, Function, void**, void**))                                   \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050, (int*, Function, int, size_t))                     \
+  X(cuGraphKernelNodeSetAttribute, 11000, (GraphNode, int, const AttributeValue*))                        \
   X(cuGraphCreate, 10000, (Graph*, unsigned))                                                             \
   X(cuGraphGetNodes, 10000, (Graph, GraphNode*, size_t*))                                                 \
   X(cuGraphGetEdges, 12030, (Graph, GraphNode*, GraphNode*, Edge*, size_t*))                              \

@@ -62,4 +62,11 @@ Function loadFunction(const Library& library, const Context& context) {
   return function;
 }
 
+int blocksPerSm(cu::Function function, const Context& context, int threads, size_t sharedBytes) {
+  const Activation active(context.primaryOrSelf());
+  int blocks = 0;
+  driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, threads, sharedBytes);
+  return blocks;
+}
+
 }  // namespace execplace

@@ -42,4 +42,7 @@ struct Function {
 // Loads the kernel fully, so that its first launch does not have to. Waits for the device's running kernels.
 Function loadFunction(const Library& library, const Context& context);
 
+// How many blocks of a loaded function one SM holds at once.
+int blocksPerSm(cu::Function function, const Context& context, int threads, size_t sharedBytes);
+
 }  // namespace execplace

@@ -30,7 +30,7 @@ enum class Tracing { kOff, kOn };
 // Builds a shared object with the host's C++ compiler and returns its bytes. Safe on any thread.
 std::string build(const KernelSource& source, Tracing tracing);
 
-// Told of a traced kernel's loads, stores and atomics, on the thread that called Kernel::run. It is not told
+// Told of a traced kernel's loads, stores and atomics, by one thread at a time. It is not told
 // of the kernel's own stack, shared memory, arguments and globals.
 class MemoryObserver {
  public:
@@ -52,6 +52,7 @@ struct Launch {
   std::span<const unsigned> smIds;     // block b reads smIds[b % size] from %smid; 0 if empty
   unsigned threads = 1;                // CPU threads that share the blocks, the caller among them
   MemoryObserver* observer = nullptr;  // needs a traced build, and one thread
+  bool isCooperative = false;          // with an observer, the blocks may wait for each other
 };
 
 enum class Outcome { kDone, kTrapped, kRefusedAccess };

@@ -3,8 +3,11 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "driver/cuda_abi.h"
 
 namespace execplace {
 
@@ -71,6 +74,7 @@ class LaunchConfig {
   std::array<unsigned, 3> grid{};
   std::array<unsigned, 3> block{};
   unsigned sharedBytes = 0;
+  std::optional<cu::LaunchAttribute> attribute;  // of a cooperative launch, or of one with clusters
   uint32_t argumentWords = 0;
   // A divisible kernel can be launched for any run of its steps. native/commands.ts has the rules.
   bool isDivisible = false;
@@ -85,6 +89,11 @@ class LaunchConfig {
     sharedBytes = select.word();
     argumentWords = select.word();
     isDivisible = select.word() != 0;
+    const bool isCooperative = select.word() != 0;
+    const cu::AttributeValue cluster{{select.word(), select.word(), select.word()}};
+    attribute.reset();
+    if (isCooperative) attribute = {cu::kAttributeCooperative, {{1}}};
+    if (cluster.words[0] > 0) attribute = {cu::kAttributeCluster, cluster};
     offsets_.resize(select.word());
     for (uint32_t& offset : offsets_) offset = select.word();
   }

@@ -89,6 +89,8 @@ void Executable::add(const GraphNode& node, cu::Graph graph) {
   if (node.opcode == Opcode::kLaunch) {
     const cu::KernelNode kernel = describeKernel(node, operandsOf(node));
     cuda.cuGraphAddKernelNode(handle, graph, after.data(), after.size(), &kernel);
+    if (const auto& attribute = node.config.attribute)
+      cuda.cuGraphKernelNodeSetAttribute(*handle, attribute->id, &attribute->value);
   } else if (node.opcode == Opcode::kCopy) {
     const cu::CopyNode copy = describeCopy(Command(node.operands.data() - 1));
     enablePeerAccess(copy.to.address, copy.from.address);

@@ -9,9 +9,16 @@ namespace {
 void launch(const LaunchConfig& kernel, unsigned gridX, uint32_t* arguments, cu::Stream stream) {
   const auto& grid = kernel.grid;
   const auto& block = kernel.block;
-  driver().cuLaunchKernel(static_cast<cu::Function>(kernel.function), gridX, grid[1], grid[2], block[0],
-                          block[1], block[2], kernel.sharedBytes, stream, kernel.pointersInto(arguments),
-                          nullptr);
+  auto* const function = static_cast<cu::Function>(kernel.function);
+  if (kernel.attribute) {
+    cu::LaunchAttribute attribute = *kernel.attribute;
+    const cu::Launch described{
+        {gridX, grid[1], grid[2]}, {block[0], block[1], block[2]}, kernel.sharedBytes, stream, &attribute, 1};
+    driver().cuLaunchKernelEx(&described, function, kernel.pointersInto(arguments), nullptr);
+    return;
+  }
+  driver().cuLaunchKernel(function, gridX, grid[1], grid[2], block[0], block[1], block[2], kernel.sharedBytes,
+                          stream, kernel.pointersInto(arguments), nullptr);
 }
 
 void launchSteps(const LaunchConfig& kernel, uint32_t* arguments, uint32_t first, uint32_t count,

@@ -1,7 +1,7 @@
 add_library(execplace_simulator SHARED
   api/call_log.cc
   api/contexts.cc
-  api/controls.cc
+  api/controls.cc api/coscheduling.cc
   api/devices.cc
   api/entry.cc
   api/events.cc

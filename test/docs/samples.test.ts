@@ -174,6 +174,13 @@ fragment('docs/servers.md#an-allocator js', async (run) => {
   expect(pool.give).toHaveBeenCalledExactlyOnceWith(pool.take.mock.results[0].value);
 });
 
+fragment('docs/guide.md#blocks-that-run-together js', async (run, scheduler) => {
+  const solve = await compile('solve', ['float32*'], 'float* x', 'if (i == 0) atomicAdd(x, 1.f)');
+  const x = scheduler.data(all(0));
+  const { grid } = await run({ solve, x, place: device });
+  expect([grid, (await x.get())[0]]).toEqual([2 * device.smCount, grid]);
+});
+
 fragment('docs/isolation.md#isolation js', async (run) => {
   const { partition, small, rest, urgent, bulk } = await run();
   closeLater(partition);

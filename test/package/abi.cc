@@ -49,6 +49,10 @@ struct Ours<CUdevResource> : std::type_identity<Resource> {};
 template <>
 struct Ours<CUDA_KERNEL_NODE_PARAMS_v2> : std::type_identity<KernelNode> {};
 template <>
+struct Ours<CUlaunchConfig> : std::type_identity<Launch> {};
+template <>
+struct Ours<CUlaunchAttributeValue> : std::type_identity<AttributeValue> {};
+template <>
 struct Ours<CUDA_MEMCPY3D> : std::type_identity<CopyNode> {};
 #if HAS_CUDA(12030)
 template <>
@@ -104,6 +108,20 @@ CHECK_FIELD(KernelNode, arguments, CUDA_KERNEL_NODE_PARAMS_v2, kernelParams);
 CHECK_FIELD(KernelNode, extra, CUDA_KERNEL_NODE_PARAMS_v2, extra);
 CHECK_FIELD(KernelNode, kernel, CUDA_KERNEL_NODE_PARAMS_v2, kern);
 CHECK_FIELD(KernelNode, context, CUDA_KERNEL_NODE_PARAMS_v2, ctx);
+
+static_assert(sizeof(Launch) == sizeof(CUlaunchConfig));
+CHECK_FIELD(Launch, grid[0], CUlaunchConfig, gridDimX);
+CHECK_FIELD(Launch, block[0], CUlaunchConfig, blockDimX);
+CHECK_FIELD(Launch, sharedBytes, CUlaunchConfig, sharedMemBytes);
+CHECK_FIELD(Launch, stream, CUlaunchConfig, hStream);
+CHECK_FIELD(Launch, attributes, CUlaunchConfig, attrs);
+CHECK_FIELD(Launch, attributeCount, CUlaunchConfig, numAttrs);
+
+static_assert(sizeof(LaunchAttribute) == sizeof(CUlaunchAttribute));
+CHECK_FIELD(LaunchAttribute, id, CUlaunchAttribute, id);
+CHECK_FIELD(LaunchAttribute, value, CUlaunchAttribute, value);
+CHECK_FIELD(LaunchAttribute, value.words[0], CUlaunchAttribute, value.cooperative);
+CHECK_FIELD(LaunchAttribute, value.words[2], CUlaunchAttribute, value.clusterDim.z);
 
 static_assert(sizeof(CopyNode) == sizeof(CUDA_MEMCPY3D));
 static_assert(alignof(CopyNode) == alignof(CUDA_MEMCPY3D));

@@ -32,11 +32,14 @@ const UNREACHED = [
   'cuEventSynchronize',
   'cuGraphAddEmptyNode',
 ];
-/** These need a newer driver, a second device or Python. versions.test.ts, peers.test.ts and capture.test.ts make them fail. */
+/** versions.test.ts, peers.test.ts, coscheduling.test.ts and capture.test.ts make these fail. */
 const ELSEWHERE = [
   'cuDevSmResourceSplit',
   'cuDeviceCanAccessPeer',
   'cuCtxEnablePeerAccess',
+  'cuLaunchKernelEx',
+  'cuGraphKernelNodeSetAttribute',
+  'cuOccupancyMaxActiveBlocksPerMultiprocessor',
   'cuGraphGetNodes',
   'cuGraphGetEdges',
   'cuGraphClone',

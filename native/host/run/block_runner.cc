@@ -213,7 +213,8 @@ void BlockRunner::tellObserver(Tell tell) {
   } catch (...) {
     observerError_ = std::current_exception();
   }
-  grid_.outcome = Outcome::kRefusedAccess;
+  Outcome expected = Outcome::kDone;
+  grid_.outcome.compare_exchange_strong(expected, Outcome::kRefusedAccess);
   stack_.suspend();
 }
 

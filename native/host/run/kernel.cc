@@ -8,6 +8,7 @@
 #include "host/host_kernel.h"
 #include "host/run/block_runner.h"
 #include "host/run/shared_object.h"
+#include "host/run/turns.h"
 
 namespace execplace::host {
 namespace {
@@ -92,6 +93,34 @@ void runBlocks(Grid& grid, uint64_t blocks, uint64_t threads) {
   if (error) std::rethrow_exception(error);
 }
 
+void runBlocksInTurns(Grid& grid, uint64_t blocks, Turns& turns) {
+  std::exception_ptr error;
+  const auto work = [&](uint64_t block) {
+    const std::lock_guard turn(turns);
+    try {
+      if (grid.outcome == Outcome::kDone) BlockRunner(grid).run(block);
+    } catch (...) {
+      error = std::current_exception();
+      grid.outcome = Outcome::kTrapped;
+    }
+    if (grid.outcome != Outcome::kDone) turns.cancel();
+  };
+
+  std::vector<std::jthread> threads;
+  {
+    // No block starts until all have a thread.
+    const std::lock_guard turn(turns);
+    try {
+      while (threads.size() < blocks) threads.emplace_back(work, threads.size());
+    } catch (const std::system_error&) {
+      error = std::current_exception();
+      grid.outcome = Outcome::kTrapped;
+    }
+  }
+  threads.clear();
+  if (error) std::rethrow_exception(error);
+}
+
 }  // namespace
 
 struct Kernel::Loaded : SharedObject {
@@ -111,6 +140,14 @@ Outcome Kernel::run(const Launch& launch) const {
   const uint64_t blocks = uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2];
   if (blocks == 0) return Outcome::kDone;
   ArgumentCopy arguments(parameterSizes(), launch.arguments);
+  if (launch.isCooperative && launch.observer) {
+    Turns turns(*launch.observer);
+    Launch inTurns = launch;
+    inTurns.observer = &turns;
+    Grid grid{*loaded_, inTurns, arguments.table(), arguments.range()};
+    runBlocksInTurns(grid, blocks, turns);
+    return grid.outcome;
+  }
   Grid grid{*loaded_, launch, arguments.table(), arguments.range()};
   runBlocks(grid, blocks, launch.observer ? 1 : std::clamp<uint64_t>(launch.threads, 1, blocks));
   return grid.outcome;

@@ -101,6 +101,22 @@ KernelWork::KernelWork(const char* name, std::shared_ptr<const host::Kernel> cod
   launch_.smIds = *smIds_;
 }
 
+void KernelWork::setAttribute(const cu::LaunchAttribute& attribute) {
+  const auto& [x, y, z] = launch_.grid;
+  const auto& words = attribute.value.words;
+  if (attribute.id == cu::kAttributeCluster) {
+    require(words[0] > 0 && words[1] > 0 && words[2] > 0);
+    require(words[0] * words[1] * words[2] <= kMaxClusterBlocks, cu::kInvalidClusterSize);
+    require(x % words[0] == 0 && y % words[1] == 0 && z % words[2] == 0, cu::kInvalidClusterSize);
+    return;
+  }
+  require(attribute.id == cu::kAttributeCooperative && words[0] == 1, kNotSupported);
+  const unsigned threads = launch_.block[0] * launch_.block[1] * launch_.block[2];
+  require(uint64_t{x} * y * z <= smIds_->size() * residentBlocks(threads, launch_.sharedBytes),
+          cu::kCooperativeTooLarge);
+  launch_.isCooperative = true;
+}
+
 Effects KernelWork::run(const Execution& self, const Device& device) const {
   Tracer tracer(self, device, memory_);
   host::Launch launch = launch_;

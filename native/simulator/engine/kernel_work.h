@@ -12,6 +12,9 @@ class KernelWork final : public Work {
   KernelWork(const char* name, std::shared_ptr<const host::Kernel> code, const host::Launch& launch,
              std::shared_ptr<const std::vector<unsigned>> smIds, const AddressSpace& memory);
 
+  // Checks the attribute against the launch, and takes it on. A kernel cannot see its cluster.
+  void setAttribute(const cu::LaunchAttribute& attribute);
+
   const char* name() const override { return name_; }
   Effects run(const Execution& self, const Device& device) const override;
 

@@ -2,9 +2,17 @@
 
 #include <numeric>
 
+#include "simulator/engine/kernel_work.h"
 #include "simulator/violations.h"
 
 namespace execplace::simulator {
+
+void Node::setAttribute(const cu::LaunchAttribute& given) {
+  require(library != nullptr);
+  require(!attribute && work.use_count() == 1, kNotSupported);
+  std::static_pointer_cast<KernelWork>(std::const_pointer_cast<Work>(work))->setAttribute(given);
+  attribute = given;
+}
 
 NodeIndex Graph::add(Node node, NodeList after) {
   nodes.push_back(std::move(node));
@@ -72,6 +80,7 @@ void GraphExec::replaceKernel(const NodeRef& name, Node node) {
   require(old.library != nullptr && old.context->family == node.context->family);
   // The nodes of a body keep the context of their loop.
   require(name.graph == source_ || old.context == node.context);
+  if (old.attribute) node.setAttribute(*old.attribute);
   old = std::move(node);
   work_.reset();
 }

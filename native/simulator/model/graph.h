@@ -13,6 +13,10 @@ struct Node {
   std::shared_ptr<const Work> work;
   std::shared_ptr<Context> context;
   std::shared_ptr<Library> library;  // of a kernel
+  std::optional<cu::LaunchAttribute> attribute{};
+
+  // Only before the node is launched or its graph is instantiated, since those share the work.
+  void setAttribute(const cu::LaunchAttribute& given);
 };
 
 // What a conditional handle stands for.

@@ -28,6 +28,7 @@ import {
   matchesChecked,
 } from '../../work/kernels/geometry.js';
 import { Kernel } from '../../work/kernels/kernel.js';
+import { checkCoscheduling } from '../../work/kernels/occupancy.js';
 import { GpuCopy, HostCopy } from '../../work/tasks/copy.js';
 import { ExternalBody, HostCall, LaneCall } from '../../work/tasks/external-body.js';
 import { GpuBody } from '../../work/tasks/gpu-body.js';
@@ -175,6 +176,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
 
   #actionToLaunch(kernel: Kernel, geometry: LaunchGeometry): GpuLaunch | HostLaunch {
     const checked = checkGeometry(geometry, this.#limits);
+    checkCoscheduling(kernel.code, this.#place, checked);
     const action = isAtGpu(this)
       ? new GpuLaunch(this, kernel.code, checked)
       : new HostLaunch(this, kernel.code, checked);

@@ -47,6 +47,8 @@ export class KernelCode implements LaunchedKernel {
   /** Keyed by a place's `primary`, since green contexts use the kernels of their device's primary context. */
   readonly #loads = new Map<ContextPlace, Load>();
   readonly #functions = new Map<ContextPlace, LoadedKernel>();
+  /** The library that was opened to check the kernel, if no device was open then. */
+  #checked: Handle<'library'> | undefined;
 
   constructor(name: string, signature: Signature, input: KernelSource | Uint8Array, loop?: LoopSpec) {
     this.loop = loop;
@@ -95,6 +97,15 @@ export class KernelCode implements LaunchedKernel {
 
   functionAt(place: ContextPlace): LoadedKernel | undefined {
     return this.#functions.get(place.primary);
+  }
+
+  /** For a question that cannot wait. At a device that was opened after the kernel was made, it loads on this thread. */
+  describeAt(place: ContextPlace): FunctionInfo {
+    const loaded = this.functionAt(place);
+    if (loaded) return loaded;
+    const library = this.#checked ?? [...this.#functions.values()][0]?.library;
+    if (library) return addon.loadFunctionNow(library, place.info.handle);
+    throw new ExecPlaceError('INVALID_ARGUMENT', 'it is not loaded there. First await kernel.prepare(place)');
   }
 
   loadAt({ primary }: ContextPlace): Promise<unknown> {
@@ -147,7 +158,7 @@ export class KernelCode implements LaunchedKernel {
   /** Compiles the kernel only to find its errors. It opens no device, which the program has not asked for yet. */
   async #checkUnloaded(): Promise<void> {
     if (deviceCount() === 0 && !(this.#input instanceof Uint8Array)) await this.#build();
-    else await addon.dispose([await this.#openLibrary(0)]);
+    else this.#checked = await this.#openLibrary(0);
   }
 
   sourceForHost(): KernelSource {
@@ -181,6 +192,7 @@ export class KernelCode implements LaunchedKernel {
     KernelCode.#open.delete(this);
     await Promise.all([...this.users].map((user) => user.stopUsing(this)));
     await Promise.all([...this.#loads.values()].map(({ unload }) => unload()));
+    if (this.#checked) await addon.dispose([this.#checked]);
     this.users.clear();
     this.onHost = undefined;
   });

@@ -1,6 +1,12 @@
 import type { FunctionInfo, LaunchLimits } from '../../../native/binding.js';
 import type { Geometry } from '../../../native/commands.js';
-import { checkInteger, checkOptions, invalid, isIntegerIn } from '../../../places/validation.js';
+import {
+  checkBoolean,
+  checkInteger,
+  checkOptions,
+  invalid,
+  isIntegerIn,
+} from '../../../places/validation.js';
 
 type Extent = number | readonly [x: number, y?: number, z?: number];
 
@@ -12,7 +18,14 @@ export interface LaunchGeometry {
   block: Extent;
   /** Dynamic shared memory for each block. */
   sharedBytes?: number | undefined;
+  /** Runs all the blocks at once, so that they may wait for each other. `kernel.occupancy` tells how many fit. */
+  cooperative?: boolean | undefined;
+  /** The blocks in each cluster, at most 8 in all. It must divide the grid, and needs compute capability 9.0. */
+  cluster?: Extent | undefined;
 }
+
+/** Larger clusters do not fit every GPU that has clusters, nor a small partition. */
+const MOST_CLUSTER_BLOCKS = 8;
 
 /** The host place has the limits of a recent GPU, so that a launch which runs at the host runs on a GPU too. */
 export const HOST_LIMITS: LaunchLimits = {
@@ -39,8 +52,8 @@ function axisOf(name: string, extent: unknown, axis: 0 | 1 | 2, least: number, m
 export function checkGeometry(geometry: LaunchGeometry, limits: LaunchLimits): Geometry {
   if (typeof geometry !== 'object' || geometry === null)
     throw invalid('the geometry', '{ grid, block }', geometry);
-  checkOptions('the geometry', geometry, ['grid', 'block', 'sharedBytes']);
-  const { grid, block, sharedBytes } = geometry;
+  checkOptions('the geometry', geometry, ['grid', 'block', 'sharedBytes', 'cooperative', 'cluster']);
+  const { grid, block, sharedBytes, cooperative, cluster } = geometry;
   const checked = {
     gridX: axisOf('grid', grid, 0, 0, limits.gridX),
     gridY: axisOf('grid', grid, 1, 0, limits.gridY),
@@ -49,20 +62,52 @@ export function checkGeometry(geometry: LaunchGeometry, limits: LaunchLimits): G
     blockY: axisOf('block', block, 1, 1, limits.blockY),
     blockZ: axisOf('block', block, 2, 1, limits.blockZ),
     sharedBytes: checkInteger('sharedBytes', sharedBytes ?? 0, 0, limits.sharedBytes),
+    isCooperative: checkBoolean('cooperative', cooperative ?? false),
+    cluster: cluster === undefined ? undefined : clusterOf(cluster),
   };
   checkThreads(checked, limits.threads);
+  checkCluster(checked);
   return checked;
+}
+
+function clusterOf(extent: unknown): Geometry['cluster'] {
+  const along = (axis: 0 | 1 | 2) => axisOf('cluster', extent, axis, 1, MOST_CLUSTER_BLOCKS);
+  return [along(0), along(1), along(2)];
+}
+
+function checkCluster({ gridX, gridY, gridZ, cluster, isCooperative }: Geometry): void {
+  if (!cluster) return;
+  const [x, y, z] = cluster;
+  if (x * y * z > MOST_CLUSTER_BLOCKS)
+    throw invalid('the cluster', `at most ${MOST_CLUSTER_BLOCKS} blocks`, cluster);
+  if (gridX % x || gridY % y || gridZ % z)
+    throw invalid('the grid', `a multiple of the cluster, [${cluster.join(', ')}], on each axis`, [
+      gridX,
+      gridY,
+      gridZ,
+    ]);
+  if (isCooperative) throw invalid('With a cluster, cooperative', 'false', true);
 }
 
 /** Whether `checkGeometry` would turn `geometry` into `checked`, so that an earlier launch's result can be reused. */
 export function matchesChecked(geometry: LaunchGeometry, checked: Geometry): boolean {
   for (const key in geometry) {
-    if (key !== 'grid' && key !== 'block' && key !== 'sharedBytes') return false;
+    if (
+      key !== 'grid' &&
+      key !== 'block' &&
+      key !== 'sharedBytes' &&
+      key !== 'cooperative' &&
+      key !== 'cluster'
+    )
+      return false;
   }
+  const { cluster } = checked;
   return (
     isSameExtent(geometry?.grid, checked.gridX, checked.gridY, checked.gridZ) &&
     isSameExtent(geometry.block, checked.blockX, checked.blockY, checked.blockZ) &&
-    (geometry.sharedBytes ?? 0) === checked.sharedBytes
+    (geometry.sharedBytes ?? 0) === checked.sharedBytes &&
+    (geometry.cooperative ?? false) === checked.isCooperative &&
+    (cluster ? isSameExtent(geometry.cluster, ...cluster) : geometry.cluster === undefined)
   );
 }
 
@@ -95,6 +140,8 @@ export function isEqualGeometry(a: Geometry, b: Geometry): boolean {
     a.blockX === b.blockX &&
     a.blockY === b.blockY &&
     a.blockZ === b.blockZ &&
-    a.sharedBytes === b.sharedBytes
+    a.sharedBytes === b.sharedBytes &&
+    a.isCooperative === b.isCooperative &&
+    a.cluster?.join() === b.cluster?.join()
   );
 }

@@ -1,7 +1,10 @@
 import { types } from 'node:util';
 import type { KernelSource } from '../../../native/binding.js';
+import { explained } from '../../../native/errors.js';
 import { Described, show } from '../../../places/describing.js';
+import { limitsOf } from '../../../places/devices.js';
 import { contextOf, type ExecPlace } from '../../../places/exec-place.js';
+import type { GpuPlace } from '../../../places/place.js';
 import {
   checkLength,
   checkOptions,
@@ -12,6 +15,8 @@ import {
 import type { LoopSpec } from '../../core/launch.js';
 import { guarded, waitForLaunchesOf } from '../../core/order/await-guard.js';
 import { KernelCode } from './code.js';
+import { checkGeometry, type LaunchGeometry } from './geometry.js';
+import { occupancyOf } from './occupancy.js';
 import { type Param, parseSignature } from './params.js';
 
 interface KernelDescription<Params> {
@@ -133,6 +138,19 @@ export class Kernel<Params extends readonly Param[] = readonly Param[]>
     const context = contextOf("prepare's argument", place);
     this.code.checkOpen();
     await this.code.prepare(context);
+  }
+
+  /** How many such blocks the place holds at once, which is the most that a cooperative launch may have there. */
+  occupancy(place: GpuPlace, options: Pick<LaunchGeometry, 'block' | 'sharedBytes'>): number {
+    const context = contextOf("occupancy's place", place);
+    if (!context) throw invalid("occupancy's place", 'a GPU place', place);
+    checkOptions('occupancy', options, ['block', 'sharedBytes']);
+    const code = this.code.checkOpen();
+    try {
+      return occupancyOf(code, context, checkGeometry({ ...options, grid: 1 }, limitsOf(context.device)));
+    } catch (error) {
+      throw explained(`Cannot find the occupancy of ${code} at ${context}`, error);
+    }
   }
 
   /** Refuses new launches, waits for the submitted ones, and unloads it. */
