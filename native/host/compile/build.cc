@@ -130,7 +130,10 @@ class Build {
     arguments.insert(arguments.end(), {"-include", folder_.path("execplace/prelude.h")});
     arguments.insert(arguments.end(),
                      {"-include", folder_.write("options.h", options + options_.preIncludes)});
+    // A toolkit on an include path must not replace our CUDA headers, but a user's own math.h replaces ours.
+    arguments.push_back("-I" + folder_.path("execplace/cuda"));
     for (const std::string& path : options_.includePaths) arguments.push_back("-I" + path);
+    arguments.push_back("-I" + folder_.path("execplace/standard"));
     if (tracing_ == Tracing::kOn) arguments.emplace_back("-DEXECPLACE_TRACED");
     if (!options_.assertions) arguments.emplace_back("-DNDEBUG");
     const std::string file =
