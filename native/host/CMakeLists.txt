@@ -1,12 +1,27 @@
-file(GLOB prelude CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/prelude/*.h)
+file(GLOB_RECURSE prelude CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/prelude prelude/*)
 
 # Embedding at configure time lets clang-tidy run on a tree that has not been built.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${prelude})
 set(PRELUDE_FILES "")
-foreach(path IN LISTS prelude)
-  get_filename_component(name ${path} NAME)
-  file(READ ${path} text)
-  string(APPEND PRELUDE_FILES "{\"${name}\", R\"prelude(${text})prelude\"},\n")
+function(embed name text)
+  set(PRELUDE_FILES "${PRELUDE_FILES}{\"${name}\", R\"prelude(${text})prelude\"},\n" PARENT_SCOPE)
+endfunction()
+foreach(name IN LISTS prelude)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS prelude/${name})
+  file(READ prelude/${name} text)
+  embed(${name} "${text}")
+endforeach()
+
+# Every kernel has all that device code can use of these headers.
+foreach(name cuda_runtime_api.h device_launch_parameters.h vector_functions.h vector_types.h)
+  embed(cuda/${name} "")
+endforeach()
+foreach(name assert.h initializer_list iostream new stdbool.h)
+  embed(standard/${name} "")
+endforeach()
+
+# The C headers put their names in `std` too, so they serve for C++'s.
+foreach(name assert float limits math stddef stdint stdio stdlib string)
+  embed(standard/c${name} "#include \"${name}.h\"")
 endforeach()
 configure_file(compile/prelude_files.inc.in prelude_files.inc @ONLY)
 

@@ -11,34 +11,24 @@
 namespace execplace::host {
 namespace {
 
-constexpr std::array kHeaders{"cooperative_groups*",
-                              "cuda.h",
-                              "cuda_awbarrier*.h",
-                              "cuda_bf16.h",
-                              "cuda_device_runtime_api.h",
-                              "cuda_fp[0-9]*.h",
-                              "cuda_pipeline*.h",
-                              "cuda_runtime*.h",
-                              "cuComplex.h",
-                              "curand*.h",
-                              "device_functions.h",
-                              "device_launch_parameters.h",
-                              "math_constants.h",
-                              "mma.h",
-                              "surface_types.h",
-                              "texture_types.h",
-                              "vector_types.h",
-                              "vector_functions.h"};
+// The toolkit's headers that have no form in the prelude's `cuda` folder.
+constexpr std::array kHeaders{"cooperative_groups*", "cuda_awbarrier*.h",  "cuda_device_runtime_api.h",
+                              "cuda_fp[0-9]*.h",     "cuda_pipeline*.h",   "cuComplex.h",
+                              "curand*.h",           "device_functions.h", "mma.h",
+                              "surface_types.h",     "texture_types.h"};
 
-// These are matched only against the names in #include lines, since any folder on an include path may have
-// one of these names.
-constexpr std::array kHeaderFolders{"cub/*", "cuda/*", "cute/*", "cutlass/*", "nv/*", "thrust/*"};
+// These are matched only against the names in #include lines, since a file or folder on an include path may
+// have one of these names. The last few are C++'s, which NVRTC gets from the toolkit.
+constexpr std::array kLibraryHeaders{"cub/*",    "cuda/*", "cute/*",  "cutlass/*", "nv/*",
+                                     "thrust/*", "array",  "complex", "iterator",  "tuple"};
 
 constexpr std::array kNames{
-    // Textures, tensor cores, small floats and groups.
-    "tex[123]D*", "texCubemap*", "surf[123]D*", "surfCubemap*", "cuda[A-Z]*", "nvcuda", "wmma", "__half*",
-    "half", "half2", "__nv_*", "__*2half*", "__*2bfloat*", "cooperative_groups", "__cluster*", "__pipeline_*",
-    "__mbarrier_*",
+    // Textures, tensor cores, the runtime and asynchronous copies.
+    "tex[123]D*", "texCubemap*", "surf[123]D*", "surfCubemap*", "nvcuda", "wmma", "__nv_[!bh]*", "cuda[A-Z]*",
+    "CUDART_*", "__pipeline_*", "__mbarrier_*", "memcpy_async",
+    // Groups other than blocks and tiles, and their rarer collectives.
+    "this_grid", "grid_group", "this_cluster", "cluster_group", "__cluster*", "labeled_partition",
+    "binary_partition", "invoke_one*", "*_update_async", "reduce_store_async", "*clusive_scan_update",
     // The device's heap and address spaces.
     "malloc", "free", "new", "delete", "__cvta_*", "__isGlobal", "__isShared", "__isConstant", "__isLocal",
     // Directed rounding, packed integers and special functions.
@@ -78,7 +68,11 @@ bool isUndeclared(std::string_view log, const std::string& name) {
                               "'" + name + "' has not been declared",
                               "'" + name + "' does not name",
                               "'" + name + "' is not a namespace",
+                              "'" + name + "' is not a member of",
+                              "'" + name + "' in namespace",
                               "no arguments to '" + name + "'",
+                              "no member named '" + name + "' in namespace",
+                              "no type named '" + name + "' in namespace",
                               "undeclared identifier '" + name + "'",
                               "unknown type name '" + name + "'",
                               "no template named '" + name + "'",
@@ -102,7 +96,7 @@ void refuseGpuHeaders(std::string_view preprocessed, std::string_view log, std::
     if (matches(kHeaders, name)) refuse("the header <" + std::string(name) + ">");
   }
   const std::string_view missing = missingHeader(log);
-  if (matches(kHeaders, missing) || matches(kHeaderFolders, missing)) {
+  if (matches(kHeaders, missing) || matches(kLibraryHeaders, missing)) {
     refuse("the header <" + std::string(missing) + ">");
   }
 }

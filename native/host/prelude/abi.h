@@ -6,12 +6,13 @@ namespace execplace::image {
 using Size = decltype(sizeof 0);
 using Word = unsigned long long;
 
-constexpr unsigned kAbiVersion = 2;
+constexpr unsigned kAbiVersion = 3;
 constexpr unsigned kWarpSize = 32;
 
 enum class Wait : unsigned {
   kBlock,     // for every live thread of the block
   kWarp,      // for the live lanes of the mask
+  kTile,      // for the live threads of an aligned run of warps, with `mask` threads in all
   kConverge,  // for nobody: it groups the lanes that wait with the same value
   kSleep,     // for `value` nanoseconds
 };
@@ -20,7 +21,7 @@ enum class Wait : unsigned {
 struct WaitResult {
   unsigned members;    // kBlock: how many threads arrived; otherwise a lane mask
   unsigned votes;      // kBlock: how many of them passed a value other than 0
-  const Word* values;  // kWarp: the value that each lane passed
+  const Word* values;  // kWarp, kTile: the value that each lane, or each thread of the tile, passed
 };
 
 struct Services {

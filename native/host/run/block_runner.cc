@@ -60,13 +60,16 @@ void BlockRunner::run(uint64_t blockRank) {
   while (live_ != 0 && !stopped()) {
     bool released = releaseBarrier();
     if (!released) {
-      for (unsigned first = 0; first < threadCount_; first += kWarpSize) released |= releaseWarp(first);
+      for (unsigned first = 0; first < threadCount_; first += kWarpSize) {
+        released |= releaseWarp(first);
+        released |= releaseTile(first);
+      }
       released |= releaseSleepers(!released);
     }
     if (released) {
       resumeThreads();
     } else {
-      reportTrap("deadlock: the mask of a warp function names a lane that waits elsewhere");
+      reportTrap("deadlock: a warp function or a group waits for a thread that waits elsewhere");
     }
   }
   if (observerError_) std::rethrow_exception(observerError_);
@@ -102,7 +105,8 @@ void BlockRunner::resumeThreads() {
 void BlockRunner::park() {
   if (threads_.empty()) {
     threads_.resize(size_t{threadCount_ + kWarpSize - 1} / kWarpSize * kWarpSize);
-    laneValues_.resize(threads_.size());
+    // A tile that reaches past the end of its block still reads a value for each of its ranks.
+    laneValues_.resize(kMaxBlockThreads);
   }
   Thread& thread = threads_[running_];
   thread.state = State::kWaiting;
@@ -157,6 +161,31 @@ bool BlockRunner::releaseWarp(unsigned firstThread) {
     released = true;
   }
   return released;
+}
+
+// Releases the tile that the first live thread of this warp waits for, if all of that tile has arrived.
+bool BlockRunner::releaseTile(unsigned firstThread) {
+  const auto isLive = [](const Thread& thread) { return thread.state != State::kEnded; };
+  const std::span lanes(&threads_[firstThread], kWarpSize);
+  const auto leader = std::ranges::find_if(lanes, isLive);
+  if (leader == lanes.end() || leader->request.kind != Wait::kTile) return false;
+
+  const size_t size = leader->request.mask;
+  const size_t start = firstThread / size * size;
+  const std::span tile(&threads_[start], std::min(size, threads_.size() - start));
+  const auto isElsewhere = [&](const Thread& thread) {
+    return isLive(thread) && (thread.state != State::kWaiting || thread.request.kind != Wait::kTile ||
+                              thread.request.mask != size);
+  };
+  if (std::ranges::any_of(tile, isElsewhere)) return false;
+
+  for (size_t rank = 0; rank < tile.size(); ++rank) {
+    if (!isLive(tile[rank])) continue;
+    laneValues_[start + rank] = tile[rank].request.value;
+    tile[rank].state = State::kReady;
+    tile[rank].result = {0, 0, &laneValues_[start]};
+  }
+  return true;
 }
 
 // The threads of a block sleep at the same time, as they do on a GPU.

@@ -17,6 +17,8 @@
 
 namespace execplace::host {
 
+constexpr unsigned kMaxBlockThreads = 1024;
+
 // What the runners of one launch share.
 struct Grid {
   const SharedObject& object;
@@ -57,6 +59,7 @@ class BlockRunner {
   void park();
   bool releaseBarrier();
   bool releaseWarp(unsigned firstThread);
+  bool releaseTile(unsigned firstThread);
   bool releaseSleepers(bool mayBlock);
   void reportTrap(const char* reason);
   bool isPrivate(uintptr_t address);

@@ -13,8 +13,6 @@
 namespace execplace::host {
 namespace {
 
-constexpr double kMaxBlockThreads = 1024;
-
 // Each CPU thread takes about this many shares of the blocks. Shares are then small enough that threads
 // finish together, and large enough that they seldom contend for the counter.
 constexpr uint64_t kSharesPerThread = 32;

@@ -1,0 +1,5 @@
+// The runtime's functions need a GPU. As under nvcc, the header brings these with it.
+#pragma once
+
+#include "../standard/math.h"
+#include "../standard/stdint.h"
