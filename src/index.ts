@@ -3,7 +3,7 @@ export type { ColocateOptions, Colocation, Layout } from './api/colocation/coloc
 export type { Executor } from './api/executors/executor.js';
 export type { DataDescription } from './api/handles/create.js';
 export type { ForeignArray, Loan } from './api/interop/interop.js';
-export type { Grid, LoopArguments } from './api/parallel/parallel-for.js';
+export type { Grid, LoopArguments, LoopOptions } from './api/parallel/parallel-for.js';
 export type { ItemContext, Pipeline, PipelineOptions } from './api/pipeline/pipeline.js';
 export type { RecordedGraph, RecordedNode } from './api/recording/graph.js';
 export { type Health, Scheduler } from './api/scheduler.js';

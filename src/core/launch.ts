@@ -1,7 +1,7 @@
 // The launch descriptor: what a GPU task enqueues, in a form that a CUDA graph can hold. Replay, recording and placement
 // read it from a job's action, and know no action's class. All the jobs of an action share its descriptor, so it holds
 // no data and no argument values: those are the job's.
-import type { Handle, StreamInfo } from '../../native/binding.js';
+import type { Handle, KernelSource, StreamInfo } from '../../native/binding.js';
 import type { CommandWriter, Geometry } from '../../native/commands.js';
 import type { OwnedResource, Tenant } from '../device/streams/place-runtime.js';
 import type { Element } from './data/element-types.js';
@@ -83,6 +83,9 @@ export interface LaunchedKernel {
 /** All that the source of a `parallelFor`'s kernel is generated from. */
 export interface LoopSpec {
   readonly body: string;
+  /** The user's code at file scope, and the files that it or the body may include. */
+  readonly preamble: string;
+  readonly headers: KernelSource['headers'];
   /** How many indices it has. */
   readonly rank: number;
   readonly threads: number;

@@ -151,6 +151,12 @@ fragment('docs/places.md#borrowed-contexts js', async (run, scheduler) => {
   expect(await x.get()).toEqual(all(2));
 });
 
+fragment('docs/solvers.md#parallelfor js', async (run, scheduler) => {
+  const x = scheduler.data(all(1));
+  await run({ gpu: scheduler.on(device), x });
+  expect((await x.get())[0]).toBeCloseTo(0.841345, 5);
+});
+
 fragment('docs/solvers.md#grids js', async (run, scheduler) => {
   const x = blank(scheduler, [1000]);
   await run({ partition: { places: await split([16, 'rest']) }, x });

@@ -41,15 +41,21 @@ EXECPLACE_UNARY(tgamma)
 EXECPLACE_UNARY(trunc)
 #undef EXECPLACE_UNARY
 
+namespace execplace::image {
+float realFor(float);
+template <class Number, class = decltype(Number() * 1.0)>
+double realFor(Number);
+}  // namespace execplace::image
+
 // The template takes mixed arguments, such as pow(x, 2), which would be ambiguous without it.
-#define EXECPLACE_BINARY(name)                                         \
-  extern "C" double name(double, double) noexcept;                     \
-  extern "C" float name##f(float, float) noexcept;                     \
-  inline float name(float x, float y) { return name##f(x, y); }        \
-  template <class X, class Y, class Real = decltype(X() * Y() * 1.0F), \
-            int = sizeof(double(X()) + double(Y()))>                   \
-  Real name(X x, Y y) {                                                \
-    return name(Real(x), Real(y));                                     \
+#define EXECPLACE_BINARY(name)                                                             \
+  extern "C" double name(double, double) noexcept;                                         \
+  extern "C" float name##f(float, float) noexcept;                                         \
+  inline float name(float x, float y) { return name##f(x, y); }                            \
+  template <class X, class Y, class Real = decltype(execplace::image::realFor(X() * Y())), \
+            int = sizeof(double(X()) + double(Y()))>                                       \
+  Real name(X x, Y y) {                                                                    \
+    return name(Real(x), Real(y));                                                         \
   }
 EXECPLACE_BINARY(atan2)
 EXECPLACE_BINARY(copysign)

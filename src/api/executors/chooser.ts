@@ -16,6 +16,7 @@ import type { ExternalBody } from '../../work/tasks/external-body.js';
 import type { Body } from '../../work/tasks/submit-context.js';
 import type { ExecutorOptions, Task } from '../../work/tasks/task.js';
 import { type Launcher, type PreparedLaunch, parallelFor } from '../parallel/loop.js';
+import type { LoopOptions } from '../parallel/parallel-for.js';
 import type { ScopeState } from '../submission/scope-state.js';
 import { accessesToCopy } from './copy-accesses.js';
 import { type SubmitServices, Submitter } from './submitter.js';
@@ -57,8 +58,8 @@ export class Chooser extends Described implements Launcher {
     return submitter.submit(job);
   }
 
-  parallelFor(shape: unknown, args: unknown, body: unknown): Task<unknown> {
-    return parallelFor(this.#services, { launchers: [this], rounds: 1 }, shape, args, body);
+  parallelFor(shape: unknown, args: unknown, body: unknown, options?: LoopOptions): Task<unknown> {
+    return parallelFor(this.#services, { launchers: [this], rounds: 1 }, shape, args, body, options);
   }
 
   copy(from: unknown, to: unknown): Task<unknown> {
@@ -84,11 +85,11 @@ export class Chooser extends Described implements Launcher {
     await Promise.all(this.#submitters.map((submitter) => submitter.warmUp(list, body)));
   }
 
-  prepareLaunch(kernel: Kernel, geometry: LaunchGeometry, args: unknown[]): PreparedLaunch {
+  prepareLaunch(kernel: Kernel, geometry: LaunchGeometry, args: unknown[], name?: string): PreparedLaunch {
     const lead = this.#lead();
-    if (this.#submitters.length === 1) return lead.prepareLaunch(kernel, geometry, args);
+    if (this.#submitters.length === 1) return lead.prepareLaunch(kernel, geometry, args, name);
     // Every place checks the geometry now, since any of them may get the task.
-    const jobs = this.#submitters.map((submitter) => submitter.jobToLaunch(kernel, geometry, args));
+    const jobs = this.#submitters.map((submitter) => submitter.jobToLaunch(kernel, geometry, args, name));
     const job = jobs[0] as Job;
     const kind = kindOfLaunch(job.action.launch as KernelLaunch);
     return {

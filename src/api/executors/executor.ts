@@ -8,7 +8,7 @@ import type { Kernel } from '../../work/kernels/kernel.js';
 import type { ArgumentsOf, Param } from '../../work/kernels/params.js';
 import type { ExternalBody } from '../../work/tasks/external-body.js';
 import type { DeviceView, GpuTaskContext, HostTaskContext, Task } from '../../work/tasks/task.js';
-import type { LoopArguments, LoopShape } from '../parallel/parallel-for.js';
+import type { LoopArguments, LoopOptions, LoopShape } from '../parallel/parallel-for.js';
 
 type ViewOf<Place, Type> = Type extends ElementType
   ? Place extends HostPlace
@@ -40,7 +40,7 @@ export interface Executor<Place extends ExecPlace = ExecPlace> {
    * Runs `body`, which is CUDA C++, once for each index of the shape and in any order. An access is an array there, with
    * `x[i]` and `x(i, j)`. It is compiled when first met, and an error in it fails the task.
    */
-  parallelFor(shape: LoopShape, args: LoopArguments, body: string): Task;
+  parallelFor(shape: LoopShape, args: LoopArguments, body: string, options?: LoopOptions): Task;
 
   /** Copies between data or views with the same `dtype` and number of elements, which must not overlap. */
   copy<Type extends ElementType>(from: Tile<Type>, to: Tile<NoInfer<Type>>): Task;

@@ -3,7 +3,7 @@ import { checkPlaces } from '../../../places/place-list.js';
 import { checkOptions, invalid } from '../../../places/validation.js';
 import type { Task } from '../../work/tasks/task.js';
 import { type LoopPlaces, parallelFor } from '../parallel/loop.js';
-import type { GridOptions } from '../parallel/parallel-for.js';
+import type { GridOptions, LoopOptions } from '../parallel/parallel-for.js';
 import { CYCLIC_ROUNDS } from '../parallel/work-division.js';
 import type { ScopeState } from '../submission/scope-state.js';
 import { type SubmitServices, Submitter } from './submitter.js';
@@ -26,8 +26,8 @@ export class PlaceGrid extends Described implements LoopPlaces {
     this.rounds = shares === 'cyclic' ? CYCLIC_ROUNDS : 1;
   }
 
-  parallelFor(shape: unknown, args: unknown, body: unknown): Task<unknown> {
-    return parallelFor(this.#services, this, shape, args, body);
+  parallelFor(shape: unknown, args: unknown, body: unknown, options?: LoopOptions): Task<unknown> {
+    return parallelFor(this.#services, this, shape, args, body, options);
   }
 
   override toString(): string {

@@ -44,6 +44,7 @@ import {
 import type { ExecutorOptions, Task } from '../../work/tasks/task.js';
 import type { DataRegistry } from '../handles/registry.js';
 import { type Launcher, type LoopServices, type PreparedLaunch, parallelFor } from '../parallel/loop.js';
+import type { LoopOptions } from '../parallel/parallel-for.js';
 import type { Admission } from '../submission/admission.js';
 import type { ScopeState } from '../submission/scope-state.js';
 import type { TaskContext } from '../submission/sink.js';
@@ -118,8 +119,8 @@ export class Submitter extends Described implements TaskContext, Launcher {
     return this.submit(this.jobToLaunch(kernel, geometry, args));
   }
 
-  parallelFor(shape: unknown, args: unknown, body: unknown): Task<unknown> {
-    return parallelFor(this.#services, { launchers: [this], rounds: 1 }, shape, args, body);
+  parallelFor(shape: unknown, args: unknown, body: unknown, options?: LoopOptions): Task<unknown> {
+    return parallelFor(this.#services, { launchers: [this], rounds: 1 }, shape, args, body, options);
   }
 
   copy(from: unknown, to: unknown): Task<unknown> {
@@ -152,11 +153,12 @@ export class Submitter extends Described implements TaskContext, Launcher {
     return job;
   }
 
-  prepareLaunch(kernel: Kernel, geometry: LaunchGeometry, args: unknown[]): PreparedLaunch {
-    return { submitter: this, job: this.jobToLaunch(kernel, geometry, args) };
+  prepareLaunch(kernel: Kernel, geometry: LaunchGeometry, args: unknown[], name?: string): PreparedLaunch {
+    return { submitter: this, job: this.jobToLaunch(kernel, geometry, args, name) };
   }
 
-  jobToLaunch(kernel: Kernel, geometry: LaunchGeometry, args: unknown[]): Job {
+  /** `name` takes the place of the executor's. */
+  jobToLaunch(kernel: Kernel, geometry: LaunchGeometry, args: unknown[], name = this.name): Job {
     const latest = this.#latest;
     let action = latest !== undefined && latest.code === kernel?.code ? latest : this.#launches.get(kernel);
     if (action === undefined && !(kernel instanceof Kernel))
@@ -164,8 +166,8 @@ export class Submitter extends Described implements TaskContext, Launcher {
     const code = kernel.code.checkOpen();
     let accesses: DataAccess[];
     try {
-      if (action === undefined || !matchesChecked(geometry, action.geometry))
-        action = this.#actionToLaunch(kernel, geometry);
+      if (action === undefined || action.givenName !== name || !matchesChecked(geometry, action.geometry))
+        action = this.#actionToLaunch(kernel, geometry, name);
       accesses = checkArguments(code.signature, args);
     } catch (error) {
       throw explained(`Cannot launch ${code} at ${this.#where}`, error);
@@ -174,12 +176,16 @@ export class Submitter extends Described implements TaskContext, Launcher {
     return new Job(action, accesses, args);
   }
 
-  #actionToLaunch(kernel: Kernel, geometry: LaunchGeometry): GpuLaunch | HostLaunch {
+  #actionToLaunch(
+    kernel: Kernel,
+    geometry: LaunchGeometry,
+    name: string | undefined,
+  ): GpuLaunch | HostLaunch {
     const checked = checkGeometry(geometry, this.#limits);
     checkCoscheduling(kernel.code, this.#place, checked);
     const action = isAtGpu(this)
-      ? new GpuLaunch(this, kernel.code, checked)
-      : new HostLaunch(this, kernel.code, checked);
+      ? new GpuLaunch(this, kernel.code, checked, name)
+      : new HostLaunch(this, kernel.code, checked, name);
     this.#services.kernels.use(kernel.code);
     this.#launches.set(kernel, action);
     return action;

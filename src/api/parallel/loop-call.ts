@@ -3,10 +3,11 @@ import type { DataAccess } from '../../core/data/logical-data.js';
 import { rowsOf } from '../../core/data/tiling.js';
 import type { LoopParameter, LoopSpec } from '../../core/launch.js';
 import { type Binding, productOf, rowLengthOf, withoutTokens } from './bindings.js';
+import type { CheckedLoopOptions } from './loop-options.js';
 import type { Blocks, Steps } from './work-division.js';
 
 /** One call, with its arguments checked. */
-export interface LoopCall {
+export interface LoopCall extends CheckedLoopOptions {
   readonly body: string;
   readonly bindings: readonly Binding[];
   readonly shape: readonly number[];
@@ -49,9 +50,11 @@ function hasAliases(all: readonly Binding[]): boolean {
 }
 
 export function specOf(call: LoopCall, { steps }: LoopChunk): LoopSpec {
-  const { body, bindings, shape, threads, checksBounds } = call;
+  const { body, preamble, headers, bindings, shape, threads, checksBounds } = call;
   return {
     body,
+    preamble,
+    headers,
     rank: shape.length,
     threads,
     checksBounds,
@@ -74,8 +77,10 @@ function parameterOf(binding: Binding): LoopParameter {
 
 /** The call's spec, apart from its body, as a flat list. Every call needs it to find its kernel, so it must be cheap. */
 export function traitsOf(call: LoopCall): unknown[] {
-  const { bindings, shape, threads, checksBounds } = call;
+  const { preamble, headers, bindings, shape, threads, checksBounds } = call;
   const traits: unknown[] = [shape.length, threads, checksBounds, isWide(call), hasAliases(bindings)];
+  traits.push(preamble, headers.length);
+  for (const header of headers) traits.push(...header);
   for (const binding of bindings) {
     if (binding.kind === 'token') traits.push(binding.kind);
     else traits.push(binding.kind, binding.name, binding.element);

@@ -1,4 +1,4 @@
-// What errors, traces and reports call a loop that its executor does not name.
+// What errors, traces and reports call a loop that neither its options nor its executor name.
 import { mixIn } from '../../support/hash.js';
 import type { LoopCall } from './loop-call.js';
 import { KERNEL_NAME } from './source.js';
@@ -7,16 +7,16 @@ import { KERNEL_NAME } from './source.js';
 const MOST_BODY_CHARACTERS = 40;
 
 /**
- * Such as `parallelFor 5e21c0: y[i] += a * x[i];`. The hash covers the whole body and the arguments' names and types. So a
+ * Such as `parallelFor 5e21c0: y[i] += a * x[i];`. The hash covers all of its code and the arguments' names and types. So a
  * loop has one name at any place, at any size and in any run, and loops that begin alike have different ones.
  */
-export function loopNameOf({ body, bindings, shape }: LoopCall): string {
+export function loopNameOf({ body, preamble, headers, bindings, shape }: LoopCall): string {
   const types = bindings.map((binding) =>
     binding.kind === 'token'
       ? ''
       : [binding.name, binding.element?.name, binding.kind === 'reduction' && binding.combiner.combine],
   );
-  const identity = `${shape.length} ${types.join('')} ${body}`;
+  const identity = `${shape.length} ${types.join('')} ${body}${preamble}${headers.join('')}`;
   let hash = 0;
   for (let at = 0; at < identity.length; at++) hash = mixIn(hash, identity.charCodeAt(at));
 

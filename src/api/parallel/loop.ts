@@ -15,6 +15,8 @@ import { type Binding, checkBindings, checkLoopShape, rowLengthOf } from './bind
 import { BoundsCheck, type BoundsCheckServices } from './bounds-check.js';
 import { argumentsOf, type LoopCall, type LoopChunk, specOf, traitsOf } from './loop-call.js';
 import { loopNameOf } from './loop-name.js';
+import { checkLoopOptions } from './loop-options.js';
+import type { LoopOptions } from './parallel-for.js';
 import { finishOf, KERNEL_NAME, sourceOf } from './source.js';
 import { type Blocks, blocksFor, divideRows, type RowRange, stepsFor, threadsAt } from './work-division.js';
 
@@ -42,7 +44,12 @@ export interface Launcher {
   /** Undefined at the host. */
   readonly smCount: number | undefined;
   readonly isPreemptible: boolean;
-  prepareLaunch(kernel: Kernel, geometry: LaunchGeometry, args: unknown[]): PreparedLaunch;
+  prepareLaunch(
+    kernel: Kernel,
+    geometry: LaunchGeometry,
+    args: unknown[],
+    name: string | undefined,
+  ): PreparedLaunch;
 }
 
 /** The places that share a loop's rows. Each gets one range of rows in each round. */
@@ -64,12 +71,17 @@ export function parallelFor(
   shape: unknown,
   args: unknown,
   body: unknown,
+  options: LoopOptions | undefined,
 ): Task<unknown> {
   const { launchers } = places;
+  const { preamble, headers, name } = checkLoopOptions(options);
   const call = {
     shape: checkLoopShape(shape),
     bindings: checkBindings(args),
     body: checkText("parallelFor's body", body, true),
+    preamble,
+    headers,
+    name,
     threads: threadsAt(launchers[0]?.smCount),
     checksBounds: services.isDebug,
   };
@@ -159,7 +171,7 @@ class Loop {
         access: new DataAccess(data, 'read'),
       });
     }
-    const call = { shape: [count], bindings, body, threads: this.#call.threads, checksBounds: false };
+    const call = { ...this.#call, shape: [count], bindings, body, checksBounds: false };
     this.#add(call, (this.#ranges.at(-1) as RowRange).owner, {
       firstRow: 0,
       endRow: count,
@@ -187,7 +199,12 @@ class Loop {
     for (const binding of this.#call.bindings) {
       if (binding.kind === 'token') args.push(this.#tokenAccess(binding.access));
     }
-    const { submitter, job } = (this.#launchers[launcher] as Launcher).prepareLaunch(kernel, geometry, args);
+    const { submitter, job } = (this.#launchers[launcher] as Launcher).prepareLaunch(
+      kernel,
+      geometry,
+      args,
+      loop.name,
+    );
     this.#launches.push({ submitter, job, kernel, check });
   }
 

@@ -14,6 +14,15 @@ export type LoopArguments = Readonly<
   Record<string, Access | Reduction | number | bigint | boolean | ElementArray>
 >;
 
+export interface LoopOptions {
+  /** CUDA C++ at file scope, ahead of the body: `#include` lines, constants and `__device__` functions. */
+  preamble?: string | undefined;
+  /** The text of each file that the preamble includes, by its name. */
+  headers?: Readonly<Record<string, string>> | undefined;
+  /** What errors and traces call the loop, in place of its executor's name. */
+  name?: string | undefined;
+}
+
 export interface GridOptions extends ExecutorOptions {
   /** Each place gets one run of rows, or with `'cyclic'` several that are spread over the first axis. */
   shares?: 'blocked' | 'cyclic' | undefined;
@@ -22,5 +31,5 @@ export interface GridOptions extends ExecutorOptions {
 /** Several places that share each loop's first axis, in proportion to their SMs. */
 export interface Grid {
   /** Data that is written must have the loop's first extent, and an iteration may touch only row `i` of it. */
-  parallelFor(shape: LoopShape, args: LoopArguments, body: string): Task;
+  parallelFor(shape: LoopShape, args: LoopArguments, body: string, options?: LoopOptions): Task;
 }

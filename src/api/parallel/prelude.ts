@@ -12,6 +12,13 @@ using Offset = ${isWide ? 'long long' : 'int'};
 using UnsignedOffset = unsigned ${isWide ? 'long long' : 'int'};
 constexpr int kThreads = ${threads}, kUnroll = ${UNROLL}, kRound = kUnroll * kThreads;
 
+// NVRTC lacks these built-ins, and to a host's compiler a division by zero is no constant.
+#ifdef __EXECPLACE_HOST__
+constexpr float kInfinity = __builtin_inff(), kNan = __builtin_nanf("");
+#else
+[[maybe_unused]] constexpr float kInfinity = 1.0f / 0.0f, kNan = 0.0f / 0.0f;
+#endif
+
 // The 16-bit floats are storage formats. Their arithmetic is done in float.
 template <class Self>
 struct Storage16 {
@@ -50,6 +57,15 @@ struct Float16 : Storage16<Float16> {
     return *this;
   }
 };
+
+// The type in which mixed numbers meet, and the one in which their maths is done: double, unless they meet in float.
+template <class... Numbers>
+using Common = decltype((0 + ... + Numbers()));
+__device__ float realFor(float);
+template <class Number>
+__device__ auto realFor(Number x) -> decltype(x * 1.0);
+template <class... Numbers>
+using Real = decltype(realFor(Common<Numbers...>()));
 
 // The first index that was out of bounds. An axis of -1 stands for a flat index. Such accesses go to scratch.
 struct Report {

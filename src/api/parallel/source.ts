@@ -5,6 +5,7 @@ import type { Generated } from '../../work/kernels/generated.js';
 import type { Param } from '../../work/kernels/params.js';
 import { INDICES } from './bindings.js';
 import { preludeFor } from './prelude.js';
+import { isUsualName, usualNamesFor } from './usual-names.js';
 
 export const KERNEL_NAME = 'parallelFor';
 
@@ -71,6 +72,7 @@ class Parameters {
 interface ArgumentCode {
   readonly type: string;
   readonly value: string;
+  readonly declaration?: string;
   readonly definition?: string;
   readonly before?: string;
   readonly after?: string;
@@ -95,6 +97,7 @@ function codeFor(
     const [value, combine] = [`accumulator${position}`, combinerName(position)];
     const partials = parameters.pointer(argument.element, true);
     const expression = quoted('combine', argument.combine);
+    const signature = `__device__ inline ${type} ${combine}(const ${type} a, const ${type} b)`;
     const identity = parameters.scalar(argument.element.name);
     const reduce = `execplace_loop::reduce(${value}, ${partials}[block], [](${type} a, ${type} b) { return ${combine}(a, b); });`;
     const carry =
@@ -102,7 +105,8 @@ function codeFor(
     return {
       type: `${type}&`,
       value,
-      definition: `__device__ inline ${type} ${combine}(const ${type} a, const ${type} b) { return ${expression}; }`,
+      declaration: `${signature};`,
+      definition: `${signature} { return ${expression}; }`,
       before: `${type} ${value} = ${carry ? `from > 0 ? ${carry} : ` : ''}${identity};`,
       after: carry ? `if (to < each) ${carry} = ${value}; else ${reduce}` : reduce,
     };
@@ -122,7 +126,7 @@ function codeFor(
 }
 
 export function sourceOf(spec: LoopSpec): Generated {
-  const { body, rank, threads, checksBounds, isWide, hasAliases, step } = spec;
+  const { body, preamble, headers, rank, threads, checksBounds, isWide, hasAliases, step } = spec;
   const parameters = new Parameters(hasAliases);
   const [firstStep, endStep, blocksPerStep] = step
     ? Array.from({ length: 3 }, () => parameters.scalar('uint32'))
@@ -139,17 +143,23 @@ export function sourceOf(spec: LoopSpec): Generated {
       ? []
       : { name: argument.name, ...codeFor(argument, position, parameters, report, hasRounds) },
   );
-  const all = (part: 'definition' | 'before' | 'after') =>
+  const all = (part: 'declaration' | 'definition' | 'before' | 'after') =>
     codes.flatMap((each) => each[part] ?? []).join('\n  ');
   const declarations = [
     ...indices.map((index) => `const long long ${index}`),
     ...codes.map(({ type, name }) => `${type} ${name}`),
   ];
+  const types = [...indices.map(() => 'long long'), ...codes.map(({ type }) => type)];
+  const combines = spec.parameters.flatMap((argument) =>
+    argument.kind === 'reduction' ? argument.combine : [],
+  );
+  const undefines = codes.flatMap(({ name }) => (isUsualName(name) ? `#undef ${name}\n` : []));
 
+  // The user's code comes last, so that its macros and names cannot reach the kernel.
   const round = 'execplace_loop::Offset{execplace_loop::kRound}';
   const text = `${preludeFor(threads, isWide)}
-${all('definition')}
-__device__ __forceinline__ void execplace_body(${quoted('arguments', declarations.join(',\n'))}) {${quoted('body', body)}}
+${all('declaration')}
+__device__ __forceinline__ void execplace_body(${types.join(', ')});
 
 extern "C" __global__ void __launch_bounds__(${threads}) ${KERNEL_NAME}(${parameters.declarations.join(', ')}) {
   const unsigned block = blockIdx.x${step === 'blocks' ? ` + ${firstStep} * ${blocksPerStep}` : ''};
@@ -162,6 +172,12 @@ extern "C" __global__ void __launch_bounds__(${threads}) ${KERNEL_NAME}(${parame
   });
   ${all('after')}
 }
+
+${usualNamesFor([body, ...combines], [preamble, ...headers.map(([, header]) => header)])}
+${quoted('preamble', preamble)}
+${all('definition')}
+${undefines.join('')}
+__device__ __forceinline__ void execplace_body(${quoted('arguments', declarations.join(',\n'))}) {${quoted('body', body)}}
 `;
   return { text, params: parameters.params, loop: spec };
 }

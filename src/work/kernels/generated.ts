@@ -22,7 +22,12 @@ export class GeneratedKernels {
         return known.kernel;
     }
     const { text, params, loop, title = name } = generate();
-    const kernel = Kernel.deferred(title, { name, text, options: [], headers: [] }, params, loop);
+    const kernel = Kernel.deferred(
+      title,
+      { name, text, options: [], headers: loop?.headers ?? [] },
+      params,
+      loop,
+    );
     this.#families.set(family, [...variants, { traits, kernel }]);
     return kernel;
   }

@@ -43,7 +43,12 @@ const MOST_IMAGE_BYTES = 2 ** 28;
 const MOST_OPTIONS = 2 ** 16;
 const MOST_HEADERS = 2 ** 16;
 
-function checkSource({ source, name, options = [], headers = {} }: CompileOptions<unknown>): KernelSource {
+export function checkSource({
+  source,
+  name,
+  options = [],
+  headers = {},
+}: Omit<CompileOptions<unknown>, 'params'>): KernelSource {
   if (!Array.isArray(options)) throw invalid('options', 'an array of strings', options);
   checkLength('options', options.length, MOST_OPTIONS, 'strings');
   if (typeof headers !== 'object' || headers === null || Symbol.iterator in headers) {

@@ -14,15 +14,17 @@ export class GpuLaunch implements Action {
   readonly launch: KernelDescriptor;
   readonly code: KernelCode;
   readonly geometry: Geometry;
+  readonly givenName: string | undefined;
   readonly #context: GpuSubmitContext;
 
-  constructor(context: GpuSubmitContext, kernel: KernelCode, geometry: Geometry) {
-    const { counters, scope, name, tenant, priority } = context;
+  constructor(context: GpuSubmitContext, kernel: KernelCode, geometry: Geometry, name: string | undefined) {
+    const { counters, scope, tenant, priority } = context;
     this.counters = counters;
     this.scope = scope;
     this.launch = new KernelDescriptor(name ?? kernel.name, tenant, priority, kernel, geometry);
     this.code = kernel;
     this.geometry = geometry;
+    this.givenName = name;
     this.#context = context;
   }
 

@@ -13,13 +13,15 @@ import type { SubmitContext } from './submit-context.js';
 export class HostLaunch extends HostTask {
   readonly code: KernelCode;
   readonly geometry: Geometry;
+  readonly givenName: string | undefined;
 
   /** Throws if the kernel has no source to compile for the CPU. */
-  constructor(context: SubmitContext, kernel: KernelCode, geometry: Geometry) {
-    super(context, kernel.name);
+  constructor(context: SubmitContext, kernel: KernelCode, geometry: Geometry, name: string | undefined) {
+    super(context, kernel.name, name);
     kernel.sourceForHost();
     this.code = kernel;
     this.geometry = geometry;
+    this.givenName = name;
   }
 
   override precondition(job: Job): RetryAfter | undefined {

@@ -18,11 +18,11 @@ export abstract class HostTask implements Action {
   protected readonly context: SubmitContext;
   readonly #name: string;
 
-  constructor(context: SubmitContext, ownName: string) {
+  constructor(context: SubmitContext, ownName: string, givenName = context.name) {
     this.counters = context.counters;
     this.scope = context.scope;
     this.context = context;
-    this.#name = context.name ?? ownName;
+    this.#name = givenName ?? ownName;
   }
 
   protected abstract execute(job: Job): Promise<unknown>;
