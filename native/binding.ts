@@ -116,6 +116,18 @@ export interface HostKernelInfo {
 
 type Lanes = Handle<'lanes'>;
 
+export interface MemoryRange {
+  readonly address: number;
+  readonly bytes: number;
+  readonly isWritable: boolean;
+}
+
+export interface StrayAccess {
+  readonly address: number;
+  readonly bytes: number;
+  readonly isWrite: boolean;
+}
+
 interface Addon {
   setErrorClass(errorClass: typeof ExecPlaceError): void;
   prepareForExit(): void;
@@ -259,6 +271,10 @@ interface Addon {
   takeError(lanes: Lanes): ExecPlaceError;
   /** Keeps the process alive until each call with `true` has been matched by one with `false`. */
   keepAlive(on: boolean): void;
+
+  /** These two are for the simulator only. See `simulator/controls.h`. */
+  confine(stream: bigint, ranges: readonly MemoryRange[]): number;
+  endConfinement(id: number): StrayAccess | undefined;
 
   /** Whether a profiler is attached through NVTX. The first call loads the profiler's library. */
   hasProfiler(): boolean;

@@ -56,6 +56,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   defineLanes(exports);
   defineGraphs(exports);
   defineRanges(exports);
+  defineSimulator(exports);
   defineCApi(exports);
   definePython(exports);
   return exports;

@@ -169,6 +169,7 @@ void defineKernels(Napi::Object exports);
 void defineLanes(Napi::Object exports);
 void defineGraphs(Napi::Object exports);
 void defineRanges(Napi::Object exports);
+void defineSimulator(Napi::Object exports);
 void defineCApi(Napi::Object exports);
 void definePython(Napi::Object exports);
 

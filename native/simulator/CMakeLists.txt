@@ -21,6 +21,7 @@ add_library(execplace_simulator SHARED
   engine/transfer_work.cc
   memory/access_history.cc
   memory/address_space.cc
+  memory/confinement.cc
   memory/footprint.cc
   model/captures.cc
   model/context_stacks.cc

@@ -1,7 +1,29 @@
-// What tests can ask of the simulator, beside the driver and NVRTC calls that it answers.
+// What tests and the `debug` option can ask of the simulator, beside the driver and NVRTC calls that it
+// answers.
 #pragma once
 
+#pragma GCC visibility push(default)
 extern "C" {
+
+struct ExecplaceSimulatorRange {
+  unsigned long address;
+  unsigned long bytes;
+  bool isWritable;
+};
+
+struct ExecplaceSimulatorStray {
+  unsigned long address;
+  unsigned long bytes;  // 0 if there was no such access
+  bool isWrite;
+};
+
+// From now on, a kernel that is launched on the stream with pointers to these ranges ends, with no error,
+// before it uses anything else in their allocations or writes what is not writable. Returns a number for the
+// next call.
+int execplaceSimulatorConfine(void* stream, const ExecplaceSimulatorRange* ranges, unsigned long count);
+
+// Returns the first access that was prevented.
+ExecplaceSimulatorStray execplaceSimulatorEndConfinement(int id);
 
 // Makes one call of `function` (its name in cuda.h, without a _v2 suffix) return `result` and do nothing,
 // after `skip` more calls of it have been left alone.
@@ -36,3 +58,4 @@ long long execplaceSimulatorLive(const char* kind);
 // The misuse found since the last call, one report a line. Valid until this thread's next call.
 const char* execplaceSimulatorTakeViolations();
 }
+#pragma GCC visibility pop

@@ -16,7 +16,10 @@ export interface SchedulerOptions {
   queueLimit?: number | undefined;
   /** Whether launches that repeat go out as CUDA graphs. Defaults to `'auto'`. `record` works with either. */
   replay?: 'auto' | 'off' | undefined;
-  /** Runs one GPU task at a time and replays none, so that a fault names its task. Checks `parallelFor`'s indices. */
+  /**
+   * Runs one GPU task at a time and replays none, so that a fault names its task. Checks `parallelFor`'s indices, and on
+   * the simulator any kernel's accesses.
+   */
   debug?: boolean | undefined;
 }
 

@@ -1,6 +1,4 @@
-#pragma GCC visibility push(default)
 #include "simulator/controls.h"
-#pragma GCC visibility pop
 
 #include "simulator/api/call_log.h"
 #include "simulator/model/machine.h"
@@ -47,6 +45,22 @@ void setSwitch(bool Machine::* which, int on) {
 }  // namespace execplace::simulator
 
 namespace simulator = execplace::simulator;
+
+int execplaceSimulatorConfine(void* stream, const ExecplaceSimulatorRange* ranges, unsigned long count) {
+  simulator::Machine& machine = simulator::theMachine();
+  const std::lock_guard lock(machine.mutex);
+  const int id = machine.confinements.empty() ? 0 : machine.confinements.rbegin()->first + 1;
+  machine.confinements[id] = std::make_shared<simulator::Confinement>(
+      static_cast<execplace::cu::Stream>(stream), std::span(ranges, count), machine.memory);
+  return id;
+}
+
+ExecplaceSimulatorStray execplaceSimulatorEndConfinement(int id) {
+  simulator::Machine& machine = simulator::theMachine();
+  const std::lock_guard lock(machine.mutex);
+  const auto ended = machine.confinements.extract(id);
+  return ended ? ended.mapped()->stray() : ExecplaceSimulatorStray{};
+}
 
 void execplaceSimulatorFail(const char* function, int skip, int result) {
   simulator::planFailure(simulator::plainName(simulator::orEmpty(function)), skip, result);

@@ -31,7 +31,8 @@ void requireWithinLimits(const host::Launch& launch, const Function& function) {
 
 }  // namespace
 
-Node kernelIn(Machine& machine, const std::shared_ptr<Context>& context, const cu::KernelNode& parameters) {
+Node kernelIn(Machine& machine, const std::shared_ptr<Context>& context, const cu::KernelNode& parameters,
+              cu::Stream stream) {
   const auto function = functionToLaunch(machine, parameters, *context);
   require(parameters.extra == nullptr, kNotSupported);
 
@@ -43,8 +44,10 @@ Node kernelIn(Machine& machine, const std::shared_ptr<Context>& context, const c
   requireWithinLimits(launch, *function);
 
   const Library& library = *function->library;
-  return {std::make_shared<KernelWork>(library.label, library.code, launch, context->smIds, machine.memory),
-          context, function->library};
+  auto work =
+      std::make_shared<KernelWork>(library.label, library.code, launch, context->smIds, machine.memory);
+  for (const auto& [id, confinement] : machine.confinements) work->offer(confinement, stream);
+  return {std::move(work), context, function->library};
 }
 
 EXECPLACE_EXPORT Result cuLaunchKernel(cu::Function handle, unsigned gridX, unsigned gridY, unsigned gridZ,
@@ -57,7 +60,7 @@ EXECPLACE_EXPORT Result cuLaunchKernel(cu::Function handle, unsigned gridX, unsi
         handle, {gridX, gridY, gridZ}, {blockX, blockY, blockZ}, sharedBytes, arguments, extra, nullptr,
         nullptr};
     // The stream decides the SMs, whichever context of its family is current.
-    machine.submit(*stream, kernelIn(machine, stream->context, parameters));
+    machine.submit(*stream, kernelIn(machine, stream->context, parameters, streamHandle));
   });
 }
 

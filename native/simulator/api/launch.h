@@ -6,6 +6,8 @@
 namespace execplace::simulator {
 
 // Checks the launch and copies its arguments. `context` takes the place of `parameters.context`.
-Node kernelIn(Machine& machine, const std::shared_ptr<Context>& context, const cu::KernelNode& parameters);
+// `stream` is null for a graph's node.
+Node kernelIn(Machine& machine, const std::shared_ptr<Context>& context, const cu::KernelNode& parameters,
+              cu::Stream stream = nullptr);
 
 }  // namespace execplace::simulator

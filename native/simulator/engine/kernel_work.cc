@@ -18,15 +18,27 @@ constexpr std::chrono::milliseconds kSleep{4};
 
 size_t slotsFor(size_t bytes) { return (bytes + sizeof(std::max_align_t) - 1) / sizeof(std::max_align_t); }
 
+// What may be pointers among these bytes.
+std::vector<uintptr_t> wordsIn(const void* first, size_t bytes) {
+  std::vector<uintptr_t> words(bytes / sizeof(uintptr_t));
+  if (!words.empty()) std::memcpy(words.data(), first, words.size() * sizeof(uintptr_t));
+  return words;
+}
+
 class Tracer final : public host::MemoryObserver {
  public:
-  Tracer(const Execution& execution, const Device& device, const AddressSpace& memory)
-      : execution_(execution), device_(device), memory_(memory) {}
+  Tracer(const Execution& execution, const Device& device, const AddressSpace& memory,
+         Confinement* confinement)
+      : execution_(execution), device_(device), memory_(memory), confinement_(confinement) {}
 
   bool access(uintptr_t address, size_t bytes, bool isWrite) override {
     if (bytes == 0) return true;
     Region* region = regionOf(address, bytes, isWrite);
     if (region == nullptr) return false;
+    if (confinement_ && !confinement_->allows(*region, address, bytes, isWrite)) {
+      hasStrayed_ = true;
+      return false;
+    }
     if (footprint_.add(address, bytes, isWrite)) {
       region->prepare(address, bytes);
       rereads_ = 0;
@@ -37,8 +49,15 @@ class Tracer final : public host::MemoryObserver {
       if (rereads_ >= kRereadsBeforeSleeping && rereads_ % kRereadsBetweenSleeps == 0)
         std::this_thread::sleep_for(kSleep);
     }
-    return !region->isFreed() && device_.halt.load(std::memory_order_relaxed) == kSuccess;
+    if (region->isFreed()) return false;
+    if (confinement_ && !isWrite) {
+      for (const uintptr_t word : wordsIn(reinterpret_cast<const void*>(address), bytes))
+        confinement_->notice(word);
+    }
+    return device_.halt.load(std::memory_order_relaxed) == kSuccess;
   }
+
+  bool hasStrayed() const { return hasStrayed_; }
 
   void setCondition(uint64_t handle, unsigned value) override { conditions_[handle] = value; }
 
@@ -74,6 +93,8 @@ class Tracer final : public host::MemoryObserver {
   const Execution& execution_;
   const Device& device_;
   const AddressSpace& memory_;
+  Confinement* confinement_;  // may be null
+  bool hasStrayed_ = false;
   std::vector<std::shared_ptr<Region>> regions_;
   Footprint footprint_;
   std::map<cu::Condition, unsigned> conditions_;
@@ -117,8 +138,15 @@ void KernelWork::setAttribute(const cu::LaunchAttribute& attribute) {
   launch_.isCooperative = true;
 }
 
+void KernelWork::offer(const std::shared_ptr<Confinement>& confinement, cu::Stream stream) {
+  const std::vector<uintptr_t> words = wordsIn(values_.data(), std::span(values_).size_bytes());
+  if (!confinement->appliesTo(stream, words)) return;
+  confinement_ = confinement;
+  for (const uintptr_t word : words) confinement->notice(word);
+}
+
 Effects KernelWork::run(const Execution& self, const Device& device) const {
-  Tracer tracer(self, device, memory_);
+  Tracer tracer(self, device, memory_, confinement_.get());
   host::Launch launch = launch_;
   launch.observer = &tracer;
   const host::Outcome outcome = code_->run(launch);
@@ -126,7 +154,8 @@ Effects KernelWork::run(const Execution& self, const Device& device) const {
     printNotice("trap: " + self.describe() + " trapped");
     return std::move(tracer).finish(kLaunchFailed);
   }
-  return std::move(tracer).finish(outcome == host::Outcome::kDone ? kSuccess : kIllegalAddress);
+  const bool leavesDeviceWell = outcome == host::Outcome::kDone || tracer.hasStrayed();
+  return std::move(tracer).finish(leavesDeviceWell ? kSuccess : kIllegalAddress);
 }
 
 }  // namespace execplace::simulator

@@ -3,6 +3,7 @@
 
 #include "host/host_kernel.h"
 #include "simulator/engine/work.h"
+#include "simulator/memory/confinement.h"
 
 namespace execplace::simulator {
 
@@ -15,6 +16,9 @@ class KernelWork final : public Work {
   // Checks the attribute against the launch, and takes it on. A kernel cannot see its cluster.
   void setAttribute(const cu::LaunchAttribute& attribute);
 
+  // Takes the confinement on, if it is meant for this launch.
+  void offer(const std::shared_ptr<Confinement>& confinement, cu::Stream stream);
+
   const char* name() const override { return name_; }
   Effects run(const Execution& self, const Device& device) const override;
 
@@ -26,6 +30,7 @@ class KernelWork final : public Work {
   const AddressSpace& memory_;
   std::vector<std::max_align_t> values_;
   std::vector<void*> arguments_;  // into values_
+  std::shared_ptr<Confinement> confinement_;
 };
 
 }  // namespace execplace::simulator

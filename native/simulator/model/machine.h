@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "simulator/memory/confinement.h"
 #include "simulator/model/captures.h"
 #include "simulator/model/context_stacks.h"
 #include "simulator/model/graph.h"
@@ -64,6 +65,7 @@ class Machine {
   Engine engine;
   ContextStacks stacks{mutex};
   Captures captures;
+  std::map<int, std::shared_ptr<Confinement>> confinements;
 
   HandleTable<cu::Context, Context> contexts{"context", kInvalidContext, kContextDestroyed};
   HandleTable<cu::GreenContext, Context> greenContexts{"green context", kInvalidContext, kContextDestroyed};

@@ -1,4 +1,4 @@
-import type { LaunchLimits } from '../../../native/binding.js';
+import { addon, type LaunchLimits } from '../../../native/binding.js';
 import { ExecPlaceError, explained } from '../../../native/errors.js';
 import type { ContextPlace } from '../../../places/context-place.js';
 import { DataPlace } from '../../../places/data-place.js';
@@ -29,6 +29,7 @@ import {
 } from '../../work/kernels/geometry.js';
 import { Kernel } from '../../work/kernels/kernel.js';
 import { checkCoscheduling } from '../../work/kernels/occupancy.js';
+import { ConfinedLaunch } from '../../work/tasks/confined-launch.js';
 import { GpuCopy, HostCopy } from '../../work/tasks/copy.js';
 import { ExternalBody, HostCall, LaneCall } from '../../work/tasks/external-body.js';
 import { GpuBody } from '../../work/tasks/gpu-body.js';
@@ -74,6 +75,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
   readonly #mostBytes: number;
   /** Whether its tasks have no scope, no signal and no debugging, and so may take the fast path. */
   readonly #isPlain: boolean;
+  readonly #isConfined: boolean;
   /** Loops repeat their launches, so each kernel's latest action is kept, with its geometry checked. */
   readonly #launches = new WeakMap<Kernel, GpuLaunch | HostLaunch>();
   #latest: GpuLaunch | HostLaunch | undefined;
@@ -105,6 +107,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
     this.#limits = place ? limitsOf(place.device) : HOST_LIMITS;
     this.#mostBytes = core.memory.poolAt(this.#dataPlace).limit.bytes;
     this.#isPlain = !scope && this.signals.length === 0 && !isDebug;
+    this.#isConfined = isDebug && place !== undefined && addon.describeDriver().isSimulator;
   }
 
   get smCount(): number | undefined {
@@ -183,8 +186,9 @@ export class Submitter extends Described implements TaskContext, Launcher {
   ): GpuLaunch | HostLaunch {
     const checked = checkGeometry(geometry, this.#limits);
     checkCoscheduling(kernel.code, this.#place, checked);
+    const Launch = this.#isConfined ? ConfinedLaunch : GpuLaunch;
     const action = isAtGpu(this)
-      ? new GpuLaunch(this, kernel.code, checked, name)
+      ? new Launch(this, kernel.code, checked, name)
       : new HostLaunch(this, kernel.code, checked, name);
     this.#services.kernels.use(kernel.code);
     this.#launches.set(kernel, action);
