@@ -44,7 +44,12 @@ export default defineConfig({
           include: ['test/**/*.test.ts'],
           exclude: [gpuOnly, installing],
           setupFiles: ['test/support/no-violations.ts', 'test/support/no-partitions.ts'],
-          env: { EXECPLACE_DRIVER: 'simulator', EXECPLACE_SIMULATOR_DEVICES: '2' },
+          // The real NVRTC takes a while, so it checks only the kernels of the files that ask for it.
+          env: {
+            EXECPLACE_DRIVER: 'simulator',
+            EXECPLACE_SIMULATOR_DEVICES: '2',
+            EXECPLACE_SIMULATOR_NVRTC: 'off',
+          },
         },
       },
       {

@@ -3,10 +3,17 @@ import { delimiter } from 'node:path';
 import { describe, test } from 'vitest';
 import { addon, type Compiled, type KernelSource } from '../../native/binding.js';
 import { compileWith } from '../../src/work/kernels/compiler.js';
+import { isSimulated } from './driver.js';
 
 /** Paths of libnvrtc.so, the oldest first, each installed with the toolkit's headers and CCCL's. */
 export const nvrtcPaths: readonly string[] =
   process.env.EXECPLACE_TEST_NVRTCS?.split(delimiter).filter(Boolean) ?? [];
+
+/** Has the simulator check the calling file's kernels with the newest real NVRTC, if there is one. */
+export function checkKernelsWithNvrtc(): void {
+  if (!isSimulated || nvrtcPaths.length === 0) return;
+  Object.assign(process.env, { EXECPLACE_SIMULATOR_NVRTC: 'on', EXECPLACE_NVRTC: nvrtcPaths.at(-1) });
+}
 
 export type Compile = (source: Partial<KernelSource>, capability?: number) => Promise<Compiled>;
 

@@ -13,7 +13,7 @@ import {
 import { ExecPlaceError, hasCode } from '../../../native/errors.js';
 import { pathOf } from '../../../native/location.js';
 import { adviceFor } from './nvrtc/advice.js';
-import { findNvrtc } from './nvrtc/discovery.js';
+import { findCheckingNvrtc, findNvrtc } from './nvrtc/discovery.js';
 import { headerFoldersOf } from './nvrtc/layout.js';
 
 const MOST_CACHED = 128;
@@ -79,8 +79,25 @@ export async function compileWith(
   });
 }
 
+/**
+ * The host's compiler accepts some source that NVRTC refuses, such as a helper with no `__device__`. A header that is not
+ * installed is no fault of the source, since the simulator has its own.
+ */
+async function checkWithRealNvrtc(source: KernelSource, capability: number): Promise<void> {
+  const nvrtc = await findCheckingNvrtc();
+  if (!nvrtc) return;
+  await compileWith(nvrtc, source, capability).catch((error) => {
+    if (hasCode(error, 'COMPILE_FAILED') && !error.message.includes('open source file')) throw error;
+  });
+}
+
 export function compileForDevice(source: KernelSource, capability: number): Promise<Compiled> {
-  return cached(`sm_${capability}`, source, async () => compileWith(await findNvrtc(), source, capability));
+  return cached(`sm_${capability}`, source, async () => {
+    const nvrtc = await findNvrtc();
+    const compiled = await compileWith(nvrtc, source, capability);
+    if (nvrtc.isSimulator) await checkWithRealNvrtc(source, capability);
+    return compiled;
+  });
 }
 
 /** Kernels with the same source share the result, so none of them unloads it: the garbage collector does. */

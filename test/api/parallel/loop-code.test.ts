@@ -11,6 +11,9 @@ import {
   read,
   split,
 } from '../../support/fixtures.js';
+import { checkKernelsWithNvrtc } from '../../support/nvrtc.js';
+
+checkKernelsWithNvrtc();
 
 const device = ExecPlace.device(0);
 

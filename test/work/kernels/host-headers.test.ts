@@ -7,6 +7,9 @@ import { ExecPlace, Kernel } from 'execplace';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { addon } from '../../../native/binding.js';
 import { expectRejection, host, newScheduler } from '../../support/fixtures.js';
+import { checkKernelsWithNvrtc } from '../../support/nvrtc.js';
+
+checkKernelsWithNvrtc();
 
 const numbers: [source: string, value: number][] = [
   ['__half2float(__float2half(one / 3))', 1365 / 4096],

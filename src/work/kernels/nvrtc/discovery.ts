@@ -4,6 +4,7 @@ import { isAbsolute, join } from 'node:path';
 import { promisify } from 'node:util';
 import { addon, type NvrtcInfo } from '../../../../native/binding.js';
 import { ExecPlaceError, explained } from '../../../../native/errors.js';
+import { invalid } from '../../../../places/validation.js';
 
 const OLDEST_MAJOR = 12;
 const PYTHON_TIMEOUT_MS = 60_000;
@@ -19,10 +20,23 @@ export function findNvrtc(): Promise<NvrtcInfo> {
   return found;
 }
 
-async function search(): Promise<NvrtcInfo> {
-  const driver = addon.describeDriver();
-  if (driver.isSimulator) return addon.openNvrtc();
+let checker: Promise<NvrtcInfo | undefined> | undefined;
 
+/** The real NVRTC with which the simulator's kernels are checked, if there is one. */
+export async function findCheckingNvrtc(): Promise<NvrtcInfo | undefined> {
+  const choice = process.env.EXECPLACE_SIMULATOR_NVRTC || 'on';
+  if (choice === 'off') return undefined;
+  if (choice !== 'on') throw invalid('EXECPLACE_SIMULATOR_NVRTC', "'on' or 'off'", choice);
+  checker ??= searchInstalled().catch(() => undefined);
+  return checker;
+}
+
+async function search(): Promise<NvrtcInfo> {
+  return addon.describeDriver().isSimulator ? addon.openNvrtc() : searchInstalled();
+}
+
+async function searchInstalled(): Promise<NvrtcInfo> {
+  const driver = addon.describeDriver();
   const { EXECPLACE_NVRTC, CUDA_PATH, CUDA_HOME, CONDA_PREFIX } = process.env;
   if (EXECPLACE_NVRTC) {
     return addon.openNvrtc(EXECPLACE_NVRTC).catch((error) => {
