@@ -27,7 +27,7 @@ EXECPLACE_EXPORT Result cuLaunchKernelEx(const cu::Launch* described, cu::Functi
                                     extra,
                                     nullptr,
                                     nullptr};
-    Node node = kernelIn(machine, stream->context, parameters);
+    Node node = kernelIn(machine, stream->context, parameters, streamHandle);
     node.setAttribute(pointee(attributes));
     machine.submit(*stream, node);
   });

@@ -9,6 +9,7 @@ import type { ExternalBody } from '../../work/tasks/external-body.js';
 import type { Body } from '../../work/tasks/submit-context.js';
 import type { ExecutorOptions, Task } from '../../work/tasks/task.js';
 import { type SubmitServices, Submitter } from '../executors/submitter.js';
+import type { LoopOptions } from '../parallel/parallel-for.js';
 import type { ScopeState } from '../submission/scope-state.js';
 import { type ContextLayout, precedenceIn, type Role } from './layouts.js';
 import type { Monitor } from './monitor.js';
@@ -60,8 +61,8 @@ export class ColocatedExecutor extends Described {
     return this.#counted(this.#current().launch(kernel, geometry, ...args));
   }
 
-  parallelFor(shape: unknown, args: unknown, body: unknown): Task<unknown> {
-    return this.#counted(this.#current().parallelFor(shape, args, body));
+  parallelFor(shape: unknown, args: unknown, body: unknown, options?: LoopOptions): Task<unknown> {
+    return this.#counted(this.#current().parallelFor(shape, args, body, options));
   }
 
   copy(from: unknown, to: unknown): Task<unknown> {

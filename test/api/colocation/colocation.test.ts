@@ -132,6 +132,14 @@ describe('a move', () => {
     expect(await read(x)).toBe(expected);
   });
 
+  test("takes copies, and a loop's options", async () => {
+    const { scheduler, colocation } = await steered();
+    const [x, y] = [counter(scheduler), counter(scheduler)];
+    colocation.bulk.parallelFor(1, { x: x.write() }, 'x[i] = SEVEN;', { preamble: '#define SEVEN 7' });
+    colocation.urgent.copy(x, y);
+    expect(await read(y)).toBe(7);
+  });
+
   test('changes no bit of a reduction', async () => {
     const { scheduler, colocation, moveTo } = await steered();
     const total = scheduler.data({ dtype: 'float32', shape: [1] });
