@@ -81,6 +81,7 @@ export interface GraphInfo {
 
 export interface KernelSource {
   readonly text: string;
+  /** Empty for a module, which wants all of its kernels. */
   readonly name: string;
   readonly options: readonly string[];
   readonly headers: readonly (readonly [name: string, text: string])[];
@@ -102,7 +103,16 @@ export interface Compiled {
   readonly loweredName: string;
 }
 
+export interface SourceName {
+  /** With namespaces and template arguments. */
+  readonly name: string;
+  /** In parentheses. Empty for a variable and for an `extern "C"` kernel. */
+  readonly parameters: string;
+}
+
 export interface FunctionInfo {
+  /** It keeps its library loaded. */
+  readonly handle: Handle<'function'>;
   readonly address: number;
   readonly maxThreads: number;
   readonly maxSharedBytes: number;
@@ -112,6 +122,8 @@ export interface FunctionInfo {
 export interface HostKernelInfo {
   readonly handle: Handle<'host kernel'>;
   readonly parameterSizes: readonly number[];
+  /** Only its declaration. */
+  readonly ptx: string;
 }
 
 type Lanes = Handle<'lanes'>;
@@ -198,10 +210,16 @@ interface Addon {
     capability: number,
     systemFolders: readonly string[],
   ): Promise<Compiled>;
-  openLibrary(image: Uint8Array, name: string): Promise<Handle<'library'>>;
-  loadFunction(library: Handle<'library'>, context: Handle<'context'>): Promise<FunctionInfo>;
+  sourceNameOf(symbol: string): SourceName;
+  /** The driver is given the image at the library's first use. */
+  newLibrary(image: Uint8Array): Handle<'library'>;
+  /** Rejects unless the image is valid and has the kernel. It needs no context. */
+  findKernel(library: Handle<'library'>, symbol: string): Promise<void>;
+  /** The address of the context's copy. */
+  findVariable(library: Handle<'library'>, symbol: string, context: Handle<'context'>): number;
+  loadFunction(library: Handle<'library'>, symbol: string, context: Handle<'context'>): Promise<FunctionInfo>;
   /** `loadFunction` on this thread. */
-  loadFunctionNow(library: Handle<'library'>, context: Handle<'context'>): FunctionInfo;
+  loadFunctionNow(library: Handle<'library'>, symbol: string, context: Handle<'context'>): FunctionInfo;
   /** How many blocks of a loaded function one SM holds at once. */
   blocksPerSm(context: Handle<'context'>, address: number, threads: number, sharedBytes: number): number;
   buildForHost(source: KernelSource): Promise<HostKernelInfo>;

@@ -9,8 +9,9 @@ namespace execplace {
 
 struct KernelSource {
   std::string text;
-  std::string name;                  // a name expression, as NVRTC takes: `axpy`, `ns::scale<float>`
-  std::vector<std::string> options;  // as NVRTC takes them
+  // A name expression, as NVRTC takes: `axpy`, `ns::scale<float>`. Empty for a module, which wants them all.
+  std::string name;
+  std::vector<std::string> options;                          // as NVRTC takes them
   std::vector<std::pair<std::string, std::string>> headers;  // include name and text
 };
 

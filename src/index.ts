@@ -10,12 +10,22 @@ export { type Health, Scheduler } from './api/scheduler.js';
 export type { Scope, ScopeOptions } from './api/scope.js';
 export type { SchedulerOptions } from './api/settings.js';
 export type { Workspace } from './api/workspace.js';
-export type { Access, AccessMode, Data, Operator, Reduction, Tile, Token } from './core/data/data.js';
+export type {
+  Access,
+  AccessMode,
+  Data,
+  Operator,
+  Reduction,
+  Tile,
+  Token,
+  Variable,
+} from './core/data/data.js';
 export type { ArrayOf, ElementType } from './core/data/element-types.js';
 export type { Allocator } from './device/memory/source.js';
 export type { Stats } from './support/stats.js';
 export type { LaunchGeometry } from './work/kernels/geometry.js';
 export { Kernel } from './work/kernels/kernel.js';
+export { KernelModule } from './work/kernels/kernel-module.js';
 export type { Param } from './work/kernels/params.js';
 export type { ExternalBody } from './work/tasks/external-body.js';
 export type {

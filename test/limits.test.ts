@@ -4,7 +4,7 @@ import { report, sweep } from 'execplace/lab';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { encode } from '../src/bindings/python/wire.js';
-import { parameterSizesIn } from '../src/work/kernels/ptx.js';
+import { parametersIn } from '../src/work/kernels/ptx.js';
 import { counter, expectRejection, expectThrow, host, newScheduler } from './support/fixtures.js';
 import { resultOf } from './tools/lab/results.js';
 
@@ -134,6 +134,6 @@ test('rows that a task writes in one data place and uses in another are found am
 // A scan that is quadratic in these lengths would take hours.
 test('damaged images are scanned once', async () => {
   for (const part of ['/* ', '.entry k ', '.entry k( ', ' '])
-    expect(parameterSizesIn(`.entry k${part.repeat(2 ** 20)}`, 'k')).toBeUndefined();
+    expect(parametersIn(`.entry k${part.repeat(2 ** 20)}`, 'k')).toBeUndefined();
   await expectRejection(load(`${'\0'.repeat(2 ** 22)}x`), 'INVALID_ARGUMENT', /no NUL/);
 });

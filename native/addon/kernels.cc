@@ -8,6 +8,7 @@
 #include "driver/nvrtc.h"
 #include "host/host_kernel.h"
 #include "lanes/command.h"
+#include "source_name.h"
 
 namespace execplace {
 namespace {
@@ -67,19 +68,34 @@ Napi::Value compile(Arguments arguments) {
       });
 }
 
-Napi::Value openLibrary(Arguments arguments) {
+Napi::Value describeSymbol(Arguments arguments) {
+  const auto [name, parameters] = sourceNameOf(textOf(arguments[0]));
+  auto result = Napi::Object::New(arguments.Env());
+  result["name"] = name;
+  result["parameters"] = parameters;
+  return result;
+}
+
+Napi::Value newLibrary(Arguments arguments) {
   const auto bytes = arguments[0].As<Napi::Uint8Array>();
   std::string image(reinterpret_cast<const char*>(bytes.Data()), bytes.ElementLength());
-  return inBackground(
-      arguments.Env(),
-      [image = std::move(image), name = textOf(arguments[1])] {
-        return std::make_shared<Library>(image, name);
-      },
-      wrap);
+  return wrap(arguments.Env(), std::make_shared<Library>(std::move(image)));
+}
+
+Napi::Value findKernel(Arguments arguments) {
+  return inBackground(arguments.Env(), [library = unwrap<Library>(arguments[0]),
+                                        symbol = textOf(arguments[1])] { library->kernel(symbol); });
+}
+
+Napi::Value findVariable(Arguments arguments) {
+  const cu::Address address =
+      unwrap<Library>(arguments[0])->addressOf(textOf(arguments[1]), *unwrap<Context>(arguments[2]));
+  return Napi::Number::New(arguments.Env(), static_cast<double>(address));
 }
 
 Napi::Value describeFunction(Napi::Env env, const Function& function) {
   auto result = Napi::Object::New(env);
+  result["handle"] = wrap(env, std::make_shared<Function>(function));
   result["address"] = numberOf(function.handle);
   result["maxThreads"] = function.maxThreads;
   result["maxSharedBytes"] = function.maxSharedBytes;
@@ -90,15 +106,14 @@ Napi::Value describeFunction(Napi::Env env, const Function& function) {
 Napi::Value loadInContext(Arguments arguments) {
   return inBackground(
       arguments.Env(),
-      [library = unwrap<Library>(arguments[0]), context = unwrap<Context>(arguments[1])] {
-        return loadFunction(*library, *context);
-      },
+      [library = unwrap<Library>(arguments[0]), symbol = textOf(arguments[1]),
+       context = unwrap<Context>(arguments[2])] { return loadFunction(library, symbol, *context); },
       describeFunction);
 }
 
 Napi::Value loadNow(Arguments arguments) {
-  return describeFunction(arguments.Env(),
-                          loadFunction(*unwrap<Library>(arguments[0]), *unwrap<Context>(arguments[1])));
+  return describeFunction(arguments.Env(), loadFunction(unwrap<Library>(arguments[0]), textOf(arguments[1]),
+                                                        *unwrap<Context>(arguments[2])));
 }
 
 Napi::Value countBlocksPerSm(Arguments arguments) {
@@ -111,11 +126,12 @@ Napi::Value buildForHost(Arguments arguments) {
   return inBackground(
       arguments.Env(),
       [source = sourceOf(arguments[0])] {
-        return std::make_shared<host::Kernel>(host::build(source, host::Tracing::kOff));
+        return host::Module(host::build(source, host::Tracing::kOff)).kernels().front();
       },
       [](Napi::Env env, std::shared_ptr<host::Kernel> kernel) {
         auto result = Napi::Object::New(env);
         result["parameterSizes"] = listOf(env, kernel->parameterSizes());
+        result["ptx"] = kernel->declaration();
         result["handle"] = wrap(env, std::move(kernel));
         return result;
       });
@@ -147,7 +163,10 @@ Napi::Value runOnHost(Arguments arguments) {
 void defineKernels(Napi::Object exports) {
   define(exports, "openNvrtc", openNvrtc);
   define(exports, "compile", compile);
-  define(exports, "openLibrary", openLibrary);
+  define(exports, "sourceNameOf", describeSymbol);
+  define(exports, "newLibrary", newLibrary);
+  define(exports, "findKernel", findKernel);
+  define(exports, "findVariable", findVariable);
   define(exports, "loadFunction", loadInContext);
   define(exports, "loadFunctionNow", loadNow);
   define(exports, "blocksPerSm", countBlocksPerSm);

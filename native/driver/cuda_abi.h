@@ -244,6 +244,7 @@ EXECPLACE_NVRTC_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuPointerGetAttributes, 7000, (unsigned, int*, void**, Address))                                      \
   X(cuLibraryLoadData, 12000, (Library*, const void*, int*, void**, unsigned, int*, void**, unsigned))    \
   X(cuLibraryUnload, 12000, (Library))                                                                    \
+  X(cuLibraryGetGlobal, 12000, (Address*, size_t*, Library, const char*))                                 \
   X(cuLibraryGetKernel, 12000, (Kernel*, Library, const char*))                                           \
   X(cuKernelGetFunction, 12000, (Function*, Kernel))                                                      \
   X(cuKernelGetParamInfo, 12040, (Kernel, size_t, size_t*, size_t*))                                      \

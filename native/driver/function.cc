@@ -18,40 +18,62 @@ std::vector<size_t> parameterSizesOf(cu::Kernel kernel) {
 
 }  // namespace
 
-Library::Library(std::string image, const std::string& name) {
-  // The driver is not told the image's length, so the image is padded: PTX must end in a NUL, and a truncated
-  // header must not make the driver read past the buffer.
-  image.append(64, '\0');
+// The driver is not told the image's length, so the image is padded: PTX must end in a NUL, and a truncated
+// header must not make the driver read past the buffer.
+Library::Library(std::string image) : image_(std::move(image.append(64, '\0'))) {}
+
+Library::~Library() {
+  if (!handle_) return;
+  const CaptureExemption exemption;
+  driver().cuLibraryUnload.attempt(handle_);
+}
+
+cu::Library Library::open() {
+  const std::lock_guard lock(mutex_);
+  if (handle_) return handle_;
+  cu::Library opened = nullptr;
+  driver().cuLibraryLoadData(&opened, image_.data(), options_.data(), values_.data(), options_.size(),
+                             nullptr, nullptr, 0);
+  std::string().swap(image_);
+  return handle_ = opened;
+}
+
+cu::Kernel Library::kernel(const std::string& symbol) {
   const CaptureExemption exemption;
   try {
-    driver().cuLibraryLoadData(&handle_, image.data(), options_.data(), values_.data(), options_.size(),
-                               nullptr, nullptr, 0);
-    const cu::Result result = driver().cuLibraryGetKernel.attempt(&kernel_, handle_, name.c_str());
+    cu::Kernel kernel = nullptr;
+    const cu::Result result = driver().cuLibraryGetKernel.attempt(&kernel, open(), symbol.c_str());
     if (result == cu::kNotFound) {
       throw Error("INVALID_ARGUMENT",
                   "the image has no kernel of that name. C++ kernels go by their mangled names");
     }
     if (result != cu::kSuccess) throw driverError("cuLibraryGetKernel", result);
+    return kernel;
   } catch (const Error& error) {
-    if (handle_) driver().cuLibraryUnload.attempt(handle_);
     if (std::string_view(error.code()) != "CUDA_ERROR") throw;
     throw Error("COMPILE_FAILED", std::string(error.what()) + "\n" + log_.data());
   }
 }
 
-Library::~Library() {
-  const CaptureExemption exemption;
-  driver().cuLibraryUnload.attempt(handle_);
-}
-
-Function loadFunction(const Library& library, const Context& context) {
-  const cu::Driver& cuda = driver();
+cu::Address Library::addressOf(const std::string& symbol, const Context& context) {
   const Activation active(context.primaryOrSelf());
   const CaptureExemption exemption;
+  cu::Address address = 0;
+  driver().cuLibraryGetGlobal(&address, nullptr, open(), symbol.c_str());
+  return address;
+}
+
+Function loadFunction(const std::shared_ptr<Library>& library, const std::string& symbol,
+                      const Context& context) {
+  const cu::Driver& cuda = driver();
   Function function;
-  cuda.cuKernelGetFunction(&function.handle, library.kernel());
+  function.library = library;
+  function.kernel = library->kernel(symbol);
+  const Activation active(context.primaryOrSelf());
+  const CaptureExemption exemption;
+  cuda.cuKernelGetFunction(&function.handle, function.kernel);
   if (cuda.cuFuncLoad.isPresent()) cuda.cuFuncLoad(function.handle);
-  if (cuda.cuKernelGetParamInfo.isPresent()) function.parameterSizes = parameterSizesOf(library.kernel());
+  if (cuda.cuKernelGetParamInfo.isPresent()) function.parameterSizes = parameterSizesOf(function.kernel);
   cuda.cuFuncGetAttribute(&function.maxThreads, cu::kFunctionMaxThreads, function.handle);
 
   // Dynamic shared memory above 48 KiB must be asked for. Asking does not reserve it.

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,28 +12,37 @@
 
 namespace execplace {
 
-// An image and the one kernel that we want from it. It needs no context.
+// An image, which the driver is given at its first use. So making one costs nothing, and two threads that
+// need it at once get the same variables. Safe on any thread.
 class Library {
  public:
-  Library(std::string image, const std::string& name);
-  // Waits for the device, if the kernel was ever loaded on it.
+  explicit Library(std::string image);
+  // Waits for the device, if the library was ever loaded on it.
   ~Library();
   Library(const Library&) = delete;
   Library& operator=(const Library&) = delete;
 
-  cu::Kernel kernel() const { return kernel_; }
+  // Needs no context.
+  cu::Kernel kernel(const std::string& symbol);
+  // Where the context has its copy of a variable. May wait for the device, if nothing is loaded there yet.
+  cu::Address addressOf(const std::string& symbol, const Context& context);
 
  private:
+  cu::Library open();
+
+  std::mutex mutex_;
+  std::string image_;  // until it is open
   // These are members because the driver writes to the log and to the options' values, and may put off
   // compiling PTX until the kernel is used.
   std::array<char, 8192> log_{};
   std::array<int, 2> options_{cu::kJitErrorLog, cu::kJitErrorLogBytes};
   std::array<void*, 2> values_{log_.data(), reinterpret_cast<void*>(log_.size() - 1)};
   cu::Library handle_ = nullptr;
-  cu::Kernel kernel_ = nullptr;
 };
 
 struct Function {
+  std::shared_ptr<Library> library;
+  cu::Kernel kernel = nullptr;
   cu::Function handle = nullptr;
   int maxThreads = 0;
   int maxSharedBytes = 0;
@@ -40,7 +50,8 @@ struct Function {
 };
 
 // Loads the kernel fully, so that its first launch does not have to. Waits for the device's running kernels.
-Function loadFunction(const Library& library, const Context& context);
+Function loadFunction(const std::shared_ptr<Library>& library, const std::string& symbol,
+                      const Context& context);
 
 // How many blocks of a loaded function one SM holds at once.
 int blocksPerSm(cu::Function function, const Context& context, int threads, size_t sharedBytes);

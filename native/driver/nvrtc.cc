@@ -146,15 +146,15 @@ Compiled NvrtcLibrary::run(const KernelSource& source, const std::vector<std::st
   const auto destroy = [&](cu::Program* created) { api_.nvrtcDestroyProgram.attempt(created); };
   const std::unique_ptr<cu::Program, decltype(destroy)> owner(&program, destroy);
 
-  check(api_.nvrtcAddNameExpression, program, source.name.c_str());
+  if (!source.name.empty()) check(api_.nvrtcAddNameExpression, program, source.name.c_str());
   if (const cu::Result result =
           api_.nvrtcCompileProgram.attempt(program, static_cast<int>(words.size()), words.data())) {
     throw Error(codeOf(result),
                 "\n" + withoutNul(fetch(program, api_.nvrtcGetProgramLogSize, api_.nvrtcGetProgramLog)));
   }
 
-  const char* loweredName = nullptr;
-  check(api_.nvrtcGetLoweredName, program, source.name.c_str(), &loweredName);
+  const char* loweredName = "";
+  if (!source.name.empty()) check(api_.nvrtcGetLoweredName, program, source.name.c_str(), &loweredName);
   const std::string cubin = fetch(program, api_.nvrtcGetCUBINSize, api_.nvrtcGetCUBIN);
   const std::string ptx = withoutNul(fetch(program, api_.nvrtcGetPTXSize, api_.nvrtcGetPTX));
   return {cubin.empty() ? ptx : cubin, ptx, loweredName};

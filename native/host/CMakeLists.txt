@@ -30,6 +30,7 @@ add_library(execplace_host STATIC
   compile/build.cc
   compile/build_folder.cc
   compile/compiler.cc
+  compile/contents.cc
   compile/gpu_only.cc
   compile/options.cc
   compile/rewrite.cc
@@ -37,6 +38,7 @@ add_library(execplace_host STATIC
   run/block_runner.cc
   run/fiber.cc
   run/kernel.cc
+  run/module.cc
   run/shared_object.cc
   run/workspace.cc)
 target_include_directories(execplace_host PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

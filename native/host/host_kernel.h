@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "host/prelude/abi.h"
 #include "kernel_source.h"
 
 namespace execplace::host {
@@ -31,7 +32,7 @@ enum class Tracing { kOff, kOn };
 std::string build(const KernelSource& source, Tracing tracing);
 
 // Told of a traced kernel's loads, stores and atomics, by one thread at a time. It is not told
-// of the kernel's own stack, shared memory, arguments and globals.
+// of the kernel's own stack, shared memory, arguments and globals, unless they are exposed.
 class MemoryObserver {
  public:
   virtual ~MemoryObserver() = default;
@@ -57,14 +58,16 @@ struct Launch {
 
 enum class Outcome { kDone, kTrapped, kRefusedAccess };
 
+class SharedObject;
+
 class Kernel {
  public:
-  // Loads what build() returned. Throws Unsupported.
-  explicit Kernel(std::string_view image);
-  ~Kernel();
-  Kernel(const Kernel&) = delete;
-  Kernel& operator=(const Kernel&) = delete;
+  Kernel(std::shared_ptr<const SharedObject> object, const image::Entry& entry)
+      : object_(std::move(object)), entry_(entry) {}
 
+  std::string symbol() const;
+  // As PTX would have it.
+  std::string declaration() const;
   std::span<const size_t> parameterSizes() const;
 
   // Runs the whole grid. Several threads may call this at once. A failed assert, an integer division by zero
@@ -73,8 +76,25 @@ class Kernel {
   Outcome run(const Launch& launch) const;
 
  private:
-  struct Loaded;
-  std::unique_ptr<Loaded> loaded_;
+  std::shared_ptr<const SharedObject> object_;
+  const image::Entry& entry_;
+};
+
+// A loaded image, with its own copy of each variable. It stays loaded while one of its kernels exists.
+class Module {
+ public:
+  // Loads what build() returned. Throws Unsupported.
+  explicit Module(std::string_view image);
+
+  // The one that the source names, or else all of them.
+  std::vector<std::shared_ptr<Kernel>> kernels() const;
+  // Of its kernels and of the variables that are not const, as PTX would have them.
+  std::string declarations() const;
+  // A variable's memory, whose accesses are traced from now on. Empty if there is no such variable.
+  std::span<std::byte> expose(std::string_view symbol);
+
+ private:
+  std::shared_ptr<SharedObject> object_;
 };
 
 }  // namespace execplace::host

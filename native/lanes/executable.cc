@@ -24,7 +24,7 @@ cu::CopyNode describeCopy(Command copy) {
 // context would decide them, when the node is added and again in each patch.
 cu::KernelNode describeKernel(const GraphNode& node, uint32_t* arguments) {
   cu::KernelNode kernel{};
-  kernel.kernel = static_cast<const Library*>(node.code)->kernel();
+  kernel.kernel = static_cast<const Function*>(node.code)->kernel;
   kernel.context = node.context->handle();
   std::ranges::copy(node.config.grid, kernel.grid);
   std::ranges::copy(node.config.block, kernel.block);

@@ -13,7 +13,7 @@ namespace execplace {
 struct GraphNode {
   Opcode opcode = Opcode::kNothing;
   const Context* context = nullptr;
-  const void* code = nullptr;  // a Library or a Capture
+  const void* code = nullptr;  // a Function or a Capture
   std::vector<uint32_t> predecessors;
   LaunchConfig config;
   std::span<uint32_t> operands;  // in the description, which nothing changes

@@ -5,6 +5,7 @@ import { Placer } from '../work/placement/placer.js';
 import { Replayer } from '../work/replay/replayer.js';
 import { DataRegistry } from './handles/registry.js';
 import { Adoptions } from './interop/adoption.js';
+import { Globals } from './interop/globals.js';
 import { Loans } from './interop/loan.js';
 import type { Settings } from './settings.js';
 import { Admission } from './submission/admission.js';
@@ -24,6 +25,7 @@ export class Runtime {
   readonly admission: Admission;
   readonly registry: DataRegistry;
   readonly adoptions: Adoptions;
+  readonly globals = new Globals(this);
   readonly loans: Loans;
   readonly colocations = new Set<() => Promise<void>>();
 
@@ -45,6 +47,7 @@ export class Runtime {
     this.admission.live.stop();
     await this.core.close();
     await this.kernels.close();
+    await this.globals.close();
     await Promise.all([...this.colocations].map((close) => close()));
   });
 }

@@ -1,14 +1,16 @@
 import type { ExecPlaceError } from '../../native/errors.js';
 import type { ExecPlace } from '../../places/exec-place.js';
 import type { GpuPlace } from '../../places/place.js';
-import type { Access, Data } from '../core/data/data.js';
+import type { Access, Data, Variable } from '../core/data/data.js';
 import type { ElementType } from '../core/data/element-types.js';
 import { awaiting } from '../core/order/await-guard.js';
 import { waitForAll } from '../core/order/deadlock.js';
 import { ROOT_SCOPE } from '../support/failure.js';
 import type { Stats } from '../support/stats.js';
+import type { KernelModule } from '../work/kernels/kernel-module.js';
 import { colocate } from './colocation/colocate.js';
 import type { ColocateOptions, Colocation } from './colocation/colocation.js';
+import type { GlobalOptions } from './interop/globals.js';
 import type { ForeignArray, LendOptions, Loan, StreamOptions } from './interop/interop.js';
 import { finishInto, startAfter } from './interop/streams.js';
 import type {
@@ -78,6 +80,18 @@ export class Scheduler extends Workspace implements AsyncDisposable {
    */
   adopt<Type extends ElementType>(array: ForeignArray<Type>): Data<Type> {
     return this.#runtime.adoptions.adopt(array) as Data as Data<Type>;
+  }
+
+  /**
+   * A module's `__device__` or `__constant__` variable as logical data, with the contents that it has now. A launch that
+   * uses the variable must pass an access to it after the kernel's arguments.
+   */
+  global<Type extends ElementType>(
+    module: KernelModule,
+    name: string,
+    options: GlobalOptions<Type>,
+  ): Variable<Type> {
+    return this.#runtime.globals.bind(module, name, options) as Data as Variable<Type>;
   }
 
   /**

@@ -27,8 +27,8 @@ export interface KernelLaunch extends Launch {
   readonly argumentWords: number;
   /** Whether the kernel is loaded, and automatic replay may put the launch into a graph. */
   readonly isReplayable: boolean;
-  /** The library that holds the kernel, once it is loaded. */
-  readonly library: Handle<'library'> | undefined;
+  /** The kernel in the tenant's context, once it is loaded. */
+  readonly function: Handle<'function'> | undefined;
 
   /** Starts loading the kernel, or gives undefined if it is loaded. Ask again afterwards: that checks the geometry. */
   load(): Promise<unknown> | undefined;

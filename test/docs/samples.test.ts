@@ -94,6 +94,7 @@ const closeLater = (...things) =>
 
 whole('README.md#execplace js');
 whole('docs/guide.md#guide js');
+whole('docs/modules.md#modules js');
 whole('docs/places.md#partitions js');
 whole('docs/solvers.md#solvers js');
 whole('docs/solvers.md#loops-on-the-device js');

@@ -12,7 +12,7 @@ test('the package exports its API and nothing else, and places stand alone', asy
     print((await import('execplace/places')).ExecPlace === ExecPlace);`);
   expect(printed).toEqual([
     places,
-    [...places, 'Kernel', 'Scheduler'].sort(),
+    [...places, 'Kernel', 'KernelModule', 'Scheduler'].sort(),
     ['Python'],
     ['CBody', 'cApi'],
     ['info', 'report', 'startTrace', 'sweep'],

@@ -9,6 +9,7 @@ import {
   ExecPlace,
   type ExecPlaceError,
   Kernel,
+  KernelModule,
   type Pipeline,
   Scheduler,
 } from 'execplace';
@@ -67,6 +68,12 @@ const geometry = { grid: 1, block: 4 };
 is<Promise<void>>()(gpu.launch(axpy, geometry, 4, 2, x.read(DataPlace.managed()), y.readWrite()).done);
 gpu.launch(axpy, { grid: [1, 2], block: [4], sharedBytes: 0 }, 4, 2, null, y.write(), token.read());
 gpu.launch(mixed, geometry, true, 1n, new Int32Array(2), half.write());
+const taps = scheduler.global(await KernelModule.compile({ source: '' }), 'taps', {
+  dtype: 'float32',
+  shape: [3],
+});
+gpu.launch(axpy, geometry, 4, 2, taps.read(), y.write(), taps.rows(0, 1).read(), token.read());
+taps satisfies Data<'float32'>;
 // @ts-expect-error: too few arguments
 gpu.launch(axpy, geometry, 4, 2, x.read());
 // @ts-expect-error: too many

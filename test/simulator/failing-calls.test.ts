@@ -32,7 +32,7 @@ const UNREACHED = [
   'cuEventSynchronize',
   'cuGraphAddEmptyNode',
 ];
-/** versions.test.ts, peers.test.ts, coscheduling.test.ts and capture.test.ts make these fail. */
+/** versions.test.ts, peers.test.ts, coscheduling.test.ts, modules.test.ts and capture.test.ts make these fail. */
 const ELSEWHERE = [
   'cuDevSmResourceSplit',
   'cuDeviceCanAccessPeer',
@@ -40,6 +40,7 @@ const ELSEWHERE = [
   'cuLaunchKernelEx',
   'cuGraphKernelNodeSetAttribute',
   'cuOccupancyMaxActiveBlocksPerMultiprocessor',
+  'cuLibraryGetGlobal',
   'cuGraphGetNodes',
   'cuGraphGetEdges',
   'cuGraphClone',

@@ -7,6 +7,7 @@
 #include "cache/disk_cache.h"
 #include "host/compile/build_folder.h"
 #include "host/compile/compiler.h"
+#include "host/compile/contents.h"
 #include "host/compile/gpu_only.h"
 #include "host/compile/options.h"
 #include "host/compile/rewrite.h"
@@ -64,17 +65,6 @@ void checkHeaders(const KernelSource& source) {
   }
 }
 
-std::string entryFor(const std::string& name) {
-  // NVRTC takes a name with or without `&`.
-  const std::string function = name.substr(name.find_first_not_of(" &"));
-  return std::string(kEntryMarker) + "#line 1 \"<name>\"\nconstexpr auto execplace_kernel = &" + function +
-         R"(;
-static_assert(execplace_is_kernel<execplace_kernel>, "a kernel is a function that returns void");
-extern "C" __attribute__((__visibility__("default")))
-const execplace_entry_type execplace_entry = execplace_describe<execplace_kernel>();
-)";
-}
-
 void eraseAll(std::string& text, const std::string& part) {
   for (size_t at = text.find(part); at != text.npos; at = text.find(part, at)) text.erase(at, part.size());
 }
@@ -97,7 +87,7 @@ class Build {
     const CacheEntry entry(cacheKey(unit));
     if (const auto found = entry.find()) return found->at(0);
 
-    const CompilerRun linked = compile(unit, imageFlags());
+    const CompilerRun linked = isModule() ? compileModule(unit) : compile(unit, imageFlags());
     if (linked.succeeded) {
       std::string image = folder_.read("image.so");
       if (!image.empty()) entry.store({image});
@@ -109,6 +99,16 @@ class Build {
   }
 
  private:
+  bool isModule() const { return source_.name.empty(); }
+
+  CompilerRun compileModule(const std::string& unit) const {
+    const ModuleScan scan(unit);
+    // With a section of its own, even a static variable with no initializer is listed with its type.
+    CompilerRun listed = compile(scan.source(), {"-S", "-fdata-sections", "-o", folder_.path("listing.s")});
+    if (!listed.succeeded) return listed;
+    return compile(scan.source() + scan.contents(folder_.read("listing.s")), imageFlags());
+  }
+
   // NVRTC only warns of narrowing, as in `dim3 size{n}`.
   std::vector<std::string> languageFlags() const {
     return {"-std=" + options_.standard, "-w", "-Wno-narrowing", "-fno-exceptions", "-fno-rtti"};
@@ -120,7 +120,9 @@ class Build {
     // With no folder to search, GCC words a missing header differently.
     folder_.write("headers/.keep", "");
     for (const auto& [name, text] : source_.headers) folder_.write("headers/" + name, text);
-    const std::string options = std::string(kSourceMarker) + "#line 1 \"<options>\"\n" + options_.macros;
+    const std::string options =
+        std::string(kSourceMarker).append(isModule() ? ModuleScan::kKeepKeywords : "") +
+        "#line 1 \"<options>\"\n" + options_.macros;
     std::vector<std::string> arguments = languageFlags();
     arguments.insert(arguments.end(), {"-E", "-nostdinc", "-I" + folder_.path("headers")});
     arguments.push_back("-D__CUDA_ARCH__=" + std::to_string(options_.architecture));
@@ -136,8 +138,9 @@ class Build {
     arguments.push_back("-I" + folder_.path("execplace/standard"));
     if (tracing_ == Tracing::kOn) arguments.emplace_back("-DEXECPLACE_TRACED");
     if (!options_.assertions) arguments.emplace_back("-DNDEBUG");
+    const std::string entry = isModule() ? "" : "#line 1 \"<name>\"\n" + contentsOfKernel(source_.name);
     const std::string file =
-        folder_.write("source/kernel.cu", source_.text + "\n\n" + entryFor(source_.name));
+        folder_.write("source/kernel.cu", source_.text + "\n\n" + std::string(kEntryMarker) + entry);
     arguments.insert(arguments.end(), {"-x", "c++", file, "-o", folder_.path("preprocessed.ii")});
 
     const CompilerRun run = runCompiler(folder_, arguments);
@@ -208,7 +211,7 @@ class Build {
 }  // namespace
 
 std::string build(const KernelSource& source, Tracing tracing) {
-  checkName(source.name);
+  if (!source.name.empty()) checkName(source.name);
   checkHeaders(source);
   return Build(source, tracing).run();
 }

@@ -6,7 +6,7 @@ namespace execplace::image {
 using Size = decltype(sizeof 0);
 using Word = unsigned long long;
 
-constexpr unsigned kAbiVersion = 3;
+constexpr unsigned kAbiVersion = 4;
 constexpr unsigned kWarpSize = 32;
 
 enum class Wait : unsigned {
@@ -45,14 +45,29 @@ struct Block {
   Services services;
 };
 
-// Exported as `execplace_entry`.
 struct Entry {
-  unsigned abiVersion;
-  bool traced;
+  const char* symbol;
   Size parameterCount;
   const Size* parameterSizes;
+  const char*
+      parameterKinds;  // as in PTX: `f` for a float, `u` for an integer or a pointer, `b` for a struct
   // Runs threads from `first` on, up to the last one or the end of the first one that waits.
   void (*runThreads)(const Block* block, unsigned first);
+};
+
+struct Variable {
+  const char* symbol;
+  const char* space;       // as in PTX
+  volatile void* address;  // null if it is const
+  Size bytes;
+};
+
+// Exported as `execplace_contents`. Each list ends in an element with no symbol.
+struct Contents {
+  unsigned abiVersion;
+  bool traced;
+  const Entry* entries;
+  const Variable* variables;
 };
 
 }  // namespace execplace::image

@@ -1,4 +1,4 @@
-// Derives an image's Entry from its kernel's signature.
+// Derives an image's Contents from its kernels' signatures and its variables' types.
 #pragma once
 
 #include "tracing.h"
@@ -20,10 +20,18 @@ template <Size count>
 using IndicesBelow = Indices<__integer_pack(count)...>;
 #endif
 
+template <class Parameter>
+constexpr char kKindOf = __is_class(Parameter) || __is_union(Parameter) ? 'b' : 'u';
+template <>
+constexpr char kKindOf<float> = 'f';
+template <>
+constexpr char kKindOf<double> = 'f';
+
 template <auto kernel, class... Parameters>
 struct Launcher {
   // The last element keeps the array legal for a kernel without parameters.
   static constexpr Size sizes[] = {sizeof(Parameters)..., 0};
+  static constexpr char kinds[] = {kKindOf<Parameters>..., 0};
 
   // With the kernel inlined and its arguments in locals, this is a plain loop nest.
   static void sweep(unsigned first, Parameters... arguments) {
@@ -66,9 +74,9 @@ struct Launcher {
 };
 
 template <auto kernel, class... Parameters>
-constexpr Entry describe(void (*)(Parameters...)) {
+constexpr Entry describe(const char* symbol, void (*)(Parameters...)) {
   using Described = Launcher<kernel, Parameters...>;
-  return {kAbiVersion, kTraced, sizeof...(Parameters), Described::sizes, Described::runThreads};
+  return {symbol, sizeof...(Parameters), Described::sizes, Described::kinds, Described::runThreads};
 }
 
 template <class... Parameters>
@@ -86,7 +94,24 @@ constexpr bool execplace_is_kernel = execplace::image::isKernel(kernel);
 using execplace_entry_type = execplace::image::Entry;
 
 template <auto kernel>
-constexpr execplace_entry_type execplace_describe() {
-  if constexpr (execplace_is_kernel<kernel>) return execplace::image::describe<kernel>(kernel);
+constexpr execplace_entry_type execplace_describe(const char* symbol) {
+  if constexpr (execplace_is_kernel<kernel>) return execplace::image::describe<kernel>(symbol, kernel);
   return {};
+}
+
+template <class... Parameters>
+constexpr auto execplace_void_overload(void (*kernel)(Parameters...)) {
+  return kernel;
+}
+
+using execplace_variable_type = execplace::image::Variable;
+
+constexpr volatile void* execplace_writable(volatile void* variable) { return variable; }
+constexpr volatile void* execplace_writable(const volatile void*) { return nullptr; }
+
+using execplace_contents_type = execplace::image::Contents;
+
+constexpr execplace_contents_type execplace_list(const execplace_entry_type* entries,
+                                                 const execplace_variable_type* variables) {
+  return {execplace::image::kAbiVersion, execplace::image::kTraced, entries, variables};
 }

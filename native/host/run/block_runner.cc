@@ -78,7 +78,7 @@ void BlockRunner::run(uint64_t blockRank) {
 void BlockRunner::startThreads() {
   const auto sweep = [](void* self) {
     const auto& runner = *static_cast<BlockRunner*>(self);
-    runner.grid_.object.entry().runThreads(&runner.block_, runner.running_);
+    runner.grid_.entry.runThreads(&runner.block_, runner.running_);
   };
   for (running_ = 0; running_ < threadCount_; ++running_) {
     if (stack_.start(sweep, this) || stopped()) return;
@@ -229,7 +229,7 @@ image::WaitResult BlockRunner::wait(unsigned thread, Wait kind, unsigned mask, W
 bool BlockRunner::isPrivate(uintptr_t address) {
   if (threadLocals_.bytes == 0) threadLocals_ = grid_.object.threadLocals();
   return threadLocals_.contains(address) || workspace_.range().contains(address) ||
-         grid_.object.segments().contains(address) || grid_.argumentMemory.contains(address) ||
+         grid_.object.isPrivate(address) || grid_.argumentMemory.contains(address) ||
          AddressRange::of(std::span(&block_, 1)).contains(address) ||
          AddressRange::of(std::span(laneValues_)).contains(address);
 }

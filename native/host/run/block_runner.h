@@ -22,6 +22,7 @@ constexpr unsigned kMaxBlockThreads = 1024;
 // What the runners of one launch share.
 struct Grid {
   const SharedObject& object;
+  const image::Entry& entry;
   const Launch& launch;
   void* const* arguments;
   AddressRange argumentMemory;

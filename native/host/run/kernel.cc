@@ -44,8 +44,9 @@ class ArgumentCopy {
   std::vector<Line> lines_;
 };
 
-void check(const Launch& launch, const image::Entry& entry) {
-  if (launch.observer && !entry.traced) throw Unsupported("only a kernel built with tracing can be observed");
+void check(const Launch& launch, const image::Contents& contents) {
+  if (launch.observer && !contents.traced)
+    throw Unsupported("only a kernel built with tracing can be observed");
   if (launch.sharedBytes > kMaxSharedBytes) {
     throw Unsupported("a block has at most " + std::to_string(kMaxSharedBytes) +
                       " bytes of dynamic shared memory on the CPU, not " +
@@ -121,20 +122,25 @@ void runBlocksInTurns(Grid& grid, uint64_t blocks, Turns& turns) {
 
 }  // namespace
 
-struct Kernel::Loaded : SharedObject {
-  using SharedObject::SharedObject;
-};
-
-Kernel::Kernel(std::string_view image) : loaded_(std::make_unique<Loaded>(image)) {}
-
-Kernel::~Kernel() = default;
+std::string Kernel::symbol() const { return entry_.symbol; }
 
 std::span<const size_t> Kernel::parameterSizes() const {
-  return {loaded_->entry().parameterSizes, loaded_->entry().parameterCount};
+  return {entry_.parameterSizes, entry_.parameterCount};
+}
+
+std::string Kernel::declaration() const {
+  std::string text = ".visible .entry " + symbol() + "(";
+  for (size_t i = 0; i < entry_.parameterCount; ++i) {
+    const char kind = entry_.parameterKinds[i];
+    const size_t bytes = entry_.parameterSizes[i];
+    text.append(i == 0 ? ".param ." : ", .param .");
+    text += kind == 'b' ? "b8 _[" + std::to_string(bytes) + "]" : kind + std::to_string(8 * bytes) + " _";
+  }
+  return text + ");\n";
 }
 
 Outcome Kernel::run(const Launch& launch) const {
-  check(launch, loaded_->entry());
+  check(launch, object_->contents());
   const uint64_t blocks = uint64_t{launch.grid[0]} * launch.grid[1] * launch.grid[2];
   if (blocks == 0) return Outcome::kDone;
   ArgumentCopy arguments(parameterSizes(), launch.arguments);
@@ -142,11 +148,11 @@ Outcome Kernel::run(const Launch& launch) const {
     Turns turns(*launch.observer);
     Launch inTurns = launch;
     inTurns.observer = &turns;
-    Grid grid{*loaded_, inTurns, arguments.table(), arguments.range()};
+    Grid grid{*object_, entry_, inTurns, arguments.table(), arguments.range()};
     runBlocksInTurns(grid, blocks, turns);
     return grid.outcome;
   }
-  Grid grid{*loaded_, launch, arguments.table(), arguments.range()};
+  Grid grid{*object_, entry_, launch, arguments.table(), arguments.range()};
   runBlocks(grid, blocks, launch.observer ? 1 : std::clamp<uint64_t>(launch.threads, 1, blocks));
   return grid.outcome;
 }

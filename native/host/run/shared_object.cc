@@ -81,13 +81,26 @@ SharedObject::SharedObject(std::string_view image) {
   handle_.reset(dlopen(pathOf(file_.number).c_str(), RTLD_NOW | RTLD_LOCAL));
   if (!handle_) fail(dlerror());
 
-  entry_ = static_cast<const image::Entry*>(dlsym(handle_.get(), "execplace_entry"));
-  if (!entry_ || entry_->abiVersion != image::kAbiVersion) {
+  contents_ = static_cast<const image::Contents*>(dlsym(handle_.get(), "execplace_contents"));
+  if (!contents_ || contents_->abiVersion != image::kAbiVersion) {
     fail("this version of execplace did not build the image. Compile the kernel from its source.");
   }
   link_map* map = nullptr;
   if (dlinfo(handle_.get(), RTLD_DI_LINKMAP, static_cast<void*>(&map)) != 0) fail(dlerror());
   segments_.start = map->l_addr;
+
+  size_t variables = 0;
+  while (contents_->variables[variables].symbol) ++variables;
+  isExposed_ = std::vector<std::atomic<bool>>(variables);
+}
+
+bool SharedObject::isPrivate(uintptr_t address) const {
+  if (!segments_.contains(address)) return false;
+  for (size_t i = 0; i < isExposed_.size(); ++i) {
+    const image::Variable& variable = contents_->variables[i];
+    if (address - reinterpret_cast<uintptr_t>(variable.address) < variable.bytes) return !isExposed_[i];
+  }
+  return true;
 }
 
 AddressRange SharedObject::threadLocals() const {

@@ -1,8 +1,10 @@
 // A built kernel's shared object (its image), loaded from memory.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "host/prelude/abi.h"
 #include "host/run/workspace.h"
@@ -14,10 +16,12 @@ class SharedObject {
   // Throws Unsupported.
   explicit SharedObject(std::string_view image);
 
-  const image::Entry& entry() const { return *entry_; }
+  const image::Contents& contents() const { return *contents_; }
 
-  // The address range of its code, constants and globals.
-  AddressRange segments() const { return segments_; }
+  // Whether the address is in its code, constants or globals, and not in an exposed variable.
+  bool isPrivate(uintptr_t address) const;
+  // Takes an index into contents().variables. Safe while kernels run.
+  void expose(size_t variable) { isExposed_[variable] = true; }
 
   // Its thread-local variables, and so its static shared memory. Empty until this thread has used them.
   AddressRange threadLocals() const;
@@ -41,7 +45,8 @@ class SharedObject {
   // object is unloaded, and no other image gets the same path.
   Descriptor file_;
   Handle handle_;
-  const image::Entry* entry_ = nullptr;
+  const image::Contents* contents_ = nullptr;
+  std::vector<std::atomic<bool>> isExposed_;
   AddressRange segments_;
   size_t threadLocalBytes_ = 0;
 };

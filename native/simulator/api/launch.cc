@@ -43,11 +43,10 @@ Node kernelIn(Machine& machine, const std::shared_ptr<Context>& context, const c
   launch.arguments = parameters.arguments;
   requireWithinLimits(launch, *function);
 
-  const Library& library = *function->library;
-  auto work =
-      std::make_shared<KernelWork>(library.label, library.code, launch, context->smIds, machine.memory);
+  const Kernel& kernel = *function->kernel;
+  auto work = std::make_shared<KernelWork>(kernel.label, kernel.code, launch, context->smIds, machine.memory);
   for (const auto& [id, confinement] : machine.confinements) work->offer(confinement, stream);
-  return {std::move(work), context, function->library};
+  return {std::move(work), context, kernel.library};
 }
 
 EXECPLACE_EXPORT Result cuLaunchKernel(cu::Function handle, unsigned gridX, unsigned gridY, unsigned gridZ,

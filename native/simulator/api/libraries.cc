@@ -3,21 +3,18 @@
 
 #include "simulator/api/entry.h"
 #include "simulator/model/image.h"
+#include "source_name.h"
 
 namespace execplace::simulator {
 namespace {
 
 std::shared_ptr<Library> loadLibrary(const char* data) {
-  const Image image = unpackImage(data);
-  auto library = std::make_shared<Library>();
-  library->kernelName = image.kernelName;
   try {
-    library->code = std::make_shared<host::Kernel>(image.sharedObject);
+    return std::make_shared<Library>(unpackImage(data));
   } catch (const host::Unsupported& error) {
     printNotice(error.what());
     throw DriverError{kNotSupported};
   }
-  return library;
 }
 
 // Only a parameter's size is known. This is right for scalars and pointers, and may be too much for a struct.
@@ -41,8 +38,14 @@ EXECPLACE_EXPORT Result cuLibraryLoadData(cu::Library* handle, const void* image
       const Unlocked unlocked(machine.mutex);
       library = loadLibrary(static_cast<const char*>(image));
     }
-    library->label = machine.intern("kernel " + library->kernelName);
-    library->kernel = machine.kernels.add(library);
+    library->label = machine.intern("a module");
+    const auto kernels = library->code.kernels();
+    for (const auto& code : kernels) {
+      const char* label = machine.intern("kernel " + sourceNameOf(code->symbol()).name);
+      library->kernels[code->symbol()] =
+          machine.kernels.add(std::make_shared<Kernel>(Kernel{library, label, code, {}}));
+      if (kernels.size() == 1) library->label = label;
+    }
     *handle = machine.libraries.add(library);
   });
 }
@@ -62,9 +65,23 @@ EXECPLACE_EXPORT Result cuLibraryUnload(cu::Library handle) {
           "unloads library " + hex(handle) + " while an executable graph has a node of " + library->label};
     }
     library->isUnloaded = true;
-    for (const auto& [family, function] : library->functions) machine.functions.erase(function);
-    machine.kernels.erase(library->kernel);
+    for (const auto& [symbol, kernel] : library->kernels) {
+      for (const auto& [family, function] : machine.kernels.at(kernel)->functions)
+        machine.functions.erase(function);
+      machine.kernels.erase(kernel);
+    }
     machine.libraries.erase(handle);
+
+    std::optional<Conflict> pending;
+    for (const auto& [symbol, region] : library->variables) {
+      if (region->isFreed()) continue;  // with its context
+      if (auto found = machine.engine.forget(*region)) pending = std::move(found);
+      machine.memory.release(region);
+    }
+    if (pending) {
+      throw Misuse{kIllegalState, "library in use",
+                   "unloads library " + hex(handle) + " without waiting for " + pending->other.describe()};
+    }
   });
 }
 
@@ -72,8 +89,27 @@ EXECPLACE_EXPORT Result cuLibraryGetKernel(cu::Kernel* kernel, cu::Library handl
   return driverCall(__func__, [&](Machine& machine) {
     const auto library = machine.libraries.at(handle);
     require(name != nullptr);
-    require(library->kernelName == name, kNotFound);
-    pointee(kernel) = library->kernel;
+    require(library->kernels.contains(name), kNotFound);
+    pointee(kernel) = library->kernels.at(name);
+  });
+}
+
+EXECPLACE_EXPORT Result cuLibraryGetGlobal(cu::Address* address, size_t* bytes, cu::Library handle,
+                                           const char* name) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const Region::Owner owner = machine.current()->asOwner();
+    const auto library = machine.libraries.at(handle);
+    require(name != nullptr && (address != nullptr || bytes != nullptr));
+    if (!library->variables.contains(name)) {
+      const std::span<std::byte> memory = library->code.expose(name);
+      require(!memory.empty(), kNotFound);
+      library->variables[name] =
+          machine.memory.addVariable(memory, owner, std::make_shared<host::Module>(library->code));
+    }
+    const Region& region = *library->variables.at(name);
+    require(region.owner.context == owner.context, kNotSupported);
+    if (address != nullptr) *address = region.begin;
+    if (bytes != nullptr) *bytes = region.bytes;
   });
 }
 
@@ -94,8 +130,8 @@ EXECPLACE_EXPORT Result cuKernelGetParamInfo(cu::Kernel kernel, size_t index, si
 
 EXECPLACE_EXPORT Result cuKernelGetFunction(cu::Function* function, cu::Kernel kernel) {
   return driverCall(__func__, [&](Machine& machine) {
-    const auto library = machine.kernels.at(kernel);
-    pointee(function) = machine.functionIn(*machine.current(), library);
+    const auto found = machine.kernels.at(kernel);
+    pointee(function) = machine.functionIn(*machine.current(), found);
   });
 }
 

@@ -41,15 +41,6 @@ T* given(T* pointer) {
   return pointer;
 }
 
-// The simulator's PTX is only the kernel's declaration, from which callers read the parameter sizes.
-std::string declarationOf(const std::string& name, const host::Kernel& kernel) {
-  std::string parameters;
-  for (const size_t bytes : kernel.parameterSizes()) {
-    parameters += (parameters.empty() ? "" : ", ") + (".param .b8 _[" + std::to_string(bytes) + "]");
-  }
-  return ".visible .entry " + name + "(" + parameters + ");\n";
-}
-
 bool isArchitecture(const std::string& option) {
   return option.starts_with("--gpu-architecture") || option.starts_with("-arch");
 }
@@ -57,8 +48,8 @@ bool isArchitecture(const std::string& option) {
 Result compile(Program& program) {
   program.log.clear();
   program.image.clear();
-  if (program.nameCount != 1) {
-    program.log = "The simulator builds one kernel a program: call nvrtcAddNameExpression exactly once.";
+  if (program.nameCount > 1) {
+    program.log = "The simulator builds one kernel or all of them: call nvrtcAddNameExpression at most once.";
     return kNotSupported;
   }
   if (std::ranges::count_if(program.source.options, isArchitecture) > 1) {
@@ -67,8 +58,9 @@ Result compile(Program& program) {
   }
   try {
     const std::string object = host::build(program.source, host::Tracing::kOn);
-    program.ptx = declarationOf(program.source.name, host::Kernel(object));
-    program.image = packImage({program.source.name, object});
+    // The simulator's PTX has only declarations.
+    program.ptx = host::Module(object).declarations();
+    program.image = packImage(object);
     return kSuccess;
   } catch (const host::CompileError& error) {
     program.log = error.what();

@@ -43,11 +43,12 @@ Region::Region(MemoryKind kind, size_t bytes, Owner owner)
   }
 }
 
-Region::Region(uintptr_t address, size_t bytes, Owner owner)
-    : kind(MemoryKind::kHostRegistered), owner(owner), bytes(bytes), extent(bytes), begin(address) {}
+Region::Region(MemoryKind kind, uintptr_t address, size_t bytes, Owner owner,
+               std::shared_ptr<const void> image)
+    : kind(kind), owner(owner), bytes(bytes), extent(bytes), begin(address), image_(std::move(image)) {}
 
 Region::~Region() {
-  if (kind != MemoryKind::kHostRegistered) munmap(reinterpret_cast<void*>(begin), extent);
+  if (ownsPages()) munmap(reinterpret_cast<void*>(begin), extent);
 }
 
 void Region::fillWithGarbage(size_t chunk) {
@@ -77,13 +78,21 @@ void AddressSpace::pin(uintptr_t address, size_t bytes, Region::Owner owner) {
   const std::lock_guard lock(mutex_);
   if (const Region* other = lastWithin(address, bytes))
     throw DriverError{other->isPinned() ? kAlreadyRegistered : kInvalidValue};
-  regions_[address] = std::make_shared<Region>(address, bytes, owner);
+  regions_[address] = std::make_shared<Region>(MemoryKind::kHostRegistered, address, bytes, owner);
+}
+
+std::shared_ptr<Region> AddressSpace::addVariable(std::span<std::byte> memory, Region::Owner owner,
+                                                  std::shared_ptr<const void> image) {
+  const auto address = reinterpret_cast<uintptr_t>(memory.data());
+  const std::lock_guard lock(mutex_);
+  return regions_[address] =
+             std::make_shared<Region>(MemoryKind::kDevice, address, memory.size(), owner, std::move(image));
 }
 
 void AddressSpace::release(const std::shared_ptr<Region>& region) {
   const std::lock_guard lock(mutex_);
   region->freed_ = true;
-  if (region->kind == MemoryKind::kHostRegistered) {
+  if (!region->ownsPages()) {
     // It is pageable memory again, which its owner may use as it likes.
     regions_.erase(region->begin);
     return;

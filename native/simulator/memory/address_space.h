@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "simulator/device.h"
@@ -24,8 +25,9 @@ class Region {
 
   // Maps fresh memory.
   Region(MemoryKind kind, size_t bytes, Owner owner);
-  // Registers the caller's memory.
-  Region(uintptr_t address, size_t bytes, Owner owner);
+  // Stands for memory that exists already: the caller's, or a variable within `image`.
+  Region(MemoryKind kind, uintptr_t address, size_t bytes, Owner owner,
+         std::shared_ptr<const void> image = {});
   ~Region();
   Region(const Region&) = delete;
   Region& operator=(const Region&) = delete;
@@ -34,11 +36,12 @@ class Region {
     return address - begin < bytes && length <= bytes - (address - begin);
   }
   bool isPinned() const { return kind == MemoryKind::kHostAllocated || kind == MemoryKind::kHostRegistered; }
+  bool ownsPages() const { return kind != MemoryKind::kHostRegistered && !image_; }
   bool isFreed() const { return freed_; }
 
   // Call before an access. Device memory is filled with garbage on first use, so a huge allocation is cheap.
   void prepare(uintptr_t address, size_t length) {
-    if (kind != MemoryKind::kDevice) return;
+    if (hasGarbage_.empty()) return;
     for (size_t i = (address - begin) / kChunkBytes; i * kChunkBytes < address - begin + length; ++i) {
       if (!hasGarbage_[i].load(std::memory_order_acquire)) fillWithGarbage(i);
     }
@@ -56,6 +59,7 @@ class Region {
 
   void fillWithGarbage(size_t chunk);
 
+  std::shared_ptr<const void> image_;
   std::atomic<bool> freed_ = false;
   std::mutex garbageMutex_;
   std::vector<std::atomic<bool>> hasGarbage_;
@@ -68,6 +72,8 @@ class AddressSpace {
 
   uintptr_t allocate(MemoryKind kind, size_t bytes, Region::Owner owner);
   void pin(uintptr_t address, size_t bytes, Region::Owner owner);
+  std::shared_ptr<Region> addVariable(std::span<std::byte> memory, Region::Owner owner,
+                                      std::shared_ptr<const void> image);
   void release(const std::shared_ptr<Region>& region);
 
   // The region whose extent holds the address, even one freed lately; null for pageable memory.

@@ -8,17 +8,14 @@
 namespace execplace::simulator {
 namespace {
 
-// An image is the magic, a header, the name and the shared object.
-constexpr std::string_view kMagic = "execplace simulator image 1\n";
+// An image is the magic, a header and the shared object.
+constexpr std::string_view kMagic = "execplace simulator image 2\n";
 
 struct Header {
-  uint64_t nameBytes;
   uint64_t objectBytes;
   uint64_t lengthCheck;  // the driver is not told an image's size, so a wrong length would read past it
   uint64_t objectCheck;  // the dynamic loader crashes on a damaged object
 };
-
-uint64_t checkOfLengths(const Header& header) { return ~(header.nameBytes << 32 ^ header.objectBytes); }
 
 uint64_t fnv1a(std::string_view bytes) {
   uint64_t hash = 0xcbf29ce484222325;
@@ -42,24 +39,21 @@ bool isForRealGpu(const char* data) {
 
 }  // namespace
 
-std::string packImage(const Image& image) {
-  Header header{image.kernelName.size(), image.sharedObject.size(), 0, fnv1a(image.sharedObject)};
-  header.lengthCheck = checkOfLengths(header);
-  std::string bytes(kMagic);
-  bytes.append(reinterpret_cast<const char*>(&header), sizeof header);
-  bytes.append(image.kernelName).append(image.sharedObject);
-  return bytes;
+std::string packImage(std::string_view sharedObject) {
+  const Header header{sharedObject.size(), ~sharedObject.size(), fnv1a(sharedObject)};
+  return std::string(kMagic)
+      .append(reinterpret_cast<const char*>(&header), sizeof header)
+      .append(sharedObject);
 }
 
-Image unpackImage(const char* data) {
+std::string_view unpackImage(const char* data) {
   if (!startsWith(data, kMagic)) throw DriverError{isForRealGpu(data) ? kNotSupported : kInvalidImage};
   Header header{};
   std::memcpy(&header, data + kMagic.size(), sizeof header);
-  require(header.lengthCheck == checkOfLengths(header), kInvalidImage);
-  const char* name = data + kMagic.size() + sizeof header;
-  const Image image{{name, header.nameBytes}, {name + header.nameBytes, header.objectBytes}};
-  require(fnv1a(image.sharedObject) == header.objectCheck, kInvalidImage);
-  return image;
+  require(header.lengthCheck == ~header.objectBytes, kInvalidImage);
+  const std::string_view sharedObject(data + kMagic.size() + sizeof header, header.objectBytes);
+  require(fnv1a(sharedObject) == header.objectCheck, kInvalidImage);
+  return sharedObject;
 }
 
 }  // namespace execplace::simulator

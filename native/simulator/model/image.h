@@ -6,14 +6,10 @@
 
 namespace execplace::simulator {
 
-struct Image {
-  std::string_view kernelName;
-  std::string_view sharedObject;
-};
+std::string packImage(std::string_view sharedObject);
 
-std::string packImage(const Image& image);
-
-// The views point into `data`. Refuses code for a real GPU as not supported, and anything else as invalid.
-Image unpackImage(const char* data);
+// The shared object, within `data`. Refuses code for a real GPU as not supported, and anything else as
+// invalid.
+std::string_view unpackImage(const char* data);
 
 }  // namespace execplace::simulator

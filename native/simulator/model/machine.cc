@@ -235,10 +235,10 @@ void Machine::awaitContext(const Context& context) {
   engine.await(std::move(work), *context.device);
 }
 
-cu::Function Machine::functionIn(const Context& context, const std::shared_ptr<Library>& library) {
-  cu::Function& function = library->functions[contexts.at(context.family)->id];
+cu::Function Machine::functionIn(const Context& context, const std::shared_ptr<Kernel>& kernel) {
+  cu::Function& function = kernel->functions[contexts.at(context.family)->id];
   if (function == nullptr) {
-    function = functions.add(std::make_shared<Function>(Function{library, context.device, context.family}));
+    function = functions.add(std::make_shared<Function>(Function{kernel, context.device, context.family}));
   }
   return function;
 }

@@ -47,7 +47,7 @@ class Machine {
   void awaitDevice(const Device& device);
   void awaitContext(const Context& context);
 
-  cu::Function functionIn(const Context& context, const std::shared_ptr<Library>& library);
+  cu::Function functionIn(const Context& context, const std::shared_ptr<Kernel>& kernel);
   const char* intern(const std::string& text) { return texts_.insert(text).first->c_str(); }
 
   std::mutex mutex;
@@ -73,7 +73,7 @@ class Machine {
   HandleTable<cu::Stream, Stream> streams{"stream"};
   HandleTable<cu::Event, Event> events{"event"};
   HandleTable<cu::Library, Library> libraries{"library"};
-  HandleTable<cu::Kernel, Library> kernels{"kernel"};
+  HandleTable<cu::Kernel, Kernel> kernels{"kernel"};
   HandleTable<cu::Function, Function> functions{"function"};
   HandleTable<cu::Graph, Graph> graphs{"graph", kInvalidValue, kInvalidValue};
   HandleTable<cu::GraphNode, NodeRef> graphNodes{"graph node", kInvalidValue, kInvalidValue};

@@ -76,19 +76,27 @@ struct Descriptor {
   SmSet sms;
 };
 
-// A library holds one kernel, since the host compiler builds one name expression at a time.
+// It has one copy of its variables, where the driver has one for each family of contexts.
 struct Library {
-  std::string kernelName;
-  const char* label = nullptr;  // names the kernel in reports, which may come after the library is gone
-  std::shared_ptr<const host::Kernel> code;
-  cu::Kernel kernel = nullptr;
-  std::map<unsigned long long, cu::Function> functions;  // by the id of the family's first context
+  explicit Library(std::string_view sharedObject) : code(sharedObject) {}
+
+  host::Module code;
+  const char* label = nullptr;                // names it in reports, which may come after it is gone
+  std::map<std::string, cu::Kernel> kernels;  // by symbol
+  std::map<std::string, std::shared_ptr<Region>> variables;  // those whose address has been asked for
   VectorClock launches;
   bool isUnloaded = false;
 };
 
-struct Function {
+struct Kernel {
   std::shared_ptr<Library> library;
+  const char* label;
+  std::shared_ptr<const host::Kernel> code;
+  std::map<unsigned long long, cu::Function> functions;  // by the id of the family's first context
+};
+
+struct Function {
+  std::shared_ptr<Kernel> kernel;
   Device* device;
   cu::Context family;
   unsigned maxDynamicSharedBytes = kDefaultSharedBytes;

@@ -1,7 +1,7 @@
 // What users see of submitting tasks.
 import type { ExecPlace } from '../../../places/exec-place.js';
 import type { GpuPlace, HostPlace } from '../../../places/place.js';
-import type { Access, Tile } from '../../core/data/data.js';
+import type { Access, Tile, VariableAccess } from '../../core/data/data.js';
 import type { ArrayOf, ElementType } from '../../core/data/element-types.js';
 import type { LaunchGeometry } from '../../work/kernels/geometry.js';
 import type { Kernel } from '../../work/kernels/kernel.js';
@@ -29,11 +29,11 @@ type ReturnOf<Place, Result> = [Place] extends [GpuPlace]
 
 /** Submits tasks to one place, or to a choice of GPU places. */
 export interface Executor<Place extends ExecPlace = ExecPlace> {
-  /** Launches a kernel. Accesses to tokens may follow its arguments. */
+  /** Launches a kernel. Accesses to tokens, and to the variables of its module, may follow its arguments. */
   launch<const Params extends readonly Param[]>(
     kernel: Kernel<Params>,
     geometry: LaunchGeometry,
-    ...args: [...ArgumentsOf<Params>, ...Access<undefined>[]]
+    ...args: [...ArgumentsOf<Params>, ...(Access<undefined> | VariableAccess)[]]
   ): Task;
 
   /**

@@ -171,7 +171,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
     try {
       if (action === undefined || action.givenName !== name || !matchesChecked(geometry, action.geometry))
         action = this.#actionToLaunch(kernel, geometry, name);
-      accesses = checkArguments(code.signature, args);
+      accesses = checkArguments(code.signature, args, code.module);
     } catch (error) {
       throw explained(`Cannot launch ${code} at ${this.#where}`, error);
     }
@@ -190,6 +190,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
     const action = isAtGpu(this)
       ? new Launch(this, kernel.code, checked, name)
       : new HostLaunch(this, kernel.code, checked, name);
+    if (this.#place) kernel.code.member?.variables.noteLaunchAt(this.#place);
     this.#services.kernels.use(kernel.code);
     this.#launches.set(kernel, action);
     return action;

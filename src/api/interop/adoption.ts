@@ -7,9 +7,9 @@ import { checkOptions, invalid } from '../../../places/validation.js';
 import type { Core } from '../../core/core.js';
 import { checkElement } from '../../core/data/element-types.js';
 import { Instance } from '../../core/data/instance.js';
-import type { ExternalMemory, LogicalData } from '../../core/data/logical-data.js';
+import type { ExternalMemory, LogicalData, ModuleVariable } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
-import { checkStream } from '../../core/plan/stream-interop.js';
+import { checkStream, type ForeignStream } from '../../core/plan/stream-interop.js';
 import { PLANNED } from '../../core/plan-result.js';
 import { Block, type BlockOwner, newSlab } from '../../device/memory/block.js';
 import type { OwnedResource } from '../../device/streams/place-runtime.js';
@@ -25,13 +25,16 @@ interface AdoptionServices extends HandleServices {
   readonly core: HandleServices['core'] & Pick<Core, 'externalWaits' | 'host' | 'interop'>;
 }
 
-/** What a binding knows of an array, beyond what `ForeignArray` says. */
+/** What a binding or a module knows of some memory, beyond what `ForeignArray` says. */
 interface NativeDetails {
   /** Like the array's `owner`, but native threads hold it while they use the memory, even if this Worker ends. */
   readonly owner?: Handle;
   /** Whose default stream the array's `stream` may name, if the memory is on no device. */
   readonly device?: number;
   readonly isReadOnly?: boolean;
+  readonly variable?: ModuleVariable;
+  /** Called once the data is closed and the memory is out of use. */
+  readonly onUnused?: () => void;
 }
 
 /** The first address and the last. */
@@ -76,7 +79,7 @@ export class Adoptions implements OwnedResource {
   }
 
   adopt(array: ForeignArray, details: NativeDetails = {}): DataHandle {
-    const { core, admission, registry } = this.#services;
+    const { admission, registry } = this.#services;
     if (typeof array !== 'object' || array === null || !('pointer' in array))
       throw invalid("adopt's argument", '{ pointer, dtype, shape, stream?, owner? }', array);
     checkOptions('adopt', array, OPTIONS);
@@ -88,17 +91,27 @@ export class Adoptions implements OwnedResource {
     const device = memory?.place.device ?? details.device ?? 0;
     const stream = array.stream === undefined ? undefined : checkStream(array.stream, device);
 
-    if (memory) {
-      const earlier = this.#overlapping(memory);
-      const produced = stream && core.interop.pointAfter(stream);
-      const adoption = new Adoption(this.#all, data, memory, array.owner, details);
-      data.adopt(adoption);
-      this.#all.insert(adoption.range, adoption);
-      // Closed adoptions within this range can be forgotten. A later one will wait for this one, which waits for them.
-      for (const other of earlier) if (other.liesWithin(adoption)) this.#all.remove(other.range, other);
-      admission.sink.submit(this.#jobToAdopt(adoption, produced, earlier));
-    }
+    if (memory) this.attach(data, memory, details, array.owner, stream);
     return new DataHandle(this.#services, data, element);
+  }
+
+  /** Makes the memory an instance of new data, which has its contents as of the stream's work so far. */
+  attach(
+    data: LogicalData,
+    memory: ForeignMemory,
+    details: NativeDetails,
+    owner?: unknown,
+    stream?: ForeignStream,
+  ): void {
+    const { core, admission } = this.#services;
+    const earlier = this.#overlapping(memory);
+    const produced = stream && core.interop.pointAfter(stream);
+    const adoption = new Adoption(this.#all, data, memory, owner, details);
+    data.adopt(adoption);
+    this.#all.insert(adoption.range, adoption);
+    // Closed adoptions within this range can be forgotten. A later one will wait for this one, which waits for them.
+    for (const other of earlier) if (other.liesWithin(adoption)) this.#all.remove(other.range, other);
+    admission.sink.submit(this.#jobToAdopt(adoption, produced, earlier));
   }
 
   /** Copies the contents of all open data back to its memory, as its close would. */
@@ -148,10 +161,12 @@ class Adoption implements ExternalMemory, BlockOwner {
   readonly place: DataPlace;
   readonly instance: Instance;
   readonly isReadOnly: boolean;
+  readonly variable: ModuleVariable | undefined;
   readonly range: Range;
   readonly #all: RangeIndex<Adoption>;
   /** The array's `owner`, until the memory is out of use. */
   readonly #kept: unknown[];
+  readonly #onUnused: (() => void) | undefined;
 
   constructor(
     all: RangeIndex<Adoption>,
@@ -166,6 +181,8 @@ class Adoption implements ExternalMemory, BlockOwner {
     this.place = place;
     this.instance = new Instance(new Block(this, slab, address, bytes), true);
     this.isReadOnly = details.isReadOnly ?? false;
+    this.variable = details.variable;
+    this.#onUnused = details.onUnused;
     this.range = rangeOf(memory);
     this.#all = all;
     this.#kept = [owner];
@@ -183,6 +200,7 @@ class Adoption implements ExternalMemory, BlockOwner {
     fence.completion().then(() => {
       addon.drop([slab.info.handle]);
       this.#kept.length = 0;
+      this.#onUnused?.();
     });
   }
 }

@@ -81,6 +81,30 @@ export interface Data<Type extends ElementType = ElementType> extends Tile<Type>
   close(): void;
 }
 
+declare const isOfVariable: unique symbol;
+
+/** An access that may follow a kernel's arguments, as one to a token may. */
+export interface VariableAccess<Type extends ElementType = ElementType, Mode extends AccessMode = AccessMode>
+  extends Access<Type, Mode> {
+  readonly [isOfVariable]: true;
+}
+
+/** A module's variable, or a view of some of it. */
+export interface VariableTile<Type extends ElementType = ElementType> extends Tile<Type> {
+  read(at?: DataPlace): VariableAccess<Type, 'read'>;
+  write(at?: DataPlace): VariableAccess<Type, 'write'>;
+  readWrite(at?: DataPlace): VariableAccess<Type, 'readWrite'>;
+  tiles(parts: number | readonly number[]): VariableTile<Type>[];
+  rows(start: number, end: number): VariableTile<Type>;
+  reshape(shape: readonly number[]): VariableTile<Type>;
+}
+
+/** Logical data that stands for a module's `__device__` or `__constant__` variable. */
+export interface Variable<Type extends ElementType = ElementType> extends VariableTile<Type>, Disposable {
+  /** Leaves the final contents in the variable. */
+  close(): void;
+}
+
 export interface TokenOptions {
   /** What errors and traces call it, beside its number. */
   name?: string | undefined;

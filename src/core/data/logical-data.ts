@@ -5,11 +5,19 @@ import type { Access, AccessMode, isAccess } from './data.js';
 import type { Element, ElementType } from './element-types.js';
 import type { Instance } from './instance.js';
 
-/** Another library's memory, which is the data's instance at that data place until the data is closed. */
+/** A `__device__` or `__constant__` variable. */
+export interface ModuleVariable {
+  /** Stands for the module that defines it. */
+  readonly module: object;
+  readonly isConstant: boolean;
+}
+
+/** Another library's memory, or a variable's, which is the data's instance at that data place until the data is closed. */
 export interface ExternalMemory {
   readonly instance: Instance;
   /** Nothing may write the data then. So the instance stays valid, and is never the target of a copy. */
   readonly isReadOnly: boolean;
+  readonly variable: ModuleVariable | undefined;
   /** Called when the data's close has been planned. The block's fence then has the last work that uses the memory. */
   onClosed(): void;
 }
@@ -110,6 +118,11 @@ export class LogicalData extends Described {
   /** Where its adopted memory is, if it has any. */
   get adoptedPlace(): DataPlace | undefined {
     return this.whole.external?.instance.place;
+  }
+
+  /** The variable that this is, or is a part of. */
+  get variable(): ModuleVariable | undefined {
+    return this.whole.external?.variable;
   }
 
   get hasContents(): boolean {

@@ -60,9 +60,10 @@ export function guarded<Value>(promise: Promise<Value>, wait: Wait): Promise<Val
   return unfinishedBodies === 0 ? promise : GuardedPromise.of(promise, wait);
 }
 
-/** The wait of a kernel's or a graph's close. */
-export function waitForLaunchesOf(what: string, code: object): Wait {
-  const covers = ({ action }: Job) => action.code === code || action.code?.kernels?.has(code) === true;
+/** The wait of the close of some kernels, or of a graph. */
+export function waitForLaunchesOf(what: string, ...codes: readonly object[]): Wait {
+  const covers = ({ action }: Job) =>
+    codes.some((code) => action.code === code || action.code?.kernels?.has(code));
   return { what, range: { covers, runner: undefined } };
 }
 

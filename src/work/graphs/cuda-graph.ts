@@ -188,7 +188,7 @@ export class CudaGraph implements OwnedResource, GpuRequester {
   });
 }
 
-/** Describes the graph to C++ as commands. Contexts, libraries and captures go in a list, and are named by their index. */
+/** Describes the graph to C++ as commands. Contexts, functions and captures go in a list, and are named by their index. */
 function build(
   lanePlace: ContextPlace,
   nodes: readonly GraphNode[],
@@ -205,7 +205,7 @@ function build(
     const before = edges[index] as number[];
     commands.node(
       indexOf(place.info.handle),
-      indexOf(capture ?? launch?.library),
+      indexOf(capture ?? launch?.function),
       shape === 'loop' ? before.filter((node) => node > 0) : before,
     );
     encode(commands);

@@ -29,6 +29,31 @@ function checkPointer(parameter: Parameter, value: unknown): void {
   if (!(parameter.isConst || value.writes)) {
     throw refusal(parameter, 'a write() or readWrite(), unless params declares the pointer const', value);
   }
+  if (value.writes) checkNotConstant(value);
+}
+
+function checkNotConstant({ data }: DataAccess): void {
+  if (!data.variable?.isConstant) return;
+  throw new ExecPlaceError(
+    'INVALID_ARGUMENT',
+    `a kernel cannot write ${data}, which is __constant__. Pass a read(), and change it with set() or copy()`,
+  );
+}
+
+/** The kernel finds a variable by its name, so it sees only its own module's, and only in the variable's own memory. */
+function checkVariable(module: object | undefined, access: DataAccess): void {
+  const { data, at, writes } = access;
+  if (data.variable?.module !== module)
+    throw new ExecPlaceError(
+      'INVALID_ARGUMENT',
+      `${data} is a variable of another module. Get the kernel from that one, or pass the data as a pointer`,
+    );
+  if (at !== undefined && at !== data.adoptedPlace)
+    throw new ExecPlaceError(
+      'INVALID_ARGUMENT',
+      `it cannot use its variable, ${data}, in ${at}. Leave the data place out`,
+    );
+  if (writes) checkNotConstant(access);
 }
 
 /** Returns the value to keep. For a struct that is a copy, since the caller may change it before the launch is planned. */
@@ -46,23 +71,32 @@ function checkValue(parameter: Parameter, value: unknown): unknown {
   throw refusal(parameter, element?.expectation ?? 'true or false', value);
 }
 
-/** Only accesses to tokens may follow the kernel's own arguments. */
-function trailingTokens({ parameters }: Signature, values: readonly unknown[]): DataAccess[] {
+/** Only accesses to tokens and to its module's variables may follow the kernel's own arguments. */
+function trailingAccesses(
+  { parameters }: Signature,
+  values: readonly unknown[],
+  module: object | undefined,
+): DataAccess[] {
   checkAccessCount(values.length);
   const extras = values.slice(parameters.length);
-  const isToken = (value: unknown): value is DataAccess => value instanceof DataAccess && !value.data.element;
-  if (extras.length > 0 && extras.every(isToken)) return extras;
+  const mayTrail = (value: unknown): value is DataAccess =>
+    value instanceof DataAccess && (!value.data.element || value.data.variable !== undefined);
+  if (extras.length > 0 && extras.every(mayTrail)) {
+    for (const access of extras) if (access.data.element) checkVariable(module, access);
+    return extras;
+  }
   const foreign = extras.find((value) => isOfOtherCopy(value));
-  if (foreign) throw invalid("each argument after the kernel's own", 'an access to a token', foreign);
+  if (foreign)
+    throw invalid("each argument after the kernel's own", 'an access to a token or a variable', foreign);
   const list = parameters.map(({ text }) => text).join(', ');
   const message = `it takes ${parameters.length} arguments (${list}), but got ${values.length}`;
   throw new ExecPlaceError('INVALID_ARGUMENT', message);
 }
 
 /** Returns the accesses among `values`, and replaces each struct in it by a copy. */
-export function checkArguments(signature: Signature, values: unknown[]): DataAccess[] {
-  const tokens =
-    values.length === signature.parameters.length ? undefined : trailingTokens(signature, values);
+export function checkArguments(signature: Signature, values: unknown[], module?: object): DataAccess[] {
+  const trailing =
+    values.length === signature.parameters.length ? undefined : trailingAccesses(signature, values, module);
   const { pointers, smallIntegers, others } = signature;
   for (let i = 0; i < smallIntegers.length; i++) {
     const parameter = smallIntegers[i] as Parameter;
@@ -88,7 +122,7 @@ export function checkArguments(signature: Signature, values: unknown[]): DataAcc
     const value = values[(pointers[i] as Parameter).index];
     if (value !== null) accesses[at++] = value as DataAccess;
   }
-  return tokens === undefined ? accesses : accesses.concat(tokens);
+  return trailing === undefined ? accesses : accesses.concat(trailing);
 }
 
 /** Writes checked values into `words`, from `start` on. */

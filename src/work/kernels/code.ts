@@ -1,19 +1,15 @@
-import {
-  addon,
-  type FunctionInfo,
-  type Handle,
-  type HostKernelInfo,
-  type KernelSource,
-} from '../../../native/binding.js';
+import type { Compiled, FunctionInfo, HostKernelInfo, KernelSource } from '../../../native/binding.js';
 import { ExecPlaceError, explained } from '../../../native/errors.js';
 import { once } from '../../../places/closing.js';
 import { ContextPlace } from '../../../places/context-place.js';
 import { show } from '../../../places/describing.js';
-import { deviceCount, limitsOf } from '../../../places/devices.js';
+import { deviceCount } from '../../../places/devices.js';
 import type { LaunchedKernel, LoopSpec } from '../../core/launch.js';
-import { compileForDevice, compileForHost } from './compiler.js';
-import { checkSignature, type Signature } from './params.js';
-import { parameterSizesIn } from './ptx.js';
+import { compileForHost } from './compiler.js';
+import type { ModuleCode } from './module-code.js';
+import { checkSignature, type Signature, warnOfTypes } from './params.js';
+import { parametersIn } from './ptx.js';
+import type { Variables } from './variables.js';
 
 /** A scheduler that has launched the kernel. */
 export interface KernelUser {
@@ -21,16 +17,15 @@ export interface KernelUser {
   stopUsing(kernel: KernelCode): Promise<void>;
 }
 
-export interface LoadedKernel extends FunctionInfo {
-  readonly library: Handle<'library'>;
+/** What a kernel has from its `KernelModule`. */
+interface Membership {
+  readonly symbol: string;
+  readonly variables: Variables;
+  /** The module's kernels that have yet to finish closing. */
+  readonly siblings: Set<KernelCode>;
 }
 
-interface Load {
-  readonly finished: Promise<unknown>;
-  readonly unload: () => Promise<void>;
-}
-
-/** One kernel, compiled and loaded wherever it is needed. */
+/** One kernel, loaded wherever it is needed. That of `Kernel.compile` or `Kernel.load` has a module to itself. */
 export class KernelCode implements LaunchedKernel {
   static readonly #open = new Set<KernelCode>();
   static #count = 0;
@@ -39,40 +34,46 @@ export class KernelCode implements LaunchedKernel {
   readonly name: string;
   readonly signature: Signature;
   readonly loop: LoopSpec | undefined;
+  readonly module: ModuleCode;
+  readonly member: Membership | undefined;
   readonly users = new Set<KernelUser>();
   isOpen = true;
   onHost: HostKernelInfo | undefined = undefined;
 
-  readonly #input: KernelSource | Uint8Array;
-  /** Keyed by a place's `primary`, since green contexts use the kernels of their device's primary context. */
-  readonly #loads = new Map<ContextPlace, Load>();
-  readonly #functions = new Map<ContextPlace, LoadedKernel>();
-  /** The library that was opened to check the kernel, if no device was open then. */
-  #checked: Handle<'library'> | undefined;
+  // These two are keyed by a place's `primary`.
+  readonly #loads = new WeakMap<ContextPlace, Promise<unknown>>();
+  readonly #functions = new WeakMap<ContextPlace, FunctionInfo>();
+  readonly #letGo: () => Promise<void>;
 
-  constructor(name: string, signature: Signature, input: KernelSource | Uint8Array, loop?: LoopSpec) {
+  constructor(
+    name: string,
+    signature: Signature,
+    module: ModuleCode,
+    { loop, member }: { loop?: LoopSpec | undefined; member?: Membership } = {},
+  ) {
     this.loop = loop;
     this.name = name;
     this.signature = signature;
-    this.#input = input;
+    this.module = module;
+    this.member = member;
+    this.#letGo = module.hold();
+    member?.siblings.add(this);
   }
 
-  /** Resolves once the kernel is loaded on the open devices. If there are none, it is only checked. */
-  static async create(
-    name: string,
-    signature: Signature,
-    input: KernelSource | Uint8Array,
-  ): Promise<KernelCode> {
-    const code = new KernelCode(name, signature, input);
+  /**
+   * Resolves once the kernel is loaded on the open devices. If there are none, it is only checked: against `ptx`, if its
+   * module is compiled already. A failure closes it.
+   */
+  async open(ptx?: string): Promise<this> {
     try {
-      if (ContextPlace.openDevices().length === 0) await code.#explaining(code.#checkUnloaded());
-      await Promise.all(ContextPlace.openDevices().map((device) => code.loadAt(device)));
+      if (ContextPlace.openDevices().length === 0) await this.#explaining(this.#checkUnloaded(ptx));
+      if (this.isOpen) await Promise.all(ContextPlace.openDevices().map((device) => this.loadAt(device)));
     } catch (error) {
-      await code.close();
+      await this.close();
       throw error;
     }
-    KernelCode.#open.add(code);
-    return code;
+    if (this.isOpen) KernelCode.#open.add(this);
+    return this;
   }
 
   /**
@@ -95,78 +96,58 @@ export class KernelCode implements LaunchedKernel {
     if (!(place ? this.functionAt(place) : this.onHost)) this.prepare(place).catch(() => {});
   }
 
-  functionAt(place: ContextPlace): LoadedKernel | undefined {
+  functionAt(place: ContextPlace): FunctionInfo | undefined {
     return this.#functions.get(place.primary);
   }
 
   /** For a question that cannot wait. At a device that was opened after the kernel was made, it loads on this thread. */
-  describeAt(place: ContextPlace): FunctionInfo {
-    const loaded = this.functionAt(place);
-    if (loaded) return loaded;
-    const library = this.#checked ?? [...this.#functions.values()][0]?.library;
-    if (library) return addon.loadFunctionNow(library, place.info.handle);
-    throw new ExecPlaceError('INVALID_ARGUMENT', 'it is not loaded there. First await kernel.prepare(place)');
+  describeAt(place: ContextPlace): Omit<FunctionInfo, 'handle'> {
+    return this.functionAt(place) ?? this.module.describeNow(place.primary, this.#symbolIn);
   }
 
   loadAt({ primary }: ContextPlace): Promise<unknown> {
     const known = this.#loads.get(primary);
-    if (known) return known.finished;
-
+    if (known) return known;
     const finished = this.#explaining(this.#load(primary));
-    const forget = () => {
-      this.#functions.delete(primary);
-      this.#loads.delete(primary);
-      primary.cleanups.delete(unload);
-    };
-    const unload = once(() => finished.then((library) => addon.dispose([library]).then(forget), forget));
-    primary.cleanups.add(unload);
-    this.#loads.set(primary, { finished, unload });
+    this.#loads.set(primary, finished);
     // The cause may pass, as a lack of memory does, so the next use tries again.
-    finished.catch(forget);
+    finished.catch(() => this.#loads.delete(primary));
     return finished;
   }
 
-  async #load(primary: ContextPlace): Promise<Handle<'library'>> {
-    const library = await this.#openLibrary(primary.device);
-    try {
-      const loaded = await addon.loadFunction(library, primary.info.handle);
-      if (loaded.parameterSizes) checkSignature(this.signature, loaded.parameterSizes);
-      this.#functions.set(primary, { ...loaded, library });
-      return library;
-    } catch (error) {
-      await addon.dispose([library]);
-      throw error;
+  async #load(primary: ContextPlace): Promise<void> {
+    const loaded = await this.module.load(primary, this.#symbolIn);
+    if (loaded.parameterSizes) checkSignature(this.signature, loaded.parameterSizes);
+    this.#functions.set(primary, loaded);
+  }
+
+  readonly #symbolIn = ({ ptx, loweredName }: Omit<Compiled, 'cubin'>): string => {
+    const symbol = this.member?.symbol ?? loweredName;
+    const parameters = parametersIn(ptx, symbol);
+    if (parameters) {
+      checkSignature(
+        this.signature,
+        parameters.map(({ bytes }) => bytes),
+      );
+      warnOfTypes(this.name, this.signature, parameters);
     }
-  }
+    return symbol;
+  };
 
-  async #openLibrary(device: number): Promise<Handle<'library'>> {
-    const input = this.#input;
-    if (input instanceof Uint8Array) {
-      this.#checkAgainst(Buffer.from(input).toString('latin1'), this.name);
-      return addon.openLibrary(input, this.name);
-    }
-    const { cubin, ptx, loweredName } = await compileForDevice(input, limitsOf(device).capability);
-    this.#checkAgainst(ptx, loweredName);
-    return addon.openLibrary(cubin, loweredName);
-  }
-
-  #checkAgainst(ptx: string, name: string): void {
-    const sizes = parameterSizesIn(ptx, name);
-    if (sizes) checkSignature(this.signature, sizes);
-  }
-
-  /** Compiles the kernel only to find its errors. It opens no device, which the program has not asked for yet. */
-  async #checkUnloaded(): Promise<void> {
-    if (deviceCount() === 0 && !(this.#input instanceof Uint8Array)) await this.#build();
-    else this.#checked = await this.#openLibrary(0);
+  /** Opens no device, which the program has not asked for yet. */
+  async #checkUnloaded(ptx: string | undefined): Promise<void> {
+    if (ptx !== undefined) this.#symbolIn({ ptx, loweredName: '' });
+    else if (deviceCount() === 0 && this.module.source) await this.#build();
+    else await this.module.check(this.#symbolIn);
   }
 
   sourceForHost(): KernelSource {
-    if (!(this.#input instanceof Uint8Array)) return this.#input;
-    throw new ExecPlaceError(
-      'UNSUPPORTED',
-      'the host place needs its source. Use Kernel.compile in place of Kernel.load',
-    );
+    const { source } = this.module;
+    if (source && !this.member) return source;
+    const [why, call] = source
+      ? ["has no copy of a module's variables", 'KernelModule']
+      : ['needs its source', 'Kernel.load'];
+    throw new ExecPlaceError('UNSUPPORTED', `the host place ${why}. Use Kernel.compile in place of ${call}`);
   }
 
   buildForHost(): Promise<void> {
@@ -174,8 +155,10 @@ export class KernelCode implements LaunchedKernel {
   }
 
   async #build(): Promise<void> {
-    const built = await compileForHost(this.sourceForHost());
+    const source = this.sourceForHost();
+    const built = await compileForHost(source);
     checkSignature(this.signature, built.parameterSizes);
+    warnOfTypes(this.name, this.signature, parametersIn(built.ptx, source.name) ?? []);
     this.onHost = built;
   }
 
@@ -191,8 +174,8 @@ export class KernelCode implements LaunchedKernel {
     this.isOpen = false;
     KernelCode.#open.delete(this);
     await Promise.all([...this.users].map((user) => user.stopUsing(this)));
-    await Promise.all([...this.#loads.values()].map(({ unload }) => unload()));
-    if (this.#checked) await addon.dispose([this.#checked]);
+    await this.#letGo();
+    this.member?.siblings.delete(this);
     this.users.clear();
     this.onHost = undefined;
   });

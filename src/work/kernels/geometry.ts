@@ -117,7 +117,10 @@ function isSameExtent(extent: unknown, x: number, y: number, z: number): boolean
 }
 
 /** A kernel's registers, launch bounds and static shared memory may allow less than the device does. */
-export function checkFits(geometry: Geometry, { maxThreads, maxSharedBytes }: FunctionInfo): void {
+export function checkFits(
+  geometry: Geometry,
+  { maxThreads, maxSharedBytes }: Omit<FunctionInfo, 'handle'>,
+): void {
   checkThreads(geometry, maxThreads);
   if (geometry.sharedBytes > maxSharedBytes)
     throw invalid('sharedBytes', `at most ${maxSharedBytes}`, geometry.sharedBytes);

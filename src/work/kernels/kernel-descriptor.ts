@@ -1,11 +1,11 @@
-import type { Handle } from '../../../native/binding.js';
+import type { FunctionInfo, Handle } from '../../../native/binding.js';
 import type { CommandWriter, Geometry } from '../../../native/commands.js';
 import { hasCode } from '../../../native/errors.js';
 import type { KernelLaunch } from '../../core/launch.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import { mixIn } from '../../support/hash.js';
 import { writeArguments } from './arguments.js';
-import type { KernelCode, LoadedKernel } from './code.js';
+import type { KernelCode } from './code.js';
 import { checkFits, isEmpty } from './geometry.js';
 
 /** A launch with longer arguments is not replayed. Few kernels have more, and all of a graph's must fit one command. */
@@ -22,7 +22,7 @@ export class KernelDescriptor implements KernelLaunch {
   readonly fingerprint: number;
   readonly argumentWords: number;
   readonly #isEmpty: boolean;
-  #loaded: LoadedKernel | undefined;
+  #loaded: FunctionInfo | undefined;
   #isReplayable = false;
 
   /** Throws if the kernel is loaded already, and does not allow the geometry. */
@@ -51,8 +51,8 @@ export class KernelDescriptor implements KernelLaunch {
     this.#findLoaded();
   }
 
-  get library(): Handle<'library'> | undefined {
-    return this.kernel.functionAt(this.tenant.place)?.library;
+  get function(): Handle<'function'> | undefined {
+    return this.kernel.functionAt(this.tenant.place)?.handle;
   }
 
   get isReplayable(): boolean {
@@ -77,7 +77,7 @@ export class KernelDescriptor implements KernelLaunch {
       return;
     }
     const start = commands.launch(
-      (this.#loaded as LoadedKernel).address,
+      (this.#loaded as FunctionInfo).address,
       this.geometry,
       this.kernel.signature,
     );

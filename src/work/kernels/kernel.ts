@@ -16,10 +16,11 @@ import type { LoopSpec } from '../../core/launch.js';
 import { guarded, waitForLaunchesOf } from '../../core/order/await-guard.js';
 import { KernelCode } from './code.js';
 import { checkGeometry, type LaunchGeometry } from './geometry.js';
+import { ModuleCode } from './module-code.js';
 import { occupancyOf } from './occupancy.js';
 import { type Param, parseSignature } from './params.js';
 
-interface KernelDescription<Params> {
+export interface KernelDescription<Params> {
   /** For source, as C++ spells it: `axpy`, `ops::scale<float>`. For an image, the symbol. */
   name: string;
   params: Params;
@@ -43,12 +44,12 @@ const MOST_IMAGE_BYTES = 2 ** 28;
 const MOST_OPTIONS = 2 ** 16;
 const MOST_HEADERS = 2 ** 16;
 
+/** Gives a source that names no kernel. */
 export function checkSource({
   source,
-  name,
   options = [],
   headers = {},
-}: Omit<CompileOptions<unknown>, 'params'>): KernelSource {
+}: Omit<CompileOptions<unknown>, 'name' | 'params'>): KernelSource {
   if (!Array.isArray(options)) throw invalid('options', 'an array of strings', options);
   checkLength('options', options.length, MOST_OPTIONS, 'strings');
   if (typeof headers !== 'object' || headers === null || Symbol.iterator in headers) {
@@ -65,7 +66,7 @@ export function checkSource({
   };
   return {
     text: counted('source', source),
-    name: checkText('name', name),
+    name: '',
     options: Array.from(options, (option) => counted('Each option', option)),
     headers: files.map((file) => [
       counted("A header's name", file),
@@ -74,7 +75,7 @@ export function checkSource({
   };
 }
 
-function copyImage(image: unknown): Uint8Array {
+function copyImage(image: unknown): Buffer {
   if (typeof image === 'string') {
     checkLength('image', image.length, MOST_IMAGE_BYTES, 'characters');
     // The lookbehind keeps the search linear when NULs are not at the end.
@@ -111,8 +112,9 @@ export class Kernel<Params extends readonly Param[] = readonly Param[]>
   ): Promise<Kernel<Params>> {
     checkOptions('Kernel.compile', description, ['source', 'name', 'params', 'options', 'headers']);
     const { params } = description;
-    const source = checkSource(description);
-    return new Kernel(await KernelCode.create(source.name, parseSignature(params), source), params);
+    const source = { ...checkSource(description), name: checkText('name', description.name) };
+    const code = new KernelCode(source.name, parseSignature(params), new ModuleCode(source));
+    return new Kernel(await code.open(), params);
   }
 
   /** Loads compiled code. It runs at GPU places only. */
@@ -120,11 +122,16 @@ export class Kernel<Params extends readonly Param[] = readonly Param[]>
     description: LoadOptions<Params>,
   ): Promise<Kernel<Params>> {
     checkOptions('Kernel.load', description, ['image', 'name', 'params']);
-    const { image, name, params } = description;
-    return new Kernel(
-      await KernelCode.create(checkText('name', name), parseSignature(params), copyImage(image)),
-      params,
-    );
+    const { params } = description;
+    const [name, signature] = [checkText('name', description.name), parseSignature(params)];
+    const cubin = copyImage(description.image);
+    const module = new ModuleCode({ cubin, ptx: cubin.toString('latin1'), loweredName: name });
+    return new Kernel(await new KernelCode(name, signature, module).open(), params);
+  }
+
+  /** @internal */
+  static of<Params extends readonly Param[]>(code: KernelCode, params: Params): Kernel<Params> {
+    return new Kernel(code, params);
   }
 
   /** @internal A kernel that is compiled when a task first needs it, so that an error in it fails that task. */
@@ -135,7 +142,7 @@ export class Kernel<Params extends readonly Param[] = readonly Param[]>
     loop: LoopSpec | undefined,
   ): Kernel {
     const signature = parseSignature(params, loop?.step !== undefined);
-    return new Kernel(new KernelCode(title, signature, source, loop), params);
+    return new Kernel(new KernelCode(title, signature, new ModuleCode(source), { loop }), params);
   }
 
   /** Loads the kernel at a place now. Otherwise its first task there waits for that. */

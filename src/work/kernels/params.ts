@@ -5,6 +5,7 @@ import { show } from '../../../places/describing.js';
 import { checkLength, invalid, isIntegerIn } from '../../../places/validation.js';
 import type { Access, AccessMode } from '../../core/data/data.js';
 import { type Element, type ElementType, findElement, type ScalarOf } from '../../core/data/element-types.js';
+import type { PtxParameter } from './ptx.js';
 
 type Pointee = ElementType | 'void';
 
@@ -109,5 +110,26 @@ export function checkSignature({ parameters }: Signature, sizes: readonly number
     if (bytes === sizes[index]) continue;
     const message = `its parameter ${index} has ${sizes[index]} bytes, but params[${index}], ${text}, has ${bytes}`;
     throw new ExecPlaceError('INVALID_ARGUMENT', message);
+  }
+}
+
+const warnings = new Set<string>();
+
+/** Warns, once, of each float that is declared as something else of its size, and of the reverse. */
+export function warnOfTypes(kernel: string, { parameters }: Signature, found: readonly PtxParameter[]): void {
+  for (const [index, { kind, bytes }] of found.entries()) {
+    const declared = parameters[index] as Parameter;
+    // A 16-bit float may be passed as its bits.
+    if (kind === 'bits' || declared.kind === 'struct' || bytes < 4) continue;
+    const isDeclaredFloat = declared.kind === 'scalar' && !declared.element?.isInteger;
+    if (isDeclaredFloat === (kind === 'float')) continue;
+    const real =
+      kind === 'float'
+        ? `a ${bytes === 4 ? 'float' : 'double'}`
+        : `a ${8 * bytes}-bit integer${bytes === 8 ? ' or a pointer' : ''}`;
+    const message = `Parameter ${index} of kernel ${show(kernel)} is ${real}, but params[${index}] is ${declared.text}. The argument's bits are passed as they are, with no conversion`;
+    if (!warnings.has(message))
+      process.emitWarning(message, { type: 'ExecPlaceWarning', code: 'EXECPLACE_PARAM_TYPE' });
+    warnings.add(message);
   }
 }

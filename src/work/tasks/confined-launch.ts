@@ -20,6 +20,7 @@ export class ConfinedLaunch extends GpuLaunch {
     super.plan(job);
     const end = job.endsAt as SyncPoint;
     const passed = job.args
+      .slice(0, this.code.signature.parameters.length)
       .filter((value): value is DataAccess => value instanceof DataAccess && value.data.element !== undefined)
       .map((access) => ({
         access,

@@ -2,7 +2,7 @@ import { ExecPlace, Kernel } from 'execplace';
 import { describe, expect, test } from 'vitest';
 import { addon } from '../../../native/binding.js';
 import { compileForDevice } from '../../../src/work/kernels/compiler.js';
-import { parameterSizesIn } from '../../../src/work/kernels/ptx.js';
+import { parametersIn } from '../../../src/work/kernels/ptx.js';
 import {
   compileAdd,
   counter,
@@ -199,12 +199,9 @@ describe('load', () => {
       .visible .entry k(.param .u64 .ptr .global .align 4 a, /* (,) */ .param .align 8 .b8 b[24],
         .param .f32 c, .param .s16 d) {}
       .entry textured(.param .texref t) {}`;
-    expect(['k', 'k2', 'textured', 'absent'].map((name) => parameterSizesIn(ptx, name))).toEqual([
-      [8, 24, 4, 2],
-      [],
-      undefined,
-      undefined,
-    ]);
+    expect(
+      ['k', 'k2', 'textured', 'absent'].map((name) => parametersIn(ptx, name)?.map(({ bytes }) => bytes)),
+    ).toEqual([[8, 24, 4, 2], [], undefined, undefined]);
   });
 });
 
