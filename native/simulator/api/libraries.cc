@@ -75,7 +75,7 @@ EXECPLACE_EXPORT Result cuLibraryUnload(cu::Library handle) {
     std::optional<Conflict> pending;
     for (const auto& [symbol, region] : library->variables) {
       if (region->isFreed()) continue;  // with its context
-      if (auto found = machine.engine.forget(*region)) pending = std::move(found);
+      if (auto found = machine.engine.forget(*region)) pending = found;
       machine.memory.release(region);
     }
     if (pending) {

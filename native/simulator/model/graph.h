@@ -13,6 +13,7 @@ struct Node {
   std::shared_ptr<const Work> work;
   std::shared_ptr<Context> context;
   std::shared_ptr<Library> library;  // of a kernel
+  // NOLINTNEXTLINE(readability-redundant-member-init): it lets an initializer list leave this out
   std::optional<cu::LaunchAttribute> attribute{};
 
   // Only before the node is launched or its graph is instantiated, since those share the work.

@@ -7,7 +7,20 @@ import { entriesIn, type PtxVariable, variablesIn } from './ptx.js';
 const MOST_LISTED = 20;
 
 /** What the compiler and the toolkit's headers define, and the statics of functions. */
-const NOT_THE_USERS = /^(\$|_Z[GTZ]|__(cudart|unnamed|nv)|(nv|cuda|cub|thrust)::)/;
+const NOT_THE_USERS = /^(\$|_Z[GTZ]|__|(nv|cuda|cub|thrust|cooperative_groups|std)::)/;
+
+/** The simulator's 16-bit floats are instances of a template, whose argument is the width of the mantissa. */
+const SIMULATED_FLOAT = /execplace::image::Narrow(Pair)?<(\d+)>/g;
+
+function sourceNameOf(symbol: string): SourceName {
+  const { name, parameters } = addon.sourceNameOf(symbol);
+  const inCuda = (text: string) =>
+    text.replace(
+      SIMULATED_FLOAT,
+      (_, pair, bits) => `${bits === '10' ? '__half' : '__nv_bfloat16'}${pair ? 2 : ''}`,
+    );
+  return { name: inCuda(name), parameters: inCuda(parameters) };
+}
 
 /** Drops what two spellings of one name commonly differ in. */
 function canonical(name: string): string {
@@ -54,7 +67,7 @@ function findSymbol(
 }
 
 const namesOf = (symbols: Iterable<string>) =>
-  new Map(Array.from(symbols, (symbol) => [symbol, addon.sourceNameOf(symbol)]));
+  new Map(Array.from(symbols, (symbol) => [symbol, sourceNameOf(symbol)]));
 
 /** Gives its symbol. */
 export function kernelIn(ptx: string, name: string): string {

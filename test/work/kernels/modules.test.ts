@@ -203,7 +203,7 @@ describe('a variable', () => {
       const total = scheduler.global(module, 'total', { dtype: 'int32', shape: [] });
       const gpu = (priority) => scheduler.on(ExecPlace.device(0), { priority });
       await gpu(0).launch(accumulate, { grid: 1, block: 1 }, 0, total.readWrite()).done;
-      for (const priority of [0, 1]) gpu(priority).launch(accumulate, { grid: 1, block: 1 }, 0);
+      for (let i = 0; i < 64; i++) gpu(i % 2).launch(accumulate, { grid: 1, block: 1 }, 0);
       await scheduler.close();`,
       ]);
       expect(stderr).toMatch(/race.*kernel accumulate/);
@@ -328,6 +328,17 @@ function testNames(compile) {
       /It has hidden, ops::pair, shared, spare, taps, total, unnamed, zero<double>\./,
     );
     expect(parametersIn(ptx, '_Z3putPff').map(({ kind }) => kind)).toEqual(['integer', 'float']);
+  });
+
+  test("the toolkit's types go by their usual names, and its own variables are not listed", async () => {
+    const text = `#include <cooperative_groups.h>
+      #include <cuda_fp16.h>
+      __constant__ half2 pair;
+      template <class T> __global__ void clear(T* x) { *x = T(); }
+      template __global__ void clear<half>(half*);`;
+    const { ptx } = await compile({ text, name: '', options: [], headers: [] });
+    expect(kernelIn(ptx, 'clear<half>')).toMatch(/^_Z5clear/);
+    expectThrow(() => variableIn(ptx, 'other'), 'INVALID_ARGUMENT', /It has pair\./);
   });
 }
 testNames((module) => compileForDevice(module, 90));
