@@ -1,3 +1,7 @@
 #pragma once
 // NVRTC declares malloc, free and abs in every program.
 #include <stddef.h>
+
+// glibc's stdlib.h has these, so much device code takes them for granted.
+typedef unsigned int uint;
+typedef unsigned short ushort;

@@ -93,6 +93,7 @@ test.skipIf(!oldest)("a missing header's error says what to install", async () =
     expectRejection(wheel({ text: `#include <${name}>\n` }), 'COMPILE_FAILED', advice);
   await refuses('cuda_fp16.h', /pip install "nvidia-cuda-runtime-cu12==12\.\d+\.\*"/);
   await refuses('type_traits', /pip install "nvidia-cuda-cccl-cu12==/);
+  await refuses('curand_kernel.h', /pip install "nvidia-curand-cu12"/);
   await refuses('mine.h', /If the kernel needs <mine.h>, give its text in `headers`/);
 });
 

@@ -15,6 +15,7 @@ const STAND_INS = readdirSync(join(root, 'native/device_headers')).filter(
 );
 
 const USES_C = `
+  static_assert(uint(-1) == UINT32_MAX && ushort(-1) == UINT16_MAX);
   struct Pair { int8_t first; uint64_t second; };
   static_assert(offsetof(Pair, second) == 8 && INT_MIN == -2147483647 - 1 && UINT16_MAX == 65535);
   static_assert(SIZE_MAX == ~size_t() && INT64_C(1) << 40 > INT32_MAX && 1 + FLT_EPSILON > 1 && DBL_MAX > FLT_MAX);
@@ -103,6 +104,28 @@ describeEachNvrtc((compile, path) => {
     const error = await compile({ text: including('vector') + text }).catch((error) => error);
     expect(error.message).toMatch(/kernel.cu:1: #include <vector>.*:7: main/s);
     expect(error.message).not.toMatch(/: cudaFree|: #include <string>/);
+  });
+
+  test.each([
+    ['INFINITY', 'math.h'],
+    ['uint32_t(1)', 'stdint.h'],
+    ['INT_MAX', 'limits.h'],
+    ['uint(1)', 'stdlib.h'],
+  ])('%s, which nvcc knows with no header, is said to need <%s>', async (value, header) => {
+    const text = `__global__ void k(float* x) { *x = ${value}; }`;
+    await expectRejection(compile({ text }), 'COMPILE_FAILED', new RegExp(`add #include <${header}>`));
+  });
+
+  test("an included file's byte order mark, which the log does not show, is named", async () => {
+    const { at, write } = scratchFolder();
+    write('saved.cuh', '\uFEFF#pragma once\r\n');
+    const source = { text: including('saved.cuh') + EMPTY, options: [`-I${at()}`] };
+    await expectRejection(compile(source), 'COMPILE_FAILED', /saved.cuh\(1\).*byte order mark/s);
+  });
+
+  test("a profiler's header is host code", async () => {
+    const text = including('nvtx3/nvToolsExt.h') + EMPTY;
+    await expectRejection(compile({ text }), 'COMPILE_FAILED', /Remove the host's.*:1: #include <nvtx3/s);
   });
 
   test('a mistake in device code gets no advice', async () => {

@@ -7,6 +7,7 @@
 #define __CUDACC_VER_MAJOR__ 13
 #define __CUDACC_VER_MINOR__ 0
 #define __CUDACC_VER_BUILD__ 0
+#define CUDART_VERSION 13000
 
 #define __global__
 #define __device__

@@ -37,6 +37,8 @@ const numbers: [source: string, value: number][] = [
   ['std::uint8_t(257 * one) + INT_MIN + 0.0 + UINT16_MAX', 1 - 2 ** 31 + 65535],
   ['std::numeric_limits<short>::lowest() + std::numeric_limits<unsigned char>::max()', -32768 + 255],
   ['std::fmax(-std::numeric_limits<float>::infinity(), std::sqrt(4 * one))', 2],
+  ['uint(-1) + 0.0 + ushort(-1)', 2 ** 32 - 1 + 65535],
+  ['CUDART_VERSION >= 12000 && CUDA_VERSION == CUDART_VERSION', 1],
   ['std::min(2, std::max(1, 3)) + std::is_same<int32_t, int>::value', 3],
 ];
 
@@ -44,7 +46,7 @@ const C_HEADERS = 'assert float limits math stddef stdint stdio stdlib string'.s
 const HEADERS = [
   ...C_HEADERS.flatMap((name) => [`${name}.h`, `c${name}`]),
   ...['algorithm', 'limits', 'type_traits', 'utility'],
-  ...['cuda_runtime.h', 'device_launch_parameters.h', 'cuda_fp16.h', 'cuda_bf16.h'],
+  ...['cuda.h', 'cuda_runtime.h', 'device_launch_parameters.h', 'cuda_fp16.h', 'cuda_bf16.h'],
 ];
 
 const evaluate = await Kernel.compile({

@@ -3,3 +3,4 @@
 
 #include "../standard/math.h"
 #include "../standard/stdint.h"
+#include "../standard/stdlib.h"

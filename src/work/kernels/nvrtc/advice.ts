@@ -29,6 +29,7 @@ const HOST_HEADERS = [
   ...[
     '(cublas|cudnn|cufft|cusolver|cusparse|nccl)\\w*\\.h',
     'cuda_profiler_api\\.h',
+    '(nvtx3/)?nvToolsExt\\w*\\.h',
     'helper_(cuda|functions)\\.h',
   ],
   ...['thrust/(host|device)_vector\\.h', '(torch|ATen)/[\\w/]+\\.h'],
@@ -51,6 +52,17 @@ const COMPLAINT_OF_HOST_CODE =
 /** Comments, and what is already kept from NVRTC. */
 const UNCOMPILED = /\/\/.*|\/\*[\s\S]*?(\*\/|$)|#ifndef __CUDACC_RTC__[\s\S]*?(#endif|#else|$)/g;
 
+/** As NVRTC and GCC word it. */
+const UNDECLARED = /identifier "(\w+)" is undefined|'(\w+)' (?:was not declared|does not name a type)/;
+
+/** Names that nvcc gives to a file that does not include their headers. */
+const IMPLICIT_NAMES: Readonly<Record<string, RegExp>> = {
+  'math.h': /^(INFINITY|NAN|HUGE_VALF?|M_(E|PI(_[24])?|[12]_PI|SQRT(1_)?2|LN(2|10)|LOG(2|10)E))$/,
+  'stdint.h': /^u?int(8|16|32|64|ptr)_t$/,
+  'limits.h': /^U?(INT|LONG|LLONG|SHRT|CHAR)_(MIN|MAX)$/,
+  'stdlib.h': /^u(int|short)$/,
+};
+
 const MOST_LISTED = 12;
 
 interface Component {
@@ -60,6 +72,8 @@ interface Component {
   readonly wheelOf12: string;
   /** Its name in pip's cuda-toolkit, from CUDA 13. */
   readonly extra: string;
+  /** Whether its wheel's version numbers differ from CUDA's. */
+  readonly hasOwnVersions?: true;
 }
 
 const COMPONENTS: readonly Component[] = [
@@ -77,6 +91,13 @@ const COMPONENTS: readonly Component[] = [
     wheelOf12: 'nvidia-cuda-runtime-cu12',
     extra: 'cudart',
   },
+  {
+    headers: /^curand\w*\.h$/,
+    package: 'libcurand-dev',
+    wheelOf12: 'nvidia-curand-cu12',
+    extra: 'curand',
+    hasOwnVersions: true,
+  },
 ];
 
 /** `nvrtc` is undefined where the host's compiler made the log. */
@@ -86,7 +107,7 @@ export function adviceFor(
   nvrtc: NvrtcInfo | undefined,
 ): string | undefined {
   const missing = MISSING_HEADER.exec(log)?.slice(1).find(Boolean);
-  if (!missing) return COMPLAINT_OF_HOST_CODE.test(log) ? adviceOnHostCode(source) : undefined;
+  if (!missing) return COMPLAINT_OF_HOST_CODE.test(log) ? adviceOnHostCode(source) : adviceOnDeviceCode(log);
   if (new RegExp(`^(${HOST_HEADERS})$`).test(missing)) return adviceOnHostCode(source);
 
   const own = 'in `headers`, or name its folder in `options` with -I.';
@@ -96,11 +117,23 @@ export function adviceFor(
   return `<${missing}> is not among the headers of ${nvrtc.path}. ${howToInstall(component, nvrtc)} If the header is your own, give its text ${own}`;
 }
 
+function adviceOnDeviceCode(log: string): string | undefined {
+  if (log.includes('error: unrecognized token')) {
+    return 'The character may be invisible, such as a no-break space, or a byte order mark at the start of an included file. Remove it.';
+  }
+  const name = UNDECLARED.exec(log)?.slice(1).find(Boolean) ?? '';
+  const header = Object.keys(IMPLICIT_NAMES).find((file) => IMPLICIT_NAMES[file]?.test(name));
+  return (
+    header && `For ${name}, add #include <${header}>. Unlike nvcc, NVRTC includes no C header by itself.`
+  );
+}
+
 function howToInstall(component: Component, nvrtc: NvrtcInfo): string {
   const [major, minor] = [majorOf(nvrtc), (nvrtc.version % 1000) / 10];
   const wheel = major === 12 ? component.wheelOf12 : `cuda-toolkit[${component.extra}]`;
+  const pin = major === 12 && component.hasOwnVersions ? '' : `==${major}.${minor}.*`;
   const ways: Record<Origin, string> = {
-    pip: `Run \`pip install "${wheel}==${major}.${minor}.*"\`.`,
+    pip: `Run \`pip install "${wheel}${pin}"\`.`,
     conda: `Run \`conda install -c conda-forge ${component.package} cuda-version=${major}.${minor}\`.`,
     toolkit: `Install the toolkit's package ${component.package}-${major}-${minor}.`,
   };
