@@ -1,7 +1,15 @@
 // Kernel files as people write them, from styles/. All compile with each real NVRTC and run on a GPU. The simulator runs
 // those that it can, and names what it lacks for the others.
 import { readFileSync } from 'node:fs';
-import { ExecPlace, type Executor, type GpuPlace, Kernel, type Param, type Scheduler } from 'execplace';
+import {
+  ExecPlace,
+  type Executor,
+  type GpuPlace,
+  Kernel,
+  KernelModule,
+  type Param,
+  type Scheduler,
+} from 'execplace';
 import { describe, expect, test } from 'vitest';
 import { isSimulated } from '../../support/driver.js';
 import { expectRejection, newScheduler, split } from '../../support/fixtures.js';
@@ -276,5 +284,41 @@ describe.each(styles)('$file', ({ file, name, params, needs, check }) => {
     const kernel = await compile();
     await check(kernel, scheduler, scheduler.on(place), place);
     await kernel.close();
+  });
+});
+
+describe("'convolution.cu'", () => {
+  const [source, name] = [sourceOf('convolution.cu'), 'convolve'];
+
+  describeEachNvrtc((compile) => {
+    test('compiles, with its taps in constant memory', async () => {
+      expect((await compile({ text: source, name })).ptx).toMatch(/\.const .*taps\[28\]/);
+    });
+  });
+
+  test.each(places)('follows its taps as they change, on %s', async (_, open) => {
+    const place = await open();
+    const scheduler = newScheduler({ debug: isSimulated });
+    const module = await KernelModule.compile({ source });
+    const kernel = await module.kernel({ name, params: ['const float32*', 'float32*', 'int32'] });
+    const taps = scheduler.global(module, 'taps', { dtype: 'float32', shape: [7] });
+    const x = integers(1000, 100);
+    const signal = floats(scheduler, x);
+
+    const filters = [range(7), [3, 0, -2, 5, 1, -7, 4]];
+    const results = filters.map((filter) => {
+      const y = output(scheduler, x.length);
+      taps.set(Float32Array.from(filter));
+      scheduler
+        .on(place)
+        .launch(kernel, { grid: 8, block: 128 }, signal.read(), y.write(), x.length, taps.read());
+      return y.get();
+    });
+    for (const [index, filter] of filters.entries()) {
+      const expected = x.map((_, i) => sum(filter.map((tap, j) => tap * (x[i + 3 - j] ?? 0))));
+      expectValues(await results[index], expected);
+    }
+    await scheduler.close();
+    await module.close();
   });
 });
