@@ -27,11 +27,12 @@ const std::shared_ptr<Cost>& CostTable::operator[](const Key& key) {
 }
 
 // Returns how many units the open slice takes, after starting a new slice if need be. With 0, none may start.
+// The units go in equal runs, since every run costs the GPU a few microseconds.
 uint64_t Slicer::makeRoom(const Cost& cost, uint64_t most) {
-  if (open_ && !joinsSlice(open_->micros, cost.micros)) endSlice();
-  if (!open_ && !openSlice()) return 0;
-  const double room = sliceMicros - open_->micros;  // NOLINT(bugprone-unchecked-optional-access): it is open
-  return std::clamp<uint64_t>(std::llround(room / cost.micros), 1, most);
+  const auto units = static_cast<double>(most);
+  const double count = std::ceil(units / std::max(1.0, std::round(units * cost.micros / sliceMicros)));
+  if (open_ && !joinsSlice(open_->micros, count * cost.micros)) endSlice();
+  return open_ || openSlice() ? static_cast<uint64_t>(count) : 0;
 }
 
 bool Slicer::openSlice() {

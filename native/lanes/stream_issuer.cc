@@ -46,11 +46,10 @@ bool StreamIssuer::issueSome() {
     if (cursor_ == batch.words.size()) {
       batches_.pop_front();
       cursor_ = 0;
-      if (batches_.empty()) slicer_.endHold();
     }
-    if (command.opcode() == Opcode::kReplay) return true;  // one graph launch takes as long as a whole pass
+    if (command.opcode() == Opcode::kReplay) count = kMaxCommandsPerPass;  // it takes as long as a whole pass
   }
-  if (count == 0 && slicer_.precedence().isPreemptible && !isHandedOver()) pause();
+  if ((count == 0 || batches_.empty()) && slicer_.precedence().isPreemptible && !isHandedOver()) pause();
   return count > 0;
 }
 
@@ -191,6 +190,7 @@ bool StreamIssuer::replay(Command& command) {
 // A preemptible stream may stop for long in the midst of a batch. What it has issued gets a watched event, so
 // that nothing that waits for that work waits for the rest.
 void StreamIssuer::pause() {
+  if (batches_.empty()) slicer_.endHold();
   try {
     slicer_.endSlice();
   } catch (const Error& error) {

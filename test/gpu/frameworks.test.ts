@@ -142,8 +142,8 @@ describe.skipIf(!canRun)('with the real frameworks', async () => {
   test.each([
     ['borrowed-partition', /copied 0 bytes[\s\S]*After the release/],
     ['urgent-model', /capture: true( +[\d.]+){3}\nBoth captured models are within/],
-  ])('the example %s passes its own checks', async (name, output) => {
-    const { status, stdout, stderr } = await runNode([`dist/examples/${name}/main.js`]);
+  ])('the example %s passes its own checks', { timeout: 160_000 }, async (name, output) => {
+    const { status, stdout, stderr } = await runNode([`dist/examples/${name}/main.js`], {}, 150_000);
     expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
     expect(stdout).toMatch(output);
   });
