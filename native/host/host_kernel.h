@@ -38,6 +38,9 @@ class MemoryObserver {
   virtual ~MemoryObserver() = default;
   // Called before the access. Returning false ends the launch without making it.
   virtual bool access(uintptr_t address, size_t bytes, bool isWrite) = 0;
+  // Called in place of `access` for a global that is not exposed, on which one block may be waiting for
+  // another.
+  virtual bool accessPrivateGlobal() { return true; }
   // Called for cudaGraphSetConditional, which does nothing in a launch without an observer.
   virtual void setCondition(uint64_t handle, unsigned value) = 0;
 };

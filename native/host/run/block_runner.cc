@@ -229,7 +229,7 @@ image::WaitResult BlockRunner::wait(unsigned thread, Wait kind, unsigned mask, W
 bool BlockRunner::isPrivate(uintptr_t address) {
   if (threadLocals_.bytes == 0) threadLocals_ = grid_.object.threadLocals();
   return threadLocals_.contains(address) || workspace_.range().contains(address) ||
-         grid_.object.isPrivate(address) || grid_.argumentMemory.contains(address) ||
+         grid_.argumentMemory.contains(address) ||
          AddressRange::of(std::span(&block_, 1)).contains(address) ||
          AddressRange::of(std::span(laneValues_)).contains(address);
 }
@@ -249,7 +249,10 @@ void BlockRunner::tellObserver(Tell tell) {
 
 void BlockRunner::access(uintptr_t address, size_t bytes, bool isWrite) {
   if (!grid_.launch.observer || bytes == 0 || isPrivate(address)) return;
-  tellObserver([&](MemoryObserver& observer) { return observer.access(address, bytes, isWrite); });
+  tellObserver([&](MemoryObserver& observer) {
+    return grid_.object.isPrivate(address) ? observer.accessPrivateGlobal()
+                                           : observer.access(address, bytes, isWrite);
+  });
 }
 
 void BlockRunner::setCondition(Word handle, unsigned value) {

@@ -31,19 +31,25 @@ class Turns final : public MemoryObserver {
   // Refuses all later accesses, since the blocks that are left may be waiting for one that has stopped.
   void cancel() { isCancelled_ = true; }
 
-  // A block that waits must read memory, so it cannot keep its turn.
   bool access(uintptr_t address, size_t bytes, bool isWrite) override {
-    if (++accesses_ % kAccessesPerTurn == 0) {
-      unlock();
-      lock();
-    }
-    return !isCancelled_ && observer_.access(address, bytes, isWrite);
+    return countAccess() && observer_.access(address, bytes, isWrite);
   }
+
+  bool accessPrivateGlobal() override { return countAccess(); }
 
   void setCondition(uint64_t handle, unsigned value) override { observer_.setCondition(handle, value); }
 
  private:
   static constexpr uint64_t kAccessesPerTurn = 256;
+
+  // A block that waits must read memory, so it cannot keep its turn. Returns false once cancelled.
+  bool countAccess() {
+    if (++accesses_ % kAccessesPerTurn == 0) {
+      unlock();
+      lock();
+    }
+    return !isCancelled_;
+  }
 
   MemoryObserver& observer_;
   std::mutex mutex_;

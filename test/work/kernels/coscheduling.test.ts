@@ -96,6 +96,18 @@ describe.skipIf(!hasPartitions)('a cooperative launch', () => {
     for (const { check } of meetings) await check(3);
   });
 
+  test("may wait on a variable of the kernel's own", async () => {
+    const source = `__device__ int own;\n${description.source.replaceAll('(arrived,', '(&own,')}`;
+    const kernel = await Kernel.compile({ ...description, source });
+    const scheduler = newScheduler();
+    const [unused, total] = [counter(scheduler), counter(scheduler)];
+    scheduler
+      .on(device)
+      .launch(kernel, { grid: 3, block: 1, cooperative: true }, unused.readWrite(), total.readWrite(), 1);
+    expect(await read(total)).toBe(9);
+    await kernel.close();
+  });
+
   test('stays so in replay, as its arguments change', async () => {
     const scheduler = newScheduler();
     const { launch, check } = meeting(scheduler, await smallPlace());
