@@ -71,6 +71,11 @@ describeEachNvrtc((compile, path) => {
     expect((await compile({ text })).ptx).toContain('sqrt');
   });
 
+  test('pow takes an integer exponent', async () => {
+    const text = '__global__ void k(float* x, double* y, int n) { *x = pow(*x, 2); *y = pow(*y, n); }';
+    expect((await compile({ text })).ptx).not.toContain('.extern');
+  });
+
   test('the C headers need no toolkit', async () => {
     const names = STAND_INS.filter((name) => /\.h$|^c(?!omplex)|algorithm/.test(name));
     const source = { text: including(...names) + USES_C, name: 'k', options: [], headers: [] };

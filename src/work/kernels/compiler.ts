@@ -59,6 +59,17 @@ function withAdvice(error: unknown, source: KernelSource, nvrtc?: NvrtcInfo): un
   return advice ? new ExecPlaceError(error.code, `${error.message.trimEnd()}\n\n${advice}`) : error;
 }
 
+/**
+ * NVRTC 12.0 declares `pow` with an integer exponent, but cannot link it. A source may have its own, so ours is added only
+ * after that error.
+ */
+function withMissingPow(error: Error, source: KernelSource): KernelSource | undefined {
+  const symbol = /Unresolved extern function '(_Z5powiffi|_Z4powidi)'/.exec(error.message)?.[1];
+  const type = symbol === '_Z5powiffi' ? 'float' : 'double';
+  const pow = `\n\n__device__ ${type} pow(${type} __x, int __n) { return pow(__x, ${type}(__n)); }`;
+  return symbol && !source.text.includes(pow) ? { ...source, text: source.text + pow } : undefined;
+}
+
 /** A real NVRTC sees its own release's headers and our stand-ins for the C and C++ ones. */
 export async function compileWith(
   nvrtc: NvrtcInfo,
@@ -75,6 +86,8 @@ export async function compileWith(
     !source.options.some((option) => /-default-device|-device-as-default/.test(option));
   const options = usesOldCub ? [...source.options, '-default-device'] : source.options;
   return addon.compile(nvrtc.handle, { ...source, options }, capability, folders).catch((error) => {
+    const mended = withMissingPow(error, source);
+    if (mended) return compileWith(nvrtc, mended, capability);
     throw withAdvice(error, source, nvrtc.isSimulator ? undefined : nvrtc);
   });
 }
