@@ -20,7 +20,7 @@ foreach(name assert.h initializer_list iostream new stdbool.h)
 endforeach()
 
 # The C headers put their names in `std` too, so they serve for C++'s.
-foreach(name assert float limits math stddef stdint stdio stdlib string)
+foreach(name assert float inttypes limits math stddef stdint stdio stdlib string)
   embed(standard/c${name} "#include \"${name}.h\"")
 endforeach()
 configure_file(compile/prelude_files.inc.in prelude_files.inc @ONLY)

@@ -15,7 +15,8 @@ const STAND_INS = readdirSync(join(root, 'native/device_headers')).filter(
 );
 
 const USES_C = `
-  static_assert(uint(-1) == UINT32_MAX && ushort(-1) == UINT16_MAX);
+  static_assert(uint(-1) == UINT32_MAX && ushort(-1) == UINT16_MAX && ulong(-1) > RAND_MAX);
+  static_assert(sizeof PRId64 == sizeof "lld");
   struct Pair { int8_t first; uint64_t second; };
   static_assert(offsetof(Pair, second) == 8 && INT_MIN == -2147483647 - 1 && UINT16_MAX == 65535);
   static_assert(SIZE_MAX == ~size_t() && INT64_C(1) << 40 > INT32_MAX && 1 + FLT_EPSILON > 1 && DBL_MAX > FLT_MAX);

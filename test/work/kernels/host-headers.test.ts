@@ -38,11 +38,12 @@ const numbers: [source: string, value: number][] = [
   ['std::numeric_limits<short>::lowest() + std::numeric_limits<unsigned char>::max()', -32768 + 255],
   ['std::fmax(-std::numeric_limits<float>::infinity(), std::sqrt(4 * one))', 2],
   ['uint(-1) + 0.0 + ushort(-1)', 2 ** 32 - 1 + 65535],
+  ['RAND_MAX - sizeof(ulong) - sizeof PRIu64', 2 ** 31 - 1 - 8 - 4],
   ['CUDART_VERSION >= 12000 && CUDA_VERSION == CUDART_VERSION', 1],
   ['std::min(2, std::max(1, 3)) + std::is_same<int32_t, int>::value', 3],
 ];
 
-const C_HEADERS = 'assert float limits math stddef stdint stdio stdlib string'.split(' ');
+const C_HEADERS = 'assert float inttypes limits math stddef stdint stdio stdlib string'.split(' ');
 const HEADERS = [
   ...C_HEADERS.flatMap((name) => [`${name}.h`, `c${name}`]),
   ...['algorithm', 'limits', 'type_traits', 'utility'],

@@ -60,7 +60,7 @@ const IMPLICIT_NAMES: Readonly<Record<string, RegExp>> = {
   'math.h': /^(INFINITY|NAN|HUGE_VALF?|M_(E|PI(_[24])?|[12]_PI|SQRT(1_)?2|LN(2|10)|LOG(2|10)E))$/,
   'stdint.h': /^u?int(8|16|32|64|ptr)_t$/,
   'limits.h': /^U?(INT|LONG|LLONG|SHRT|CHAR)_(MIN|MAX)$/,
-  'stdlib.h': /^u(int|short)$/,
+  'stdlib.h': /^(u(int|short|long)|RAND_MAX)$/,
 };
 
 const MOST_LISTED = 12;
