@@ -1,4 +1,4 @@
-// The two ways of a `set`: to give the data a new host block, or to write into the block that it must keep.
+// The ways of a `set`: to give the data a new host block, or to write into a block that it must keep.
 import { addon } from '../../../native/binding.js';
 import { explained } from '../../../native/errors.js';
 import { DataPlace } from '../../../places/data-place.js';
@@ -7,13 +7,17 @@ import { addressFor, instanceFor, pendingGetsOf } from '../../core/data/accesses
 import type { ElementArray } from '../../core/data/element-types.js';
 import { DataAccess, type LogicalData } from '../../core/data/logical-data.js';
 import type { Action, Job } from '../../core/job.js';
-import { forData } from '../../core/plan/transfers.js';
+import { chooseStream } from '../../core/plan/stream-choice.js';
+import { forData, pinFor } from '../../core/plan/transfers.js';
 import { PLANNED, RetryAfter } from '../../core/plan-result.js';
 import { AllocationFailure } from '../../device/memory/allocation-failure.js';
 import type { Block } from '../../device/memory/block.js';
 import { jobToUpdate, jobToWrite } from './bookkeeping.js';
 
-export type SetParts = Pick<Core, 'memory' | 'planner' | 'residency' | 'sequencer' | 'tracer'>;
+export type SetParts = Pick<
+  Core,
+  'memory' | 'planner' | 'residency' | 'sequencer' | 'stats' | 'tracer' | 'transfers'
+>;
 
 const host = DataPlace.host();
 
@@ -65,11 +69,14 @@ function takeHostBlock(core: SetParts, data: LogicalData): Block {
 }
 
 /** Adopted host memory and data with several pieces keep their block. So the job keeps the values until that block's users are over. */
-function jobToSetInPlace({ planner, residency }: SetParts, data: LogicalData, values: ElementArray): Job {
+function jobToSetInPlace(core: SetParts, data: LogicalData, values: ElementArray): Job {
+  const { planner, residency } = core;
   const contents = new Uint8Array(values.buffer, values.byteOffset, values.byteLength).slice();
   const action: Action = {
     scope: data.scope,
-    plan({ accesses }) {
+    plan(job) {
+      if (tryToUpload(core, job, data, contents)) return PLANNED;
+      const { accesses } = job;
       const gets = pendingGetsOf(accesses, host);
       if (gets) return new RetryAfter(gets);
       const needs = planner.acquire(accesses, host, forData);
@@ -83,4 +90,47 @@ function jobToSetInPlace({ planner, residency }: SetParts, data: LogicalData, va
   const job = jobToWrite(action, [data]);
   residency.queueBytes(job, data.bytes);
   return job;
+}
+
+/**
+ * Sends a small `set` of bytes that are valid on a device straight there, in stream order. Waiting here for their readers would
+ * block every later task, and no pieces merge while tasks are blocked. Returns false if the host's block must be written instead.
+ */
+function tryToUpload(core: SetParts, job: Job, data: LogicalData, contents: Uint8Array): boolean {
+  const { memory, planner, stats, tracer, transfers } = core;
+  const { accesses } = job;
+  const [first] = accesses;
+  if (data.adoptedPlace || data.bytes === 0 || isLargeSet(core, data)) return false;
+  if (!first?.coherence.instances.some((each) => each?.isValid && each.place.kind === 'device')) return false;
+  const tenant = transfers.tenantNear(first.data, undefined);
+  const { dataPlace, place, upload } = tenant;
+  if (!accesses.every((access) => instanceFor(access, dataPlace)?.isValid)) return false;
+
+  let block: Block | undefined;
+  try {
+    block = memory.poolAt(host).take(data.bytes);
+    addon.copyIn(block.address, contents);
+    const needs = planner.acquire(accesses, dataPlace, { tenant, priority: undefined });
+    const timeline = chooseStream(upload, needs);
+    timeline.waitFor(needs);
+    pinFor(timeline, block, place.device);
+    timeline.commands.copy(
+      addressFor(new DataAccess(data, 'write'), dataPlace),
+      block.address,
+      data.bytes,
+      'upload',
+    );
+    job.endsAt = timeline.advance();
+    block.fence.add(job.endsAt);
+    planner.commit(accesses, tenant, job.endsAt);
+    stats.copies++;
+    stats.bytesCopied += data.bytes;
+    tracer?.moved('upload', data, data.bytes, timeline);
+    return true;
+  } catch (error) {
+    if (error instanceof AllocationFailure) return false;
+    throw error;
+  } finally {
+    block?.release();
+  }
 }

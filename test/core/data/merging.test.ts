@@ -1,19 +1,23 @@
 import { setImmediate } from 'node:timers/promises';
 import { ExecPlace, Kernel } from 'execplace';
 import fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import {
   compileAdd,
   compileHold,
+  compileStep,
   counter,
   expectRejection,
   expectThrow,
   host,
   isPending,
+  MIB,
+  mebibytes,
   newGate,
   newLatch,
   newScheduler,
   one,
+  read,
 } from '../../support/fixtures.js';
 import { countCallsDuring, expectLinear } from '../../support/growth.js';
 
@@ -84,6 +88,26 @@ test.each([
     expect(await cache.get()).toEqual(Int32Array.from({ length: 2 * count }, (_, i) => (i % 2 ? 0 : i / 2)));
   },
 );
+
+test('a small set behind a kernel that reads its row blocks no later task, and needs no host copy of the whole', async () => {
+  const step = await compileStep();
+  const scheduler = newScheduler();
+  const [gpu, latch] = [scheduler.on(device), newLatch()];
+  const [cache, seen] = [mebibytes(scheduler, 8), [counter(scheduler), counter(scheduler)]];
+  await gpu.launch(step, one, seen[0].write(), false, cache.read(), 0).done;
+  gpu.launch(hold, one, latch.address, seen[0].readWrite());
+  gpu.launch(step, one, seen[0].write(), false, cache.read(), 1);
+  cache.set(Int32Array.of(5), { offset: 0 });
+  let isPlanned = false;
+  gpu.run([cache.read()], () => {
+    isPlanned = true;
+  });
+  gpu.launch(step, one, seen[1].write(), false, cache.read(), 1);
+  await vi.waitUntil(() => isPlanned, 10_000);
+  expect(scheduler.stats().hostBytes).toBeLessThan(8 * MIB);
+  latch.open();
+  expect(await Promise.all(seen.map(read))).toEqual([1, 6]);
+});
 
 test('a tile whose piece has been merged is still ordered and written by itself', async () => {
   const scheduler = newScheduler();
