@@ -16,7 +16,8 @@ async function startBuild() {
   const scratch = mkdtempSync(join(tmpdir(), 'execplace-folders-'));
   const [TMPDIR, compiler] = [join(scratch, 'tmp'), join(scratch, 'compiler')];
   mkdirSync(TMPDIR);
-  writeFileSync(compiler, 'while kill -0 $PPID; do sleep 0.1; done');
+  // If the parent is killed before the shell has started, $PPID is a process that never ends.
+  writeFileSync(compiler, 'while [ -e "$0" ] && kill -0 $PPID; do sleep 0.1; done');
   const env = { ...process.env, TMPDIR, CXX: `sh ${compiler}` };
   const child = spawn(process.execPath, ['--input-type=module', '-e', BUILD], { cwd: root, env });
   const ended = once(child, 'close');
