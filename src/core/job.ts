@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { LOWEST_RANK } from '../device/streams/precedence.js';
 import type { QueueCounters } from '../device/streams/queue-counters.js';
 import type { SyncPointSet } from '../device/streams/sync-point-set.js';
 import type { SyncPoint } from '../device/streams/timeline.js';
@@ -146,7 +147,7 @@ export class Job {
   /** Its position among the tasks, as messages and traces give it. */
   number = 0;
   /** Preemptible work of a lower rank is not held if this job waits for it. A job inherits that of a job that it blocks. */
-  rank = -1;
+  rank = LOWEST_RANK;
   /** Whether any access names its own data place. */
   namesDataPlace = false;
   state: JobState = 'submitted';
