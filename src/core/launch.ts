@@ -96,6 +96,8 @@ export interface LoopSpec {
   readonly hasAliases: boolean;
   /** What each step is, if a preemptible stream may launch it in steps: some of the blocks, or one round of all of them. */
   readonly step: 'blocks' | 'round' | undefined;
+  /** Whether it combines another loop's partial results. Its parameters are then the totals, followed by the partials. */
+  readonly isFinish: boolean;
   readonly parameters: readonly LoopParameter[];
 }
 

@@ -1,10 +1,10 @@
 import { Described } from '../../../places/describing.js';
 import { checkPlaces } from '../../../places/place-list.js';
 import { checkOptions, invalid } from '../../../places/validation.js';
+import { CYCLIC_ROUNDS } from '../../work/loops/work-division.js';
 import type { Task } from '../../work/tasks/task.js';
 import { type LoopPlaces, parallelFor } from '../parallel/loop.js';
 import type { GridOptions, LoopOptions } from '../parallel/parallel-for.js';
-import { CYCLIC_ROUNDS } from '../parallel/work-division.js';
 import type { ScopeState } from '../submission/scope-state.js';
 import { type SubmitServices, Submitter } from './submitter.js';
 

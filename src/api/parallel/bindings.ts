@@ -8,6 +8,7 @@ import { DataAccess } from '../../core/data/logical-data.js';
 import { type Combiner, ReductionAccess } from '../../core/data/reduction.js';
 import { overlap } from '../../core/data/tiling.js';
 import { checkAccessCount } from '../../work/kernels/arguments.js';
+import { INDICES } from '../../work/loops/source.js';
 
 export type Binding = { readonly name: string } & (
   | { readonly kind: 'data'; readonly element: Element; readonly access: DataAccess }
@@ -25,8 +26,6 @@ export type Binding = { readonly name: string } & (
       readonly value: number | bigint | boolean;
     }
 );
-
-export const INDICES = ['i', 'j', 'k'];
 
 /** An argument's name goes into the generated source, so it must be an identifier, and not a reserved one. */
 const NAME = /^(?!_[_A-Z]|execplace|[ijk]$)[A-Za-z_]\w*$/;

@@ -2,9 +2,9 @@
 import type { DataAccess } from '../../core/data/logical-data.js';
 import { rowsOf } from '../../core/data/tiling.js';
 import type { LoopParameter, LoopSpec } from '../../core/launch.js';
+import type { Blocks, Steps } from '../../work/loops/work-division.js';
 import { type Binding, productOf, rowLengthOf, withoutTokens } from './bindings.js';
 import type { CheckedLoopOptions } from './loop-options.js';
-import type { Blocks, Steps } from './work-division.js';
 
 /** One call, with its arguments checked. */
 export interface LoopCall extends CheckedLoopOptions {
@@ -13,6 +13,7 @@ export interface LoopCall extends CheckedLoopOptions {
   readonly shape: readonly number[];
   readonly threads: number;
   readonly checksBounds: boolean;
+  readonly isFinish?: true;
 }
 
 /** The rows that one launch of a loop covers. */
@@ -61,6 +62,7 @@ export function specOf(call: LoopCall, { steps }: LoopChunk): LoopSpec {
     isWide: isWide(call),
     hasAliases: hasAliases(bindings),
     step: steps?.kind,
+    isFinish: call.isFinish ?? false,
     parameters: bindings.map(parameterOf),
   };
 }

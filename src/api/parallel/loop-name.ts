@@ -1,7 +1,7 @@
 // What errors, traces and reports call a loop that neither its options nor its executor name.
 import { mixIn } from '../../support/hash.js';
+import { KERNEL_NAME } from '../../work/loops/source.js';
 import type { LoopCall } from './loop-call.js';
-import { KERNEL_NAME } from './source.js';
 
 /** With this much of the body, a name is short enough for messages to show it whole. */
 const MOST_BODY_CHARACTERS = 40;

@@ -2,8 +2,8 @@ import type { KernelSource } from '../../../native/binding.js';
 import { checkName } from '../../../places/naming.js';
 import { checkOptions, checkText } from '../../../places/validation.js';
 import { checkSource } from '../../work/kernels/kernel.js';
+import { KERNEL_NAME } from '../../work/loops/source.js';
 import type { LoopOptions } from './parallel-for.js';
-import { KERNEL_NAME } from './source.js';
 
 export interface CheckedLoopOptions {
   readonly preamble: string;

@@ -7,6 +7,15 @@ import { Job } from '../../core/job.js';
 import type { LaunchGeometry } from '../../work/kernels/geometry.js';
 import type { Kernel } from '../../work/kernels/kernel.js';
 import type { KernelRegistry } from '../../work/kernels/kernel-registry.js';
+import { finishOf, KERNEL_NAME, sourceOf } from '../../work/loops/source.js';
+import {
+  type Blocks,
+  blocksFor,
+  divideRows,
+  type RowRange,
+  stepsFor,
+  threadsAt,
+} from '../../work/loops/work-division.js';
 import type { Task } from '../../work/tasks/task.js';
 import { together } from '../../work/tasks/task-group.js';
 import { partsOf, partsOfUnused, type TileServices } from '../handles/tiles.js';
@@ -17,8 +26,6 @@ import { argumentsOf, type LoopCall, type LoopChunk, specOf, traitsOf } from './
 import { loopNameOf } from './loop-name.js';
 import { checkLoopOptions } from './loop-options.js';
 import type { LoopOptions } from './parallel-for.js';
-import { finishOf, KERNEL_NAME, sourceOf } from './source.js';
-import { type Blocks, blocksFor, divideRows, type RowRange, stepsFor, threadsAt } from './work-division.js';
 
 export interface LoopServices extends TileServices, BoundsCheckServices {
   readonly core: TileServices['core'] & BoundsCheckServices['core'];
@@ -171,7 +178,14 @@ class Loop {
         access: new DataAccess(data, 'read'),
       });
     }
-    const call = { ...this.#call, shape: [count], bindings, body, checksBounds: false };
+    const call: LoopCall = {
+      ...this.#call,
+      shape: [count],
+      bindings,
+      body,
+      checksBounds: false,
+      isFinish: true,
+    };
     this.#add(call, (this.#ranges.at(-1) as RowRange).owner, {
       firstRow: 0,
       endRow: count,

@@ -1,6 +1,6 @@
 import { ExecPlace } from 'execplace';
 import { describe, expect, test } from 'vitest';
-import { blocksFor, divideRows } from '../../../src/api/parallel/work-division.js';
+import { blocksFor, divideRows } from '../../../src/work/loops/work-division.js';
 import {
   compileHold,
   counter,

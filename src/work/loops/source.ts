@@ -1,13 +1,14 @@
 // Generates the source of a loop's kernel. The values of its arguments are never part of the source.
 import type { Element, ElementType } from '../../core/data/element-types.js';
 import type { LoopParameter, LoopSpec } from '../../core/launch.js';
-import type { Generated } from '../../work/kernels/generated.js';
-import type { Param } from '../../work/kernels/params.js';
-import { INDICES } from './bindings.js';
+import type { Generated } from '../kernels/generated.js';
+import type { Param } from '../kernels/params.js';
 import { preludeFor } from './prelude.js';
 import { isUsualName, usualNamesFor } from './usual-names.js';
 
 export const KERNEL_NAME = 'parallelFor';
+
+export const INDICES = ['i', 'j', 'k'];
 
 const TYPES: Record<ElementType, string> = {
   int8: 'signed char',
