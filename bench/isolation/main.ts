@@ -2,9 +2,9 @@ import { parseArgs } from 'node:util';
 import { describeGpu, requireDevice } from '../harness/gpu.js';
 import { buildPeer } from '../peers/build.js';
 import { runAlone, runTogether, withSetting } from './ours.js';
-import { runRaw, timeRoundTrips } from './peers.js';
+import { runRaw, runRawAlone, timeRoundTrips } from './peers.js';
 import { type Row, render } from './report.js';
-import { shrunk, TRIALS, type Trial, URGENT_SMS } from './trials.js';
+import { idleOf, shrunk, TRIALS, type Trial, URGENT_SMS } from './trials.js';
 
 const ARCH = 'sm_90';
 const REQUESTS = 1000;
@@ -17,7 +17,8 @@ const USAGE = `Usage: npm run bench:isolation -- [options]
 Times urgent requests on ${URGENT_SMS} SMs, from their arrival, beside each kind of neighbour on the rest of an H100 or H200.
 Raw green contexts and a high-priority stream run the same work. Every result is checked.
 
-  --only LIST    trials to run (default: all), of ${TRIALS.map(({ name }) => name).join(',')}
+  --only LIST    trials to run (default: all), of ${TRIALS.map(({ name }) => name).join(',')};
+                 each brings the idle trial that it is judged against
   --no-peers     run execplace alone; building the peers needs nvcc
   --build-only   build the peers into build/bench/ and stop; needs no GPU
   --check        verify execplace's results at small sizes, with no timings; works with EXECPLACE_DRIVER=simulator
@@ -29,7 +30,13 @@ function parseTrials(list: string | undefined): readonly Trial[] {
   const names = list?.split(',');
   const unknown = names?.find((name) => !TRIALS.some((trial) => trial.name === name));
   if (unknown !== undefined) throw new Error(`There is no trial "${unknown}". --help lists them.`);
-  return TRIALS.filter(({ name }) => names?.includes(name) ?? true);
+  const named = TRIALS.filter(({ name }) => names?.includes(name) ?? true);
+  return TRIALS.filter((trial) => named.some((each) => trial === each || trial === idleOf(each)));
+}
+
+function reportFailure(error: unknown): undefined {
+  console.error(`Error: ${error instanceof Error ? error.message : String(error)}`);
+  process.exitCode = 1;
 }
 
 async function buildPeers() {
@@ -48,20 +55,28 @@ async function check(trials: readonly Trial[]): Promise<void> {
 
 async function time(trials: readonly Trial[], hasPeers: boolean): Promise<void> {
   await requireDevice({ timed: true });
-  const peers = hasPeers ? await buildPeers() : undefined;
+  // A peer that fails loses only its own figures.
+  const peers = hasPeers ? await buildPeers().catch(reportFailure) : undefined;
   await withSetting(async (setting) => {
     const rows: Row[] = [];
     for (const trial of trials) {
       console.error(`[${process.uptime().toFixed(0)} s] Running ${trial.name}`);
+      const { neighbour, leastPeerShares } = trial;
       rows.push({
         trial,
-        alone: trial.neighbour && (await runAlone(setting, trial.neighbour, ALONE_MS)),
+        alone: neighbour && (await runAlone(setting, neighbour, ALONE_MS)),
         ours: await runTogether(setting, trial, REQUESTS, WARM_UP_REQUESTS),
-        green: peers && (await runRaw(peers.raw, trial, URGENT_SMS, REQUESTS)),
-        priority: peers && (await runRaw(peers.raw, trial, 0, REQUESTS)),
+        green: peers && (await runRaw(peers.raw, trial, URGENT_SMS, REQUESTS).catch(reportFailure)),
+        greenAlone:
+          peers &&
+          neighbour &&
+          leastPeerShares &&
+          (await runRawAlone(peers.raw, neighbour, ALONE_MS).catch(reportFailure)),
+        priority: peers && (await runRaw(peers.raw, trial, 0, REQUESTS).catch(reportFailure)),
       });
     }
-    const roundTrips = peers && (await timeRoundTrips(peers.echo, setting.arrivals, REQUESTS));
+    const roundTrips =
+      peers && (await timeRoundTrips(peers.echo, setting.arrivals, REQUESTS).catch(reportFailure));
     console.log(`${describeGpu()}; Node.js ${process.versions.node}.\n\n${render(rows, roundTrips)}`);
   });
 }
@@ -76,6 +91,5 @@ try {
   else if (values.check) await check(parseTrials(values.only));
   else await time(parseTrials(values.only), !values['no-peers']);
 } catch (error) {
-  console.error(`Error: ${error instanceof Error ? error.message : String(error)}`);
-  process.exitCode = 1;
+  reportFailure(error);
 }

@@ -1,7 +1,7 @@
 import { percentile } from '../../examples/percentile.js';
 import { digits, grouped, MISSING, percent, table } from '../report/markdown.js';
 import { atLeast, atMost, judge, type Target, verdictTable } from '../report/targets.js';
-import type { Outcome, Trial } from './trials.js';
+import { idleOf, type Outcome, type Trial } from './trials.js';
 
 export interface Row {
   readonly trial: Trial;
@@ -9,6 +9,8 @@ export interface Row {
   /** The neighbour's tasks per second with no urgent side. */
   readonly alone: number | undefined;
   readonly green: Outcome | undefined;
+  /** The same as `alone` for the green contexts, where a target needs it. */
+  readonly greenAlone: number | undefined;
   readonly priority: Outcome | undefined;
 }
 
@@ -19,22 +21,44 @@ const whole = (value: number | undefined) => (value ? grouped(Math.round(value))
 const latencyOf = (seconds: readonly number[] | undefined) =>
   seconds ? `${whole(microseconds(seconds, 50))} / ${whole(microseconds(seconds, 99))}` : MISSING;
 
+function throughputTargetsOf({
+  trial: { label, leastPeerShares },
+  ours,
+  alone,
+  green,
+  greenAlone,
+}: Row): Target[] {
+  const ratio = (rate = Number.NaN, other = Number.NaN) => rate / other;
+  if (!leastPeerShares)
+    return [atLeast(0.9, `${label}: its throughput, against alone`, ratio(ours.tasksPerSecond, alone))];
+  const title = (when: string) => `${label}: its throughput ${when}, against a captured graph`;
+  return [
+    atLeast(leastPeerShares.alone, title('alone'), ratio(alone, greenAlone)),
+    atLeast(
+      leastPeerShares.beside,
+      title('beside the requests'),
+      ratio(ours.tasksPerSecond, green?.tasksPerSecond),
+    ),
+  ];
+}
+
 function targetsOf(rows: readonly Row[], roundTrips: readonly number[] | undefined): Target[] {
-  return rows.flatMap(({ trial, ours, alone, green, priority }) => {
+  return rows.flatMap((row) => {
+    const { trial, ours, green, priority } = row;
     const { name, label, mostSlowdown } = trial;
     if (name === 'idle') {
       const least = p99Of(green) + microseconds(roundTrips, 99);
       return atMost(1.5, 'idle: p99, against the raw driver plus a round trip', p99Of(ours) / least);
     }
     if (mostSlowdown === undefined) return [];
-    const idle = rows.find((row) => !row.trial.neighbour && row.trial.request.kind === trial.request.kind);
+    const idle = rows.find((other) => other.trial === idleOf(trial));
     const gain = p99Of(priority) / p99Of(ours);
     return [
       atMost(mostSlowdown, `${label}: p99, against idle`, p99Of(ours) / p99Of(idle?.ours)),
       ...(name.startsWith('a')
         ? [atLeast(8, `${label}: a high-priority stream's p99, against ours`, gain)]
         : []),
-      atLeast(0.9, `${label}: its throughput, against alone`, ours.tasksPerSecond / (alone ?? Number.NaN)),
+      ...throughputTargetsOf(row),
     ];
   });
 }
@@ -49,15 +73,16 @@ export function render(rows: readonly Row[], roundTrips: readonly number[] | und
     ]),
   );
   const rates = table(
-    ["The neighbour's tasks per second", 'execplace', 'replayed', 'execplace, alone', ...peers],
+    ["The neighbour's tasks per second", 'execplace', 'replayed', 'execplace, alone', ...peers, 'raw, alone'],
     rows
       .filter(({ trial }) => trial.neighbour)
-      .map(({ trial, ours, alone, green, priority }) => {
+      .map(({ trial, ours, alone, green, priority, greenAlone }) => {
         const [together, ...others] = [
           ours.tasksPerSecond,
           alone,
           green?.tasksPerSecond,
           priority?.tasksPerSecond,
+          greenAlone,
         ].map((rate = Number.NaN) => (rate >= 1000 ? whole(rate) : digits(rate)));
         return [trial.label, together as string, percent(ours.replayedShare), ...others];
       }),

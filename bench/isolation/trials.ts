@@ -33,6 +33,8 @@ export interface Trial {
   readonly neighbour?: Neighbour;
   /** How many times its idle p99 the request may take. Undefined where no scheduler can promise any. */
   readonly mostSlowdown?: number;
+  /** The neighbour's least rates, as shares of the raw peer's. Without them, it is held against its own rate alone. */
+  readonly leastPeerShares?: { readonly alone: number; readonly beside: number };
 }
 
 export interface Outcome {
@@ -106,11 +108,14 @@ export const TRIALS: readonly Trial[] = [
     '(e) a backlog fed through `ready()`',
     neighbour({ chains: 4, nanoseconds: 20_000, roundTasks: 1024, isFed: true }),
   ),
-  beside(
-    'f',
-    '(f) replayed wide graphs',
-    neighbour({ chains: 256, nanoseconds: 20_000, roundTasks: 1024, isFed: true, isReplayed: true }),
-  ),
+  {
+    ...beside(
+      'f',
+      '(f) replayed wide graphs',
+      neighbour({ chains: 256, nanoseconds: 20_000, roundTasks: 1024, isFed: true, isReplayed: true }),
+    ),
+    leastPeerShares: { alone: 0.8, beside: 0.4 },
+  },
   { name: 'idle-sweep', label: 'idle, a request that copies 32 MiB', request: sweep },
   {
     name: 'bandwidth',
@@ -119,6 +124,10 @@ export const TRIALS: readonly Trial[] = [
     neighbour: neighbour({ kind: 'sweeps', blocks: 8 * 116, threads: 256, bytes: 2048 * MIB }),
   },
 ];
+
+/** The trial that has the same request, and no neighbour. */
+export const idleOf = ({ request }: Trial): Trial | undefined =>
+  TRIALS.find((trial) => !trial.neighbour && trial.request === request);
 
 /** Small enough for the simulator. */
 export function shrunk({ request, neighbour: work, ...rest }: Trial): Trial {

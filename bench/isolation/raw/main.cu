@@ -124,8 +124,34 @@ class Urgent {
   unsigned served_ = 0;
 };
 
+std::function<bool()> After(std::chrono::milliseconds duration) {
+  return [end = Clock::now() + duration] { return Clock::now() > end; };
+}
+
+double TasksPerSecond(Neighbour& neighbour, const std::function<bool()>& is_over) {
+  const auto start = Clock::now();
+  const std::size_t tasks = neighbour.RunUntil(is_over);
+  return static_cast<double>(tasks) / Seconds(Clock::now() - start).count();
+}
+
+void Print(double tasks_per_second, const std::vector<double>& seconds) {
+  std::printf("{\"tasksPerSecond\":%.9g,\"seconds\":[", tasks_per_second);
+  for (std::size_t i = 0; i < seconds.size(); ++i) std::printf(i > 0 ? ",%.9g" : "%.9g", seconds[i]);
+  std::printf("]}\n");
+}
+
+void RunAlone(const Settings& settings, Share share) {
+  Neighbour neighbour(settings, share);
+  neighbour.RunUntil(After(kWarmUp));
+  const std::chrono::milliseconds duration(settings.Number("aloneMs"));
+  const double tasks_per_second = TasksPerSecond(neighbour, After(duration));
+  neighbour.Verify();
+  Print(tasks_per_second, {});
+}
+
 void RunTrial(const Settings& settings) {
   const Shares shares = Divide(settings.Number("urgentSms"));
+  if (settings.Number("requests") == 0) return RunAlone(settings, shares.bulk);
   Urgent urgent(settings, shares.urgent);
   urgent.Serve(kWarmUpRequests, [] {});
 
@@ -134,21 +160,15 @@ void RunTrial(const Settings& settings) {
   std::future<double> rate;
   if (settings.Text("neighbour.kind") != "none") {
     neighbour.emplace(settings, shares.bulk);
-    neighbour->RunUntil([end = Clock::now() + kWarmUp] { return Clock::now() > end; });
-    rate = std::async(std::launch::async, [&] {
-      const auto start = Clock::now();
-      const std::size_t tasks = neighbour->RunUntil([&] { return is_over.load(); });
-      return static_cast<double>(tasks) / Seconds(Clock::now() - start).count();
-    });
+    neighbour->RunUntil(After(kWarmUp));
+    rate = std::async(std::launch::async,
+                      [&] { return TasksPerSecond(*neighbour, [&] { return is_over.load(); }); });
   }
   const std::vector<double> seconds = urgent.Serve(settings.Number("requests"), [&] { is_over = true; });
   const double tasks_per_second = neighbour ? rate.get() : 0;
   urgent.Verify();
   if (neighbour) neighbour->Verify();
-
-  std::printf("{\"tasksPerSecond\":%.9g,\"seconds\":[", tasks_per_second);
-  for (std::size_t i = 0; i < seconds.size(); ++i) std::printf(i > 0 ? ",%.9g" : "%.9g", seconds[i]);
-  std::printf("]}\n");
+  Print(tasks_per_second, seconds);
 }
 
 }  // namespace
