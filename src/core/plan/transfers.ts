@@ -1,3 +1,4 @@
+import type { FillPattern } from '../../../native/commands.js';
 import { ContextPlace } from '../../../places/context-place.js';
 import { DataPlace } from '../../../places/data-place.js';
 import type { Block } from '../../device/memory/block.js';
@@ -27,8 +28,11 @@ export interface Requester {
 /** The requester of a copy that no task asks for, as in a `get` or an eviction. */
 export const forData: Requester = { tenant: undefined, priority: undefined };
 
+/** The start of a block, or an address within one. */
+type Location = Pick<Block, 'slab' | 'place' | 'address'>;
+
 /** If the block is in host memory, has the lane pin it before the timeline's next operation. */
-export function pinFor(timeline: StreamTimeline, block: Block, device: number): void {
+export function pinFor(timeline: StreamTimeline, block: Location, device: number): void {
   if (block.place.kind === 'host') timeline.commands.pin(block.slab.info.id, device);
 }
 
@@ -59,7 +63,7 @@ export class Transfers {
     requester: Requester,
     willWrite: boolean,
   ): SyncPoint {
-    const { externalWaits, stats, tracer } = this.#parts;
+    const { externalWaits } = this.#parts;
     const { coherence } = data;
     const { fill } = coherence;
     const atHost = coherence.instanceAt(DataPlace.host());
@@ -70,26 +74,60 @@ export class Transfers {
     if (data.adoptedPlace) needs.addAll(externalWaits);
     if (!fill) needs.add(coherence.readinessOf(source));
     const usual = this.#groupFor(data, bytes, target, requester, willWrite);
-    const isPageable = !fill && (target.slab.isPageable || source.block.slab.isPageable);
-    const group = isPageable ? this.#groupForPageable(usual, needs) : usual;
+    const group = !fill && isPageable(source.block, target) ? this.#groupForPageable(usual, needs) : usual;
+    const point = fill
+      ? this.#fill(group, needs, data, bytes, fill, target)
+      : this.#copy(group, needs, data, bytes, locationIn(source.block, offset), target);
+    coherence.commitRead(point);
+    return point;
+  }
+
+  /** Writes new contents from a host block over the data's bytes on the tenant's device. Returns the end of that copy. */
+  upload(source: Block, data: LogicalData, tenant: Tenant, needs: SyncPointSet): SyncPoint {
+    const { block } = data.whole.coherence.instanceAt(tenant.dataPlace) as Instance;
+    const point = this.#copy(tenant.upload, needs, data, data.bytes, source, locationIn(block, data.offset));
+    source.fence.add(point);
+    return point;
+  }
+
+  #fill(
+    group: StreamGroup,
+    needs: SyncPointSet,
+    data: LogicalData,
+    bytes: number,
+    pattern: FillPattern,
+    target: Location,
+  ): SyncPoint {
     const timeline = chooseStream(group, needs);
     timeline.waitFor(needs);
-
-    const move = fill ? 'fill' : moveBetween(source.block, target);
-    if (fill) {
-      timeline.commands.fill(target.address, bytes, fill);
-    } else {
-      pinFor(timeline, source.block, group.owner.place.device);
-      pinFor(timeline, target, group.owner.place.device);
-      const direction = (move === 'upload' || move === 'download') && !isPageable ? move : undefined;
-      timeline.commands.copy(target.address, source.block.address + offset, bytes, direction);
-      stats.copies++;
-      stats.bytesCopied += bytes;
-    }
+    timeline.commands.fill(target.address, bytes, pattern);
     const point = timeline.advance();
-    if (!fill) group.owner.copyingBytes.add(point, bytes);
+    this.#parts.tracer?.moved('fill', data, bytes, timeline);
+    return point;
+  }
+
+  #copy(
+    group: StreamGroup,
+    needs: SyncPointSet,
+    data: LogicalData,
+    bytes: number,
+    source: Location,
+    target: Location,
+  ): SyncPoint {
+    const { stats, tracer } = this.#parts;
+    const { place, copyingBytes } = group.owner;
+    const timeline = chooseStream(group, needs);
+    timeline.waitFor(needs);
+    pinFor(timeline, source, place.device);
+    pinFor(timeline, target, place.device);
+    const move = moveBetween(source, target);
+    const direction = move === 'copy' || isPageable(source, target) ? undefined : move;
+    timeline.commands.copy(target.address, source.address, bytes, direction);
+    const point = timeline.advance();
+    copyingBytes.add(point, bytes);
+    stats.copies++;
+    stats.bytesCopied += bytes;
     tracer?.moved(move, data, bytes, timeline);
-    coherence.commitRead(point);
     return point;
   }
 
@@ -134,7 +172,15 @@ export class Transfers {
   }
 }
 
-function moveBetween(source: Block, target: Block): Move {
+function locationIn({ slab, place, address }: Block, offset: number): Location {
+  return { slab, place, address: address + offset };
+}
+
+function isPageable(source: Location, target: Location): boolean {
+  return source.slab.isPageable || target.slab.isPageable;
+}
+
+function moveBetween(source: Location, target: Location): Exclude<Move, 'fill'> {
   if (source.place.kind === 'host') return 'upload';
   return target.place.kind === 'host' ? 'download' : 'copy';
 }

@@ -7,17 +7,13 @@ import { addressFor, instanceFor, pendingGetsOf } from '../../core/data/accesses
 import type { ElementArray } from '../../core/data/element-types.js';
 import { DataAccess, type LogicalData } from '../../core/data/logical-data.js';
 import type { Action, Job } from '../../core/job.js';
-import { chooseStream } from '../../core/plan/stream-choice.js';
-import { forData, pinFor } from '../../core/plan/transfers.js';
+import { forData } from '../../core/plan/transfers.js';
 import { PLANNED, RetryAfter } from '../../core/plan-result.js';
 import { AllocationFailure } from '../../device/memory/allocation-failure.js';
 import type { Block } from '../../device/memory/block.js';
 import { jobToUpdate, jobToWrite } from './bookkeeping.js';
 
-export type SetParts = Pick<
-  Core,
-  'memory' | 'planner' | 'residency' | 'sequencer' | 'stats' | 'tracer' | 'transfers'
->;
+export type SetParts = Pick<Core, 'memory' | 'planner' | 'residency' | 'sequencer' | 'tracer' | 'transfers'>;
 
 const host = DataPlace.host();
 
@@ -97,13 +93,13 @@ function jobToSetInPlace(core: SetParts, data: LogicalData, values: ElementArray
  * block every later task, and no pieces merge while tasks are blocked. Returns false if the host's block must be written instead.
  */
 function tryToUpload(core: SetParts, job: Job, data: LogicalData, contents: Uint8Array): boolean {
-  const { memory, planner, stats, tracer, transfers } = core;
+  const { memory, planner, transfers } = core;
   const { accesses } = job;
   const [first] = accesses;
   if (data.adoptedPlace || data.bytes === 0 || isLargeSet(core, data)) return false;
   if (!first?.coherence.instances.some((each) => each?.isValid && each.place.kind === 'device')) return false;
   const tenant = transfers.tenantNear(first.data, undefined);
-  const { dataPlace, place, upload } = tenant;
+  const { dataPlace } = tenant;
   if (!accesses.every((access) => instanceFor(access, dataPlace)?.isValid)) return false;
 
   let block: Block | undefined;
@@ -111,21 +107,8 @@ function tryToUpload(core: SetParts, job: Job, data: LogicalData, contents: Uint
     block = memory.poolAt(host).take(data.bytes);
     addon.copyIn(block.address, contents);
     const needs = planner.acquire(accesses, dataPlace, { tenant, priority: undefined });
-    const timeline = chooseStream(upload, needs);
-    timeline.waitFor(needs);
-    pinFor(timeline, block, place.device);
-    timeline.commands.copy(
-      addressFor(new DataAccess(data, 'write'), dataPlace),
-      block.address,
-      data.bytes,
-      'upload',
-    );
-    job.endsAt = timeline.advance();
-    block.fence.add(job.endsAt);
+    job.endsAt = transfers.upload(block, data, tenant, needs);
     planner.commit(accesses, tenant, job.endsAt);
-    stats.copies++;
-    stats.bytesCopied += data.bytes;
-    tracer?.moved('upload', data, data.bytes, timeline);
     return true;
   } catch (error) {
     if (error instanceof AllocationFailure) return false;

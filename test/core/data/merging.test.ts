@@ -109,6 +109,25 @@ test('a small set behind a kernel that reads its row blocks no later task, and n
   expect(await Promise.all(seen.map(read))).toEqual([1, 6]);
 });
 
+test('small sets that go straight to the device count among the copies that ready() waits for', async () => {
+  const scheduler = newScheduler();
+  const [gpu, latch] = [scheduler.on(device), newLatch()];
+  const [x, values] = [mebibytes(scheduler, 1), new Int32Array(MIB / 8)];
+  await gpu.launch(add, one, x.readWrite(), 1).done;
+  gpu.launch(hold, one, latch.address, x.readWrite());
+  const setTimes = async (count) => {
+    for (let i = 0; i < count; i++) x.set(values, { offset: 0 });
+    await setImmediate();
+  };
+  await setTimes(511);
+  await scheduler.ready(device);
+  await setTimes(1);
+  const ready = scheduler.ready(device);
+  expect(await isPending(ready)).toBe(true);
+  latch.open();
+  await ready;
+});
+
 test('a tile whose piece has been merged is still ordered and written by itself', async () => {
   const scheduler = newScheduler();
   const x = counter(scheduler, { shape: [40] });
