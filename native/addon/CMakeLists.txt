@@ -13,7 +13,7 @@ add_library(execplace MODULE
   ../nvtx/nvtx.cc
   ../python/channel.cc ../python/dlpack.cc ../python/interpreter.cc ../python/rebinding.cc ../python/services.cc
   ../python/shared_object.cc
-  ../threads/host_copy.cc ../threads/process_claim.cc ../threads/release_queue.cc)
+  ../threads/copy_pool.cc ../threads/host_copy.cc ../threads/process_claim.cc ../threads/release_queue.cc)
 set_target_properties(execplace PROPERTIES PREFIX "" SUFFIX ".node")
 
 # cmake-js names the Node-API and node-addon-api headers in CMAKE_JS_INC.

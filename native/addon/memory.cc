@@ -74,10 +74,7 @@ Napi::Value copyOutLater(Arguments arguments) {
   const auto* from = reinterpret_cast<std::byte*>(sizeOf(arguments[1]));
   return inBackground(arguments.Env(), [eventLoop = AddonState::of(arguments.Env()).eventLoop,
                                         slab = unwrap<Slab>(arguments[0]), from, to = bytesOf(arguments[2])] {
-    eventLoop->runIfInstanceAlive([&] {
-      preferHugePages(to.data(), to.size());
-      copyHostMemory(to.data(), from, to.size());
-    });
+    eventLoop->runIfInstanceAlive([&] { copyHostMemoryInBackground(to.data(), from, to.size()); });
   });
 }
 

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
-#include <thread>
-#include <vector>
+
+#include "threads/copy_pool.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -16,9 +16,10 @@
 namespace execplace {
 namespace {
 
+constexpr size_t kHugePageBytes = size_t{2} << 20;
+
 // Copies with non-temporal stores, since ordinary stores read each cache line before they write it. memcpy
-// avoids that only for sizes above a share of a server's cache, which one thread's part of a copy seldom
-// reaches.
+// avoids that only for sizes above a share of a server's cache, which a chunk never reaches.
 void copyNonTemporal(std::byte* to, const std::byte* from, size_t bytes) {
   size_t done = 0;
 #ifdef __SSE2__
@@ -33,31 +34,41 @@ void copyNonTemporal(std::byte* to, const std::byte* from, size_t bytes) {
   std::memcpy(to + done, from + done, bytes - done);
 }
 
-}  // namespace
-
+// Small pages take longer to fault in than to fill.
 void preferHugePages(std::byte* start, size_t bytes) {
-  constexpr size_t kHugePageBytes = size_t{2} << 20;
   void* first = start;
   if (std::align(kHugePageBytes, kHugePageBytes, first, bytes))
     madvise(first, bytes / kHugePageBytes * kHugePageBytes, MADV_HUGEPAGE);
 }
 
-void copyHostMemory(std::byte* to, const std::byte* from, size_t bytes) {
-  constexpr size_t kMinBytesPerThread = size_t{2} << 20;
-  static const size_t kMaxThreads = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
-  const size_t threads = std::min(bytes / kMinBytesPerThread, kMaxThreads);
-  if (threads < 2 || (to < from + bytes && from < to + bytes)) {
-    std::memmove(to, from, bytes);
-    return;
-  }
+// The chunks meet where the target's address is a multiple of their size.
+void copyInChunks(std::byte* to, const std::byte* from, size_t bytes, size_t chunkBytes,
+                  CopyPriority priority) {
+  const size_t lead = reinterpret_cast<uintptr_t>(to) % chunkBytes;
+  runOnCopyPool(priority, (lead + bytes + chunkBytes - 1) / chunkBytes, [=](size_t index) {
+    const size_t start = std::max(index * chunkBytes, lead) - lead;
+    const size_t end = std::min((index + 1) * chunkBytes - lead, bytes);
+    copyNonTemporal(to + start, from + start, end - start);
+  });
+}
 
-  const size_t share = bytes / threads & ~size_t{63};
-  std::vector<std::jthread> others;
-  size_t done = 0;
-  for (; others.size() + 1 < threads; done += share) {
-    others.emplace_back([=] { copyNonTemporal(to + done, from + done, share); });
+}  // namespace
+
+void copyHostMemory(std::byte* to, const std::byte* from, size_t bytes) {
+  constexpr size_t kLargeBytes = size_t{4} << 20;
+  // Small, so that a thread which joins late from a background copy still finds some.
+  constexpr size_t kChunkBytes = size_t{512} << 10;
+  if (bytes < kLargeBytes || (to < from + bytes && from < to + bytes)) {
+    std::memmove(to, from, bytes);
+  } else {
+    copyInChunks(to, from, bytes, kChunkBytes, CopyPriority::kBlocking);
   }
-  copyNonTemporal(to + done, from + done, bytes - done);
+}
+
+// A chunk is a huge page, since two threads that fault on the same one would each clear a page.
+void copyHostMemoryInBackground(std::byte* to, const std::byte* from, size_t bytes) {
+  preferHugePages(to, bytes);
+  copyInChunks(to, from, bytes, kHugePageBytes, CopyPriority::kBackground);
 }
 
 }  // namespace execplace
