@@ -147,11 +147,13 @@ test('a task is answered while the program fakes its timers', async () => {
 describe('a large get()', () => {
   const length = 2 * MIB;
   const wordsOf = (value) => new Int32Array(length).fill(value);
+  const sharedWords = () => new Int32Array(new SharedArrayBuffer(4 * length));
   const isAll = (words, value) => Buffer.from(words.buffer).equals(Buffer.from(wordsOf(value).buffer));
 
   test.each([
     ['leaves the event loop free while it fills a new array', undefined, true],
     ["fills the program's own array on the spot", new Int32Array(length), false],
+    ['leaves the event loop free while it fills shared memory', sharedWords(), true],
   ])('%s', async (_, into, turns) => {
     const x = newScheduler().data(wordsOf(3));
     let isOver = false;
@@ -162,6 +164,23 @@ describe('a large get()', () => {
     for (let hops = 0; hops < 20; hops++) await undefined;
     expect(isOver).toBe(!turns);
     expect(isAll(await result, 3)).toBe(true);
+  });
+
+  test.each([
+    ['transferred', ({ buffer }) => structuredClone(buffer, { transfer: [buffer] })],
+    ['shrunk', ({ buffer }) => buffer.resize(0)],
+  ])('rejects if its array is %s meanwhile', async (_, spoil) => {
+    const into = new Int32Array(new ArrayBuffer(4 * length, { maxByteLength: 4 * length }));
+    const result = newScheduler().data(wordsOf(3)).get({ into });
+    spoil(into);
+    await expectRejection(result, 'INVALID_ARGUMENT', /detached or resized/);
+  });
+
+  test("fills shared memory before the scheduler's close ends", async () => {
+    const [scheduler, into] = [new Scheduler(), sharedWords()];
+    scheduler.data(wordsOf(3)).get({ into });
+    await scheduler.close();
+    expect(isAll(into, 3)).toBe(true);
   });
 
   test('gives the contents at its point of the program, though many wait and the scheduler closes', async () => {
@@ -195,7 +214,7 @@ describe('a large get()', () => {
       const source = \`
         import('execplace').then(({ Scheduler }) => {
           const x = new Scheduler().data(new Uint8Array(64 << 20));
-          for (let i = 0; i < 8; i++) x.get();
+          for (let i = 0; i < 4; i++) x.get(), x.get({ into: new Uint8Array(new SharedArrayBuffer(64 << 20)) });
           setImmediate(() => require('node:worker_threads').parentPort.postMessage(0));
         });\`;
       for (let i = 0; i < 5; i++) {
