@@ -8,9 +8,14 @@ import { caseOf, type Section, together } from './section.js';
 
 const FACTOR = 10;
 
-type Row = Omit<Flow, 'kind' | 'part' | 'grid'> & { readonly name: string; readonly label: string };
+type Row = Omit<Flow, 'kind' | 'part' | 'grid'> & {
+  readonly name: string;
+  readonly label: string;
+  /** The least share of the slowest stage's rate. */
+  readonly goal: number;
+};
 
-/** The items of a round are about as many as take a fifth of a second. */
+/** The items of a round are about as many as take a fifth of a second, so that filling the pipeline counts little. */
 function rowsOf({ pipelines: { largeBytes, smallBytes, iterations, roundItems } }: Sizes): Row[] {
   const up = { inBytes: largeBytes, outBytes: smallBytes, iterations: 0 };
   const down = { inBytes: smallBytes, outBytes: largeBytes, iterations: 0 };
@@ -19,6 +24,7 @@ function rowsOf({ pipelines: { largeBytes, smallBytes, iterations, roundItems } 
   const row = (name: string, label: string, route: Flow['route'], sizes: typeof up, share: number) => ({
     name,
     label,
+    goal: 0.9,
     route,
     ...sizes,
     roundItems: share * roundItems,
@@ -28,13 +34,14 @@ function rowsOf({ pipelines: { largeBytes, smallBytes, iterations, roundItems } 
     row('download', 'download-bound, in place', 'in place', down, 6),
     row('compute', 'compute-bound, new arrays', 'arrays', heavy, 2),
     row('array-in', 'large input, from arrays', 'arrays', up, 3),
-    row('array-out', 'large output, to new arrays', 'arrays', down, 1),
+    row('array-out', 'large output, to new arrays', 'arrays', down, 3),
     row('reused-out', 'large output, to reused arrays', 'reused', down, 3),
-    row('both', 'large both ways, new arrays', 'arrays', both, 1),
+    // Its two host copies share the CPU's cores, while each has them all when it is timed alone.
+    { ...row('both', 'large both ways, new arrays', 'arrays', both, 4), goal: 0.85 },
   ];
 }
 
-function casesOf({ name, label, ...row }: Row, { pipelines: { grid }, rounds }: Sizes): Case[] {
+function casesOf({ name, label, goal, ...row }: Row, { pipelines: { grid }, rounds }: Sizes): Case[] {
   const hostCopies = row.route === 'in place' ? [] : (['copy-in', 'copy-out'] as const);
   return (['whole', 'compute', ...hostCopies] as const).map((part) => ({
     ...caseOf(`${name}/${part}`, { kind: 'pipeline', part, grid, ...row }, 1, rounds),
@@ -132,7 +139,11 @@ export const pipelines: Section = {
     );
     return [
       ...rowsOf(sizes).map((row) =>
-        atLeast(0.9, `pipeline, ${row.label}: rate, against its slowest stage`, timesOf(figures, row).share),
+        atLeast(
+          row.goal,
+          `pipeline, ${row.label}: rate, against its slowest stage`,
+          timesOf(figures, row).share,
+        ),
       ),
       atMost(1.1, `pipeline, ${FACTOR}× the items: resident and device memory`, late / early),
     ];
