@@ -220,6 +220,8 @@ interface Addon {
   loadFunction(library: Handle<'library'>, symbol: string, context: Handle<'context'>): Promise<FunctionInfo>;
   /** `loadFunction` on this thread. */
   loadFunctionNow(library: Handle<'library'>, symbol: string, context: Handle<'context'>): FunctionInfo;
+  /** Whether any lane of the process has work on the device that can run, apart from work of the lowest rank. */
+  hasDemand(device: number): boolean;
   /** How many blocks of a loaded function one SM holds at once. */
   blocksPerSm(context: Handle<'context'>, address: number, threads: number, sharedBytes: number): number;
   buildForHost(source: KernelSource): Promise<HostKernelInfo>;

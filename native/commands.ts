@@ -49,6 +49,7 @@ export interface ArgumentLayout {
   /**
    * Whether a preemptible stream may launch the kernel for any run of its *steps*. Its first three arguments have 32 bits:
    * the first step, the step after the last, and the blocks in each step. If that is 0, every launch has all the blocks.
+   * A run may start before the one before it has ended, so it must await its predecessor before it ends itself.
    */
   readonly isDivisible: boolean;
 }
@@ -58,6 +59,14 @@ export interface StagingCopies {
   readonly before: readonly number[];
   readonly after: readonly number[];
 }
+
+/**
+ * When a graph's node may start: once its predecessor has ended, once that one's blocks have all exited, or once they have
+ * all started. The last two join kernels only. They become full edges where the driver or the device lacks them.
+ */
+const EDGE_KINDS = { full: 0, programmatic: 1, 'launch order': 2 } as const;
+
+export type EdgeKind = keyof typeof EDGE_KINDS;
 
 /** Eight bytes that repeat, as two words. */
 export type FillPattern = readonly [low: number, high: number];
@@ -194,11 +203,12 @@ export class CommandWriter {
   }
 
   /** In the description of a graph, makes the next operation a node. Its context and code are resource indices. */
-  node(context: number, code: number, predecessors: readonly number[]): void {
-    const at = this.#begin(NODE, 3 + predecessors.length);
+  node(context: number, code: number, predecessors: readonly number[], lastEdge: EdgeKind): void {
+    const at = this.#begin(NODE, 4 + predecessors.length);
     this.words[at] = context;
     this.words[at + 1] = code;
-    this.words.set(predecessors, at + 2);
+    this.words[at + 2] = EDGE_KINDS[lastEdge];
+    this.words.set(predecessors, at + 3);
   }
 
   /** In the description of a graph, adds a child graph node. The node's code is a stream capture. */

@@ -8,6 +8,7 @@
 #include "driver/nvrtc.h"
 #include "host/host_kernel.h"
 #include "lanes/command.h"
+#include "lanes/demand.h"
 #include "source_name.h"
 
 namespace execplace {
@@ -158,6 +159,10 @@ Napi::Value runOnHost(Arguments arguments) {
                        slabs = unwrapAll(arguments[2])]() mutable { runCommands(*kernel, words.data()); });
 }
 
+Napi::Value hasDemand(Arguments arguments) {
+  return Napi::Boolean::New(arguments.Env(), Demand(intOf(arguments[0])).exceeds(kLowestRank));
+}
+
 }  // namespace
 
 void defineKernels(Napi::Object exports) {
@@ -169,6 +174,7 @@ void defineKernels(Napi::Object exports) {
   define(exports, "findVariable", findVariable);
   define(exports, "loadFunction", loadInContext);
   define(exports, "loadFunctionNow", loadNow);
+  define(exports, "hasDemand", hasDemand);
   define(exports, "blocksPerSm", countBlocksPerSm);
   define(exports, "buildForHost", buildForHost);
   define(exports, "runOnHost", runOnHost);

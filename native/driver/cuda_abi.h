@@ -17,7 +17,6 @@ struct CUfunc_st;
 struct CUgraph_st;
 struct CUgraphNode_st;
 struct CUgraphExec_st;
-struct CUgraphEdgeData_st;
 struct _nvrtcProgram;  // NOLINT(bugprone-reserved-identifier): the name is NVRTC's
 
 namespace execplace::cu {
@@ -36,7 +35,6 @@ using Function = CUfunc_st*;
 using Graph = CUgraph_st*;
 using GraphNode = CUgraphNode_st*;
 using GraphExec = CUgraphExec_st*;
-using Edge = CUgraphEdgeData_st;
 using Condition = uint64_t;  // CUgraphConditionalHandle
 using Program = _nvrtcProgram*;
 
@@ -110,6 +108,14 @@ struct CopyNode {
   size_t depth;
 };
 
+// CUgraphEdgeData
+struct Edge {
+  unsigned char fromPort;
+  unsigned char toPort;
+  unsigned char type;
+  unsigned char reserved[5];  // must be zero
+};
+
 // CUgraphNodeParams, with the one member of its union that we use.
 struct ConditionalNode {
   int nodeType;
@@ -163,6 +169,10 @@ struct ConditionalNode {
   X(kConditionTypeWhile, CU_GRAPH_COND_TYPE_WHILE, 1)                                          \
   X(kAttributeCooperative, CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 2)                                 \
   X(kAttributeCluster, CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, 4)                               \
+  X(kAttributeProgrammatic, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, 6)          \
+  X(kEdgeProgrammatic, CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1)                               \
+  X(kPortProgrammatic, CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 1)                              \
+  X(kPortLaunchOrder, CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER, 2)                               \
   X(kMaxThreadsPerBlock, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                         \
   X(kMaxBlockX, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                                        \
   X(kMaxBlockY, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                                        \
@@ -279,7 +289,8 @@ EXECPLACE_NVRTC_CONSTANTS(EXECPLACE_DEFINE_CONSTANT)
   X(cuStreamEndCapture, 10000, (Stream, Graph*))
 
 // Calls whose absence costs users nothing, so that it is not reported to them.
-#define EXECPLACE_OPTIONAL_DRIVER_CALLS(X) \
+#define EXECPLACE_OPTIONAL_DRIVER_CALLS(X)                                                           \
+  X(cuGraphAddDependencies, 12030, (Graph, const GraphNode*, const GraphNode*, const Edge*, size_t)) \
   X(cuDevSmResourceSplit, 13010, (Resource*, unsigned, const Resource*, Resource*, unsigned, SmGroup*))
 
 #define EXECPLACE_ALL_DRIVER_CALLS(X) EXECPLACE_DRIVER_CALLS(X) EXECPLACE_OPTIONAL_DRIVER_CALLS(X)

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "driver/capture.h"
+#include "driver/early_start.h"
 #include "driver/function.h"
 #include "driver/peers.h"
 
@@ -33,6 +34,11 @@ cu::KernelNode describeKernel(const GraphNode& node, uint32_t* arguments) {
   return kernel;
 }
 
+cu::Edge describeEdge(EdgeKind kind) {
+  const int port = kind == EdgeKind::kProgrammatic ? cu::kPortProgrammatic : cu::kPortLaunchOrder;
+  return {static_cast<unsigned char>(port), 0, cu::kEdgeProgrammatic, {}};
+}
+
 OwnedGraph emptyGraph() {
   cu::Graph graph = nullptr;
   driver().cuGraphCreate(&graph, 0);
@@ -42,7 +48,10 @@ OwnedGraph emptyGraph() {
 }  // namespace
 
 Executable::Executable(std::span<const GraphNode> nodes, size_t first, bool isLoop)
-    : nodes_(nodes), first_(first), graph_(emptyGraph()) {
+    : nodes_(nodes),
+      first_(first),
+      hasEarlyEdges_(driver().cuGraphAddDependencies.isPresent() && canStartEarly()),
+      graph_(emptyGraph()) {
   for (const GraphNode& node : nodes)
     operands_.insert(operands_.end(), node.operands.begin(), node.operands.end());
   if (isLoop) {
@@ -88,7 +97,12 @@ void Executable::add(const GraphNode& node, cu::Graph graph) {
   cu::GraphNode* handle = &handles_.emplace_back();
   if (node.opcode == Opcode::kLaunch) {
     const cu::KernelNode kernel = describeKernel(node, operandsOf(node));
-    cuda.cuGraphAddKernelNode(handle, graph, after.data(), after.size(), &kernel);
+    const bool isEarly = hasEarlyEdges_ && node.lastEdge != EdgeKind::kFull;
+    cuda.cuGraphAddKernelNode(handle, graph, after.data(), after.size() - (isEarly ? 1 : 0), &kernel);
+    if (isEarly) {
+      const cu::Edge edge = describeEdge(node.lastEdge);
+      cuda.cuGraphAddDependencies(graph, &after.back(), handle, &edge, 1);
+    }
     if (const auto& attribute = node.config.attribute)
       cuda.cuGraphKernelNodeSetAttribute(*handle, attribute->id, &attribute->value);
   } else if (node.opcode == Opcode::kCopy) {

@@ -12,7 +12,8 @@ namespace execplace {
 class Executable {
  public:
   // Builds a run of a graph's nodes, of which the first has the index `first`. It leaves out their edges from
-  // earlier nodes. In a loop, all nodes but the first are the body of a WHILE node; binding.ts has the rules.
+  // earlier nodes, which must be full ones. In a loop, all nodes but the first are the body of a WHILE node;
+  // binding.ts has the rules.
   Executable(std::span<const GraphNode> nodes, size_t first, bool isLoop);
   explicit Executable(OwnedGraph graph);
   ~Executable() { driver().cuGraphExecDestroy.attempt(executable_); }
@@ -30,6 +31,7 @@ class Executable {
 
   std::span<const GraphNode> nodes_;
   size_t first_ = 0;
+  bool hasEarlyEdges_ = false;
   std::vector<uint32_t> operands_;  // kept equal to what the driver has
   std::vector<cu::GraphNode> handles_;
   OwnedGraph graph_;  // patches refer to its nodes, so it is kept after instantiation

@@ -10,11 +10,15 @@
 
 namespace execplace {
 
+// native/commands.ts explains these.
+enum class EdgeKind : uint8_t { kFull, kProgrammatic, kLaunchOrder };
+
 struct GraphNode {
   Opcode opcode = Opcode::kNothing;
   const Context* context = nullptr;
   const void* code = nullptr;  // a Function or a Capture
   std::vector<uint32_t> predecessors;
+  EdgeKind lastEdge = EdgeKind::kFull;  // that from its last predecessor
   LaunchConfig config;
   std::span<uint32_t> operands;  // in the description, which nothing changes
   size_t offset = 0;             // of its operands, among those of all the nodes end to end
@@ -36,6 +40,7 @@ inline std::vector<GraphNode> parseNodes(std::span<uint32_t> commands,
       GraphNode& node = nodes.emplace_back();
       node.context = static_cast<const Context*>(resources[command.word()].get());
       node.code = resources[command.word()].get();
+      node.lastEdge = static_cast<EdgeKind>(command.word());
       node.predecessors.assign(command.rest(), commands.data() + at);
     } else {
       GraphNode& node = nodes.back();

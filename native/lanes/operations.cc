@@ -3,15 +3,18 @@
 #include <algorithm>
 #include <bit>
 
+#include "driver/early_start.h"
+
 namespace execplace {
 namespace {
 
-void launch(const LaunchConfig& kernel, unsigned gridX, uint32_t* arguments, cu::Stream stream) {
+void launch(const LaunchConfig& kernel, unsigned gridX, uint32_t* arguments, cu::Stream stream,
+            const std::optional<cu::LaunchAttribute>& given) {
   const auto& grid = kernel.grid;
   const auto& block = kernel.block;
   auto* const function = static_cast<cu::Function>(kernel.function);
-  if (kernel.attribute) {
-    cu::LaunchAttribute attribute = *kernel.attribute;
+  if (given) {
+    cu::LaunchAttribute attribute = *given;
     const cu::Launch described{
         {gridX, grid[1], grid[2]}, {block[0], block[1], block[2]}, kernel.sharedBytes, stream, &attribute, 1};
     driver().cuLaunchKernelEx(&described, function, kernel.pointersInto(arguments), nullptr);
@@ -21,6 +24,7 @@ void launch(const LaunchConfig& kernel, unsigned gridX, uint32_t* arguments, cu:
                           stream, kernel.pointersInto(arguments), nullptr);
 }
 
+// A run of steps may start while the run before it drains, which hides the few microseconds between them.
 void launchSteps(const LaunchConfig& kernel, uint32_t* arguments, uint32_t first, uint32_t count,
                  cu::Stream stream) {
   const uint32_t blocksPerStep = arguments[LaunchConfig::kBlocksPerStep];
@@ -28,8 +32,10 @@ void launchSteps(const LaunchConfig& kernel, uint32_t* arguments, uint32_t first
   std::vector<uint32_t> own(arguments, arguments + kernel.argumentWords);
   own[LaunchConfig::kFirstStep] = first;
   own[LaunchConfig::kEndStep] = first + count;
+  std::optional<cu::LaunchAttribute> attribute;
+  if (first > 0 && canStartEarly()) attribute = {cu::kAttributeProgrammatic, {{1}}};
   launch(kernel, blocksPerStep ? std::min(count * blocksPerStep, blocks - first * blocksPerStep) : blocks,
-         own.data(), stream);
+         own.data(), stream, attribute);
 }
 
 // Issues a range of memory in chunks. Ranges that are shorter than a chunk have a cost for each power of two.
@@ -74,7 +80,7 @@ bool issueLaunch(const LaunchConfig& kernel, uint32_t* arguments, Slicer& slicer
   const uint32_t steps = kernel.stepsOf(arguments);
   const auto issueSteps = [&](uint64_t first, uint64_t count) {
     if (count == steps) {
-      launch(kernel, x, arguments, slicer.stream());
+      launch(kernel, x, arguments, slicer.stream(), kernel.attribute);
     } else {
       launchSteps(kernel, arguments, first, count, slicer.stream());
     }

@@ -1,5 +1,7 @@
 import { once } from '../../places/closing.js';
 import { Core } from '../core/core.js';
+import { FusedKernels } from '../work/fusion/fused-kernels.js';
+import { Fuser } from '../work/fusion/fuser.js';
 import { KernelRegistry } from '../work/kernels/kernel-registry.js';
 import { Placer } from '../work/placement/placer.js';
 import { Replayer } from '../work/replay/replayer.js';
@@ -21,6 +23,8 @@ export class Runtime {
   readonly isDebug: boolean;
   readonly placer = new Placer();
   readonly kernels: KernelRegistry;
+  /** Undefined with `fuse: false`. */
+  readonly fusedKernels: FusedKernels | undefined;
   readonly backpressure: Backpressure;
   readonly admission: Admission;
   readonly registry: DataRegistry;
@@ -31,10 +35,12 @@ export class Runtime {
 
   constructor(settings: Settings) {
     const core = new Core(settings);
-    if (settings.replays) core.sequencer.useBuffer(new Replayer(core, settings.memoryLimit));
     this.core = core;
     this.isDebug = settings.debug;
     this.kernels = new KernelRegistry(core);
+    this.fusedKernels = settings.fuses ? new FusedKernels(this.kernels.generated) : undefined;
+    const replayer = settings.replays ? new Replayer(core, settings.memoryLimit) : undefined;
+    core.sequencer.useBuffer(this.fusedKernels ? new Fuser(core, this.fusedKernels, replayer) : replayer);
     this.backpressure = new Backpressure(core, this.placer, settings);
     this.admission = new Admission(new LiveSink(core, this.backpressure, settings.debug));
     this.registry = new DataRegistry(this.admission);

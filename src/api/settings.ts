@@ -16,8 +16,10 @@ export interface SchedulerOptions {
   queueLimit?: number | undefined;
   /** Whether launches that repeat go out as CUDA graphs. Defaults to `'auto'`. `record` works with either. */
   replay?: 'auto' | 'off' | undefined;
+  /** Whether consecutive `parallelFor` loops may become one kernel, in recordings and where they repeat. Defaults to true. */
+  fuse?: boolean | undefined;
   /**
-   * Runs one GPU task at a time and replays none, so that a fault names its task. Checks `parallelFor`'s indices, and on
+   * Runs one GPU task at a time, and replays and fuses none, so that a fault names its task. Checks `parallelFor`'s indices, and on
    * the simulator any kernel's accesses.
    */
   debug?: boolean | undefined;
@@ -32,6 +34,7 @@ const KNOWN = [
   'hostConcurrency',
   'queueLimit',
   'replay',
+  'fuse',
   'debug',
 ];
 
@@ -50,6 +53,7 @@ export function checkSettings(options: SchedulerOptions) {
     hostConcurrency: limit('hostConcurrency', Math.max(4, availableParallelism())),
     queueLimit: limit('queueLimit', 2 ** 20),
     replays: replay === 'auto',
+    fuses: checkBoolean('fuse', options.fuse ?? true),
     debug: checkBoolean('debug', options.debug ?? false),
   };
 }

@@ -156,6 +156,8 @@ export class Job {
   /** Set while the job is *pending*: from when it is blocked, delayed or continued until it retires. */
   links: JobLinks | undefined = undefined;
   outcome: Outcome | undefined = undefined;
+  /** Set for a *fused* job: the program's launches that it stands for, and the closes of their temporaries. */
+  parts: readonly Job[] | undefined = undefined;
 
   constructor(
     action: Action,
@@ -173,6 +175,14 @@ export class Job {
   with(action: Action, accesses: readonly DataAccess[] = this.accesses): Job {
     if (action === this.action && accesses === this.accesses) return this;
     return new Job(action, accesses, this.args, this.declared);
+  }
+
+  /** Makes this a fused job. The parts are in program order, and the first is a launch. */
+  standFor(parts: readonly Job[]): void {
+    const { serial, number } = parts[0] as Job;
+    this.parts = parts;
+    this.serial = serial;
+    this.number = number;
   }
 
   get scope(): ErrorScope {
@@ -196,8 +206,13 @@ export class Job {
     return this.isRetired ? undefined : this.outcome?.failure;
   }
 
+  /** Whether it must be skipped, or for a fused job any of its parts. */
+  get hasCancellation(): boolean {
+    return (this.parts ?? [this]).some(({ cancellation }) => cancellation);
+  }
+
   get isAwaited(): boolean {
-    return this.outcome?.done !== undefined;
+    return this.parts?.some(({ isAwaited }) => isAwaited) ?? this.outcome?.done !== undefined;
   }
 
   /** A task cannot be cancelled once any of its jobs has started, since that job's writes would outlive the rejection. */

@@ -23,6 +23,8 @@ export interface KernelLaunch extends Launch {
   readonly geometry: Geometry;
   /** A hash that is equal for launches that one graph node can serve. */
   readonly fingerprint: number;
+  /** How many of the program's tasks it stands for. That is more than one if loops were fused. */
+  readonly tasks: number;
   /** The length of its arguments in a command. */
   readonly argumentWords: number;
   /** Whether the kernel is loaded, and automatic replay may put the launch into a graph. */
@@ -75,8 +77,10 @@ export interface LaunchedKernel {
   readonly id: number;
   readonly name: string;
   readonly isOpen: boolean;
-  /** Set if `parallelFor` generated the kernel. */
+  /** Set if the kernel is that of one `parallelFor`. */
   readonly loop: LoopSpec | undefined;
+  /** Whether it starts by waiting until the kernel before it has ended, and so may be launched earlier than that. */
+  readonly awaitsPredecessor: boolean;
   checkOpen(): unknown;
 }
 

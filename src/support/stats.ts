@@ -4,6 +4,8 @@ export interface Stats {
   tasks: number;
   /** Those that went out in a graph, found or recorded. */
   replayedTasks: number;
+  /** The launches of `parallelFor` that shared a kernel with others. */
+  fusedTasks: number;
   /** Copies between data places, and their bytes. */
   copies: number;
   bytesCopied: number;
@@ -24,6 +26,7 @@ export function emptyStats(): Stats {
   return {
     tasks: 0,
     replayedTasks: 0,
+    fusedTasks: 0,
     copies: 0,
     bytesCopied: 0,
     eventsRecorded: 0,

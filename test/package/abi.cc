@@ -32,6 +32,9 @@ namespace execplace::cu {
 #if !HAS_CUDA(12030)
 constexpr int CU_GRAPH_NODE_TYPE_CONDITIONAL = kNodeTypeConditional;
 constexpr int CU_GRAPH_COND_TYPE_WHILE = kConditionTypeWhile;
+constexpr int CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC = kEdgeProgrammatic;
+constexpr int CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC = kPortProgrammatic;
+constexpr int CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER = kPortLaunchOrder;
 #endif
 #if !HAS_CUDA(12040)
 constexpr int CUDA_ERROR_INVALID_RESOURCE_CONFIGURATION = kInvalidResources;
@@ -57,6 +60,8 @@ struct Ours<CUDA_MEMCPY3D> : std::type_identity<CopyNode> {};
 #if HAS_CUDA(12030)
 template <>
 struct Ours<CUgraphNodeParams> : std::type_identity<ConditionalNode> {};
+template <>
+struct Ours<CUgraphEdgeData> : std::type_identity<Edge> {};
 #endif
 #if HAS_CUDA(13010)
 template <>
@@ -154,6 +159,11 @@ CHECK_FIELD(ConditionalNode, conditionType, CUgraphNodeParams, conditional.type)
 CHECK_FIELD(ConditionalNode, bodyCount, CUgraphNodeParams, conditional.size);
 CHECK_FIELD(ConditionalNode, bodies, CUgraphNodeParams, conditional.phGraph_out);
 CHECK_FIELD(ConditionalNode, context, CUgraphNodeParams, conditional.ctx);
+
+static_assert(sizeof(Edge) == sizeof(CUgraphEdgeData));
+CHECK_FIELD(Edge, fromPort, CUgraphEdgeData, from_port);
+CHECK_FIELD(Edge, toPort, CUgraphEdgeData, to_port);
+CHECK_FIELD(Edge, type, CUgraphEdgeData, type);
 #endif
 
 #if HAS_CUDA(13010)

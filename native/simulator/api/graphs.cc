@@ -203,6 +203,24 @@ EXECPLACE_EXPORT Result cuGraphAddKernelNode(cu::GraphNode* node, cu::Graph hand
                  });
 }
 
+// Only a programmatic edge between kernels, to the later one. The simulator takes the kernel to await its
+// predecessor, unless the edge is one of launch order. That orders none of their accesses, so it is left out.
+EXECPLACE_EXPORT Result cuGraphAddDependencies(cu::Graph handle, const cu::GraphNode* from,
+                                               const cu::GraphNode* to, const cu::Edge* data, size_t count) {
+  return driverCall(__func__, [&](Machine& machine) {
+    const auto graph = machine.graphs.at(handle);
+    const auto first = machine.graphNodes.at(pointee(from));
+    const auto second = machine.graphNodes.at(pointee(to));
+    const cu::Edge& edge = pointee(data);
+    require(count == 1 && edge.type == cu::kEdgeProgrammatic && first->index < second->index, kNotSupported);
+    require(first->graph == handle && second->graph == handle);
+    require(graph->nodes[first->index].library && graph->nodes[second->index].library);
+    require(edge.fromPort == cu::kPortProgrammatic || edge.fromPort == cu::kPortLaunchOrder);
+    if (edge.fromPort == cu::kPortProgrammatic && !machine.ignoresEdges)
+      graph->dependencies[second->index].push_back(first->index);
+  });
+}
+
 EXECPLACE_EXPORT Result cuGraphAddMemcpyNode(cu::GraphNode* node, cu::Graph handle,
                                              const cu::GraphNode* dependencies, size_t count,
                                              const cu::CopyNode* copy, cu::Context context) {

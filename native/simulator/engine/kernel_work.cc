@@ -125,6 +125,8 @@ KernelWork::KernelWork(const char* name, std::shared_ptr<const host::Kernel> cod
 void KernelWork::setAttribute(const cu::LaunchAttribute& attribute) {
   const auto& [x, y, z] = launch_.grid;
   const auto& words = attribute.value.words;
+  // It only permits an early start, which the simulator never makes.
+  if (attribute.id == cu::kAttributeProgrammatic) return;
   if (attribute.id == cu::kAttributeCluster) {
     require(words[0] > 0 && words[1] > 0 && words[2] > 0);
     require(words[0] * words[1] * words[2] <= kMaxClusterBlocks, cu::kInvalidClusterSize);

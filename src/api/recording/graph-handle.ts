@@ -9,8 +9,8 @@ import { type Action, Job } from '../../core/job.js';
 import { guarded, waitForLaunchesOf } from '../../core/order/await-guard.js';
 import { PLANNED, type PlanResult } from '../../core/plan-result.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
-import type { CudaGraph } from '../../work/graphs/cuda-graph.js';
-import { type Edges, reduced } from '../../work/graphs/edges.js';
+import type { CudaGraph, TaskCounts } from '../../work/graphs/cuda-graph.js';
+import { edgesOf, reduced } from '../../work/graphs/edges.js';
 import { describeTask } from '../../work/tasks/submit-context.js';
 import type { Task } from '../../work/tasks/task.js';
 import { together } from '../../work/tasks/task-group.js';
@@ -30,8 +30,9 @@ interface Recording {
   readonly requirements: Requirements;
   /** Those of `requirements`, and those to the temporaries. */
   readonly accesses: readonly DataAccess[];
+  /** As the program made them, before any fusion. */
   readonly nodes: readonly LaidOutNode[];
-  readonly edges: Edges;
+  readonly counts: TaskCounts;
 }
 
 /** The action of a recorded graph's launches. */
@@ -39,15 +40,15 @@ class GraphLaunch implements Action {
   readonly counters: QueueCounters;
   readonly code: CudaGraph;
   readonly #core: GraphLaunchParts;
-  readonly #tasks: number;
+  readonly #tasks: TaskCounts;
   /** The bytes of each of its copies. */
   readonly #copies: readonly number[];
 
-  constructor(core: GraphLaunchParts, { graph, nodes, recorder }: Recording) {
+  constructor(core: GraphLaunchParts, { graph, nodes, counts }: Recording) {
     this.counters = graph.tenant.placeRuntime;
     this.code = graph;
     this.#core = core;
-    this.#tasks = recorder.taskCount;
+    this.#tasks = counts;
     this.#copies = nodes.flatMap(({ work }) => (work.kind === 'copy' ? work.to.data.bytes : []));
   }
 
@@ -107,10 +108,10 @@ export class GraphHandle extends Described implements RecordedGraph {
 
   toGraphology(): DirectedGraph<RecordedNode> {
     const graph = new DirectedGraph<RecordedNode>({ allowSelfLoops: false });
-    const { nodes, edges, repetition } = this.#recording;
+    const { nodes, repetition } = this.#recording;
     // The first and the last node of a loop steer it, and are no part of the program.
     const first = repetition ? 1 : 0;
-    for (const [index, before] of reduced(edges)
+    for (const [index, before] of reduced(edgesOf(nodes.map(({ uses }) => uses)))
       .slice(first, nodes.length - first)
       .entries()) {
       graph.addNode(index, attributesOf(nodes[first + index] as LaidOutNode));

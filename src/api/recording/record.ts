@@ -11,15 +11,18 @@ import type { BodyLaunch, CapturedBody } from '../../core/launch.js';
 import type { GpuRequester } from '../../core/plan/planner.js';
 import { Continuation } from '../../core/plan-result.js';
 import type { OwnedResource } from '../../device/streams/place-runtime.js';
+import type { FusedKernels } from '../../work/fusion/fused-kernels.js';
 import {
   bodyNode,
   CudaGraph,
+  countTasks,
   type GraphNode,
   type GraphParts,
   kernelNode,
 } from '../../work/graphs/cuda-graph.js';
 import { edgesOf } from '../../work/graphs/edges.js';
 import type { Admission } from '../submission/admission.js';
+import { FusedSteps } from './fused-steps.js';
 import type { RecordedGraph } from './graph.js';
 import { GraphHandle, type GraphLaunchParts } from './graph-handle.js';
 import { type LaidOutNode, Layout, type RecordedCopy } from './layout.js';
@@ -30,6 +33,7 @@ import { checkRequirements, type Requirements } from './requirements.js';
 interface RecordServices extends SteeringServices {
   readonly core: GraphParts & GraphLaunchParts & Pick<Core, 'residency'>;
   readonly admission: Admission;
+  readonly fusedKernels: FusedKernels | undefined;
 }
 
 export async function record(
@@ -57,26 +61,28 @@ async function build(
   recorder: Recorder,
   repetition: Repetition | undefined,
 ): Promise<RecordedGraph> {
-  const { core, admission } = services;
+  const { core, admission, fusedKernels } = services;
   const tasks = recorder.steps.filter((step) => step.kind === 'task');
   const first = tasks[0]?.launch;
   if (!first) throw new ExecPlaceError('INVALID_ARGUMENT', "record's argument submitted no task");
   const steering = repetition && steeringOf(services, recorder, tasks, repetition);
-  const launches = [...new Set([...tasks, ...(steering ?? [])].map(({ launch }) => launch))];
+  const steeringTasks = steering?.tasksFor(1);
+  const launches = [...new Set([...tasks, ...(steeringTasks ?? [])].map(({ launch }) => launch))];
   const kernelLaunches = launches.filter((launch) => launch.kind === 'kernel');
   const bodyPlaces = new Set(launches.flatMap(({ kind, tenant }) => (kind === 'body' ? tenant.place : [])));
   const priority = launches.reduce((most, launch) => Math.max(most, launch.priority), -Infinity);
 
-  const layout = new Layout(recorder.steps, first.tenant.place, steering);
-  const { nodes } = layout;
-  const edges = edgesOf(nodes.map(({ uses }) => uses));
-  const accesses = layout.accesses.map((access) => withoutInput(access, recorder));
+  const program = new Layout(recorder.steps, first.tenant.place, steeringTasks);
+  const accessesOf = (layout: Layout) => layout.accesses.map((access) => withoutInput(access, recorder));
   const requirements: Requirements = {
     admission,
-    places: [...new Set(nodes.map(({ place }) => place))],
+    places: [...new Set(program.nodes.map(({ place }) => place))],
     kernels: [...new Set(kernelLaunches.map(({ kernel }) => kernel))],
-    accesses: accesses.filter(({ data }) => !recorder.temporaries.has(data.whole)),
+    accesses: accessesOf(program).filter(({ data }) => !recorder.temporaries.has(data.whole)),
   };
+  const fused = fusedKernels && new FusedSteps(fusedKernels, recorder, steering);
+  const fusedLayout =
+    fused?.hasKernels && new Layout(fused.unrolled, first.tenant.place, steering?.tasksFor(fused.iterations));
 
   const bodies = new Map<LaidOutNode, CapturedBody>();
   const owned = new Map<object, OwnedResource>();
@@ -88,13 +94,21 @@ async function build(
   };
   try {
     checkRequirements(requirements, false);
-    core.residency.checkFit('It', accesses, first.tenant.dataPlace);
+    const fusing = fusedLayout && fused.load();
     for (const launch of kernelLaunches) {
       for (let loading = launch.load(); loading; loading = launch.load()) {
         await loading;
         checkRequirements(requirements, false);
       }
     }
+    const isFused = fusing && (await fusing);
+    const { nodes } = isFused ? fusedLayout : program;
+    const accesses = accessesOf(isFused ? fusedLayout : program);
+    const counts = countTasks(
+      (isFused ? fused.steps : tasks).flatMap((step) => (step.kind === 'task' ? step.launch : [])),
+    );
+    checkRequirements(requirements, false);
+    core.residency.checkFit('It', accesses, first.tenant.dataPlace);
     release = await reserve(services, requirements, accesses, first);
     for (const node of nodes) {
       const { work } = node;
@@ -111,14 +125,22 @@ async function build(
       recorder.seal();
       const graphNodes = admission.redirect(recorder, () => nodes.map((node) => toGraphNode(node, bodies)));
       checkRequirements(requirements, false);
-      return new CudaGraph(core, graphNodes, edges, priority, {
+      return new CudaGraph(core, graphNodes, edgesOf(nodes.map(({ uses }) => uses)), priority, {
         onClosed,
         isLoop: steering !== undefined,
         isPreemptible: tasks.every(({ launch }) => launch.tenant.isPreemptible),
       });
     });
     if (graph.isOpen) await graph.built();
-    return new GraphHandle(core, { graph, recorder, repetition, requirements, accesses, nodes, edges });
+    return new GraphHandle(core, {
+      graph,
+      recorder,
+      repetition,
+      requirements,
+      accesses,
+      nodes: program.nodes,
+      counts,
+    });
   } catch (error) {
     await (graph ? graph.close() : onClosed());
     throw explained('Cannot record the graph', error);

@@ -4,7 +4,7 @@ import { addon } from '../../../native/binding.js';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { checkInteger, checkOptions, invalid } from '../../../places/validation.js';
 import { checkElement } from '../../core/data/element-types.js';
-import { DataAccess } from '../../core/data/logical-data.js';
+import { DataAccess, type LogicalData } from '../../core/data/logical-data.js';
 import { checkAccess } from '../../core/data/usability.js';
 import type { LaunchDescriptor } from '../../core/launch.js';
 import { checkArguments } from '../../work/kernels/arguments.js';
@@ -21,10 +21,17 @@ export interface SteeringServices {
 }
 
 export interface Repetition {
-  /** The most rounds. */
+  /** The most iterations. */
   readonly most: number;
   /** The data that ends the loop when it is zero. */
   readonly flag: DataAccess | undefined;
+}
+
+export interface Steering extends Repetition {
+  /** How many iterations may yet run, as of the start of a round. */
+  readonly left: LogicalData;
+  /** The launch before the loop, and the one that decides on each further round, for rounds of that many iterations. */
+  tasksFor(iterations: number): [RecordedTask, RecordedTask];
 }
 
 export const STEER = {
@@ -35,14 +42,14 @@ export const STEER = {
 
 extern "C" __device__ void cudaGraphSetConditional(unsigned long long handle, unsigned value);
 
-extern "C" __global__ void steer(unsigned long long loop, bool isFirst, long long most, long long* left,
+extern "C" __global__ void steer(unsigned long long loop, bool isFirst, long long count, long long* left,
                                  const unsigned char* flag, int bytes, unsigned long long mask) {
   unsigned long long bits = !flag;
 #pragma unroll
   for (int byte = 0; byte < 8; ++byte) bits |= (byte < bytes ? flag[byte] : 0ull) << 8 * byte;
-  const long long rounds = isFirst ? most : *left - 1;
-  *left = rounds;
-  cudaGraphSetConditional(loop, rounds > 0 && (bits & mask) != 0);
+  const long long iterations = isFirst ? count : *left - count;
+  *left = iterations;
+  cudaGraphSetConditional(loop, iterations > 0 && (bits & mask) != 0);
 }`,
 } as const;
 
@@ -59,13 +66,12 @@ export function checkRepetition(registry: DataRegistry, options: unknown): Repet
   return { most: checkInteger('With while, atMost', atMost, 0), flag: flag.read() };
 }
 
-/** The launch before the loop, and the one that decides on each further round. */
 export function steeringOf(
   { kernels, registry }: SteeringServices,
   recorder: Recorder,
   tasks: readonly RecordedTask[],
   { most, flag }: Repetition,
-): [RecordedTask, RecordedTask] {
+): Steering {
   const { tenant, priority } = checkOnePlace(tasks);
   // Checked here, since such a driver would refuse to load the kernel, with no hint of the cause.
   if ('cuGraphConditionalHandleCreate' in addon.describeDriver().missingCalls)
@@ -85,13 +91,20 @@ export function steeringOf(
   const { bytes = 0, isInteger = true } = flag?.data.element ?? {};
   // The mask leaves out a float's sign bit, so that -0 counts as zero.
   const mask = (1n << BigInt(isInteger ? 64 : 8 * bytes - 1)) - 1n;
-  const taskFor = (isFirst: boolean): RecordedTask => {
-    const rounds = new DataAccess(left, isFirst ? 'write' : 'readWrite');
-    const args = [0, isFirst, most, rounds, flag ?? null, bytes, mask];
+  const taskFor = (isFirst: boolean, count: number): RecordedTask => {
+    const args = [
+      0,
+      isFirst,
+      count,
+      new DataAccess(left, isFirst ? 'write' : 'readWrite'),
+      flag ?? null,
+      bytes,
+      mask,
+    ];
     const accesses = checkArguments(code.signature, args);
     return { kind: 'task', launch, job: { accesses, declared: accesses, args } };
   };
-  return [taskFor(true), taskFor(false)];
+  return { most, flag, left, tasksFor: (iterations) => [taskFor(true, most), taskFor(false, iterations)] };
 }
 
 /**

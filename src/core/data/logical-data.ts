@@ -75,6 +75,9 @@ export class LogicalData extends Described {
   lastBufferedUse = 0;
   lastBufferedWrite = 0;
 
+  /** Fusion: kept by work/fusion/run-plan.ts. */
+  numberInRun = 0;
+
   /** Planning: changed only through its methods. */
   readonly coherence: Readonly<Coherence> = new Coherence();
 

@@ -33,6 +33,11 @@ export function wouldBlock({ accesses }: Job): boolean {
   return false;
 }
 
+/** Whether any of these jobs is behind a pending job that is not one of them. */
+export function isAnyBlocked(jobs: readonly Job[]): boolean {
+  return jobs.some((job) => [...predecessorsOf(job)].some((predecessor) => !jobs.includes(predecessor)));
+}
+
 /** The edges that a job gets when it is linked: from the last writer of its data, and the readers of what it writes. */
 function dependenciesOf(successor: Job): Dependency[] {
   const edges: Dependency[] = [];

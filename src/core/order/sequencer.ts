@@ -9,6 +9,7 @@ import type { MemoryShortage, PlanResult } from '../plan-result.js';
 import {
   abortAheadOf,
   dependentsOf,
+  isAnyBlocked,
   link,
   stopWaitingForInputs,
   unlink,
@@ -24,8 +25,8 @@ import type { PendingJobs } from './pending-jobs.js';
 const WINDOW = 256;
 
 /**
- * Collects ready jobs, to plan many of them as one. Replay implements it. It passes every job on in the end, to the
- * sequencer's `dispatch`, `retirePlanned` or `fail`.
+ * Collects ready jobs, to plan many of them as one. Fusion and replay implement it. It passes every job on in the end,
+ * by itself or as a part of a fused job, to the sequencer's `dispatch`, `retirePlanned` or `fail`.
  */
 export interface LaunchBuffer {
   readonly isEmpty: boolean;
@@ -94,7 +95,7 @@ export class Sequencer {
   }
 
   /** Call this before the first job. Without a buffer, every job is planned by itself. */
-  useBuffer(buffer: LaunchBuffer): void {
+  useBuffer(buffer: LaunchBuffer | undefined): void {
     this.#buffer = buffer;
   }
 
@@ -205,9 +206,23 @@ export class Sequencer {
 
   /** Plans the job by itself if it is ready, and otherwise blocks it. */
   dispatch(job: Job): void {
-    if (job.links === undefined && this.#pending.count > 0 && wouldBlock(job)) this.#block(job);
+    if (job.parts !== undefined) this.#dispatchFused(job, job.parts);
+    else if (job.links === undefined && this.#pending.count > 0 && wouldBlock(job)) this.#block(job);
     else if (job.links !== undefined && job.links.blockers > 0) job.state = 'blocked';
     else this.#plan(job);
+  }
+
+  /** If anything stands in a fused job's way, its parts go on by themselves. So each waits or fails as it would have. */
+  #dispatchFused(job: Job, parts: readonly Job[]): void {
+    const hasObstacle =
+      (this.#pending.count > 0 && isAnyBlocked(parts)) ||
+      (this.#failures.hasEverFailed && (job.hasCancellation || poisonOf(job.accesses) !== undefined));
+    if (!hasObstacle && isPlannedAtOnce(job)) {
+      this.retirePlanned(job);
+      return;
+    }
+    for (const part of parts) this.dispatch(part);
+    if (parts.every(({ isRetired }) => isRetired)) job.state = 'retired';
   }
 
   #block(job: Job): void {
@@ -238,10 +253,24 @@ export class Sequencer {
   /** For a job that the buffer has planned together with others. */
   retirePlanned(job: Job): void {
     this.#retire(job, undefined, undefined);
+    if (job.parts === undefined) return;
+    for (const part of job.parts) {
+      if (part.action.onlyFrees) {
+        this.dispatch(part);
+      } else {
+        part.endsAt = job.endsAt;
+        this.#retire(part, undefined, undefined);
+      }
+    }
   }
 
   /** Retires a job that is ready or under way, and poisons its outputs. `reason` is an error, or an input's `Failure`. */
   fail(job: Job, reason: unknown): void {
+    if (job.parts !== undefined) {
+      for (const part of job.parts) this.fail(part, reason);
+      job.state = 'skipped';
+      return;
+    }
     const failure = job.cancellation ?? (reason instanceof Failure ? reason : this.#record(job, reason));
     this.#failures.recordDependent(failure, job);
     for (const { data, writes } of job.accesses) {
@@ -354,5 +383,13 @@ export class Sequencer {
       if ((index + 1) % WINDOW === 0) this.#lanes.flush();
     }
     buffer?.flush();
+  }
+}
+
+function isPlannedAtOnce(job: Job): boolean {
+  try {
+    return tryToPlan(job.action, job).kind === 'planned';
+  } catch {
+    return false;
   }
 }

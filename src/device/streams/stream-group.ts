@@ -87,6 +87,11 @@ export class StreamGroup implements StreamSet {
     this.timelines = this.#all.slice(0, this.capacity);
   }
 
+  /** Whether no other group in the process has a share of its queues. */
+  get isAlone(): boolean {
+    return this.#currentShare() >= 2 ** 31 - 1;
+  }
+
   /** The most branches that one graph may have within the share. */
   get mostBranches(): number {
     return 1 + sideBranchesFor(this.#share);

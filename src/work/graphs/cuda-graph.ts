@@ -5,14 +5,15 @@ import type { ContextPlace } from '../../../places/context-place.js';
 import type { Core } from '../../core/core.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
-import type { CapturedBody, KernelLaunch, LaunchedKernel } from '../../core/launch.js';
+import type { CapturedBody, KernelLaunch, LaunchDescriptor, LaunchedKernel } from '../../core/launch.js';
 import type { GpuRequester } from '../../core/plan/planner.js';
 import { chooseStream } from '../../core/plan/stream-choice.js';
 import type { OwnedResource, Tenant } from '../../device/streams/place-runtime.js';
 import type { SyncPointSet } from '../../device/streams/sync-point-set.js';
 import type { Named } from '../../device/streams/task-log.js';
 import type { StreamTimeline, SyncPoint } from '../../device/streams/timeline.js';
-import { type Edges, narrowed, pruned } from './edges.js';
+import type { Edges } from './edges.js';
+import { type GraphShape, type Predecessors, topologyOf } from './topology.js';
 
 export type GraphParts = Pick<Core, 'lanes' | 'pending' | 'placeRuntimes' | 'planner' | 'stats'>;
 
@@ -36,6 +37,18 @@ interface GraphOptions {
   readonly isLoop?: boolean;
   /** Unless it is a loop, a preemptible graph is cut into pieces. */
   readonly isPreemptible?: boolean;
+}
+
+/** The program's tasks that a graph stands for, and how many of those share a kernel with others. */
+export interface TaskCounts {
+  readonly all: number;
+  readonly fused: number;
+}
+
+export function countTasks(launches: readonly LaunchDescriptor[]): TaskCounts {
+  const counts = launches.map((launch) => (launch.kind === 'kernel' ? launch.tasks : 1));
+  const sumAbove = (least: number) => counts.reduce((sum, count) => (count > least ? sum + count : sum), 0);
+  return { all: sumAbove(0), fused: sumAbove(1) };
 }
 
 export function kernelNode(launch: KernelLaunch, args: readonly unknown[]): GraphNode {
@@ -90,9 +103,10 @@ export class CudaGraph implements OwnedResource, GpuRequester {
     const { compute, place, placeRuntime } = this.tenant;
     compute.reviewShare();
     const allowed = Math.max(Math.floor(compute.mostBranches / placeRuntime.places.length), 1);
-    const narrow = narrowed(pruned(edges), places, Math.min(branchesFor(nodes.length), allowed));
-    this.#branches = narrow.chains;
-    this.#info = build(place, nodes, pruned(narrow.edges), isLoop ? 'loop' : isPreemptible ? 'cut' : 'whole');
+    const shape = isLoop ? 'loop' : isPreemptible ? 'cut' : 'whole';
+    const topology = topologyOf(nodes, edges, Math.min(branchesFor(nodes.length), allowed), shape);
+    this.#branches = topology.branches;
+    this.#info = build(place, nodes, topology.predecessors, shape);
     placeRuntime.resources.add(this);
   }
 
@@ -113,14 +127,14 @@ export class CudaGraph implements OwnedResource, GpuRequester {
   }
 
   /**
-   * Plans one launch, which stands for that many tasks. `needs` is what the planner's `acquire` gave for the accesses.
+   * Plans one launch. `needs` is what the planner's `acquire` gave for the accesses.
    * `jobs` has a job for each node, whose arguments the node then takes. If it is empty, the arguments stay as they are.
    */
   launch(
     needs: SyncPointSet,
     accesses: readonly DataAccess[],
     firstTask: number,
-    tasks: number,
+    tasks: TaskCounts,
     jobs: readonly Job[] = [],
   ): SyncPoint {
     const timeline = this.#begin(needs);
@@ -132,7 +146,16 @@ export class CudaGraph implements OwnedResource, GpuRequester {
       launch.encodeArguments((jobs[i] as Job).args, words, at);
       at += launch.argumentWords;
     }
-    return this.#commit(timeline, accesses, firstTask, tasks, jobs.at(-1)?.number ?? firstTask + tasks - 1);
+    const last = jobs.at(-1);
+    const lastTask = last?.parts?.findLast(({ action }) => action.launch) ?? last;
+    this.#core.stats.fusedTasks += tasks.fused;
+    return this.#commit(
+      timeline,
+      accesses,
+      firstTask,
+      tasks.all,
+      lastTask?.number ?? firstTask + tasks.all - 1,
+    );
   }
 
   /** Plans a launch for one task, whose data is copied into and out of the memory that the graph uses. */
@@ -192,8 +215,8 @@ export class CudaGraph implements OwnedResource, GpuRequester {
 function build(
   lanePlace: ContextPlace,
   nodes: readonly GraphNode[],
-  edges: Edges,
-  shape: 'whole' | 'loop' | 'cut',
+  predecessors: readonly Predecessors[],
+  shape: GraphShape,
 ): GraphInfo {
   const resources = new Map<Handle, number>([[lanePlace.info.handle, 0]]);
   const indexOf = (handle: Handle = lanePlace.info.handle): number => {
@@ -202,12 +225,8 @@ function build(
   };
   const commands = new CommandWriter();
   for (const [index, { place, launch, capture, encode }] of nodes.entries()) {
-    const before = edges[index] as number[];
-    commands.node(
-      indexOf(place.info.handle),
-      indexOf(capture ?? launch?.function),
-      shape === 'loop' ? before.filter((node) => node > 0) : before,
-    );
+    const { nodes: before, lastEdge } = predecessors[index] as Predecessors;
+    commands.node(indexOf(place.info.handle), indexOf(capture ?? launch?.function), before, lastEdge);
     encode(commands);
   }
   return addon.buildGraph(commands.written, [...resources.keys()], shape);

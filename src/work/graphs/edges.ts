@@ -70,28 +70,28 @@ function setBit(row: Int32Array, bit: number): void {
 }
 
 /**
- * Limits a graph's parallel branches: adds edges so that the nodes of each group lie on at most `width` chains.
- * `groups` has each node's group, and no added edge joins two groups.
+ * Limits a graph's parallel branches: finds edges to add, so that the nodes of each group lie on at most `width` chains.
+ * `groups` has each node's group, and no added edge joins two groups. `added` has each node's new predecessor, if any.
  */
 export function narrowed(
   edges: Edges,
   groups: readonly object[],
   width: number,
-): { edges: Edges; chains: number } {
+): { added: (number | undefined)[]; chains: number } {
   const tailsByGroup = new Map<object | undefined, number[]>();
-  const joined = edges.map((before, node) => {
+  const added = edges.map((before, node) => {
     const tails = tailsByGroup.get(groups[node]) ?? [];
     tailsByGroup.set(groups[node], tails);
     const chain = tails.findIndex((tail) => before.includes(tail));
     if (chain >= 0 || tails.length < width) {
       tails[chain >= 0 ? chain : tails.length] = node;
-      return before;
+      return undefined;
     }
     const oldest = Math.min(...tails);
     tails[tails.indexOf(oldest)] = node;
-    return [...before, oldest];
+    return oldest;
   });
-  return { edges: joined, chains: [...tailsByGroup.values()].flat().length };
+  return { added, chains: [...tailsByGroup.values()].flat().length };
 }
 
 /** For each node, the id of its connected component. */

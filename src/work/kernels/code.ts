@@ -34,6 +34,7 @@ export class KernelCode implements LaunchedKernel {
   readonly name: string;
   readonly signature: Signature;
   readonly loop: LoopSpec | undefined;
+  readonly awaitsPredecessor: boolean;
   readonly module: ModuleCode;
   readonly member: Membership | undefined;
   readonly users = new Set<KernelUser>();
@@ -49,9 +50,14 @@ export class KernelCode implements LaunchedKernel {
     name: string,
     signature: Signature,
     module: ModuleCode,
-    { loop, member }: { loop?: LoopSpec | undefined; member?: Membership } = {},
+    {
+      loop,
+      awaitsPredecessor = false,
+      member,
+    }: Partial<Pick<KernelCode, 'loop' | 'awaitsPredecessor' | 'member'>> = {},
   ) {
     this.loop = loop;
+    this.awaitsPredecessor = awaitsPredecessor;
     this.name = name;
     this.signature = signature;
     this.module = module;

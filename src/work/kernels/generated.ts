@@ -1,16 +1,25 @@
+import type { KernelSource } from '../../../native/binding.js';
 import type { LoopSpec } from '../../core/launch.js';
+import { KernelCode } from './code.js';
 import { Kernel } from './kernel.js';
-import type { Param } from './params.js';
+import { ModuleCode } from './module-code.js';
+import { type Param, parseSignature } from './params.js';
 
 export interface Generated {
   readonly text: string;
   readonly params: readonly Param[];
+  readonly headers?: KernelSource['headers'];
+  readonly isDivisible?: boolean;
+  readonly awaitsPredecessor?: boolean;
   readonly loop?: LoopSpec;
   /** What errors and traces call it. Defaults to its name in the source. */
   readonly title?: string;
 }
 
-/** The kernels that a scheduler writes for itself. They stay loaded until it closes, since unloading waits for the device. */
+/**
+ * The kernels that a scheduler writes for itself. Each is compiled when a task first needs it, so that an error in it fails
+ * that task. They stay loaded until the scheduler closes, since unloading waits for the device.
+ */
 export class GeneratedKernels {
   readonly #families = new Map<string, { traits: readonly unknown[]; kernel: Kernel }[]>();
 
@@ -21,12 +30,11 @@ export class GeneratedKernels {
       if (known.traits.length === traits.length && known.traits.every((trait, at) => trait === traits[at]))
         return known.kernel;
     }
-    const { text, params, loop, title = name } = generate();
-    const kernel = Kernel.deferred(
-      title,
-      { name, text, options: [], headers: loop?.headers ?? [] },
+    const { text, params, headers = [], isDivisible, title = name, ...facts } = generate();
+    const module = new ModuleCode({ name, text, options: [], headers });
+    const kernel = Kernel.of(
+      new KernelCode(title, parseSignature(params, isDivisible), module, facts),
       params,
-      loop,
     );
     this.#families.set(family, [...variants, { traits, kernel }]);
     return kernel;

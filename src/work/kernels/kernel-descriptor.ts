@@ -20,13 +20,21 @@ export class KernelDescriptor implements KernelLaunch {
   readonly kernel: KernelCode;
   readonly geometry: Geometry;
   readonly fingerprint: number;
+  readonly tasks: number;
   readonly argumentWords: number;
   readonly #isEmpty: boolean;
   #loaded: FunctionInfo | undefined;
   #isReplayable = false;
 
   /** Throws if the kernel is loaded already, and does not allow the geometry. */
-  constructor(name: string, tenant: Tenant, priority: number, kernel: KernelCode, geometry: Geometry) {
+  constructor(
+    name: string,
+    tenant: Tenant,
+    priority: number,
+    kernel: KernelCode,
+    geometry: Geometry,
+    tasks = 1,
+  ) {
     const { gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes } = geometry;
     const traits = [
       tenant.placeRuntime.id,
@@ -46,6 +54,7 @@ export class KernelDescriptor implements KernelLaunch {
     this.kernel = kernel;
     this.geometry = geometry;
     this.fingerprint = traits.reduce(mixIn, mixIn(0, kernel.id));
+    this.tasks = tasks;
     this.argumentWords = kernel.signature.words;
     this.#isEmpty = isEmpty(geometry);
     this.#findLoaded();

@@ -12,7 +12,6 @@ import {
   invalid,
   MOST_SOURCE_CHARACTERS,
 } from '../../../places/validation.js';
-import type { LoopSpec } from '../../core/launch.js';
 import { guarded, waitForLaunchesOf } from '../../core/order/await-guard.js';
 import { KernelCode } from './code.js';
 import { checkGeometry, type LaunchGeometry } from './geometry.js';
@@ -132,17 +131,6 @@ export class Kernel<Params extends readonly Param[] = readonly Param[]>
   /** @internal */
   static of<Params extends readonly Param[]>(code: KernelCode, params: Params): Kernel<Params> {
     return new Kernel(code, params);
-  }
-
-  /** @internal A kernel that is compiled when a task first needs it, so that an error in it fails that task. */
-  static deferred(
-    title: string,
-    source: KernelSource,
-    params: readonly Param[],
-    loop: LoopSpec | undefined,
-  ): Kernel {
-    const signature = parseSignature(params, loop?.step !== undefined);
-    return new Kernel(new KernelCode(title, signature, new ModuleCode(source), { loop }), params);
   }
 
   /** Loads the kernel at a place now. Otherwise its first task there waits for that. */

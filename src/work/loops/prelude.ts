@@ -95,6 +95,13 @@ struct Checked {
   __device__ void* scratch() const { return &report->scratch; }
 };
 
+// For an array of which a fused stage uses only the iteration's own element, which is in a register.
+struct OwnElement {
+  void* element;
+  __device__ bool allows(int, Index, Index, Index) const { return false; }
+  __device__ void* scratch() const { return element; }
+};
+
 template <class T, class Guard, class... Indices>
 struct Array {
   static constexpr int kRank = sizeof...(Indices);
@@ -120,6 +127,30 @@ struct Array {
     return data[flat];
   }
 };
+
+template <class T>
+__device__ inline unsigned long long bitsOf(T value) {
+  unsigned long long bits = 0;
+  memcpy(&bits, &value, sizeof value);
+  return bits;
+}
+
+// The same value, but the compiler cannot tell.
+template <class T>
+__device__ inline T opaque(T value, int zero) {
+  const unsigned long long bits = bitsOf(value) ^ zero;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+// The two sides of CUDA's programmatic dependent launch. They do nothing in an ordinary launch.
+#if __CUDA_ARCH__ >= 900 && !defined(__EXECPLACE_HOST__)
+__device__ inline void awaitPredecessor() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
+__device__ inline void releaseSuccessor() { asm volatile("griddepcontrol.launch_dependents;"); }
+#else
+__device__ inline void awaitPredecessor() {}
+__device__ inline void releaseSuccessor() {}
+#endif
 
 // Leaves the quotient in n, and returns the remainder.
 __device__ inline Index divide(Offset& n, Index divisor) {

@@ -1,31 +1,15 @@
 // Generates the source of a loop's kernel. The values of its arguments are never part of the source.
-import type { Element, ElementType } from '../../core/data/element-types.js';
-import type { LoopParameter, LoopSpec } from '../../core/launch.js';
+import type { LoopSpec } from '../../core/launch.js';
 import type { Generated } from '../kernels/generated.js';
-import type { Param } from '../kernels/params.js';
+import { factsOf } from './body-facts.js';
+import { ArgumentReader, type Parameter } from './parameters.js';
 import { preludeFor } from './prelude.js';
-import { isUsualName, usualNamesFor } from './usual-names.js';
+import { combinerName, INDICES, quoted, type StageCode, StageWriter } from './stage-code.js';
+import { usualNamesFor } from './usual-names.js';
+
+export { INDICES };
 
 export const KERNEL_NAME = 'parallelFor';
-
-export const INDICES = ['i', 'j', 'k'];
-
-const TYPES: Record<ElementType, string> = {
-  int8: 'signed char',
-  uint8: 'unsigned char',
-  int16: 'short',
-  uint16: 'unsigned short',
-  int32: 'int',
-  uint32: 'unsigned',
-  int64: 'long long',
-  uint64: 'unsigned long long',
-  float32: 'float',
-  float64: 'double',
-  float16: 'execplace_loop::Float16',
-  bfloat16: 'execplace_loop::BFloat16',
-};
-
-const combinerName = (position: number) => `execplace_combine${position}`;
 
 const finishes: { readonly body: string; readonly names: readonly string[] }[] = [];
 
@@ -39,146 +23,114 @@ export function finishOf(count: number): (typeof finishes)[number] {
   return finishes[count];
 }
 
-/** Collects the kernel's parameters. They are numbered, so that no name of the user's can clash. */
-class Parameters {
-  readonly params: Param[] = [];
-  readonly declarations: string[] = [];
-  readonly #restrict: string;
-
-  constructor(mayAlias: boolean) {
-    this.#restrict = mayAlias ? '' : ' __restrict__';
-  }
-
-  scalar(type: ElementType | undefined): string {
-    return this.#add(type ?? 'bool', type ? TYPES[type] : 'bool');
-  }
-
-  pointer({ name }: Element, writes: boolean): string {
-    const qualifier = writes ? '' : 'const ';
-    return this.#add(`${qualifier}${name}*`, `${qualifier}${TYPES[name]}*${this.#restrict}`);
-  }
-
-  report(): string {
-    return this.#add('int64*', 'execplace_loop::Report*');
-  }
-
-  #add(param: Param, type: string): string {
-    const name = `p${this.params.push(param)}`;
-    this.declarations.push(`${type} ${name}`);
-    return name;
-  }
+/** A launch's arguments start with its *range*: its steps if it has any, its first row, its size and its inner extents. */
+export interface Range {
+  readonly spec: LoopSpec;
+  readonly steps: readonly string[];
+  readonly firstRow: string;
+  readonly count: string;
+  /** The iterations of each block. */
+  readonly each: string;
+  readonly innerExtents: readonly string[];
 }
 
-/** The code for one argument: its type in the body, what is passed for it, and what a reduction adds around the loop. */
-interface ArgumentCode {
-  readonly type: string;
-  readonly value: string;
-  readonly declaration?: string;
-  readonly definition?: string;
-  readonly before?: string;
-  readonly after?: string;
+/** The index of the first row among a launch's arguments. The count of its iterations follows. */
+export const firstRowIndexOf = ({ step }: LoopSpec): number => (step ? 3 : 0);
+
+export const rangeLengthOf = (spec: LoopSpec): number => firstRowIndexOf(spec) + 2 + Math.max(spec.rank, 1);
+
+export function readRange(spec: LoopSpec, reader: ArgumentReader): Range {
+  const steps = Array.from({ length: firstRowIndexOf(spec) }, () => reader.scalar('uint32'));
+  const wide = () => reader.scalar('int64');
+  const [firstRow, count, each] = [wide(), wide(), wide()];
+  return { spec, steps, firstRow, count, each, innerExtents: INDICES.slice(1, spec.rank).map(wide) };
 }
 
-/** Surrounds the user's text with `#line` directives, so that a compiler's errors name it and count its own lines. */
-const quoted = (name: string, text: string) => `\n#line 1 "${name}"\n${text}\n\n#line 1 "after ${name}"\n`;
+/** Runs one block's iterations, and its stages' reductions. `iteration` may use the indices, and `n` as a flat index. */
+export function blockCode(
+  range: Range,
+  block: string,
+  stages: readonly StageCode[],
+  iteration: string,
+): string {
+  const { spec, steps, firstRow, count, each, innerExtents } = range;
+  const [firstStep, endStep, blocksPerStep] = steps;
+  const round = 'execplace_loop::Offset{execplace_loop::kRound}';
+  const indices = [
+    ...innerExtents
+      .map((extent, axis) => `${INDICES[axis + 1]} = execplace_loop::divide(row, ${extent})`)
+      .reverse(),
+    `i = static_cast<execplace_loop::Offset>(${firstRow}) + row`,
+  ];
+  return `{
+  const unsigned block = ${block}${spec.step === 'blocks' ? ` + ${firstStep} * ${blocksPerStep}` : ''};
+  const execplace_loop::Offset each = ${each};
+  const execplace_loop::Offset ${spec.step === 'round' ? `from = ${firstStep} * ${round}, to = ${endStep} * ${round}` : 'from = 0, to = each'};
+  ${stages.map(({ before }) => before).join('\n  ')}
+  execplace_loop::forEach(block * each + from, to - from, ${count}, [&](const execplace_loop::Offset n) {
+    execplace_loop::Offset row = n;
+    [[maybe_unused]] const long long ${indices.join(', ')};
+    ${iteration}
+  });
+  ${stages.map(({ after }) => after).join('\n  ')}
+}`;
+}
 
-function codeFor(
-  argument: Exclude<LoopParameter, { kind: 'token' }>,
-  position: number,
-  parameters: Parameters,
-  report: string | undefined,
-  hasRounds: boolean,
-): ArgumentCode {
-  if (argument.kind === 'scalar') {
-    const name = argument.element?.name;
-    return { type: `const ${name ? TYPES[name] : 'bool'}`, value: parameters.scalar(name) };
-  }
-  const type = TYPES[argument.element.name];
-  if (argument.kind === 'reduction') {
-    const [value, combine] = [`accumulator${position}`, combinerName(position)];
-    const partials = parameters.pointer(argument.element, true);
-    const expression = quoted('combine', argument.combine);
-    const signature = `__device__ inline ${type} ${combine}(const ${type} a, const ${type} b)`;
-    const identity = parameters.scalar(argument.element.name);
-    const reduce = `execplace_loop::reduce(${value}, ${partials}[block], [](${type} a, ${type} b) { return ${combine}(a, b); });`;
-    const carry =
-      hasRounds && `${parameters.pointer(argument.element, true)}[block * blockDim.x + threadIdx.x]`;
-    return {
-      type: `${type}&`,
-      value,
-      declaration: `${signature};`,
-      definition: `${signature} { return ${expression}; }`,
-      before: `${type} ${value} = ${carry ? `from > 0 ? ${carry} : ` : ''}${identity};`,
-      after: carry ? `if (to < each) ${carry} = ${value}; else ${reduce}` : reduce,
-    };
-  }
+/** A whole source. `lead` is the stage whose geometry the kernel has. At most one text occurs among the preambles. */
+export function kernelOf(
+  lead: LoopSpec,
+  parameters: readonly Parameter[],
+  stages: readonly StageCode[],
+  statements: string,
+): Generated {
+  const specs = stages.map(({ spec }) => spec);
+  const { preamble, headers } = specs.find((spec) => spec.preamble !== '') ?? lead;
+  const expressions = specs.flatMap(({ body, parameters }) => [
+    body,
+    ...parameters.flatMap((parameter) => (parameter.kind === 'reduction' ? parameter.combine : [])),
+  ]);
+  const definitions = (hasPreamble: boolean) =>
+    stages
+      .flatMap(({ spec, definitions }) => ((spec.preamble !== '') === hasPreamble ? definitions : []))
+      .join('\n');
+  // Steps of blocks are independent, so each may start early. It only ends after the one before, to keep the stream's order.
+  const [opening, closing] =
+    lead.step === 'blocks'
+      ? [
+          'execplace_loop::releaseSuccessor();',
+          'if (blockIdx.x == gridDim.x - 1) execplace_loop::awaitPredecessor();',
+        ]
+      : ['execplace_loop::awaitPredecessor();', ''];
 
-  const { writes, rank } = argument;
-  const target = `${writes ? '' : 'const '}${type}`;
-  const pointer = parameters.pointer(argument.element, writes);
-  const extents = Array.from({ length: rank }, () => parameters.scalar('int64'));
-  const guard = report ? [report, position, parameters.scalar('int64'), parameters.scalar('int64')] : [];
-  if (extents.length === 0) return { type: `${target}&`, value: `*${pointer}` };
-  const indices = extents.map(() => 'long long').join(', ');
+  // The user's code comes last, so that its macros and names cannot reach the kernel.
+  const text = `${preludeFor(lead.threads, lead.isWide)}
+${stages.map(({ declarations }) => declarations).join('\n')}
+
+extern "C" __global__ void __launch_bounds__(${lead.threads}) ${KERNEL_NAME}(${parameters.map(({ declaration }) => declaration).join(', ')}) {
+${opening}
+${statements}
+${closing}
+}
+
+${usualNamesFor(expressions, [preamble, ...headers.map(([, header]) => header)])}
+${definitions(false)}
+${quoted('preamble', preamble)}
+${definitions(true)}
+`;
   return {
-    type: `const execplace_loop::Array<${target}, execplace_loop::${report ? 'Checked' : 'Unchecked'}, ${indices}>`,
-    value: `{${pointer}, {${extents.join(', ')}}, {${guard.join(', ')}}}`,
+    text,
+    headers,
+    params: parameters.map(({ param }) => param),
+    isDivisible: lead.step !== undefined,
+    awaitsPredecessor: lead.step !== 'blocks' && specs.every(factsOf),
   };
 }
 
 export function sourceOf(spec: LoopSpec): Generated {
-  const { body, preamble, headers, rank, threads, checksBounds, isWide, hasAliases, step } = spec;
-  const parameters = new Parameters(hasAliases);
-  const [firstStep, endStep, blocksPerStep] = step
-    ? Array.from({ length: 3 }, () => parameters.scalar('uint32'))
-    : [];
-  const hasRounds = step === 'round';
-  const [firstRow, count, each] = Array.from({ length: 3 }, () => parameters.scalar('int64'));
-  const indices = INDICES.slice(0, rank);
-  const inner = indices
-    .slice(1)
-    .map((index) => `${index} = execplace_loop::divide(n, ${parameters.scalar('int64')})`);
-  const report = checksBounds ? parameters.report() : undefined;
-  const codes = spec.parameters.flatMap((argument, position) =>
-    argument.kind === 'token'
-      ? []
-      : { name: argument.name, ...codeFor(argument, position, parameters, report, hasRounds) },
-  );
-  const all = (part: 'declaration' | 'definition' | 'before' | 'after') =>
-    codes.flatMap((each) => each[part] ?? []).join('\n  ');
-  const declarations = [
-    ...indices.map((index) => `const long long ${index}`),
-    ...codes.map(({ type, name }) => `${type} ${name}`),
-  ];
-  const types = [...indices.map(() => 'long long'), ...codes.map(({ type }) => type)];
-  const combines = spec.parameters.flatMap((argument) =>
-    argument.kind === 'reduction' ? argument.combine : [],
-  );
-  const undefines = codes.flatMap(({ name }) => (isUsualName(name) ? `#undef ${name}\n` : []));
-
-  // The user's code comes last, so that its macros and names cannot reach the kernel.
-  const round = 'execplace_loop::Offset{execplace_loop::kRound}';
-  const text = `${preludeFor(threads, isWide)}
-${all('declaration')}
-__device__ __forceinline__ void execplace_body(${types.join(', ')});
-
-extern "C" __global__ void __launch_bounds__(${threads}) ${KERNEL_NAME}(${parameters.declarations.join(', ')}) {
-  const unsigned block = blockIdx.x${step === 'blocks' ? ` + ${firstStep} * ${blocksPerStep}` : ''};
-  const execplace_loop::Offset each = ${each};
-  const execplace_loop::Offset ${hasRounds ? `from = ${firstStep} * ${round}, to = ${endStep} * ${round}` : 'from = 0, to = each'};
-  ${all('before')}
-  execplace_loop::forEach(block * each + from, to - from, ${count}, [&](execplace_loop::Offset n) {
-    [[maybe_unused]] const long long ${[...inner.reverse(), `i = static_cast<execplace_loop::Offset>(${firstRow}) + n`].join(', ')};
-    execplace_body(${[...indices, ...codes.map(({ value }) => value)].join(', ')});
-  });
-  ${all('after')}
-}
-
-${usualNamesFor([body, ...combines], [preamble, ...headers.map(([, header]) => header)])}
-${quoted('preamble', preamble)}
-${all('definition')}
-${undefines.join('')}
-__device__ __forceinline__ void execplace_body(${quoted('arguments', declarations.join(',\n'))}) {${quoted('body', body)}}
-`;
-  return { text, params: parameters.params, loop: spec };
+  const parameters: Parameter[] = [];
+  const reader = new ArgumentReader(parameters, 0, spec.hasAliases);
+  const range = readRange(spec, reader);
+  const stage = new StageWriter(spec, 0, reader).write();
+  const statements = blockCode(range, 'blockIdx.x', [stage], stage.call(INDICES.slice(0, spec.rank)));
+  return { ...kernelOf(spec, parameters, [stage], statements), loop: spec };
 }

@@ -1,7 +1,6 @@
 import { ExecPlaceError, hasCode } from '../../../native/errors.js';
 import type { Core } from '../../core/core.js';
 import { poisonOf } from '../../core/data/accesses.js';
-import { DataAccess, type LogicalData } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
 import type { KernelLaunch } from '../../core/launch.js';
 import { isSubset, remoteWaitsOf } from '../../core/plan/stream-choice.js';
@@ -9,8 +8,9 @@ import { isDelay } from '../../core/plan-result.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import type { SyncPoint } from '../../device/streams/timeline.js';
 import type { RemoteWaits } from '../../device/streams/vector-clock.js';
-import { CudaGraph, type GraphParts, kernelNode } from '../graphs/cuda-graph.js';
+import { CudaGraph, countTasks, type GraphParts, kernelNode, type TaskCounts } from '../graphs/cuda-graph.js';
 import { type Edges, edgesOf } from '../graphs/edges.js';
+import { accessesOf, type FirstUse, firstUsesOf } from '../graphs/first-uses.js';
 import type { BuildCostModel } from './build-cost-model.js';
 import type { Member } from './grouping.js';
 
@@ -22,14 +22,6 @@ const TASKS_PER_BUILT_NODE = 3;
 /** The launches of one graph cannot overlap, so a small template, such as a request's, may have a graph for each stream. */
 const MOST_SMALL_GRAPHS = 4;
 const SMALL_NODES = 256;
-
-/** Which access of which job first uses one piece of data, and what the graph as a whole does to that data. */
-interface FirstUse {
-  readonly job: number;
-  readonly access: number;
-  reads: boolean;
-  writes: boolean;
-}
 
 /**
  * The launches of a pattern that go out as one graph, and the graphs built for them so far. It refers to no data, so it
@@ -43,6 +35,7 @@ export class GraphTemplate {
   readonly #core: TemplateParts;
   readonly #costs: BuildCostModel;
   readonly #launches: readonly KernelLaunch[];
+  readonly #tasks: TaskCounts;
   readonly #edges: Edges;
   readonly #firstUses: readonly FirstUse[];
   readonly #graphs: CudaGraph[] = [];
@@ -55,15 +48,16 @@ export class GraphTemplate {
     this.#core = core;
     this.#costs = costs;
     this.#launches = members.map(({ launch }) => launch);
+    this.#tasks = countTasks(this.#launches);
     this.#edges = edgesOf(members.map(({ accesses }) => accesses));
-    this.#firstUses = firstUsesOf(members);
+    this.#firstUses = [...firstUsesOf(members).values()];
     this.#misses = misses;
   }
 
   /** Plans these jobs as one launch of a graph, and gives its end. Undefined means that they must be planned one by one. */
   replay(jobs: readonly Job[]): SyncPoint | undefined {
     const { failures, planner } = this.#core;
-    if (failures.hasEverFailed && jobs.some((job) => job.cancellation)) return undefined;
+    if (failures.hasEverFailed && jobs.some((job) => job.hasCancellation)) return undefined;
     if (this.#graphs.some(({ isTooWide }) => isTooWide)) this.close();
     const graphs = this.#graphs.filter((graph) => this.#isUsable(graph));
     const [first] = graphs;
@@ -72,12 +66,12 @@ export class GraphTemplate {
       return undefined;
     }
 
-    const accesses = this.#accessesOf(jobs);
+    const accesses = accessesOf(this.#firstUses, jobs);
     if (failures.hasEverFailed && poisonOf(accesses)) return undefined;
     try {
       const needs = planner.acquire(accesses, first.tenant.dataPlace, first);
       const graph = this.#choose(graphs, jobs, needs.toArray());
-      const end = graph?.launch(needs, accesses, (jobs[0] as Job).number, jobs.length, jobs);
+      const end = graph?.launch(needs, accesses, (jobs[0] as Job).number, this.#tasks, jobs);
       if (end) this.#costs.replayed(jobs.length);
       return end;
     } catch (thrown) {
@@ -147,19 +141,6 @@ export class GraphTemplate {
     }
   }
 
-  /** One access for each piece of data, which stands for all of the jobs' accesses to it. */
-  #accessesOf(jobs: readonly Job[]): DataAccess[] {
-    const uses = this.#firstUses;
-    const accesses = new Array<DataAccess>(uses.length);
-    for (let i = 0; i < uses.length; i++) {
-      const { job, access, reads, writes } = uses[i] as FirstUse;
-      const first = (jobs[job] as Job).accesses[access] as DataAccess;
-      const standsForAll = first.reads === reads && first.writes === writes;
-      accesses[i] = standsForAll ? first : new DataAccess(first.data, 'readWrite');
-    }
-    return accesses;
-  }
-
   close(): void {
     for (const graph of this.#graphs.splice(0)) graph.close();
   }
@@ -170,18 +151,4 @@ function waitsBeyond({ compute, placeRuntime }: Tenant, needs: readonly SyncPoin
   return remoteWaitsOf(needs, compute).filter(
     ({ places }) => !places.every((place) => placeRuntime.places.includes(place)),
   );
-}
-
-function firstUsesOf(members: readonly Member[]): FirstUse[] {
-  const uses = new Map<LogicalData, FirstUse>();
-  for (const [job, { accesses }] of members.entries()) {
-    for (const [access, { data, reads, writes }] of accesses.entries()) {
-      const use = uses.get(data) ?? { job, access, reads, writes };
-      // A read by a later job gets what the graph itself has written, or is covered by the first job's read.
-      use.reads ||= reads && use.job === job;
-      use.writes ||= writes;
-      uses.set(data, use);
-    }
-  }
-  return [...uses.values()];
 }

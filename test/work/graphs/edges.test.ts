@@ -38,7 +38,7 @@ test('narrowing lays independent nodes on a few chains, and joins no two groups'
   const [a, b] = [{}, {}];
   const independent = Array.from({ length: 8 }, () => []);
   expect(narrowed(independent, [a, b, a, b, a, b, a, a], 2)).toEqual({
-    edges: [[], [], [], [], [0], [1], [2], [4]],
+    added: [undefined, undefined, undefined, undefined, 0, 1, 2, 4],
     chains: 4,
   });
 });
