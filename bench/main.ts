@@ -5,7 +5,7 @@ import { type Findings, type Measurement, measure } from './harness/measure.js';
 import { prepareProgram } from './harness/preparation.js';
 import type { Program } from './harness/program.js';
 import type { Batch } from './harness/protocol.js';
-import { type Options, parseOptions, USAGE } from './options.js';
+import { type Options, parseList, parseOptions, USAGE } from './options.js';
 import { makeReport } from './report/report.js';
 import { SECTIONS, type SectionName } from './sections/index.js';
 
@@ -17,9 +17,18 @@ type Plan = ReadonlyMap<SectionName, readonly Batch[]>;
 const failures: string[] = [];
 const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
-function planSections({ sections, systems, sizes }: Options): Plan {
-  const isWanted = ({ program }: Batch) => systems.includes(systemOf(program));
-  return new Map(sections.map((name) => [name, SECTIONS[name].plan(sizes).filter(isWanted)]));
+function planSections({ sections, cases, systems, sizes }: Options): Plan {
+  const whole = sections.map((name) => [name, SECTIONS[name].plan(sizes)] as const);
+  const known = new Set(
+    whole.flatMap(([, batches]) => batches.flatMap(({ jobs }) => jobs.map(({ name }) => name))),
+  );
+  const wanted = parseList('--cases', cases, [...known]);
+  const narrow = (batch: Batch) => ({
+    ...batch,
+    jobs: batch.jobs.filter(({ name }) => wanted.includes(name)),
+  });
+  const isWanted = ({ program, jobs }: Batch) => jobs.length > 0 && systems.includes(systemOf(program));
+  return new Map(whole.map(([name, batches]) => [name, batches.map(narrow).filter(isWanted)]));
 }
 
 /** A program that does not build is left out, and the others still run. */

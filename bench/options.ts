@@ -11,6 +11,7 @@ Times execplace beside CUDASTF, CuPy, PyTorch, cuSOLVER and hand-written driver 
 
   --only LIST      sections to run (default: all), of
                    ${SECTION_NAMES.join(',')}
+  --cases LIST     cases to run in those sections, such as stencil/long (default: all)
   --systems LIST   systems to run, of ${SYSTEMS.join(',')} (default: all)
   --rounds N       timed rounds (default: ${FULL_SIZES.rounds}); some sections take two or three times as many
   --json FILE      also write every round's time and the verdicts to FILE
@@ -34,6 +35,8 @@ The exit status is 1 if a system fails or gives a wrong result. A missed target 
 export interface Options {
   readonly mode: 'time' | 'check' | 'build' | 'help';
   readonly sections: readonly SectionName[];
+  /** As given, since only the sections' plans know their cases. */
+  readonly cases: string | undefined;
   readonly systems: readonly System[];
   readonly sizes: Sizes;
   readonly arch: string;
@@ -45,6 +48,7 @@ export function parseOptions(args: string[]): Options {
     args,
     options: {
       only: { type: 'string' },
+      cases: { type: 'string' },
       systems: { type: 'string' },
       rounds: { type: 'string' },
       json: { type: 'string' },
@@ -71,6 +75,7 @@ export function parseOptions(args: string[]): Options {
   return {
     mode,
     sections: parseList('--only', values.only, values.brief ? SHARING_NAMES : SECTION_NAMES),
+    cases: values.cases,
     systems: values.check ? ['ours'] : parseList('--systems', values.systems, SYSTEMS),
     sizes: values.rounds === undefined ? sizes : { ...sizes, rounds: parseRounds(values.rounds) },
     arch: parseArch(values.arch ?? DEFAULT_ARCH),
@@ -78,7 +83,7 @@ export function parseOptions(args: string[]): Options {
   };
 }
 
-function parseList<T extends string>(
+export function parseList<T extends string>(
   flag: string,
   text: string | undefined,
   known: readonly T[],

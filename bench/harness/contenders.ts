@@ -2,10 +2,11 @@ export const SYSTEMS = ['ours', 'cudastf', 'driver', 'cupy', 'python', 'pytorch'
 export type System = (typeof SYSTEMS)[number];
 
 /** The empty round trip is no system of its own: it completes the driver's side of the latency target. */
-export type ProgramName = System | 'round-trip' | 'ours-with-c';
+export type ProgramName = System | 'round-trip' | 'ours-with-c' | 'torch-compile';
 
 export function systemOf(program: ProgramName): System {
   if (program === 'ours-with-c') return 'ours';
+  if (program === 'torch-compile') return 'pytorch';
   return program === 'round-trip' ? 'driver' : program;
 }
 
@@ -13,6 +14,7 @@ export function systemOf(program: ProgramName): System {
 export const CONTENDERS = {
   'ours-auto': { program: 'ours', label: 'execplace, automatic' },
   'ours-off': { program: 'ours', label: 'execplace, replay off' },
+  'ours-unfused': { program: 'ours', label: 'execplace, fusion off' },
   'ours-recorded': { program: 'ours', label: 'execplace, recorded' },
   'ours-looped': { program: 'ours', label: 'execplace, device loop' },
   'ours-c': { program: 'ours-with-c', label: 'execplace, bodies in C' },
@@ -26,8 +28,12 @@ export const CONTENDERS = {
   cupy: { program: 'cupy', label: 'CuPy' },
   'cupy-raw': { program: 'cupy', label: 'CuPy, raw kernels' },
   'cupy-graph': { program: 'cupy', label: 'CuPy, raw kernels in a graph' },
+  'cupy-fuse': { program: 'cupy', label: '`cupy.fuse`' },
+  'cupy-fuse-graph': { program: 'cupy', label: '`cupy.fuse`, in a graph' },
   python: { program: 'python', label: 'plain Python' },
   'pytorch-graph': { program: 'pytorch', label: 'PyTorch, hand-made graphs' },
+  'torch-compile': { program: 'torch-compile', label: '`torch.compile`' },
+  'torch-compile-graph': { program: 'torch-compile', label: '`torch.compile`, in a graph' },
   cusolver: { program: 'cusolver', label: 'one cuSOLVER call' },
 } as const satisfies Record<string, { program: ProgramName; label: string }>;
 

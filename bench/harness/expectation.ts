@@ -1,7 +1,7 @@
 import { residualLimitOf } from '../../examples/cholesky/arithmetic.js';
 import { evaluate } from '../graphs/evaluate.js';
 import type { Case, Expectation, Heat } from './protocol.js';
-import { finalDot, iteratedDiagonal } from './references.js';
+import { finalDot, iteratedDiagonal, stagedPeriod } from './references.js';
 
 /** Above the rounding of float16, and far below 1, the least error of another request's answer or of a wrong word. */
 const MODEL_TOLERANCE = 0.1;
@@ -16,6 +16,8 @@ export function expectationOf({ work, rounds }: Case): Expectation {
       return finalDot(work, rounds);
     case 'poisson':
       return iteratedDiagonal(work);
+    case 'pointwise':
+      return stagedPeriod(work);
     case 'calls':
       return { values: Array(work.buffers).fill((rounds * work.roundTasks) / work.buffers), tolerance: 0 };
     case 'requests':

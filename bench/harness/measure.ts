@@ -9,12 +9,13 @@ export interface Measurement {
   readonly section: string;
   readonly contender: Contender;
   readonly name: string;
-  /** The tasks, iterations, items, bytes or floating-point operations of one round. */
+  /** The tasks, calls, iterations, items, bytes or floating-point operations of one round. */
   readonly count: number;
   readonly warmUpRounds: number;
   readonly seconds: number[];
   readonly busySeconds: number[];
   readonly replayedTasks: number[];
+  readonly fusedTasks: number[];
   readonly copiedBytes: number[];
   readonly evictions: number[];
   /** In the first pass. */
@@ -82,14 +83,15 @@ export function measure(
   return results;
 }
 
+const SERIES = ['seconds', 'busySeconds', 'replayedTasks', 'fusedTasks', 'copiedBytes', 'evictions'] as const;
+
 /** The rounds of all passes make one measurement. */
 function pool(measurements: Measurement[], next: Measurement): void {
   const earlier = measurements.find(
     ({ contender, name }) => contender === next.contender && name === next.name,
   );
   if (!earlier) measurements.push(next);
-  for (const series of ['seconds', 'busySeconds', 'replayedTasks', 'copiedBytes', 'evictions'] as const)
-    earlier?.[series].push(...next[series]);
+  for (const series of SERIES) earlier?.[series].push(...next[series]);
 }
 
 function sampleNamesOf({ name, work }: Job): string[] {
@@ -118,6 +120,7 @@ function measurementOf(section: string, { work, warmUpRounds }: Job, sample: Sam
     seconds: timed(sample.seconds),
     busySeconds: timed(sample.busySeconds),
     replayedTasks: timed(sample.replayedTasks),
+    fusedTasks: timed(sample.fusedTasks),
     copiedBytes: timed(sample.copiedBytes),
     evictions: timed(sample.evictions),
     bytesCopied: sample.bytesCopied,
@@ -138,6 +141,7 @@ function countOf(work: Work): number {
   if (work.kind === 'pipeline') return work.roundItems;
   if (work.kind === 'growth') return work.units * work.repeats;
   if (work.kind === 'vectors') return work.roundCalls * work.callBytes;
+  if (work.kind === 'pointwise') return work.roundCalls;
   if (work.kind === 'poisson') return work.roundIterations;
   if (work.kind === 'cholesky') return operationsOf(work.size);
   if (work.kind === 'streaming') return work.roundSweeps * work.chunks * work.chunkBytes;

@@ -5,7 +5,7 @@ import type { ProgramName } from './contenders.js';
 import { PYTHON, scriptPath, sourcePath } from './paths.js';
 import type { Program } from './program.js';
 
-/** Builds the program first, if it needs that. CuPy is optional, so its program may be missing. */
+/** Builds the program first, if it needs that. CuPy and PyTorch are optional, so a program may be missing. */
 export async function prepareProgram(name: ProgramName, arch: string): Promise<Program | undefined> {
   switch (name) {
     case 'ours':
@@ -21,7 +21,9 @@ export async function prepareProgram(name: ProgramName, arch: string): Promise<P
       await buildPeer(name, arch);
       return script(process.execPath, scriptPath('peers/round-trip.js'));
     case 'cupy':
-      return cupyProgram();
+      return optionalScript('CuPy', 'cupy', 'peers/cupy_peer/main.py');
+    case 'torch-compile':
+      return optionalScript('PyTorch', 'torch', 'peers/torch_compile.py');
     case 'python':
       return script(PYTHON, sourcePath('peers/calls.py'));
     case 'pytorch':
@@ -33,10 +35,10 @@ function script(interpreter: string, path: string): Program {
   return { command: [interpreter, path], encode: JSON.stringify };
 }
 
-function cupyProgram(): Program | undefined {
-  const obstacle = missingPackage('cupy');
-  if (!obstacle) return script(PYTHON, sourcePath('peers/cupy_peer/main.py'));
-  console.error(`CuPy is left out, since ${obstacle}`);
+function optionalScript(title: string, packageName: string, source: string): Program | undefined {
+  const obstacle = missingPackage(packageName);
+  if (!obstacle) return script(PYTHON, sourcePath(source));
+  console.error(`${title} is left out, since ${obstacle}`);
   return undefined;
 }
 

@@ -15,6 +15,8 @@ export interface Heat {
   /** Even, so that every round ends on the first plate. */
   readonly roundSteps: number;
   readonly block: readonly [width: number, height: number];
+  /** Whether execplace's step is a parallelFor, in place of a launch. */
+  readonly isLoop?: boolean;
 }
 
 /** Gives two samples, NAME-upload and NAME-download. The program checks the bytes itself. */
@@ -247,6 +249,29 @@ export interface Poisson {
   readonly geometry: SweepGeometry;
 }
 
+/** One operation in float32, on an element and a constant. */
+export interface Stage {
+  readonly operation: 'multiply' | 'add' | 'maximum';
+  readonly operand: number;
+}
+
+/**
+ * A call takes x through the stages to y, and a round is many calls and one wait. y is zeroed before each round.
+ * The values are its first period, and then 1 if all the rest repeats that.
+ */
+export interface Pointwise {
+  readonly kind: 'pointwise';
+  readonly stages: readonly Stage[];
+  /** Whether the stages are one piece of code, in which a multiply and an add may contract. */
+  readonly isJoined: boolean;
+  readonly length: number;
+  /** Of the sawtooth in x. It is less than `length`. */
+  readonly period: number;
+  readonly roundCalls: number;
+  /** For how long execplace may repeat the stages before the first round, until they are fused. */
+  readonly fusingMs: number;
+}
+
 export type Axis =
   | 'data'
   | 'tiles'
@@ -277,6 +302,7 @@ export type Work =
   | Heat
   | Vectors
   | Poisson
+  | Pointwise
   | Transfers
   | Streaming
   | Calls
@@ -321,6 +347,7 @@ export interface Sample {
   /** The part of each round for which the JavaScript thread was busy. */
   readonly busySeconds?: readonly number[];
   readonly replayedTasks?: readonly number[];
+  readonly fusedTasks?: readonly number[];
   readonly copiedBytes?: readonly number[];
   readonly evictions?: readonly number[];
   /** By the scheduler, in all. */

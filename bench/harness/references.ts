@@ -1,5 +1,5 @@
-// What the vector and solver jobs must give, worked out on the CPU.
-import type { Expectation, Poisson, Vectors } from './protocol.js';
+// What the vector, pointwise and solver jobs must give, worked out on the CPU.
+import type { Expectation, Pointwise, Poisson, Stage, Vectors } from './protocol.js';
 
 const sawtooth = (k: number, period: number) => (k % period) + 1;
 
@@ -17,6 +17,24 @@ export function finalDot(
     dot += x * left * Math.ceil((length - k) / cycle);
   }
   return { values: [dot], tolerance: 0 };
+}
+
+const OPERATIONS: Record<Stage['operation'], (a: number, b: number) => number> = {
+  multiply: (a, b) => a * b,
+  add: (a, b) => a + b,
+  maximum: Math.max,
+};
+
+/** Of the largest result. Contraction moves a result by a few roundings, each of up to 6e-8 of its operands. */
+const CONTRACTION_TOLERANCE = 1e-5;
+
+/** Each stage rounds to float32, so stages that are not joined must give these very bits, fused or not. */
+export function stagedPeriod({ stages, period, isJoined }: Pointwise): Expectation {
+  const apply = (value: number, { operation, operand }: Stage) =>
+    Math.fround(OPERATIONS[operation](value, Math.fround(operand)));
+  const y = Array.from({ length: period }, (_, k) => stages.reduce(apply, sawtooth(k, period)));
+  const tolerance = isJoined ? CONTRACTION_TOLERANCE * Math.max(...y.map(Math.abs)) : 0;
+  return { values: [...y, 1], tolerance };
 }
 
 /** Far above rounding, which depends on the order of each sum, and far below an iteration too few or too many. */

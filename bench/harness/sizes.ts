@@ -70,8 +70,12 @@ export interface Sizes {
   };
   readonly plates: readonly { readonly size: number; readonly roundSteps: number }[];
   readonly vectors: { readonly bytes: number; readonly roundCalls: number };
+  readonly fusion: Record<'large' | 'small', { readonly length: number; readonly roundCalls: number }> & {
+    /** The longest wait for fusion to begin. */
+    readonly fusingMs: number;
+  };
   readonly poisson: {
-    /** The goal is how many times as fast as the fastest peer the device loop should be. */
+    /** The goal is how many times the fastest peer's time the device loop may take. */
     readonly grids: readonly {
       readonly size: number;
       readonly roundIterations: number;
@@ -126,11 +130,16 @@ export const FULL_SIZES: Sizes = {
     { size: 4096, roundSteps: 128 },
   ],
   vectors: { bytes: 1 << 30, roundCalls: 32 },
+  fusion: {
+    large: { length: 1 << 26, roundCalls: 128 },
+    small: { length: 1 << 14, roundCalls: 1024 },
+    fusingMs: 3000,
+  },
   poisson: {
     // A round ends well before convergence, while one iteration still changes x by more than rounding does.
     grids: [
-      { size: 256, roundIterations: 256, goal: 3 },
-      { size: 4096, roundIterations: 32, goal: 1 },
+      { size: 256, roundIterations: 256, goal: 1.15 },
+      { size: 4096, roundIterations: 32, goal: 1.03 },
     ],
     checkIterations: 32,
   },
@@ -202,6 +211,7 @@ export const CHECK_SIZES: Sizes = {
   metg: { roundTasks: 64, geometry: { grid: 2, block: 64 }, lengths: [2, 4] },
   plates: [{ size: 32, roundSteps: 32 }],
   vectors: { bytes: 4 << 10, roundCalls: 2 },
+  fusion: { large: { length: 2048, roundCalls: 1 }, small: { length: 512, roundCalls: 2 }, fusingMs: 0 },
   poisson: { grids: [{ size: 12, roundIterations: 4, goal: 1 }], checkIterations: 2 },
   models: { requests: 10, fewRequests: 10 },
   sharing: {

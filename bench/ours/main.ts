@@ -19,6 +19,7 @@ import { openGrowth } from './growth.js';
 import { openHeat } from './heat.js';
 import { timeBulkAlone, timeLoad } from './load.js';
 import { openLoop, openRecordedLoop } from './loop.js';
+import { openPointwise } from './pointwise.js';
 import { openPoisson } from './poisson.js';
 import { openRequests } from './requests.js';
 import { type Run, timeRounds } from './rounds.js';
@@ -38,7 +39,8 @@ async function timeTogether(jobs: readonly Job[]): Promise<Sample[]> {
     if (work.kind === 'bulk') return [await timeBulkAlone(job, work)];
     if (work.kind === 'changing-load') return [await timeColocation(job, work)];
     const scheduler = new Scheduler({
-      replay: contender === 'ours-auto' ? 'auto' : 'off',
+      replay: contender === 'ours-auto' || contender === 'ours-unfused' ? 'auto' : 'off',
+      fuse: contender !== 'ours-unfused',
       memoryLimit: work.kind === 'streaming' ? work.memoryLimit : undefined,
       queueLimit: work.kind === 'choice' && work.isPaced ? work.pacedLimit : undefined,
     });
@@ -61,6 +63,8 @@ function open(
       return openVectors(scheduler, work);
     case 'poisson':
       return openPoisson(scheduler, work, contender === 'ours-looped');
+    case 'pointwise':
+      return openPointwise(scheduler, work, contender !== 'ours-unfused');
     case 'streaming':
       return openStreaming(scheduler, work);
     case 'pipeline':

@@ -34,6 +34,7 @@ export async function timeRounds(runs: ReadonlyMap<Job, Run>): Promise<Sample[]>
       seconds: [] as number[],
       busySeconds: [] as number[],
       replayedTasks: [] as number[],
+      fusedTasks: [] as number[],
       copiedBytes: [] as number[],
       evictions: [] as number[],
     },
@@ -47,6 +48,7 @@ export async function timeRounds(runs: ReadonlyMap<Job, Run>): Promise<Sample[]>
       rounds.seconds.push(seconds);
       rounds.busySeconds.push(busySeconds);
       rounds.replayedTasks.push(after.replayedTasks - before.replayedTasks);
+      rounds.fusedTasks.push(after.fusedTasks - before.fusedTasks);
       rounds.copiedBytes.push(after.bytesCopied - before.bytesCopied);
       rounds.evictions.push(after.evictions - before.evictions);
     }

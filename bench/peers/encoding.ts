@@ -64,6 +64,8 @@ function fieldsOf(work: Work): (string | number)[] {
       throw new Error('Only execplace has pipelines, and a choice among places.');
     case 'growth':
       throw new Error('Only execplace is measured for growth.');
+    case 'pointwise':
+      throw new Error('No peer in C++ fuses loops.');
     case 'calls':
     case 'requests':
     case 'load':

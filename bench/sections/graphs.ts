@@ -38,7 +38,7 @@ export const graphs: Section = {
     return [
       ...GRAPH_NAMES.map((name) =>
         atLeast(
-          1.5,
+          name === 'independent' ? 3 : 1.5,
           `${name}: tasks per second, against CUDASTF`,
           figures.median('cudastf-stream', name) / ours(name),
         ),

@@ -3,6 +3,7 @@ import { cholesky } from './cholesky.js';
 import { colocateOf } from './colocate.js';
 import { frameworks } from './frameworks.js';
 import { fresh } from './fresh.js';
+import { fusion } from './fusion.js';
 import { graphs } from './graphs.js';
 import { growth } from './growth.js';
 import { heat } from './heat.js';
@@ -42,6 +43,7 @@ export const SECTIONS = {
   metg,
   heat,
   vectors,
+  fusion,
   poisson,
   frameworks,
   models,

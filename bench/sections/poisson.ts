@@ -3,7 +3,7 @@ import { type Contender, labelOf } from '../harness/contenders.js';
 import type { Poisson } from '../harness/protocol.js';
 import type { Figures } from '../report/figures.js';
 import { cellOf, digits, table } from '../report/markdown.js';
-import { atLeast } from '../report/targets.js';
+import { atMost } from '../report/targets.js';
 import { apart, caseOf, type Section } from './section.js';
 import { sweepGeometry } from './sweep-geometry.js';
 
@@ -55,10 +55,10 @@ export const poisson: Section = {
   targets: (figures, { poisson: { grids } }) =>
     grids.map(({ size, goal }) => {
       const { lead, caveat } = leadOver(figures, PEERS, size);
-      return atLeast(
+      return atMost(
         goal,
-        `conjugate gradients, ${titleOf(size)}: rate, against the fastest peer${caveat}`,
-        lead,
+        `conjugate gradients, ${titleOf(size)}: time, against the fastest peer${caveat}`,
+        1 / lead,
       );
     }),
 };

@@ -11,13 +11,13 @@ const MADE_ONCE = ['cudastf-once', 'ours-recorded', 'driver-graph'] as const;
 
 const LOOPS = [
   { name: 'chain', shape: 'chain', drift: 0, speedup: 5 },
-  { name: 'independent', shape: 'independent', drift: 0, speedup: 10 },
-  { name: 'stencil', shape: 'stencil', drift: 0, speedup: 10 },
+  { name: 'independent', shape: 'independent', drift: 0, speedup: 12 },
+  { name: 'stencil', shape: 'stencil', drift: 0, speedup: 20 },
   { name: 'fft', shape: 'fft', drift: 0, speedup: 10 },
   { name: 'stencil-changing-scalar', shape: 'stencil', drift: 1, speedup: 5 },
 ] as const;
 
-/** Longest first, since the targets are for that, and a crash loses only the figures that come after it. */
+/** Longest first, since most targets are for that, and a crash loses only the figures that come after it. */
 const WAITS = ['long', 'medium', 'short'] as const;
 
 const nameOf = (loop: string, wait: (typeof WAITS)[number]) => `${loop}/${wait}`;
@@ -52,7 +52,7 @@ export const replay: Section = {
 
   render: (figures, sizes) => timeTable(figures, 'µs per task', [...PLAIN, ...MADE_ONCE], rowsOf(sizes)),
 
-  targets(figures) {
+  targets(figures, { shortWaitTasks }) {
     const matchHandBuilt = (limit: number, ours: 'ours-auto' | 'ours-recorded', loop: string) => {
       const name = nameOf(loop, 'long');
       const label = `${ours === 'ours-auto' ? 'automatic' : 'recorded'} ${loop}: time, against a hand-built graph`;
@@ -61,6 +61,9 @@ export const replay: Section = {
     return [
       ...LOOPS.map(({ name, speedup }) =>
         beatCudastf(figures, speedup, nameOf(name, 'long'), `automatic ${name}`),
+      ),
+      ...['independent', 'stencil'].map((name) =>
+        beatCudastf(figures, 3, nameOf(name, 'short'), `automatic ${name}, a wait per ${shortWaitTasks}`),
       ),
       matchHandBuilt(1.3, 'ours-auto', 'chain'),
       ...LOOPS.filter(({ drift }) => drift === 0).map(({ name }) =>

@@ -1,10 +1,12 @@
 import { expect, test } from 'vitest';
+import type { ProgramName } from '../../bench/harness/contenders.js';
 import { measure } from '../../bench/harness/measure.js';
 import type { Program } from '../../bench/harness/program.js';
 import type { Batch } from '../../bench/harness/protocol.js';
-import { iteratedDiagonal } from '../../bench/harness/references.js';
+import { iteratedDiagonal, stagedPeriod } from '../../bench/harness/references.js';
 import { CHECK_SIZES } from '../../bench/harness/sizes.js';
 import { makeReport } from '../../bench/report/report.js';
+import { fusion } from '../../bench/sections/fusion.js';
 import { growth } from '../../bench/sections/growth.js';
 import { models } from '../../bench/sections/models.js';
 import { poisson } from '../../bench/sections/poisson.js';
@@ -36,7 +38,38 @@ test('a wrong peer shows as failed, and the solver is judged against the fastest
   expect(results.failures).toEqual([expect.stringMatching(/cudastf-once.*should be/)]);
   expect(markdown).toContain('| CUDASTF, instantiated once | **failed** |');
   expect(markdown).toContain('divided by the device loop | 4.00 |');
-  expect(verdicts).toMatchObject([{ name: expect.stringContaining('only 4 of 5'), value: 0.5, met: false }]);
+  expect(verdicts).toMatchObject([{ name: expect.stringContaining('only 4 of 5'), value: 2, met: false }]);
+});
+
+test('stages must give the very bits, where joined ones may contract, and a peer that dies loses only its rows', () => {
+  const encode = ({ jobs }: Batch) =>
+    jobs
+      .map(({ contender, name, rounds, work }) => {
+        if (work.kind !== 'pointwise') throw new Error(`A ${work.kind} job was not expected`);
+        const perCall = (value: number) => Array(rounds).fill(value * work.roundCalls);
+        const isExact = contender === 'ours-auto' && !work.isJoined;
+        const [first = 0, ...rest] = stagedPeriod(work).values;
+        const values = [first * (isExact ? 1 : 1 + 2 ** -23), ...rest];
+        const seconds = perCall(work.isJoined ? 8e-6 : 10e-6);
+        return `${JSON.stringify({ contender, name, seconds, fusedTasks: perCall(6), values })}\n`;
+      })
+      .join('');
+  const programs = new Map<ProgramName, Program>([
+    ['ours', { command: ['cat'], encode }],
+    ['cupy', { command: ['false'], encode: () => '' }],
+    ['torch-compile', { command: ['cat'], encode }],
+  ]);
+  const results = measure('fusion', fusion.plan(CHECK_SIZES), programs, CHECK_SIZES.rounds);
+  const { markdown, verdicts } = makeReport('No GPU', CHECK_SIZES, results);
+
+  expect(markdown).toContain('| its tasks fused | 75% | 75% |');
+  expect(markdown).toContain('| execplace, fusion off | **failed** | **failed** |');
+  expect(markdown).toContain('| `cupy.fuse` | **failed** | **failed** |');
+  expect(markdown).toContain('| `torch.compile` | 8.00 (8.00–8.00) |');
+  expect(verdicts).toMatchObject([
+    { value: expect.closeTo(1.25), limit: 1.1, met: false },
+    { value: expect.closeTo(10), limit: 12, met: true },
+  ]);
 });
 
 test('growth is judged by CPU time and heap for each unit, and a wrong count shows as failed', () => {

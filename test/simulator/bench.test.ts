@@ -6,7 +6,12 @@ const bench = (...args) => runNode(['dist/bench/main.js', ...args], { EXECPLACE_
 
 const GPU_ONLY = ['frameworks', 'models', 'preemption', 'colocate', 'cholesky'];
 /** One case that each of these sections must have. */
-const CASES = { replay: 'ours-recorded on stencil/long', growth: 'ours-auto on reading-appends/10x' };
+const CASES = {
+  fusion: 'ours-auto on stages/small',
+  heat: 'ours-auto on parallel-for',
+  replay: 'ours-recorded on stencil/long',
+  growth: 'ours-auto on reading-appends/10x',
+};
 
 test.each(SECTION_NAMES.filter((section) => !GPU_ONLY.includes(section)))(
   "the section %s gives the CPU's results",
@@ -18,6 +23,17 @@ test.each(SECTION_NAMES.filter((section) => !GPU_ONLY.includes(section)))(
     for (const other of GPU_ONLY) expect(stdout).toContain(`left out ${other}: `);
   },
 );
+
+test('--cases runs only those, and names the known ones if it is given another', async () => {
+  expect(await bench('--check', '--only', 'graphs,heat', '--cases', 'tree')).toMatchObject({
+    status: 0,
+    stdout: 'ok graphs: ours-off on tree\n',
+  });
+  expect(await bench('--check', '--only', 'heat', '--cases', 'tree')).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('plate-32,parallel-for, and got "tree"'),
+  });
+});
 
 test.each([[[]], [['--only', 'growth,scaling']]])('%j is not timed on the simulator', async (args) => {
   expect(await bench(...args)).toMatchObject({

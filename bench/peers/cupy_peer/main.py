@@ -5,11 +5,12 @@ import sys
 
 import cupy
 from heat import time_heat
+from pointwise import time_pointwise
 from poisson import time_poisson
 from vectors import time_vectors
 
 # Each returns the seconds of every round, and the values to check.
-TIMERS = {"heat": time_heat, "vectors": time_vectors, "poisson": time_poisson}
+TIMERS = {"heat": time_heat, "vectors": time_vectors, "poisson": time_poisson, "pointwise": time_pointwise}
 
 
 def main() -> None:

@@ -3,22 +3,14 @@
 A ReductionKernel has no output for each element, so it cannot fuse a sweep with its sum.
 """
 
-from functools import partial
 from typing import Any, Callable
 
 import cupy
 import cupyx
 import numpy
+from graphs import captured
 from rounds import time_rounds
 from sweeps import bind
-
-
-def captured(stream: Any, enqueue: Callable[[], None]) -> Callable[[], None]:
-    stream.begin_capture()
-    enqueue()
-    graph = stream.end_capture()
-    graph.upload(stream)
-    return partial(graph.launch, stream)
 
 
 def time_poisson(job: dict[str, Any], stream: Any) -> tuple[list[float], list[float]]:
