@@ -32,7 +32,7 @@ const UNREACHED = [
   'cuEventSynchronize',
   'cuGraphAddEmptyNode',
 ];
-/** versions.test.ts, peers.test.ts, coscheduling.test.ts, modules.test.ts and capture.test.ts make these fail. */
+/** versions.test.ts, peers.test.ts, coscheduling.test.ts, modules.test.ts, capture.test.ts and topology.test.ts make these fail. */
 const ELSEWHERE = [
   'cuDevSmResourceSplit',
   'cuDeviceCanAccessPeer',
@@ -46,6 +46,7 @@ const ELSEWHERE = [
   'cuGraphClone',
   'cuGraphNodeFindInClone',
   'cuGraphDestroyNode',
+  'cuGraphAddDependencies',
 ];
 
 // The first run opens the device's place, whose streams last as long as the process.
