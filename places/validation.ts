@@ -121,6 +121,6 @@ export function checkText(
 ): string {
   if (typeof text === 'string') checkLength(subject, text.length, most, 'characters');
   if (typeof text === 'string' && !text.includes('\0') && (mayBeEmpty || text.trim()))
-    return text.replace(/^\uFEFF/, '');
+    return text.startsWith('\uFEFF') ? text.slice(1) : text;
   throw invalid(subject, `a ${mayBeEmpty ? '' : 'non-empty '}string with no NUL in it`, text);
 }

@@ -15,7 +15,8 @@ import type { Placer } from '../../work/placement/placer.js';
 import type { ExternalBody } from '../../work/tasks/external-body.js';
 import type { Body } from '../../work/tasks/submit-context.js';
 import type { ExecutorOptions, Task } from '../../work/tasks/task.js';
-import { type Launcher, type PreparedLaunch, parallelFor } from '../parallel/loop.js';
+import type { Launcher, PreparedLaunch } from '../parallel/loop.js';
+import { LoopExecutor } from '../parallel/loop-executor.js';
 import type { LoopOptions } from '../parallel/parallel-for.js';
 import type { ScopeState } from '../submission/scope-state.js';
 import { accessesToCopy } from './copy-accesses.js';
@@ -33,6 +34,7 @@ export class Chooser extends Described implements Launcher {
   // These two have an entry for each place that was open at the latest call.
   #submitters: readonly Submitter[];
   #loads: readonly PlaceLoad[];
+  #loops: LoopExecutor | undefined;
 
   constructor(
     services: ChooserServices,
@@ -59,7 +61,8 @@ export class Chooser extends Described implements Launcher {
   }
 
   parallelFor(shape: unknown, args: unknown, body: unknown, options?: LoopOptions): Task<unknown> {
-    return parallelFor(this.#services, { launchers: [this], rounds: 1 }, shape, args, body, options);
+    this.#loops ??= new LoopExecutor(this.#services, [this]);
+    return this.#loops.parallelFor(shape, args, body, options);
   }
 
   copy(from: unknown, to: unknown): Task<unknown> {

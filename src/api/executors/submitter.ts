@@ -20,7 +20,7 @@ import { expectHostBody, orRejection } from '../../core/order/await-guard.js';
 import { ALIGNMENT } from '../../device/memory/sizes.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
-import { checkAccessCount, checkArguments } from '../../work/kernels/arguments.js';
+import { checkAccessCount, checkArguments, checkLoopArguments } from '../../work/kernels/arguments.js';
 import {
   checkGeometry,
   HOST_LIMITS,
@@ -44,7 +44,8 @@ import {
 } from '../../work/tasks/submit-context.js';
 import type { ExecutorOptions, Task } from '../../work/tasks/task.js';
 import type { DataRegistry } from '../handles/registry.js';
-import { type Launcher, type LoopServices, type PreparedLaunch, parallelFor } from '../parallel/loop.js';
+import type { Launcher, LoopServices, PreparedLaunch } from '../parallel/loop.js';
+import { LoopExecutor } from '../parallel/loop-executor.js';
 import type { LoopOptions } from '../parallel/parallel-for.js';
 import type { Admission } from '../submission/admission.js';
 import type { ScopeState } from '../submission/scope-state.js';
@@ -79,6 +80,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
   /** Loops repeat their launches, so each kernel's latest action is kept, with its geometry checked. */
   readonly #launches = new WeakMap<Kernel, GpuLaunch | HostLaunch>();
   #latest: GpuLaunch | HostLaunch | undefined;
+  #loops: LoopExecutor | undefined;
 
   /** `place` is undefined for the host. */
   constructor(
@@ -123,7 +125,8 @@ export class Submitter extends Described implements TaskContext, Launcher {
   }
 
   parallelFor(shape: unknown, args: unknown, body: unknown, options?: LoopOptions): Task<unknown> {
-    return parallelFor(this.#services, { launchers: [this], rounds: 1 }, shape, args, body, options);
+    this.#loops ??= new LoopExecutor(this.#services, [this]);
+    return this.#loops.parallelFor(shape, args, body, options);
   }
 
   copy(from: unknown, to: unknown): Task<unknown> {
@@ -171,7 +174,9 @@ export class Submitter extends Described implements TaskContext, Launcher {
     try {
       if (action === undefined || action.givenName !== name || !matchesChecked(geometry, action.geometry))
         action = this.#actionToLaunch(kernel, geometry, name);
-      accesses = checkArguments(code.signature, args, code.module);
+      accesses = code.loop
+        ? checkLoopArguments(code.signature, args)
+        : checkArguments(code.signature, args, code.module);
     } catch (error) {
       throw explained(`Cannot launch ${code} at ${this.#where}`, error);
     }

@@ -84,6 +84,7 @@ export class TokenHandle extends Described {
 
 export class DataHandle extends TokenHandle {
   readonly #element: Element;
+  #shape: readonly number[] | undefined;
 
   constructor(services: HandleServices, logical: LogicalData, element: Element) {
     super(services, logical);
@@ -95,7 +96,8 @@ export class DataHandle extends TokenHandle {
   }
 
   get shape(): readonly number[] {
-    return this.logical.shape;
+    this.#shape ??= Object.freeze([...this.logical.shape]);
+    return this.#shape;
   }
 
   reduce(operator: unknown): ReductionAccess {

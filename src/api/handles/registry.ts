@@ -40,6 +40,7 @@ export class DataRegistry {
     if (data.isClosed) return;
     this.#admission.sink.close(data);
     data.markClosed();
-    this.#finalizer.remove(data);
+    // Hidden data has no handle.
+    if (data.id > 0) this.#finalizer.remove(data);
   }
 }

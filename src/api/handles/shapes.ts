@@ -10,13 +10,23 @@ const MOST_TILES = 65536;
 
 const countOf = (shape: readonly number[]) => shape.reduce((product, extent) => product * extent, 1);
 
+/** Gives a copy, which is not frozen: V8 reads frozen arrays many times more slowly, and every loop reads its data's shape. */
 export function checkShape(shape: unknown): readonly number[] {
   if (Array.isArray(shape)) checkLength('shape', shape.length, MOST_AXES, 'axes');
-  const extents: unknown[] | undefined = Array.isArray(shape) ? Array.from(shape) : undefined;
-  if (!extents?.every((extent) => isIntegerIn(extent, 0, Number.MAX_SAFE_INTEGER))) {
-    throw invalid('shape', 'an array of integers of at least 0', shape);
+  const extents = Array.isArray(shape) ? extentsIn(shape) : undefined;
+  if (!extents) throw invalid('shape', 'an array of integers of at least 0', shape);
+  return extents;
+}
+
+/** A copy of the list, or undefined if any of it is no extent. */
+export function extentsIn(list: readonly unknown[]): number[] | undefined {
+  const extents = new Array<number>(list.length);
+  for (let axis = 0; axis < extents.length; axis++) {
+    const extent = list[axis];
+    if (!isIntegerIn(extent, 0, Number.MAX_SAFE_INTEGER)) return undefined;
+    extents[axis] = extent;
   }
-  return Object.freeze(extents);
+  return extents;
 }
 
 /** Checks the argument of `reshape`. */

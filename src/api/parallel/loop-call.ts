@@ -1,121 +1,78 @@
-// Divides a call of `parallelFor` into what its kernel's source depends on, and the arguments of each launch.
+// One call of `parallelFor`, and the arguments that it gives each launch.
 import type { DataAccess } from '../../core/data/logical-data.js';
 import { rowsOf } from '../../core/data/tiling.js';
-import type { LoopParameter, LoopSpec } from '../../core/launch.js';
-import type { Blocks, Steps } from '../../work/loops/work-division.js';
-import { type Binding, productOf, rowLengthOf, withoutTokens } from './bindings.js';
-import type { CheckedLoopOptions } from './loop-options.js';
+import type { LoopSpec } from '../../core/launch.js';
+import type { LaunchGeometry } from '../../work/kernels/geometry.js';
+import type { Kernel } from '../../work/kernels/kernel.js';
+import type { Blocks, RowRange, Steps } from '../../work/loops/work-division.js';
+import { type Binding, rowLengthOf } from './bindings.js';
 
-/** One call, with its arguments checked. */
-export interface LoopCall extends CheckedLoopOptions {
-  readonly body: string;
+/** One call, with its arguments checked. It shares no object with the caller, who may change those afterwards. */
+export interface LoopCall extends Pick<LoopSpec, 'body' | 'preamble' | 'headers' | 'hasAliases'> {
   readonly bindings: readonly Binding[];
   readonly shape: readonly number[];
-  readonly threads: number;
-  readonly checksBounds: boolean;
-  readonly isFinish?: true;
+  readonly name: string | undefined;
 }
 
 /** The rows that one launch of a loop covers. */
-export interface LoopChunk {
-  readonly firstRow: number;
-  readonly endRow: number;
+export interface LoopChunk extends RowRange {
   readonly blocks: Blocks;
+  readonly steps: Steps | undefined;
   /** Whether other launches have the other rows. */
   readonly isShared: boolean;
-  /** For each reduction, data with an element for each block. */
+}
+
+/** One launch of a loop, apart from its data and scalars. */
+export interface LoopLaunch extends LoopChunk {
+  readonly kernel: Kernel;
+  readonly geometry: LaunchGeometry;
+  /** The arguments that come before the call's own. */
+  readonly leading: readonly number[];
+}
+
+/** The data that one launch uses besides the call's own. */
+export interface Scratch {
+  /** For each reduction, data with an element for each block. A launch with none writes the reductions' results. */
   readonly partials: readonly DataAccess[];
-  readonly steps: Steps | undefined;
   /** If its steps are rounds: for each reduction, data that keeps every thread's accumulator between them. */
   readonly carries: readonly DataAccess[];
+  readonly report: DataAccess | undefined;
 }
 
-/** The most elements for offsets of 32 bits. It leaves room for the last block to reach beyond the end. */
-const MOST_NARROW = 2 ** 30;
-
-function isWide({ shape, bindings }: LoopCall): boolean {
-  const isLarge = (binding: Binding) =>
-    binding.kind === 'data' && binding.access.data.bytes > MOST_NARROW * binding.element.bytes;
-  return productOf(shape) > MOST_NARROW || bindings.some(isLarge);
-}
-
-function hasAliases(all: readonly Binding[]): boolean {
-  const bindings = withoutTokens(all);
-  for (const writer of bindings) {
-    if (!writer.access?.writes) continue;
-    for (const other of bindings) {
-      if (other !== writer && other.access?.data.whole === writer.access.data.whole) return true;
-    }
-  }
-  return false;
-}
-
-export function specOf(call: LoopCall, { steps }: LoopChunk): LoopSpec {
-  const { body, preamble, headers, bindings, shape, threads, checksBounds } = call;
-  return {
-    body,
-    preamble,
-    headers,
-    rank: shape.length,
-    threads,
-    checksBounds,
-    isWide: isWide(call),
-    hasAliases: hasAliases(bindings),
-    step: steps?.kind,
-    isFinish: call.isFinish ?? false,
-    parameters: bindings.map(parameterOf),
-  };
-}
-
-function parameterOf(binding: Binding): LoopParameter {
-  const { kind, name } = binding;
-  if (kind === 'token') return { kind, name };
-  if (kind === 'scalar') return { kind, name, element: binding.element };
-  if (kind === 'reduction')
-    return { kind, name, element: binding.element, combine: binding.combiner.combine };
-  const { writes, data } = binding.access;
-  return { kind, name, element: binding.element, writes, rank: data.shape.length };
-}
-
-/** The call's spec, apart from its body, as a flat list. Every call needs it to find its kernel, so it must be cheap. */
-export function traitsOf(call: LoopCall): unknown[] {
-  const { preamble, headers, bindings, shape, threads, checksBounds } = call;
-  const traits: unknown[] = [shape.length, threads, checksBounds, isWide(call), hasAliases(bindings)];
-  traits.push(preamble, headers.length);
-  for (const header of headers) traits.push(...header);
-  for (const binding of bindings) {
-    if (binding.kind === 'token') traits.push(binding.kind);
-    else traits.push(binding.kind, binding.name, binding.element);
-    if (binding.kind === 'data') traits.push(binding.access.writes, binding.access.data.shape.length);
-    if (binding.kind === 'reduction') traits.push(binding.combiner.combine);
-  }
-  return traits;
+export function leadingArgumentsOf(shape: readonly number[], chunk: LoopChunk): number[] {
+  const { firstRow, endRow, blocks, steps } = chunk;
+  const range = [firstRow, (endRow - firstRow) * rowLengthOf(shape), blocks.each, ...shape.slice(1)];
+  return steps ? [0, steps.count, steps.blocks, ...range] : range;
 }
 
 /** In the order of the parameters that `sourceOf` declares. Tokens are not among them. */
 export function argumentsOf(
-  { bindings, shape }: LoopCall,
-  chunk: LoopChunk,
-  report: DataAccess | undefined,
+  { kernel, leading, firstRow, endRow, isShared }: LoopLaunch,
+  bindings: readonly Binding[],
+  { partials, carries, report }: Scratch,
 ): unknown[] {
-  const { firstRow, endRow, blocks, isShared, partials, steps, carries } = chunk;
-  const args: unknown[] = [firstRow, (endRow - firstRow) * rowLengthOf(shape), blocks.each];
-  if (steps) args.unshift(0, steps.count, steps.blocks);
-  for (let axis = 1; axis < shape.length; axis++) args.push(shape[axis]);
+  // Made at its final length, since growing it would cost more than filling it.
+  const args = new Array<unknown>(kernel.params.length);
+  let at = 0;
+  for (; at < leading.length; at++) args[at] = leading[at];
+  if (report) args[at++] = report;
   let reductions = 0;
-  if (report) args.push(report);
-  for (const binding of bindings) {
-    if (binding.kind === 'token') continue;
-    if (binding.kind === 'scalar') args.push(binding.value);
-    else if (binding.kind === 'reduction') {
-      args.push(partials[reductions], binding.combiner.identity);
-      if (carries.length > 0) args.push(carries[reductions]);
+  for (let position = 0; position < bindings.length; position++) {
+    const { kind, access, value } = bindings[position] as Binding;
+    if (access === undefined) args[at++] = value;
+    else if (kind === 'data') {
+      const { shape } = access.data;
+      args[at++] = access;
+      for (let axis = 0; axis < shape.length; axis++) args[at++] = shape[axis];
+      if (!report) continue;
+      const hasOwnRows = isShared && access.writes;
+      args[at++] = hasOwnRows ? firstRow : 0;
+      args[at++] = hasOwnRows ? endRow : rowsOf(access.data);
+    } else if (kind === 'reduction') {
+      args[at++] = partials.length > 0 ? partials[reductions] : access;
+      args[at++] = value;
+      if (carries.length > 0) args[at++] = carries[reductions];
       reductions++;
-    } else {
-      const { access } = binding;
-      args.push(access);
-      for (const extent of access.data.shape) args.push(extent);
-      if (report) args.push(...(isShared && access.writes ? [firstRow, endRow] : [0, rowsOf(access.data)]));
     }
   }
   return args;

@@ -12,9 +12,7 @@ const MOST_BODY_CHARACTERS = 40;
  */
 export function loopNameOf({ body, preamble, headers, bindings, shape }: LoopCall): string {
   const types = bindings.map((binding) =>
-    binding.kind === 'token'
-      ? ''
-      : [binding.name, binding.element?.name, binding.kind === 'reduction' && binding.combiner.combine],
+    binding.kind === 'token' ? '' : [binding.name, binding.element?.name, binding.combine ?? false],
   );
   const identity = `${shape.length} ${types.join('')} ${body}${preamble}${headers.join('')}`;
   let hash = 0;

@@ -20,7 +20,7 @@ export function checkLoopOptions(options: LoopOptions | undefined): CheckedLoopO
   return {
     preamble: checkText("parallelFor's preamble", preamble, true),
     // The rules for headers are those of any kernel.
-    headers: checkSource({ source: KERNEL_NAME, headers }).headers,
+    headers: headers === undefined ? NONE.headers : checkSource({ source: KERNEL_NAME, headers }).headers,
     name: checkName("parallelFor's name", name),
   };
 }

@@ -5,6 +5,11 @@ const MOST_YOUNG = 256;
 const MOST_YOUNG_BYTES = 32 * 2 ** 20;
 const YOUTH_MS = 20;
 
+interface Young {
+  readonly handle: object;
+  readonly data: LogicalData;
+}
+
 /**
  * Closes the data that the program has dropped without a close.
  *
@@ -13,7 +18,7 @@ const YOUTH_MS = 20;
  */
 export class DataFinalizer {
   readonly #registry: FinalizationRegistry<LogicalData>;
-  #young: { readonly handle: object; readonly data: LogicalData }[] = [];
+  #young: Young[] = [];
   #youngBytes = 0;
   #timer: NodeJS.Timeout | undefined;
 
@@ -30,12 +35,15 @@ export class DataFinalizer {
   }
 
   remove(data: LogicalData): void {
-    const index = this.#young.findLastIndex((young) => young.data === data);
+    const young = this.#young;
+    let index = young.length - 1;
+    while (index >= 0 && young[index]?.data !== data) index--;
     if (index < 0) {
       this.#registry.unregister(data);
       return;
     }
-    this.#young.splice(index, 1);
+    const last = young.pop() as Young;
+    if (index < young.length) young[index] = last;
     this.#youngBytes -= data.bytes;
   }
 

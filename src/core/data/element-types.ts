@@ -181,8 +181,10 @@ export const ELEMENTS: readonly Element[] = [
   new Element('bfloat16', Uint16Array, -MOST_BFLOAT16, MOST_BFLOAT16),
 ];
 
+const BY_NAME = new Map<unknown, Element>(ELEMENTS.map((element) => [element.name, element]));
+
 export function findElement(name: unknown): Element | undefined {
-  return ELEMENTS.find((element) => element.name === name);
+  return BY_NAME.get(name);
 }
 
 export function checkElement(name: unknown): Element {

@@ -51,6 +51,7 @@ export class LogicalData extends Described {
   name: string | undefined = undefined;
   /** Undefined for a token. */
   readonly element: Element | undefined;
+  /** The program gets only copies of it. */
   readonly shape: readonly number[];
   readonly bytes: number;
   readonly keepOnSkip: boolean;

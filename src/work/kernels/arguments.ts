@@ -125,6 +125,20 @@ export function checkArguments(signature: Signature, values: unknown[], module?:
   return trailing === undefined ? accesses : accesses.concat(trailing);
 }
 
+/** `checkArguments`, for those that `parallelFor` has laid out. They suit the kernel, and only tokens follow its own. */
+export function checkLoopArguments({ parameters, pointers }: Signature, values: unknown[]): DataAccess[] {
+  if (values.length > parameters.length) checkAccessCount(values.length);
+  const accesses = new Array<DataAccess>(pointers.length + values.length - parameters.length);
+  let count = 0;
+  for (; count < pointers.length; count++) {
+    const access = values[(pointers[count] as Parameter).index] as DataAccess;
+    if (access.writes) checkNotConstant(access);
+    accesses[count] = access;
+  }
+  for (let at = parameters.length; at < values.length; at++) accesses[count++] = values[at] as DataAccess;
+  return accesses;
+}
+
 /** Writes checked values into `words`, from `start` on. */
 export function writeArguments(
   { pointers, smallIntegers, others }: Signature,

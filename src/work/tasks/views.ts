@@ -21,7 +21,7 @@ export function viewOf(access: DataAccess, usual: DataPlace): DeviceView | undef
   return {
     pointer: BigInt(addressFor(access, usual)),
     dtype: element.name,
-    shape,
+    shape: [...shape],
     strides: stridesOf(shape),
     byteLength: bytes,
   };
