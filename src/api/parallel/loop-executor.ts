@@ -34,8 +34,8 @@ export class LoopExecutor {
     this.#services = services;
     this.#launchers = launchers;
     this.#division = { places, rounds };
-    this.#cache = caches.get(generated) ?? new LRUCache({ max: MOST_BODIES });
-    caches.set(generated, this.#cache);
+    if (!caches.has(generated)) caches.set(generated, new LRUCache({ max: MOST_BODIES }));
+    this.#cache = caches.get(generated) as PlanCache;
   }
 
   parallelFor(shape: unknown, args: unknown, body: unknown, options: LoopOptions | undefined): Task<unknown> {
@@ -55,15 +55,21 @@ export class LoopExecutor {
     };
     this.#services.admission.checkOpen();
     if (this.#launchers.length > 1) checkShareable(call);
-    const plan =
-      plans?.find((each) => each.serves(call, this.#division)) ?? this.#addPlan(body as string, call, plans);
+    const plan = this.#planFor(call, plans ?? this.#addBody(body as string));
     return submitLoop(this.#services, this.#launchers, plan, call);
   }
 
-  #addPlan(body: string, call: LoopCall, others: readonly LoopPlan[] = []): LoopPlan {
+  #addBody(body: string): LoopPlan[] {
+    const plans: LoopPlan[] = [];
+    this.#cache.set(body, plans);
+    return plans;
+  }
+
+  #planFor(call: LoopCall, plans: LoopPlan[]): LoopPlan {
+    for (const plan of plans) if (plan.serves(call, this.#division)) return plan;
     const { kernels, isDebug } = this.#services;
     const plan = new LoopPlan(kernels.generated, call, this.#division, isDebug);
-    this.#cache.set(body, [plan, ...others.slice(0, MOST_PLANS - 1)]);
+    if (plans.unshift(plan) > MOST_PLANS) plans.pop();
     return plan;
   }
 }
