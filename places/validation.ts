@@ -90,8 +90,8 @@ export function checkOptions(subject: string, options: unknown, known: readonly 
   ) {
     throw invalid(`The options of ${subject}`, 'an object', options);
   }
-  for (const key of Object.keys(options)) {
-    if (known.includes(key)) continue;
+  for (const key in options) {
+    if (known.includes(key) || !Object.hasOwn(options, key)) continue;
     throw new ExecPlaceError(
       'INVALID_ARGUMENT',
       `${subject} has no option ${show(key)}. It takes ${known.join(', ')}`,

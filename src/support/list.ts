@@ -15,6 +15,10 @@ export class List<Item> {
     return this.#first?.item;
   }
 
+  *[Symbol.iterator](): Generator<Item> {
+    for (let node = this.#first; node; node = node.next) yield node.item;
+  }
+
   push(item: Item): ListNode<Item> {
     const node = { list: this, item, previous: this.#last, next: undefined };
     if (this.#last) this.#last.next = node;

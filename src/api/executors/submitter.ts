@@ -236,22 +236,31 @@ export class Submitter extends Described implements TaskContext, Launcher {
     return task;
   }
 
-  /** `check` and `admit`. A task that uses only this scheduler's written, open, whole data in its usual place skips both. */
+  /**
+   * `check` and `admit`. A task on whole data in its usual place needs only a glance in place of `check`. If that data has
+   * all been written, and the executor is plain, the sink has less to do too.
+   */
   submit(job: Job): Task<unknown> {
     const { accesses } = job;
     const admission = this.#admission;
     const registry = this.#registry;
     admission.checkOpen();
     this.#place?.checkOpen();
-    let isPlain = this.#isPlain && this.counters.credits > 0;
+    let isUsual = this.counters.credits > 0;
+    let isPlain = this.#isPlain;
     let bytes = 0;
     for (let i = 0; i < accesses.length; i++) {
-      const { data, at } = accesses[i] as DataAccess;
-      if (data.usableBy !== registry || at !== undefined) isPlain = false;
+      const { data, at, reads } = accesses[i] as DataAccess;
+      if (data.usableBy !== registry) {
+        isPlain = false;
+        if (reads || data.owner !== registry || data.isClosed || data.tiling) isUsual = false;
+      }
+      if (at !== undefined) isUsual = false;
       bytes += data.bytes + ALIGNMENT;
     }
-    if (isPlain && bytes <= this.#mostBytes) return admission.sink.submitPlainTask(job, this);
-    this.check(job);
+    if (!isUsual || bytes > this.#mostBytes) this.check(job);
+    else if (isPlain) return admission.sink.submitPlainTask(job, this);
+    else this.scope?.checkOpen();
     return this.admit(job);
   }
 

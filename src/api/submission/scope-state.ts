@@ -5,6 +5,7 @@ import type { Job } from '../../core/job.js';
 import { awaiting } from '../../core/order/await-guard.js';
 import { SyncPointSet } from '../../device/streams/sync-point-set.js';
 import type { SyncPoint } from '../../device/streams/timeline.js';
+import { List } from '../../support/list.js';
 import { Queue } from '../../support/queue.js';
 
 export type ScopeParts = Pick<Core, 'failures' | 'sequencer'>;
@@ -33,7 +34,7 @@ export class ScopeState {
   #isOpen = true;
   readonly #core: ScopeParts;
   /** Its tasks that have no outcome yet. */
-  readonly #unfinished = new Set<Job>();
+  readonly #unfinished = new List<Job>();
   #epoch = new Epoch();
   /** Resolves once the tasks of all earlier epochs are over. */
   #earlierEpochs: Promise<void> | undefined;
@@ -51,9 +52,9 @@ export class ScopeState {
   add(job: Job): void {
     const epoch = this.#epoch;
     epoch.unfinished++;
-    this.#unfinished.add(job);
+    const node = this.#unfinished.push(job);
     job.onOutcome(() => {
-      this.#unfinished.delete(job);
+      this.#unfinished.remove(node);
       if (job.endsAt) epoch.inFlight.push({ end: job.endsAt, serial: job.serial });
       this.#dropCompleted(epoch);
       if (--epoch.unfinished === 0) epoch.onOutcomes?.();
@@ -64,7 +65,7 @@ export class ScopeState {
   wait(closeData?: (data: LogicalData) => void): Promise<void> {
     const { failures, sequencer } = this.#core;
     const { serial } = sequencer;
-    if (this.#unfinished.size > 0) sequencer.flush();
+    if (this.#unfinished.first) sequencer.flush();
     const jobs = { [Symbol.iterator]: () => this.#unfinishedThrough(serial) };
     return awaiting({ what: "its scope's tasks", jobs }, async () => {
       if (closeData) {

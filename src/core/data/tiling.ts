@@ -51,7 +51,7 @@ export class Tiling implements Pieces {
   /** A view that starts at this byte of the whole. It can be used once pieces start and end where it does. */
   view(offset: number, shape: readonly number[]): LogicalData {
     const { owner, id, element, keepOnSkip, scope } = this.whole;
-    const view = new LogicalData(owner, id, element, Object.freeze(shape), keepOnSkip);
+    const view = new LogicalData(owner, id, element, shape, keepOnSkip);
     view.tiling = this;
     view.offset = offset;
     view.scope = scope;

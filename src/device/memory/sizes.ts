@@ -14,5 +14,6 @@ export function leastSizeOf(bytes: number): number {
 
 /** The usual block for this many bytes. There are eight sizes to each doubling, so that freed blocks fit new data. */
 export function sizeClassOf(bytes: number): number {
-  return roundUp(bytes, Math.min(Math.max(2 ** Math.floor(Math.log2(bytes)) / 8, ALIGNMENT), LARGEST_STEP));
+  const powerOfTwo = 1 << (31 - Math.clz32(Math.min(bytes, 8 * LARGEST_STEP)));
+  return roundUp(bytes, Math.max(powerOfTwo / 8, ALIGNMENT));
 }

@@ -6,7 +6,7 @@ import { PLANNED } from '../../core/plan-result.js';
 /** A job that is ordered as a write: after all earlier uses of this data, and before all later ones. */
 export function jobToWrite(action: Action, all: readonly LogicalData[]): Job {
   const declared = all.map((data) => new DataAccess(data, 'write'));
-  return new Job(action, inPieces(declared), [], declared);
+  return new Job(action, inPieces(declared), undefined, declared);
 }
 
 /** A job that only changes the scheduler's own record of the data, once the earlier jobs that use it have retired. */
