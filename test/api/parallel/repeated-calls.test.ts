@@ -57,7 +57,7 @@ describe('with nothing compiled or run', () => {
     'the name': ({ options }) => (options.name = 'named'),
     'one argument more': ({ args }) => (args.b = 2),
     'one argument fewer': ({ args }) => delete args.t,
-    "an argument's name": (call) => (call.args = { x: call.args.x, y: call.args.y, b: 2, t: call.args.t }),
+    "an argument's name": ({ args }) => delete Object.assign(args, { u: args.t }).t,
     "the arguments' order": (call) => (call.args = { y: undefined, ...call.args }),
     "a scalar's value": ({ args }) => (args.a = 3),
     "a scalar's type": ({ args }) => (args.a = Float32Array.of(2)),
