@@ -250,7 +250,8 @@ interface Addon {
   /** Makes one scheduler's set of lanes, empty at first. `onProgress` is called on the event loop. */
   openLanes(onProgress: () => void): Lanes;
   closeLanes(lanes: Lanes): void;
-  openLane(lanes: Lanes, lane: number, context: Handle<'context'>): void;
+  /** The lane may use that many of the process's helper threads. */
+  openLane(lanes: Lanes, lane: number, context: Handle<'context'>, mostHelpers: number): void;
   closeLane(lanes: Lanes, lane: number): Promise<void>;
   wakeLane(lanes: Lanes, lane: number): void;
   /** Attaches a stream timeline to a stream on a lane. Returns the number by which wait commands refer to it. */

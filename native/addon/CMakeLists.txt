@@ -9,7 +9,7 @@ add_library(execplace MODULE
   ../driver/queues.cc ../driver/slab.cc ../driver/stream.cc
   ../lanes/copy_pacer.cc ../lanes/cut_graph.cc ../lanes/demand.cc ../lanes/executable.cc ../lanes/graph.cc
   ../lanes/lane.cc ../lanes/operations.cc ../lanes/slicer.cc ../lanes/stream_issuer.cc ../lanes/stream_timeline.cc
-  ../lanes/stream_timer.cc
+  ../lanes/stream_timer.cc ../lanes/helpers.cc
   ../nvtx/nvtx.cc
   ../python/channel.cc ../python/dlpack.cc ../python/interpreter.cc ../python/rebinding.cc ../python/services.cc
   ../python/shared_object.cc

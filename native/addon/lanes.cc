@@ -88,7 +88,7 @@ void closeLanes(Arguments arguments) {
 
 void openLane(Arguments arguments) {
   LaneSet& laneSet = laneSetOf(arguments);
-  auto lane = std::make_unique<Lane>(unwrap<Context>(arguments[2]), laneSet.status);
+  auto lane = std::make_unique<Lane>(unwrap<Context>(arguments[2]), laneSet.status, sizeOf(arguments[3]));
   laneSet.lanes.emplace(intOf(arguments[1]), std::move(lane));
 }
 

@@ -6,17 +6,30 @@
 
 namespace execplace {
 
-Demand::Demand(int device) : lanes_(perDevice<LanesByRank>(device)) {}
+Demand::Demand(int device) : device_(perDevice<DeviceRanks>(device)) {}
 
-void Demand::set(int rank) {
-  if (rank == rank_) return;
-  if (rank > kLowestRank) ++lanes_[rank];
-  if (rank_ > kLowestRank) --lanes_[rank_];
-  rank_ = rank;
+Demand::~Demand() {
+  set(kLowestRank);
+  move(device_.expected, expectedRank_, kLowestRank);
 }
 
-bool Demand::exceeds(int rank) const {
-  return std::any_of(lanes_.begin() + (rank + 1), lanes_.end(), [](const auto& lanes) { return lanes > 0; });
+void Demand::set(int rank) { move(device_.present, rank_, rank); }
+
+bool Demand::exceeds(int rank) const { return hasAbove(device_.present, rank); }
+
+void Demand::expect(int rank) { move(device_.expected, expectedRank_, std::max(rank, expectedRank_)); }
+
+bool Demand::mayExceed(int rank) const { return hasAbove(device_.expected, rank); }
+
+void Demand::move(LanesByRank& lanes, int& from, int to) {
+  if (to == from) return;
+  if (to > kLowestRank) ++lanes[to];
+  if (from > kLowestRank) --lanes[from];
+  from = to;
+}
+
+bool Demand::hasAbove(const LanesByRank& lanes, int rank) {
+  return std::any_of(lanes.begin() + (rank + 1), lanes.end(), [](const auto& count) { return count > 0; });
 }
 
 }  // namespace execplace

@@ -15,7 +15,7 @@ inline constexpr int kLowestRank = -1;
 class Demand {
  public:
   explicit Demand(int device);
-  ~Demand() { set(kLowestRank); }
+  ~Demand();
   Demand(const Demand&) = delete;
   Demand& operator=(const Demand&) = delete;
 
@@ -24,11 +24,25 @@ class Demand {
   // Whether any lane of the device has work of a higher rank that can run.
   bool exceeds(int rank) const;
 
+  // States that this lane has a stream of this rank, and so may get such work at any time.
+  void expect(int rank);
+  // Whether any lane of the device has a stream of a higher rank, busy or not.
+  bool mayExceed(int rank) const;
+
  private:
   using LanesByRank = std::array<std::atomic<int>, kRanks>;
 
-  LanesByRank& lanes_;
+  struct DeviceRanks {
+    LanesByRank present{};
+    LanesByRank expected{};
+  };
+
+  static void move(LanesByRank& lanes, int& from, int to);
+  static bool hasAbove(const LanesByRank& lanes, int rank);
+
+  DeviceRanks& device_;
   int rank_ = kLowestRank;
+  int expectedRank_ = kLowestRank;
 };
 
 }  // namespace execplace

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "lanes/helpers.h"
 #include "threads/exit_gate.h"
 
 namespace execplace {
@@ -32,9 +33,10 @@ constexpr Clock::duration kPollIntervalDuringBody = std::chrono::microseconds(25
 
 }  // namespace
 
-Lane::Lane(std::shared_ptr<Context> context, LaneStatus& status)
+Lane::Lane(std::shared_ptr<Context> context, LaneStatus& status, size_t mostHelpers)
     : context_(std::move(context)),
       resources_{status, std::make_shared<Doorbell>(), Demand(context_->device()), {}, {}},
+      mostHelpers_(mostHelpers),
       thread_(&Lane::run, this) {}
 
 Lane::~Lane() {
@@ -105,13 +107,25 @@ bool Lane::step() {
   if (!exemption_) exemption_.emplace();
 
   const bool mayPoll = isPollDue();
-  bool progressed = false;
+  bool progressed = issueHelped();
   for (const auto& issuer : issuers_) {
-    progressed |= issuer->issueSome();
+    if (std::ranges::find(helped_, issuer.get()) == helped_.end()) progressed |= issuer->issueSome();
     if (mayPoll) progressed |= issuer->poll();
   }
   publishDemand();
   return progressed;
+}
+
+// Serves the streams that want help, if there are several. No other stream outranks them, so they go first.
+bool Lane::issueHelped() {
+  if (mostHelpers_ == 0) return false;
+  helped_.clear();
+  for (const auto& issuer : issuers_) {
+    if (issuer->wantsHelp()) helped_.push_back(issuer.get());
+  }
+  if (helped_.size() > 1) return issueWithHelpers(helped_, context_->primaryOrSelf().handle(), mostHelpers_);
+  helped_.clear();
+  return false;
 }
 
 bool Lane::isPollDue() {
@@ -132,6 +146,7 @@ void Lane::publishDemand() {
 void Lane::takeInbox() {
   const std::lock_guard lock(inboxMutex_);
   for (auto& issuer : newIssuers_) {
+    resources_.demand.expect(issuer->rank());
     const auto slot =
         std::ranges::upper_bound(issuers_, issuer->urgency(), std::greater{}, &StreamIssuer::urgency);
     issuers_.insert(slot, std::move(issuer));

@@ -1,6 +1,6 @@
 // A lane is a thread that makes the driver calls for one scheduler's streams at one place, and polls for
 // their completion. It serves the streams in passes, and skips one that has to wait, so that it does not hold
-// up the others.
+// up the others. When several streams are behind with their launches, helpers issue some of them.
 #pragma once
 
 #include <atomic>
@@ -17,7 +17,7 @@ namespace execplace {
 
 class Lane {
  public:
-  Lane(std::shared_ptr<Context> context, LaneStatus& status);
+  Lane(std::shared_ptr<Context> context, LaneStatus& status, size_t mostHelpers);
   // Waits for the work that was issued. Commands not yet issued are dropped.
   ~Lane();
   Lane(const Lane&) = delete;
@@ -34,6 +34,7 @@ class Lane {
  private:
   void run();
   bool step();
+  bool issueHelped();
   bool isPollDue();
   void publishDemand();
   void takeInbox();
@@ -42,6 +43,8 @@ class Lane {
   LaneResources resources_;
   std::vector<std::unique_ptr<StreamIssuer>> issuers_;      // the most urgent first
   std::map<int, std::shared_ptr<CopyTenant>> copyTenants_;  // by urgency; used only on the JavaScript thread
+  size_t mostHelpers_;
+  std::vector<StreamIssuer*> helped_;  // the issuers that this pass has shared with helpers
   bool isActive_ = false;
   std::optional<CaptureExemption> exemption_;  // constructed and destroyed on the lane's thread
   std::chrono::steady_clock::time_point lastPoll_;

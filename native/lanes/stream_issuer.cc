@@ -41,7 +41,8 @@ bool StreamIssuer::issueSome() {
     CommandBatch& batch = batches_.front();
     const Command command(&batch.words[cursor_]);
     generation_ = batch.generation;
-    if (!issue(command)) break;
+    isStalled_ = !issue(command);
+    if (isStalled_) break;
     cursor_ += command.length();
     if (cursor_ == batch.words.size()) {
       batches_.pop_front();
@@ -51,6 +52,33 @@ bool StreamIssuer::issueSome() {
   }
   if ((count == 0 || batches_.empty()) && slicer_.precedence().isPreemptible && !isHandedOver()) pause();
   return count > 0;
+}
+
+// A stream with much in flight is waiting for the GPU, and not for the lane. More threads in the driver slow
+// each other's calls, so none help on a device where more urgent work may come. Preemptible streams share
+// their lane's costs, which have no lock.
+bool StreamIssuer::wantsHelp() {
+  return !isStalled_ && issued_ - timeline_->completed < kMaxOperationsInFlight / 2 &&
+         !slicer_.precedence().isPreemptible && hasPassOfLaunches() && !lane_.demand.mayExceed(rank());
+}
+
+// Whether a whole pass would issue only launches, with their waits. An event within a batch usually means
+// that other streams wait for it. Such streams advance in step, and one thread serves them best.
+bool StreamIssuer::hasPassOfLaunches() {
+  int count = 0;
+  size_t offset = cursor_;
+  for (CommandBatch& batch : batches_) {
+    while (offset < batch.words.size()) {
+      const Command command(&batch.words[offset]);
+      const Opcode opcode = command.opcode();
+      offset += command.length();
+      if (opcode != Opcode::kLaunch && opcode != Opcode::kSelect && opcode != Opcode::kWait) return false;
+      if (command.records() && offset < batch.words.size()) return false;
+      if (++count == kMaxCommandsPerPass) return true;
+    }
+    offset = 0;
+  }
+  return false;
 }
 
 bool StreamIssuer::issue(Command command) {
@@ -207,7 +235,7 @@ int StreamIssuer::demand() {
   while (!waits_.empty() && isOver(waits_.front())) waits_.pop_front();
   const bool hasWork = issued_ > completed || !batches_.empty();
   const bool isWaiting = !waits_.empty() && waits_.front().after == completed;
-  return hasWork && !isWaiting ? slicer_.precedence().rank : kLowestRank;
+  return hasWork && !isWaiting ? rank() : kLowestRank;
 }
 
 void StreamIssuer::record(bool isWatched) {

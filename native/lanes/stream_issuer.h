@@ -1,4 +1,5 @@
-// Turns one stream's commands into driver calls, and polls for their completion. It runs on a lane.
+// Turns one stream's commands into driver calls, and polls for their completion. It runs on a lane, which may
+// have a helper call issueSome().
 #pragma once
 
 #include <algorithm>
@@ -29,6 +30,7 @@ class StreamIssuer {
                LaneResources& lane);
 
   int urgency() const { return stream_->urgency(); }
+  int rank() const { return slicer_.precedence().rank; }
   // Its rank if it has work that can run, and otherwise the lowest.
   int demand();
   // Whether there is anything to poll.
@@ -43,6 +45,9 @@ class StreamIssuer {
   bool needsPromptPolls() const {
     return std::max(latestReplay_, pacer_.position()) > timeline_->completed || slicer_.isWatching();
   }
+
+  // Whether a helper may make the next call of issueSome(), and that would pay.
+  bool wantsHelp();
 
   void append(CommandBatch batch) { batches_.push_back(std::move(batch)); }
 
@@ -70,6 +75,8 @@ class StreamIssuer {
     bool operator==(const Wait&) const = default;
   };
 
+  bool hasPassOfLaunches();
+
   // A result of false means that the command must be tried again later.
   bool issue(Command command);
   bool wait(Command& command);
@@ -86,7 +93,8 @@ class StreamIssuer {
   std::shared_ptr<StreamTimeline> timeline_;
   LaneResources& lane_;
   std::deque<CommandBatch> batches_;
-  size_t cursor_ = 0;  // the offset of the next command in the first batch
+  size_t cursor_ = 0;       // the offset of the next command in the first batch
+  bool isStalled_ = false;  // whether that command has been tried, and could not be issued
   // Positions on the timeline: the last operation issued, watched event recorded, call taken by a callee, and
   // graph launched.
   uint64_t issued_;

@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 // Not the global `setImmediate`, which a user's tests may fake: the lanes stay muted until it calls back.
 import { setImmediate } from 'node:timers';
 import { addon, type Handle, type StreamInfo } from '../../../native/binding.js';
@@ -23,6 +24,9 @@ const URGENT_BUSY_POLL_MS = 0.5;
 
 /** A model's graph takes a millisecond or so, and after a sleep of that length, waking adds a tenth to it. */
 const MODEL_BUSY_POLL_MS = 3;
+
+/** How many threads may help a lane to launch kernels. They spin, so they and the lane get at most half of the cores. */
+const MOST_HELPERS = Math.min(Math.max(Math.floor(availableParallelism() / 2) - 1, 0), 3);
 
 /**
  * One scheduler's link to its lanes, the native threads that call the driver. `flush` sends them commands, and `poll`
@@ -66,7 +70,7 @@ export class LaneClient implements TimelineClient {
     let lane = this.#lanes.get(owner);
     if (lane === undefined) {
       lane = this.#laneCount++;
-      addon.openLane(this.#handle, lane, owner.place.info.handle);
+      addon.openLane(this.#handle, lane, owner.place.info.handle, MOST_HELPERS);
       this.#lanes.set(owner, lane);
     }
 
