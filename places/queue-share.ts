@@ -6,6 +6,12 @@ export type StreamRole = 'compute' | 'upload' | 'download';
 /** The limit on streams of one role and urgency. More streams would add little overlap. */
 const MOST_STREAMS: Readonly<Record<StreamRole, number>> = { compute: 4, upload: 2, download: 2 };
 
+/** The limit on compute streams, with those that only small, long kernels spread over. */
+const MOST_KERNEL_STREAMS = 16;
+
+/** The queues that those further streams leave for graphs: enough for one of 8 branches. */
+const SIDE_BRANCHES = 7;
+
 /**
  * How many streams may be busy at once, given `share` queues. Half of a small share is kept for graphs, unless that
  * would leave fewer than two streams.
@@ -14,7 +20,15 @@ export function streamsFor(role: StreamRole, share: number): number {
   return Math.min(MOST_STREAMS[role], share, Math.max(2, Math.ceil(share / 2)));
 }
 
-/** How many more queues the graphs in flight may take together. A graph's first branch uses its stream's queue. */
-export function sideBranchesFor(share: number): number {
-  return share - streamsFor('compute', share);
+/** How many streams small, long kernels may keep busy. The first of them are the ordinary compute streams. */
+export function kernelStreamsFor(share: number): number {
+  return Math.max(streamsFor('compute', share), Math.min(MOST_KERNEL_STREAMS, share - SIDE_BRANCHES));
+}
+
+/**
+ * How many more queues the graphs in flight may take together, for a tenant that has that many streams so far. A graph's
+ * first branch uses its stream's queue.
+ */
+export function sideBranchesFor(share: number, streams: number): number {
+  return share - Math.max(streamsFor('compute', share), streams);
 }

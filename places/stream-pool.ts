@@ -1,9 +1,12 @@
 import { addon, type ContextInfo, type Handle, type StreamInfo } from '../native/binding.js';
 import type { StreamRole } from './queue-share.js';
 
+/** Frameworks cache memory for each stream that a body has used, so the streams that only kernels use are kept apart. */
+type StreamUse = StreamRole | 'kernels';
+
 interface Entry {
   readonly stream: StreamInfo;
-  readonly role: StreamRole;
+  readonly use: StreamUse;
   readonly urgency: number;
   holder: object | undefined;
 }
@@ -24,10 +27,10 @@ export class StreamPool {
   }
 
   /** Gives `holder` a stream of its own until `endLeases`, so that nobody else queues work on it. */
-  lease(role: StreamRole, urgency: number, holder: object): StreamInfo {
-    let entry = this.#entries.find((each) => !each.holder && each.role === role && each.urgency === urgency);
+  lease(use: StreamUse, urgency: number, holder: object): StreamInfo {
+    let entry = this.#entries.find((each) => !each.holder && each.use === use && each.urgency === urgency);
     if (!entry) {
-      entry = { stream: addon.createStream(this.#context.handle, urgency), role, urgency, holder };
+      entry = { stream: addon.createStream(this.#context.handle, urgency), use, urgency, holder };
       this.#entries.push(entry);
     }
     entry.holder = holder;

@@ -12,9 +12,11 @@ import { instanceFor } from '../data/accesses.js';
 import type { Instance } from '../data/instance.js';
 import type { DataAccess, LogicalData } from '../data/logical-data.js';
 import type { Job } from '../job.js';
+import type { KernelLaunch } from '../launch.js';
 import { MemoryShortage, RetryAfter } from '../plan-result.js';
 import { Evictor } from './evictor.js';
 import type { HostFills } from './host-fills.js';
+import { KernelTimes, widthFor } from './launch-width.js';
 import { bytesLackingAt, type Residency } from './residency.js';
 import { chooseStream } from './stream-choice.js';
 import { forData, pinFor, type Requester, type Transfers } from './transfers.js';
@@ -54,6 +56,7 @@ export class Planner {
   readonly #externalWaits: SyncPointSet;
   readonly #termsAt: (pool: Pool) => AllocationTerms;
   readonly #needs = new SyncPointSet();
+  readonly #kernelTimes = new KernelTimes();
 
   constructor({ memory, residency, transfers, hostFills, externalWaits, stats, termsAt }: PlannerParts) {
     this.evictor = new Evictor(residency, stats, (accesses, place) => this.acquire(accesses, place, forData));
@@ -66,12 +69,22 @@ export class Planner {
   }
 
   /** Acquires a GPU task's data, and gives a stream that has waited for its needs. Write one operation, then `commit`. */
-  begin(job: Job, requester: GpuRequester): StreamTimeline {
+  begin(job: Job, requester: GpuRequester, width?: number): StreamTimeline {
     const { tenant } = requester;
     const needs = this.acquire(job.accesses, tenant.dataPlace, requester);
-    const timeline = chooseStream(tenant.compute, needs);
+    const timeline = chooseStream(tenant.compute, needs, width);
     timeline.waitFor(needs);
     if (job.namesDataPlace) this.pinHostBlocks(job.accesses, tenant, timeline);
+    return timeline;
+  }
+
+  /** `begin` for a kernel's launch, which may have more streams to choose among. */
+  beginLaunch(job: Job, requester: GpuRequester, launch: KernelLaunch): StreamTimeline {
+    const time = this.#kernelTimes.of(launch);
+    if (time === undefined) return this.begin(job, requester, requester.tenant.compute.capacity);
+    const timeline = this.begin(job, requester, widthFor(launch, time.milliseconds));
+    const timer = time.countLaunch();
+    if (timer !== undefined) timeline.timeNext(timer);
     return timeline;
   }
 

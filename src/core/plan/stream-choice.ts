@@ -9,8 +9,12 @@ import type { StreamTimeline, SyncPoint } from '../../device/streams/timeline.js
 import { NO_REMOTE_WAITS, type RemoteWaits, type StreamOwner } from '../../device/streams/vector-clock.js';
 import { RetryAfter } from '../plan-result.js';
 
-/** Throws a `RetryAfter` if the operation may take no stream now. */
-export function chooseStream(group: StreamGroup, needs: SyncPointSet): StreamTimeline {
+/**
+ * Throws a `RetryAfter` if the operation may take no stream now. Only a kernel's launch has a `width`: it chooses among
+ * that many streams, and follows a chain on any. All other work stays within the group's `capacity`.
+ */
+export function chooseStream(group: StreamGroup, needs: SyncPointSet, width?: number): StreamTimeline {
+  const chainWidth = width === undefined ? group.capacity : group.widest;
   let remoteWaits = NO_REMOTE_WAITS;
   // The newest need that is the last operation on one of the group's streams.
   let chain: SyncPoint | undefined;
@@ -19,8 +23,7 @@ export function chooseStream(group: StreamGroup, needs: SyncPointSet): StreamTim
     const { timeline } = point;
     if (timeline.owner !== group.owner || point.clock.remoteWaits !== NO_REMOTE_WAITS)
       remoteWaits = withWaitsOf(point, remoteWaits, group);
-    const isTail =
-      point === timeline.tail && timeline.group === group && timeline.indexInGroup < group.capacity;
+    const isTail = point === timeline.tail && timeline.group === group && timeline.indexInGroup < chainWidth;
     if (isTail && (chain === undefined || point.stamp > chain.stamp)) chain = point;
   }
   const mayTakeLocal = remoteWaits === NO_REMOTE_WAITS || countLocalStreams(group) > 1;
@@ -28,7 +31,8 @@ export function chooseStream(group: StreamGroup, needs: SyncPointSet): StreamTim
   // A chain stays on its stream, where it needs no event.
   if (chain !== undefined && (mayTakeLocal || chain.clock.remoteWaits !== NO_REMOTE_WAITS))
     return chain.timeline;
-  const timeline = leastBusy(group, remoteWaits, mayTakeLocal);
+  const choices = width !== undefined && remoteWaits === NO_REMOTE_WAITS ? width : group.capacity;
+  const timeline = leastBusy(group, choices, remoteWaits, mayTakeLocal);
   if (timeline !== undefined) return timeline;
   if (remoteWaits === NO_REMOTE_WAITS) return group.streamBeyondShare();
   throw new RetryAfter(needs.completion());
@@ -37,12 +41,13 @@ export function chooseStream(group: StreamGroup, needs: SyncPointSet): StreamTim
 /** Of the streams that the operation may take: an idle one, a new one, or the one whose last operation is the oldest. */
 function leastBusy(
   group: StreamGroup,
+  choices: number,
   remoteWaits: RemoteWaits,
   mayTakeLocal: boolean,
 ): StreamTimeline | undefined {
   const { timelines } = group;
   let oldest: SyncPoint | undefined;
-  for (let i = 0; i < timelines.length; i++) {
+  for (let i = 0; i < timelines.length && i < choices; i++) {
     const timeline = timelines[i] as StreamTimeline;
     const theirs = timeline.clock.remoteWaits;
     if (!(theirs === NO_REMOTE_WAITS ? mayTakeLocal : isSubset(theirs, remoteWaits))) continue;
@@ -50,7 +55,7 @@ function leastBusy(
     if (tail === undefined || tail.isComplete) return timeline;
     if (oldest === undefined || tail.stamp < oldest.stamp) oldest = tail;
   }
-  return mayTakeLocal && timelines.length < group.capacity ? group.grow() : oldest?.timeline;
+  return mayTakeLocal && timelines.length < choices ? group.grow() : oldest?.timeline;
 }
 
 /** The other places that an operation in this group would wait for, given its needs. */
@@ -69,7 +74,10 @@ export function isSubset(some: RemoteWaits, all: RemoteWaits): boolean {
   return some.every((owner) => all.includes(owner));
 }
 
-/** Streams that the group has yet to lease count too. */
+/** Among the streams that any operation may take. Those that the group has yet to lease count too. */
 function countLocalStreams({ timelines, capacity }: StreamGroup): number {
-  return capacity - timelines.filter(({ clock }) => clock.remoteWaits !== NO_REMOTE_WAITS).length;
+  return (
+    capacity -
+    timelines.filter(({ clock }, index) => index < capacity && clock.remoteWaits !== NO_REMOTE_WAITS).length
+  );
 }

@@ -1,5 +1,10 @@
 import { addon, type Handle } from '../../../native/binding.js';
-import { type StreamRole, sideBranchesFor, streamsFor } from '../../../places/queue-share.js';
+import {
+  kernelStreamsFor,
+  type StreamRole,
+  sideBranchesFor,
+  streamsFor,
+} from '../../../places/queue-share.js';
 import { keepTurnsShort } from '../../support/turn.js';
 import type { LaneClient } from './lane-client.js';
 import type { Outstanding } from './outstanding.js';
@@ -32,8 +37,10 @@ export class StreamGroup implements StreamSet {
   readonly isPreemptible: boolean;
   /** The streams that get new work. When the share shrinks, the others only finish what they have. */
   timelines: readonly StreamTimeline[] = [];
-  /** How many streams the share allows. */
-  capacity: number;
+  /** How many streams the share allows any operation to choose among. These are the first of `timelines`. */
+  capacity = 0;
+  /** The same for launches of small, long kernels. */
+  widest = 0;
 
   readonly #role: StreamRole;
   readonly #all: StreamTimeline[] = [];
@@ -48,14 +55,15 @@ export class StreamGroup implements StreamSet {
     this.urgency = urgency;
     this.rank = rank;
     this.isPreemptible = isPreemptible;
-    this.capacity = streamsFor(role, this.#share);
     this.#role = role;
+    this.#resize(this.#share);
   }
 
   /** Leases one more stream from the place. */
   grow(): StreamTimeline {
     const { lanes, place } = this.owner;
-    const timeline = lanes.bind(this, place.streams.lease(this.#role, this.urgency, this.owner));
+    const use = this.#all.length < streamsFor(this.#role, Infinity) ? this.#role : 'kernels';
+    const timeline = lanes.bind(this, place.streams.lease(use, this.urgency, this.owner));
     timeline.indexInGroup = this.#all.push(timeline) - 1;
     if (this.urgency > 0) this.#endShortTurns ??= keepTurnsShort();
     this.#resize(this.#currentShare());
@@ -84,7 +92,9 @@ export class StreamGroup implements StreamSet {
   #resize(share: number): void {
     this.#share = share;
     this.capacity = streamsFor(this.#role, share);
-    this.timelines = this.#all.slice(0, this.capacity);
+    // Each preemptible stream has slices of its own in flight, which urgent work would have to wait for.
+    this.widest = this.#role === 'compute' && !this.isPreemptible ? kernelStreamsFor(share) : this.capacity;
+    this.timelines = this.#all.slice(0, this.widest);
   }
 
   /** Whether no other group in the process has a share of its queues. */
@@ -94,7 +104,7 @@ export class StreamGroup implements StreamSet {
 
   /** The most branches that one graph may have within the share. */
   get mostBranches(): number {
-    return 1 + sideBranchesFor(this.#share);
+    return 1 + sideBranchesFor(this.#share, this.timelines.length);
   }
 
   /**

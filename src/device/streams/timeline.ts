@@ -114,6 +114,7 @@ export class StreamTimeline {
   /** These wait for the lane to hand the stream over, or for a native body's reply. */
   readonly #handOverListeners: Listener[] = [];
   readonly #timers = new Timers();
+  #nextTimer: Timer | undefined;
   readonly #failures: { after: number; through: number; failure: Failure }[] = [];
 
   constructor(client: TimelineClient, id: number) {
@@ -178,6 +179,8 @@ export class StreamTimeline {
   advance(): SyncPoint {
     this.#offsets[this.planned - this.#sent] = this.commands.latest;
     this.tail = new SyncPoint(this, ++this.planned, ++this.#client.stamp, this.clock);
+    if (this.#nextTimer !== undefined) this.timeLatest(this.#nextTimer);
+    this.#nextTimer = undefined;
     return this.tail;
   }
 
@@ -197,6 +200,11 @@ export class StreamTimeline {
   timeLatest(timer: Timer): void {
     this.commands.timeLatest();
     this.#timers.add(this.planned, timer);
+  }
+
+  /** `timeLatest`, for the operation that is about to be written. */
+  timeNext(timer: Timer): void {
+    this.#nextTimer = timer;
   }
 
   /** Has the lane issue the latest operation in an NVTX range. */

@@ -37,7 +37,7 @@ export class GpuLaunch implements Action {
     const { launch } = this;
     const context = this.#context;
     const { planner, tracer } = context.core;
-    const timeline = planner.begin(job, context);
+    const timeline = planner.beginLaunch(job, context, launch);
     launch.encode(job.args, timeline.commands);
     job.endsAt = timeline.advance();
     timeline.log.add(launch, job.number, timeline.planned);

@@ -1,6 +1,6 @@
 import { ExecPlace, Scheduler } from 'execplace';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { sideBranchesFor, streamsFor } from '../../../places/queue-share.js';
+import { kernelStreamsFor, sideBranchesFor, streamsFor } from '../../../places/queue-share.js';
 import { driverPath, isSimulated, simulator } from '../../support/driver.js';
 import {
   compileAdd,
@@ -66,11 +66,15 @@ describe('CUDA_DEVICE_MAX_CONNECTIONS', () => {
 
 test('streams and branches together never exceed a share, and there is always a stream', () => {
   for (let share = 1; share <= 32; share++) {
-    expect(streamsFor('compute', share) + sideBranchesFor(share)).toBe(share);
-    expect(sideBranchesFor(share)).toBeGreaterThanOrEqual(0);
+    const [usual, widest] = [sideBranchesFor(share, 1), sideBranchesFor(share, kernelStreamsFor(share))];
+    expect(streamsFor('compute', share) + usual).toBe(share);
+    expect(kernelStreamsFor(share) + widest).toBe(share);
+    expect(usual).toBeGreaterThanOrEqual(0);
+    expect(Math.min(widest, 7)).toBe(Math.min(usual, 7));
     expect(streamsFor('upload', share)).toBe(Math.min(share, 2));
   }
   expect([1, 2, 4, 6, 8, 16].map((share) => streamsFor('compute', share))).toEqual([1, 2, 2, 3, 4, 4]);
+  expect([1, 4, 10, 16, 32, Infinity].map(kernelStreamsFor)).toEqual([1, 2, 4, 9, 16, 16]);
 });
 
 test("a place's streams follow its share down and up again", async () => {
