@@ -11,7 +11,7 @@ import { ReductionAccess } from '../../core/data/reduction.js';
 import { checkUsable, checkWritable } from '../../core/data/usability.js';
 import { Job } from '../../core/job.js';
 import { awaiting, orRejection } from '../../core/order/await-guard.js';
-import { Get, type GetParts } from '../../work/tasks/get.js';
+import { Get, type GetParts, newTarget } from '../../work/tasks/get.js';
 import { isLargeSet, jobToSet, type SetParts } from '../../work/tasks/set.js';
 import { together } from '../../work/tasks/task-group.js';
 import type { DataRegistry } from './registry.js';
@@ -220,7 +220,7 @@ export class DataHandle extends TokenHandle {
 
   #allocate(length: number): ElementArray {
     try {
-      return new this.#element.array(length);
+      return newTarget(this.#element, length);
     } catch (cause) {
       const remedy = 'Get it in parts, with offset and length';
       throw new ExecPlaceError('OUT_OF_MEMORY', `Cannot make an array for ${this}. ${remedy}`, { cause });

@@ -1,9 +1,10 @@
+import { constants } from 'node:buffer';
 import { types } from 'node:util';
 import { addon } from '../../../native/binding.js';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { DataPlace } from '../../../places/data-place.js';
 import type { Core } from '../../core/core.js';
-import type { ElementArray } from '../../core/data/element-types.js';
+import type { Element, ElementArray } from '../../core/data/element-types.js';
 import type { Instance } from '../../core/data/instance.js';
 import type { LogicalData } from '../../core/data/logical-data.js';
 import type { Action, Job } from '../../core/job.js';
@@ -21,6 +22,13 @@ const host = DataPlace.host();
 
 /** Filling an array of this size would block the event loop for a millisecond. */
 const LARGE_BYTES = 4 * 2 ** 20;
+
+/** An array for a `get` to fill. A large one is not cleared first, which would take this thread as long as a copy. */
+export function newTarget({ array, bytes: size }: Element, length: number): ElementArray {
+  const bytes = size * length;
+  if (bytes < LARGE_BYTES || bytes > constants.MAX_LENGTH) return new array(length);
+  return new array(Buffer.allocUnsafeSlow(bytes).buffer, 0, length);
+}
 
 /**
  * The action of a `get` of one piece. The job retires as soon as the download is planned, so later tasks need not wait

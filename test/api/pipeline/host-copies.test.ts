@@ -98,6 +98,14 @@ test('large results can be transferred, and come through a host limit of two ite
   }
 });
 
+test('a large result has a buffer of its own, which is not cleared first', async () => {
+  const data = newScheduler().data(bytesFor(0), { dtype: 'int32' });
+  const allocate = vi.spyOn(Buffer, 'allocUnsafeSlow');
+  const { buffer } = await data.get();
+  expect(allocate.mock.results.some(({ value }) => value.buffer === buffer)).toBe(true);
+  expect(bytesFor(0).equals(Buffer.from(buffer))).toBe(true);
+});
+
 test('of two gets into one shared array, the later one stays, though it is small', async () => {
   const [data, copies] = [newScheduler().data(noise), holdCopiesOut()];
   const into = Buffer.from(new SharedArrayBuffer(LARGE));

@@ -23,7 +23,8 @@ import { LONG_SLICES, SHORT_SLICES, setSlicing } from '../../support/preemption.
 const device = ExecPlace.device(0);
 const [step, hold] = await Promise.all([compileStep(), compileHold()]);
 const preemptible = { preemptible: true };
-const launchesDuring = async (action) => (await callsDuring(['cuLaunchKernel'], action))[0];
+const launchesDuring = async (action) =>
+  (await callsDuring(['cuLaunchKernel', 'cuLaunchKernelEx'], action)).reduce((a, b) => a + b);
 
 test.skipIf(!isSimulated)('a stream has two slices in flight', async () => {
   const scheduler = newScheduler({ replay: 'off' });
