@@ -63,10 +63,12 @@ export class Fuser implements LaunchBuffer {
   }
 
   add(job: Job): boolean {
+    const isLoop = this.#isLoop(job);
+    if (!isLoop && this.#run.length === 0 && this.#next) return this.#next.add(job);
+
     this.#isStalled = false;
     const { launch } = job.action;
     const first = this.#run[0]?.action.launch;
-    const isLoop = this.#isLoop(job);
     const continuesRun = launch
       ? isLoop && launch.tenant === first?.tenant && launch.priority === first.priority
       : first;

@@ -1,5 +1,6 @@
 // Loops that repeat become one kernel, and stay tasks of their own.
 import { setTimeout } from 'node:timers/promises';
+import { startTrace } from 'execplace/lab';
 import { describe, expect, test } from 'vitest';
 import { callsDuring, isSimulated } from '../../support/driver.js';
 import {
@@ -25,7 +26,7 @@ import {
   untilFused,
   vector,
 } from '../../support/fusion.js';
-import { occupy, warm } from '../../support/preemption.js';
+import { occupy, warm } from '../../support/holds.js';
 
 async function prepared(options) {
   const scheduler = newScheduler(options);
@@ -56,7 +57,7 @@ test('with fuse: false, or in a trace, nothing is fused', async () => {
   const apart = await prepared({ fuse: false });
   expect(await fusedBy(apart.scheduler, apart.round)).toBe(0);
   const { scheduler, round } = await prepared();
-  const trace = scheduler.trace();
+  const trace = startTrace(scheduler);
   expect(await fusedBy(scheduler, round)).toBe(0);
   await trace.stop();
   expect(await fusedBy(scheduler, round)).toBe(3);
@@ -135,16 +136,16 @@ describe.each(['auto', 'off'])('with replay %s', (replay) => {
     );
     controller.abort();
     await expectRejection(second.done, 'ABORTED');
-    await expectRejection(third.done, 'ABORTED');
+    await expectRejection(third.done, 'DEPENDENCY_FAILED', /aborted/);
     await first.done;
-    await expectRejection(y.get(), 'ABORTED');
+    await expectRejection(y.get(), 'DEPENDENCY_FAILED', /aborted/);
     expect(await fusedBy(scheduler, run)).toBe(93);
   });
 
   test('a poisoned input fails the tasks that depend on it', async () => {
     const { scheduler, x, round } = await rounds();
     await expectRejection(scheduler.on(host).run([x.write()], fail).done, 'TASK_FAILED');
-    for (const { done } of round()) await expectRejection(done, 'TASK_FAILED', /planned/);
+    for (const { done } of round()) await expectRejection(done, 'DEPENDENCY_FAILED', /planned/);
   });
 
   test('loops behind a host task are fused when it ends', async () => {

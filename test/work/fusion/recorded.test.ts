@@ -108,7 +108,7 @@ test('a loop on the device stops at the same iteration, however that falls withi
     scalar(scheduler),
   ];
   const gpu = scheduler.on(device);
-  const addOne = () => gpu.parallelFor(N, { x: x.readWrite() }, 'x[i] += 1;');
+  const addOne = () => gpu.parallelFor(N, { x: x.readWrite(), count: count.read() }, 'x[i] += count >= 0;');
   const iterate = () => {
     addOne();
     const args = { count: count.readWrite(), limit: limit.read(), isRunning: isRunning.write() };

@@ -1,17 +1,18 @@
 import { Kernel } from 'execplace';
+import koffi from 'koffi';
 import { expect, test } from 'vitest';
 import { topologyOf } from '../../../src/work/graphs/topology.js';
+import { isSimulated, simulator } from '../../support/driver.js';
 import {
-  compileAdd,
-  compileHold,
   counter,
+  expectRejection,
   isPending,
   newLatch,
   newScheduler,
   one,
   read,
 } from '../../support/fixtures.js';
-import { device } from '../../support/fusion.js';
+import { add, device, hold, until } from '../../support/holds.js';
 
 const place = {};
 const kernel = (facts = {}, geometry = {}) => ({ place, launch: { kernel: facts, geometry } });
@@ -53,26 +54,37 @@ test("an edge is programmatic if it is a generated kernel's only one, from anoth
   ]);
 });
 
+const mark = await Kernel.compile({
+  name: 'mark',
+  params: ['uint64'],
+  source: 'extern "C" __global__ void mark(volatile int* flag) { *flag = 1; }',
+});
+
 test('a graph runs more unrelated kernels at once than it has branches, and ends only with the slowest', async () => {
-  const [add, hold] = await Promise.all([compileAdd(), compileHold()]);
   const scheduler = newScheduler();
   const gpu = scheduler.on(device);
-  const [latch, last] = [newLatch(), newLatch()];
+  const [slowest, others, marked] = [newLatch(), newLatch(), newLatch()];
   const counters = Array.from({ length: 21 }, () => counter(scheduler));
   const graph = await scheduler.record(() => {
     for (const [at, x] of counters.entries())
-      gpu.launch(hold, one, (at ? latch : last).address, x.readWrite());
-    gpu.launch(open, one, latch.address);
+      gpu.launch(hold, one, (at ? others : slowest).address, x.readWrite());
+    gpu.launch(mark, one, marked.address);
     for (const x of counters.slice(1)) gpu.launch(add, one, x.readWrite(), 1);
   });
   const { done } = graph.launch();
+  await until(() => new Int32Array(koffi.view(marked.address, 4))[0]);
+  others.open();
   expect(await isPending(done)).toBe(true);
-  last.open();
+  slowest.open();
   expect(await Promise.all(counters.map(read))).toEqual(counters.map((_, at) => (at ? 2 : 1)));
 });
 
-const open = await Kernel.compile({
-  name: 'release',
-  params: ['uint64'],
-  source: 'extern "C" __global__ void release(volatile int* latch) { *latch = 1; }',
+test.runIf(isSimulated)('a recording fails if the driver refuses such an edge', async () => {
+  const scheduler = newScheduler();
+  const submit = () => {
+    for (let count = 0; count < 5; count++)
+      scheduler.on(device).launch(add, one, scheduler.data({ dtype: 'int32', shape: [1] }).write(), 1);
+  };
+  simulator.fail('cuGraphAddDependencies', 0, 999);
+  await expectRejection(scheduler.record(submit), 'CUDA_ERROR', /cuGraphAddDependencies/);
 });
