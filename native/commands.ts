@@ -49,7 +49,7 @@ export interface ArgumentLayout {
   /**
    * Whether a preemptible stream may launch the kernel for any run of its *steps*. Its first three arguments have 32 bits:
    * the first step, the step after the last, and the blocks in each step. If that is 0, every launch has all the blocks.
-   * A run may start before the one before it has ended, so it must await its predecessor before it ends itself.
+   * Otherwise a run may start before the last has ended, so it must await its predecessor before it ends itself.
    */
   readonly isDivisible: boolean;
 }

@@ -24,7 +24,7 @@ void launch(const LaunchConfig& kernel, unsigned gridX, uint32_t* arguments, cu:
                           stream, kernel.pointersInto(arguments), nullptr);
 }
 
-// A run of steps may start while the run before it drains, which hides the few microseconds between them.
+// A run of blocks may start while the run before it drains, which hides the few microseconds between them.
 void launchSteps(const LaunchConfig& kernel, uint32_t* arguments, uint32_t first, uint32_t count,
                  cu::Stream stream) {
   const uint32_t blocksPerStep = arguments[LaunchConfig::kBlocksPerStep];
@@ -33,7 +33,7 @@ void launchSteps(const LaunchConfig& kernel, uint32_t* arguments, uint32_t first
   own[LaunchConfig::kFirstStep] = first;
   own[LaunchConfig::kEndStep] = first + count;
   std::optional<cu::LaunchAttribute> attribute;
-  if (first > 0 && canStartEarly()) attribute = {cu::kAttributeProgrammatic, {{1}}};
+  if (first > 0 && blocksPerStep > 0 && canStartEarly()) attribute = {cu::kAttributeProgrammatic, {{1}}};
   launch(kernel, blocksPerStep ? std::min(count * blocksPerStep, blocks - first * blocksPerStep) : blocks,
          own.data(), stream, attribute);
 }

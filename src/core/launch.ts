@@ -25,6 +25,8 @@ export interface KernelLaunch extends Launch {
   readonly fingerprint: number;
   /** How many of the program's tasks it stands for. That is more than one if loops were fused. */
   readonly tasks: number;
+  /** Whether it has so many threads that it takes longer than a launch does. */
+  readonly isLong: boolean;
   /** The length of its arguments in a command. */
   readonly argumentWords: number;
   /** Whether the kernel is loaded, and automatic replay may put the launch into a graph. */

@@ -96,6 +96,7 @@ whole('README.md#execplace js');
 whole('docs/guide.md#guide js');
 whole('docs/modules.md#modules js');
 whole('docs/places.md#partitions js');
+whole('docs/fusion.md#fusion js');
 whole('docs/solvers.md#solvers js');
 whole('docs/solvers.md#loops-on-the-device js');
 

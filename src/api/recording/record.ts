@@ -82,7 +82,8 @@ async function build(
   };
   const fused = fusedKernels && new FusedSteps(fusedKernels, recorder, steering);
   const fusedLayout =
-    fused?.hasKernels && new Layout(fused.unrolled, first.tenant.place, steering?.tasksFor(fused.iterations));
+    fused?.hasKernels &&
+    new Layout(fused.iterations.flat(), first.tenant.place, steering?.tasksFor(fused.iterations.length));
 
   const bodies = new Map<LaidOutNode, CapturedBody>();
   const owned = new Map<object, OwnedResource>();
@@ -105,7 +106,9 @@ async function build(
     const { nodes } = isFused ? fusedLayout : program;
     const accesses = accessesOf(isFused ? fusedLayout : program);
     const counts = countTasks(
-      (isFused ? fused.steps : tasks).flatMap((step) => (step.kind === 'task' ? step.launch : [])),
+      ((isFused && fused.iterations[0]) || tasks).flatMap((step) =>
+        step.kind === 'task' ? step.launch : [],
+      ),
     );
     checkRequirements(requirements, false);
     core.residency.checkFit('It', accesses, first.tenant.dataPlace);

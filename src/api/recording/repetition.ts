@@ -28,8 +28,8 @@ export interface Repetition {
 }
 
 export interface Steering extends Repetition {
-  /** How many iterations may yet run, as of the start of a round. */
-  readonly left: LogicalData;
+  /** Two words: how many iterations may yet run as of the round's start, and a counter that kernels leave at zero. */
+  readonly state: LogicalData;
   /** The launch before the loop, and the one that decides on each further round, for rounds of that many iterations. */
   tasksFor(iterations: number): [RecordedTask, RecordedTask];
 }
@@ -42,13 +42,14 @@ export const STEER = {
 
 extern "C" __device__ void cudaGraphSetConditional(unsigned long long handle, unsigned value);
 
-extern "C" __global__ void steer(unsigned long long loop, bool isFirst, long long count, long long* left,
+extern "C" __global__ void steer(unsigned long long loop, bool isFirst, long long count, long long* state,
                                  const unsigned char* flag, int bytes, unsigned long long mask) {
   unsigned long long bits = !flag;
 #pragma unroll
   for (int byte = 0; byte < 8; ++byte) bits |= (byte < bytes ? flag[byte] : 0ull) << 8 * byte;
-  const long long iterations = isFirst ? count : *left - count;
-  *left = iterations;
+  const long long iterations = isFirst ? count : state[0] - count;
+  state[0] = iterations;
+  state[1] = 0;
   cudaGraphSetConditional(loop, iterations > 0 && (bits & mask) != 0);
 }`,
 } as const;
@@ -84,9 +85,9 @@ export function steeringOf(
     code,
     checkGeometry({ grid: 1, block: 1 }, HOST_LIMITS),
   );
-  const left = registry.createHidden(checkElement('int64'), 1);
-  recorder.close(left);
-  left.markClosed();
+  const state = registry.createHidden(checkElement('int64'), 2);
+  recorder.close(state);
+  state.markClosed();
 
   const { bytes = 0, isInteger = true } = flag?.data.element ?? {};
   // The mask leaves out a float's sign bit, so that -0 counts as zero.
@@ -96,7 +97,7 @@ export function steeringOf(
       0,
       isFirst,
       count,
-      new DataAccess(left, isFirst ? 'write' : 'readWrite'),
+      new DataAccess(state, isFirst ? 'write' : 'readWrite'),
       flag ?? null,
       bytes,
       mask,
@@ -104,7 +105,7 @@ export function steeringOf(
     const accesses = checkArguments(code.signature, args);
     return { kind: 'task', launch, job: { accesses, declared: accesses, args } };
   };
-  return { most, flag, left, tasksFor: (iterations) => [taskFor(true, most), taskFor(false, iterations)] };
+  return { most, flag, state, tasksFor: (iterations) => [taskFor(true, most), taskFor(false, iterations)] };
 }
 
 /**

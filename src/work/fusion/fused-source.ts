@@ -1,8 +1,10 @@
 // Generates the source of a kernel that has several stages.
 //
-// A stage must give the bits that it gives alone, so the compiler may carry nothing from one stage into the next: no
-// product to contract with a sum, and no common subexpression. Whatever stages share is therefore combined with a zero
-// that is known only at run time, in an expression that differs for each stage.
+// A stage must give the bits that it gives alone, although the compiler is free to contract a multiply and an add:
+// - Nothing may carry from one stage into the next, neither a product nor a common subexpression. So whatever stages share
+//   is combined with a zero that is known only at run time, in an expression that differs for each stage.
+// - Which of two products is contracted depends on where their factors are loaded, and on what else uses them. So an
+//   element in a register is *touched* where the stage alone would load or store it.
 import { checkElement, type Element } from '../../core/data/element-types.js';
 import type { LoopSpec } from '../../core/launch.js';
 import type { Generated } from '../kernels/generated.js';
@@ -22,6 +24,8 @@ export interface Held {
 export interface Guard {
   /** The type of the loop's flag, for the kernel that starts an iteration and tests it. */
   readonly flag: Element | undefined;
+  /** Whether its scalars must be stored by the block that reads their old values last. Otherwise any block may. */
+  readonly countsBlocks: boolean;
 }
 
 export interface FusedSpec {
@@ -36,7 +40,7 @@ export interface FusedSpec {
 
 /**
  * The origins' launches are the stages, and after them one with the kernel's own arguments. Those are a zero, and for a
- * guard the iteration's number in its round, how many iterations were left at the round's start, and any flag.
+ * guard the iteration's number in its round, the loop's state (see repetition.ts), and any flag.
  */
 export const fusedSourceOf = (spec: FusedSpec): Generated & { readonly origins: readonly Origin[] } =>
   new FusedWriter(spec).write();
@@ -68,9 +72,10 @@ class FusedWriter {
       return new StageWriter(loop, number, reader, (...use) => this.#locate(number, reader, ...use)).write();
     });
 
-    const own = new ArgumentReader(this.#parameters, stages.length, false);
+    // These pointers are not restricted, or their loads could start before the kernel has awaited its predecessor.
+    const own = new ArgumentReader(this.#parameters, stages.length, true);
     const zero = `[[maybe_unused]] const int zero = ${own.scalar('int32')};`;
-    const [test, stop] = this.#guardCode(own);
+    const { test, stop, storesScalars } = this.#guardCode(own);
     const prologue = ranges.map((range, number) => {
       const code = codes[number] as StageCode;
       return blockCode(range, '0', [code], code.call(INDICES.slice(0, code.spec.rank)));
@@ -78,8 +83,17 @@ class FusedWriter {
     // Finishing a reduction changes nothing yet, so it may hide the guard's loads.
     const finishes = stages.findIndex(({ loop }, number) => number >= scalars || !loop.isFinish);
     prologue.splice(finishes < 0 ? scalars : finishes, 0, stop);
-    const statements = [zero, test, this.#loadScalars(), ...prologue, this.#storeScalars()];
-    if (stages.length > scalars) statements.push(this.#pointwiseCode(leadRange, codes.slice(scalars)));
+    const hasPointwise = stages.length > scalars;
+    const statements = [
+      zero,
+      test,
+      this.#loadScalars(),
+      ...prologue,
+      scalars > 0 && hasPointwise ? '__syncthreads();' : '',
+      `const bool storesScalars = threadIdx.x == 0 && ${storesScalars};`,
+      hasPointwise ? this.#pointwiseCode(leadRange, codes.slice(scalars)) : '',
+      this.#storeScalars(),
+    ];
     return {
       ...kernelOf(leadRange.spec, this.#parameters, codes, statements.join('\n')),
       origins: this.#parameters,
@@ -106,19 +120,25 @@ class FusedWriter {
     } else {
       reader.skip(1);
     }
-    return isScalar ? { pointer: `(held${index} + ${zeroOf(number)})` } : { element: `own${index}` };
+    return isScalar ? { pointer: `(held${index} + ${zeroOf(number)})` } : { copy: `own${index}` };
   }
 
-  /** The statement that reads whether the loop has stopped, and the one that acts on it. */
-  #guardCode(own: ArgumentReader): [test: string, stop: string] {
+  /** The statements that read whether the loop has stopped and act on that, and the test for the block that stores. */
+  #guardCode(own: ArgumentReader): { test: string; stop: string; storesScalars: string } {
     const { guard } = this.#spec;
-    if (!guard) return ['', ''];
-    const [iteration, left] = [own.scalar('int64'), own.pointer(INT64, guard.flag !== undefined)];
-    const isLive = `const bool isLive = (${iteration} < *${left})`;
-    if (!guard.flag) return [`${isLive};`, 'if (!isLive) return;'];
+    const isFirstBlock = 'blockIdx.x == 0';
+    if (!guard) return { test: '', stop: '', storesScalars: isFirstBlock };
+    const { flag, countsBlocks } = guard;
+    const [iteration, state] = [own.scalar('int64'), own.pointer(INT64, flag !== undefined || countsBlocks)];
+    const isWithin = `${iteration} < ${state}[0]`;
     // The other blocks stop too, whether they read the old count or the new one.
-    const note = `if (blockIdx.x == 0 && threadIdx.x == 0 && ${iteration} < *${left}) *${left} = ${iteration};`;
-    return [`${isLive} & (*${own.pointer(guard.flag, false)} != 0);`, `if (!isLive) { ${note} return; }`];
+    const lowerCount = `if (${isFirstBlock} && threadIdx.x == 0 && ${isWithin}) ${state}[0] = ${iteration};`;
+    const isLastBlock = `atomicInc(reinterpret_cast<unsigned*>(${state} + 1), gridDim.x - 1) == gridDim.x - 1`;
+    return {
+      test: `const bool isLive = (${isWithin})${flag ? ` & (*${own.pointer(flag, false)} != 0)` : ''};`,
+      stop: `if (!isLive) { ${flag ? lowerCount : ''} return; }`,
+      storesScalars: countsBlocks ? isLastBlock : isFirstBlock,
+    };
   }
 
   #eachHeld(
@@ -143,17 +163,12 @@ class FusedWriter {
   }
 
   #storeScalars(): string {
-    const { stages, scalars } = this.#spec;
-    return `if (blockIdx.x == 0 && threadIdx.x == 0) {
+    return `if (storesScalars) {
     ${this.#eachHeld(true, (index, _, pointer) => pointer !== undefined && `*${pointer} = held${index}[0];`)}
-  }
-  ${scalars > 0 && stages.length > scalars ? '__syncthreads();' : ''}`;
+  }`;
   }
 
-  /**
-   * The compiler drops the load of an element that a stage is sure to overwrite. It could drop a stage's unused result
-   * too, and then contract the rest of that stage differently, so `seen` pretends to use them all.
-   */
+  /** The compiler drops the load of an element that a stage is sure to overwrite. */
   #pointwiseCode(range: Range, codes: readonly StageCode[]): string {
     const calls = codes.map((code, at) => this.#callCode(this.#spec.scalars + at, code));
     const iteration = [
@@ -164,9 +179,7 @@ class FusedWriter {
       ...calls,
       this.#eachHeld(false, (index, _, pointer) => pointer !== undefined && `${pointer}[n] = held${index};`),
     ];
-    return `int seen = 0;
-${blockCode(range, 'blockIdx.x', codes, iteration.join('\n    '))}
-if (seen & zero) __trap();`;
+    return blockCode(range, 'blockIdx.x', codes, iteration.join('\n    '));
   }
 
   #callCode(number: number, { spec, call }: StageCode): string {
@@ -179,9 +192,9 @@ if (seen & zero) __trap();`;
     for (const [position, parameter] of spec.parameters.entries()) {
       const index = stages[number]?.held[position];
       if (index === undefined || held[index]?.isScalar) continue;
-      copies.add(`auto own${index} = ${opaque(`held${index}`)};`);
+      copies.add(`execplace_loop::Copy<decltype(held${index})> own${index}{${opaque(`held${index}`)}};`);
       if (parameter.kind === 'data' && parameter.writes)
-        results.add(`held${index} = own${index}; seen ^= execplace_loop::bitsOf(own${index});`);
+        results.add(`execplace_loop::touch(held${index} = own${index}.value);`);
     }
     return `{ ${[...copies, call(indices), ...results].join('\n      ')} }`;
   }

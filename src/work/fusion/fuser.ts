@@ -67,15 +67,19 @@ export class Fuser implements LaunchBuffer {
     if (!isLoop && this.#run.length === 0 && this.#next) return this.#next.add(job);
 
     this.#isStalled = false;
-    const { launch } = job.action;
-    const first = this.#run[0]?.action.launch;
-    const continuesRun = launch
-      ? isLoop && launch.tenant === first?.tenant && launch.priority === first.priority
-      : first;
-    if (!continuesRun && first) this.#send(this.#run.length);
+    const continuesRun = this.#continuesRun(job, isLoop);
+    if (!continuesRun) this.#sendAll();
     if (this.#isStalled || !(continuesRun || isLoop)) this.#passOn(job);
     else if (this.#run.push(job) > LONGEST_RUN) this.#send(this.#lengthOfWholeRounds());
     return !this.#isStalled;
+  }
+
+  /** A close continues any run, and a loop one of its own tenant and priority. */
+  #continuesRun({ action: { launch } }: Job, isLoop: boolean): boolean {
+    if (this.#run.length === 0) return false;
+    if (launch === undefined) return true;
+    const { tenant, priority } = (this.#run[0] as Job).action.launch as LoopLaunch;
+    return isLoop && launch.tenant === tenant && launch.priority === priority;
   }
 
   /** The last position at which the run's first kernel comes again, unless that would leave most of the run. */
@@ -133,11 +137,10 @@ export class Fuser implements LaunchBuffer {
   }
 
   #sendGroup(group: KnownGroup, jobs: readonly Job[]): void {
-    const { fusion, parts, closes } = group;
-    const fused = fusion && this.#fuse(group, fusion, jobs);
+    const fused = group.fusion && this.#fuse(group, group.fusion, jobs);
     if (fused) this.#passOn(fused);
-    else for (let i = 0; i < parts.length; i++) this.#passOn(jobs[parts[i] as number] as Job);
-    for (let i = 0; i < closes.length; i++) this.#passOn(jobs[closes[i] as number] as Job);
+    const positions = fused ? group.closes : group.all;
+    for (let i = 0; i < positions.length; i++) this.#passOn(jobs[positions[i] as number] as Job);
   }
 
   #fuse(group: KnownGroup, fusion: Fusion, jobs: readonly Job[]): Job | undefined {

@@ -16,15 +16,9 @@ export class Fusion {
   readonly savedBytes: number;
   readonly #firstUses: readonly FirstUse[];
 
-  /**
-   * `temporaries` is the data that nothing but the group uses, and that is written first. Those that need no memory are
-   * added to `elided`.
-   */
-  constructor(group: Group, temporaries: ReadonlySet<LogicalData>, elided: Set<LogicalData>, guard?: Guard) {
-    const { stages } = group;
-    const held = [...group.held(temporaries).keys()];
+  constructor(group: Group, guard?: Guard) {
+    const { stages, held, elided } = group;
     const scalars = new Set(group.scalars.flatMap(({ uses }) => uses.map(({ access }) => access.data)));
-    for (const data of held) if (temporaries.has(data)) elided.add(data);
     this.spec = {
       stages: stages.map(({ launch, uses }) => {
         const indices: number[] = [];
@@ -38,7 +32,7 @@ export class Fusion {
       held: held.map((data) => ({
         element: data.element as NonNullable<LogicalData['element']>,
         isScalar: scalars.has(data),
-        hasMemory: !elided.has(data),
+        hasMemory: !elided.includes(data),
       })),
       guard,
     };
@@ -46,7 +40,7 @@ export class Fusion {
       stages.map(({ launch }, at) => [launch.kernel.id, this.spec.stages[at]?.held]),
       this.spec.scalars,
       this.spec.held.map(({ hasMemory }) => hasMemory),
-      guard && [guard.flag?.name],
+      guard && [guard.flag?.name, guard.countsBlocks],
     ]);
     this.title = [...new Set(stages.map(({ launch }) => launch.kernel.name))].join(' + ');
 
@@ -55,7 +49,7 @@ export class Fusion {
     this.savedBytes =
       stages.flatMap(({ job }) => job.declared).reduce((sum, access) => sum + bytesOf(access), 0) / 2;
     const uses = [...firstUsesOf(stages.map(({ job }) => job))];
-    this.#firstUses = uses.flatMap(([data, use]) => (elided.has(data) ? [] : use));
+    this.#firstUses = uses.flatMap(([data, use]) => (elided.includes(data) ? [] : use));
   }
 
   /** `jobs` has one for each stage. */

@@ -3,24 +3,17 @@ import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
 import { Fusion } from './fusion.js';
 import { type Group, groupsOf } from './groups.js';
-import {
-  coversRange,
-  isSameRange,
-  isSingle,
-  isSmall,
-  type LoopLaunch,
-  type Stage,
-  stageOf,
-} from './stage.js';
+import { coversRange, isSameRange, isSingle, isSmall, type LoopLaunch, stageOf } from './stage.js';
 
 /** One group of a run. Its numbers are the positions of the run's jobs. */
 export interface PlannedGroup {
-  /** Undefined for a group of one stage, or of none. */
+  /** Undefined for a group of one stage. */
   readonly fusion: Fusion | undefined;
   readonly stages: readonly number[];
-  /** Its stages and the closes of its temporaries that get no memory, in program order. */
+  /** Its stages, and the closes of data that no later group uses, in program order. */
+  readonly all: readonly number[];
+  /** Of those: the jobs that a fused job stands for, and the closes that follow it. */
   readonly parts: readonly number[];
-  /** The closes of other data that no later group uses. */
   readonly closes: readonly number[];
 }
 
@@ -34,49 +27,35 @@ export function planRun(jobs: readonly Job[]): PlannedGroup[] {
   const stages = jobs.flatMap((job) =>
     job.action.launch ? stageOf(job.action.launch as LoopLaunch, job) : [],
   );
-  const closes = jobs.filter(({ action }) => !action.launch);
-  const closedBy = ({ declared }: Job) => (declared[0] as DataAccess).data;
-  const usersOf = (data: LogicalData) =>
-    stages.filter(({ uses }) => uses.some(({ access }) => access.data.whole === data));
-  const isWrittenFirst = (data: LogicalData) =>
-    usersOf(data)[0]?.uses.every(({ access }) => access.data !== data || !access.reads);
-  const temporaries = closes.map(closedBy).filter((data) => isNew(data) && isWrittenFirst(data));
+  const closes = new Map(jobs.flatMap((job) => (job.action.launch ? [] : [[closedBy(job), job] as const])));
+  const groups = groupsOf({
+    stages,
+    temporaries: new Set([...closes.keys()].filter(isNew)),
+    hasCounter: false,
+  });
 
-  /** A loop's rounds stay apart, or each number of rounds between two yields would need a kernel of its own. */
-  const startsRound = (group: Group, stage: Stage) => {
-    const own = group.stages;
-    const written = own.flatMap(({ job }) =>
-      job.declared.flatMap(({ data, writes }) => (writes ? data : [])),
-    );
-    const isStillUsed = (data: LogicalData) => !usersOf(data).every((user) => own.includes(user));
-    return (
-      stage.launch.kernel === group.pointwise[0]?.launch.kernel &&
-      !stage.job.declared.some(({ data, reads }) => reads && written.includes(data)) &&
-      !temporaries.some((data) => written.includes(data) && isStillUsed(data))
-    );
-  };
-  const groups = groupsOf(stages, startsRound);
-
+  const lastUsers = new Map<LogicalData, Group>();
+  for (const group of groups) {
+    for (const { data } of group.stages.flatMap(({ job }) => job.declared)) lastUsers.set(data.whole, group);
+  }
   const positionsOf = (some: readonly object[]) => some.map((job) => jobs.indexOf(job as Job));
-  const lastGroupOf = (close: Job) =>
-    groups.findLast((group) => usersOf(closedBy(close)).some((user) => group.stages.includes(user))) ??
-    groups[0];
+  const inOrder = (positions: number[]) => positions.sort((a, b) => a - b);
   return groups.map((group) => {
-    const own = group.stages;
-    const elided = new Set<LogicalData>();
-    const ownTemporaries = temporaries.filter((data) => usersOf(data).every((user) => own.includes(user)));
-    const fusion = own.length > 1 ? new Fusion(group, new Set(ownTemporaries), elided) : undefined;
-    const ownCloses = closes.filter((close) => lastGroupOf(close) === group);
-    const positions = positionsOf(own.map(({ job }) => job));
-    const elidedCloses = positionsOf(ownCloses.filter((close) => elided.has(closedBy(close))));
+    const own = positionsOf(group.stages.map(({ job }) => job));
+    const ending = [...closes.keys()].filter((data) => (lastUsers.get(data) ?? groups[0]) === group);
+    const closesOf = (all: readonly LogicalData[]) => positionsOf(all.map((data) => closes.get(data) as Job));
+    const { elided } = group;
     return {
-      fusion,
-      stages: positions,
-      parts: [...positions, ...elidedCloses].sort((a, b) => a - b),
-      closes: positionsOf(ownCloses.filter((close) => !elided.has(closedBy(close)))),
+      fusion: own.length > 1 ? new Fusion(group) : undefined,
+      stages: own,
+      all: inOrder([...own, ...closesOf(ending)]),
+      parts: inOrder([...own, ...closesOf(elided)]),
+      closes: closesOf(ending.filter((data) => !elided.includes(data))),
     };
   });
 }
+
+const closedBy = ({ declared }: Job) => (declared[0] as DataAccess).data;
 
 /** Data is numbered as it first occurs in a run. The numbers go on across runs, so that none has to be cleared. */
 let latestNumber = 0;
@@ -93,7 +72,7 @@ export function encodeRun(jobs: readonly Job[], codes: number[]): void {
     const { accesses, declared, args } = job;
     const launch = job.action.launch as LoopLaunch | undefined;
     if (launch === undefined) {
-      codes.push(0, numberOf((declared[0] as DataAccess).data, first));
+      codes.push(0, numberOf(closedBy(job), first));
       continue;
     }
     const spec = launch.kernel.loop;

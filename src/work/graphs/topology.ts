@@ -29,19 +29,17 @@ export function topologyOf(
 ): { predecessors: Predecessors[]; branches: number } {
   const needed = pruned(dependencies);
   const places = nodes.map(({ place }) => place);
-  const { added, chains } = narrowed(needed, places, Number(process.env.X_WIDTH ?? width));
+  const { added, chains } = narrowed(needed, places, width);
   const components = componentsOf(needed);
   const isOrdinary = (node: number) => {
     const { geometry } = nodes[node]?.launch ?? {};
     return geometry !== undefined && !geometry.isCooperative && !geometry.cluster;
   };
-  const mode = process.env.X_WIDE;
+  // An edge of launch order implies no other edge. In a mesh such as a stencil's, keeping those costs small kernels a tenth.
+  const isLoose = (other: number, node: number) =>
+    components[other] !== components[node] || needed[node]?.length === 1;
   const startsAfter = added.map((other, node) =>
-    shape === 'whole' &&
-    other !== undefined &&
-    mode !== 'off' &&
-    (mode === 'all' || components[other] !== components[node]) &&
-    [other, node].every(isOrdinary)
+    shape === 'whole' && other !== undefined && isLoose(other, node) && [other, node].every(isOrdinary)
       ? other
       : undefined,
   );
@@ -59,7 +57,6 @@ export function topologyOf(
     const [earlier, only] = [startsAfter[node], before.length === 1 ? before[0] : undefined];
     if (earlier !== undefined) return { nodes: [...before, earlier], lastEdge: 'launch order' };
     const isProgrammatic =
-      process.env.X_PDL !== 'off' &&
       shape !== 'cut' &&
       only !== undefined &&
       places[only] === places[node] &&

@@ -11,6 +11,9 @@ import { checkFits, isEmpty } from './geometry.js';
 /** A launch with longer arguments is not replayed. Few kernels have more, and all of a graph's must fit one command. */
 const MOST_REPLAYED_WORDS = 1024;
 
+/** These fill an H100 16 times, which takes over 10 µs. */
+const LONG_THREADS = 2 ** 22;
+
 /** The launch descriptor of one kernel, with one geometry, at one tenant. */
 export class KernelDescriptor implements KernelLaunch {
   readonly kind = 'kernel';
@@ -21,6 +24,7 @@ export class KernelDescriptor implements KernelLaunch {
   readonly geometry: Geometry;
   readonly fingerprint: number;
   readonly tasks: number;
+  readonly isLong: boolean;
   readonly argumentWords: number;
   readonly #isEmpty: boolean;
   #loaded: FunctionInfo | undefined;
@@ -55,6 +59,7 @@ export class KernelDescriptor implements KernelLaunch {
     this.geometry = geometry;
     this.fingerprint = traits.reduce(mixIn, mixIn(0, kernel.id));
     this.tasks = tasks;
+    this.isLong = gridX * gridY * gridZ * blockX * blockY * blockZ >= LONG_THREADS;
     this.argumentWords = kernel.signature.words;
     this.#isEmpty = isEmpty(geometry);
     this.#findLoaded();

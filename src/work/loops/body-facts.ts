@@ -11,25 +11,26 @@ export interface BodyFacts {
 type Tokens = readonly string[];
 
 const COMMENT = /\/\/[^\n]*|\/\*[\s\S]*?\*\//g;
+const UNROLL_PRAGMA = /^[ \t]*#pragma unroll[ \t\d]*$/gm;
 const TOKEN = /\.?\d(?:[eEpP][+-]|[\w.])*|\w+|&&|[-+*/%&|^<>=!]=|\S/g;
 
 /** Spliced lines and trigraphs, which could move the end of a comment. */
-const SPLICING = /\\|\?\?|\r(?!\n)/;
+const SPLICING = /\\|\?\?\/|\r(?!\n)/;
 /** Literals that could hide tokens, directives, digraphs and qualified names. */
-const UNUSUAL_TEXT = /[^\s\w!%-&(-?[\]^{|}~]|[%<:]:|<%|[%:]>/;
+const UNUSUAL_TEXT = /[^\s\w!%-&(-?[\]^{|}~]|[%<:]:|<%|[%:]>|\?\?/;
 
 /** Words that declare types, keep state, have effects, or depend on which thread runs an iteration. */
 const UNUSUAL_WORD = new RegExp(
   `^(?:${`typedef using struct class union enum template decltype typeof namespace operator try extern thread_local asm
     volatile bitand and and_eq addressof new delete malloc free alloca printf assert clock clock64 threadIdx blockIdx
-    blockDim gridDim execplace(?!_combine)\\w* cuda\\w* CU\\w* _Pragma
+    blockDim gridDim execplace(?!_combine)\\w* cuda\\w* CU[a-z]\\w* _Pragma
     __(?:sync|shfl|ballot|any|all|uni|active|match|reduce|threadfence|shared|managed|builtin|ld|st|asm|volatile|attribute|typeof|decltype|LINE|COUNTER|func|FUNC|PRETTY)\\w*`
     .split(/\s+/)
     .join('|')})$`,
 );
 
 const TYPE =
-  /^(?:auto|bool|char|short|int|long|signed|unsigned|float|double|const|constexpr|u(?:char|short|int|long)|\w+_t)$/;
+  /^(?:auto|bool|char|short|int|long|signed|unsigned|float|double|const|constexpr|u(?:char|short|int|long)|__int\d+|\w+_t)$/;
 /** The keywords that an expression may follow. */
 const KEYWORDS = ['return', 'else', 'do', 'case', 'sizeof', 'not', 'or', 'xor', 'bitor', 'compl'];
 
@@ -74,12 +75,12 @@ function prove({
     );
   };
   const isOwnArray = (name: string) =>
-    rank > 0 && tokens.every((token, at) => token !== name || isOwnUse(at));
+    rank > 0 && tokens.every((token, at) => token !== name || tokens[at - 1] === '.' || isOwnUse(at));
   return { ownArrays: new Set(names.filter(isOwnArray)) };
 }
 
 function tokensOf(text: string): Tokens | undefined {
-  const code = text.replace(COMMENT, ' ');
+  const code = text.replace(COMMENT, ' ').replace(UNROLL_PRAGMA, '');
   return SPLICING.test(text) || UNUSUAL_TEXT.test(code) ? undefined : (code.match(TOKEN) ?? []);
 }
 
@@ -96,15 +97,17 @@ function isPlain(tokens: Tokens, indices: Tokens, argumentNames: Tokens): boolea
       const isCall = tokens[at + 2] === '(' && !argumentNames.includes(next as string);
       if (isCall || !/^\w/.test(next ?? '')) return false;
     }
-    const isType = TYPE.test(token) || (isName(token) && isName(next));
+    const isType = (TYPE.test(token) && !argumentNames.includes(token)) || (isName(token) && isName(next));
     return !isType || declaresPlainly(tokens, at, indices);
   });
 }
 
-/** Whether the token is an `&` that may be unary. After a `)` it may be, since that could end a cast. */
+/** Whether the token is an `&` that may be unary. After a `)` it may be, unless that cannot end a cast. */
 function isAddressOf(tokens: Tokens, at: number): boolean {
-  const before = tokens[at - 1] ?? '';
-  return tokens[at] === '&' && !(isName(before) || /^(?:\.?\d|\])/.test(before));
+  const endsValue = (token = '') => /^(?:\.?\d|\])/.test(token);
+  const before = tokens[at - 1];
+  const isNumberInBrackets = before === ')' && /^\d/.test(tokens[at - 2] ?? '');
+  return tokens[at] === '&' && !(isName(before) || endsValue(before) || isNumberInBrackets);
 }
 
 /** For the type at `start`: whether none of the declarators that follow it is a reference or an index. */

@@ -55,13 +55,12 @@ export class ArgumentReader {
     return this.#add(type ?? 'bool', typeOf(type));
   }
 
-  /**
-   * Restricting the written pointers lets the compiler reorder all loads. Restricting the others too would make their
-   * loads non-coherent, and those may start before the kernel has awaited its predecessor.
-   */
   pointer({ name }: Element, writes: boolean): string {
-    if (!writes) return this.#add(`const ${name}*`, `const ${TYPES[name]}*`);
-    return this.#add(`${name}*`, `${TYPES[name]}*${this.#mayAlias ? '' : ' __restrict__'}`);
+    const qualifier = writes ? '' : 'const ';
+    return this.#add(
+      `${qualifier}${name}*`,
+      `${qualifier}${TYPES[name]}*${this.#mayAlias ? '' : ' __restrict__'}`,
+    );
   }
 
   report(): string {

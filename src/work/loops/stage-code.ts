@@ -12,8 +12,8 @@ export const combinerName = (position: number): string => `execplace_combine${po
 export const quoted = (name: string, text: string): string =>
   `\n#line 1 "${name}"\n${text}\n\n#line 1 "after ${name}"\n`;
 
-/** Where a stage finds data in place of its memory: at another `pointer`, or as the one `element` that it may use. */
-export type Location = { readonly pointer: string } | { readonly element: string };
+/** Where a stage finds data in place of its memory: at another `pointer`, or as a `copy` of the one element that it uses. */
+export type Location = { readonly pointer: string } | { readonly copy: string };
 
 /** Called for each data and reduction, at its pointer among the arguments. It must take or skip that pointer. */
 export type Locate = (position: number, element: Element, writes: boolean) => Location;
@@ -131,7 +131,8 @@ ${head}(${quoted('arguments', named)}) {${quoted('body', spec.body)}}
       type: `const execplace_loop::Array<${target}, execplace_loop::${guard}${', long long'.repeat(rank)}>`,
       value: `{${pointer}, {${extents.join(', ')}}, {${members.join(', ')}}}`,
     });
-    if ('element' in location) return array('nullptr', 'OwnElement', [`&${location.element}`]);
+    if ('copy' in location)
+      return array('nullptr', `OwnElement<${typeOf(element.name)}>`, [`&${location.copy}`]);
 
     const check = this.#report && [this.#report, position, reader.scalar('int64'), reader.scalar('int64')];
     if (rank === 0) return { type: `${target}&`, value: `*${location.pointer}` };

@@ -66,6 +66,8 @@ export class LaunchSequence {
       this.closedBytes += bytesFreedBy(job);
       if (this.closedBytes > this.#mostClosedBytes) return this.flush();
     }
+    // The GPU should not wait for long work, which hides the cost of its launch anyway.
+    if (launch?.kind === 'kernel' && launch.isLong) return this.flush();
     if (!segmenter.isFull) return true;
     // A flush separates merged tenants, which is due once they no longer depend on each other.
     return this.#merged.length > 0 && !crossesTenants(segmenter.jobs) ? this.flush() : this.#sendSegment();

@@ -66,7 +66,7 @@ export class Replayer implements LaunchBuffer {
 
   /** Moves the others' jobs into `sequence`, in program order, and then adds `last`. */
   #merge(sequence: LaunchSequence, others: readonly LaunchSequence[], last: Job): boolean {
-    const jobs = [sequence, ...others].flatMap((each) => each.takeAll()).sort((a, b) => a.serial - b.serial);
+    const jobs = interleaved([sequence, ...others].map((each) => each.takeAll()));
     for (const other of others) sequence.merge(other);
     this.#open = this.#open.filter((each) => !others.includes(each));
 
@@ -107,6 +107,18 @@ export class Replayer implements LaunchBuffer {
     // Its place may be closed next, and must not be kept alive.
     if (staying.length === 0) this.#latest = undefined;
   }
+}
+
+/** By the jobs' serials, except that each list keeps its own order. That may differ, since fusion moves jobs. */
+function interleaved(lists: readonly (readonly Job[])[]): Job[] {
+  const entries = lists.flatMap((jobs) => {
+    let latest = 0;
+    return jobs.map((job) => {
+      latest = Math.max(latest, job.serial);
+      return { job, latest };
+    });
+  });
+  return entries.sort((a, b) => a.latest - b.latest).map(({ job }) => job);
 }
 
 function lacksDeviceMemory({ data }: DataAccess): boolean {

@@ -6,8 +6,10 @@ import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
 import { mixIn } from '../../support/hash.js';
 
-/** A segment's length, in jobs. Shorter graphs cost more for each node to launch, and longer ones stall the driver while they build. */
-const SHORTEST = 512;
+/**
+ * A segment has up to this many of the program's jobs, and about half as many at least. Shorter graphs cost more for each node to
+ * launch, and longer ones stall the driver while they build.
+ */
 const LONGEST = 1024;
 
 /** A job is encoded as integers, its *codes*. A rank ignores a use of the same data more than this many codes back. */
@@ -38,6 +40,8 @@ export interface Segment {
 export class Segmenter {
   jobs: Job[] = [];
 
+  /** The program's jobs that they stand for. */
+  #weight = 0;
   #codes = new Int32Array(8 * LONGEST);
   #codeCount = 0;
   /** Codes are numbered from 1, and the numbers go on across cuts. This is the number of `#codes[0]`. */
@@ -55,7 +59,7 @@ export class Segmenter {
   readonly #recentTimes = new Int32Array(RECENT_SLOTS);
 
   get isFull(): boolean {
-    return this.jobs.length > LONGEST;
+    return this.#weight > LONGEST;
   }
 
   conflictsWith({ accesses }: Job): boolean {
@@ -69,6 +73,7 @@ export class Segmenter {
   add(job: Job, fingerprint: number): void {
     const { accesses } = job;
     const index = this.jobs.push(job) - 1;
+    this.#weight += weightOf(job);
     let count = this.#codeCount;
     if (count + accesses.length >= this.#codes.length) this.#grow(count + accesses.length);
     const codes = this.#codes;
@@ -130,8 +135,8 @@ export class Segmenter {
     const ranks = this.#ranks;
     const dataAt = (index: number) => this.jobs[index]?.accesses[0]?.data;
     const first = dataAt(0);
-    let best = SHORTEST;
-    for (let index = SHORTEST + 1; index <= LONGEST; index++) {
+    let best = this.jobs.length >> 1;
+    for (let index = best + 1; index < this.jobs.length; index++) {
       const difference = (ranks[index] as number) - (ranks[best] as number);
       if (difference < 0 || (difference === 0 && dataAt(best) !== first && dataAt(index) === first))
         best = index;
@@ -143,7 +148,9 @@ export class Segmenter {
   drop(length: number): Job[] {
     const { jobs } = this;
     const count = this.#codesOf(length);
+    const hasFused = this.#weight > jobs.length;
     this.jobs = jobs.splice(length);
+    this.#weight = hasFused ? this.jobs.reduce((sum, job) => sum + weightOf(job), 0) : this.jobs.length;
     if (this.jobs.length > 0) this.#shift(length, count);
     this.#codeCount -= count;
     this.#firstCode += count;
@@ -176,6 +183,8 @@ export class Segmenter {
     return length < this.jobs.length ? (this.#starts[length] as number) : this.#codeCount;
   }
 }
+
+const weightOf = ({ parts }: Job) => (parts === undefined ? 1 : parts.length);
 
 /** Notes that the code with this number uses the data. Returns the number of the use before, or 0. */
 function noteUse(data: LogicalData, number: number): number {

@@ -113,6 +113,46 @@ test('a plan is not reused for loops whose data is shared otherwise', async () =
   expect(await distinct(y)).toEqual([3, 1]);
 });
 
+test("a fused job that has overtaken others keeps its place when another tenant's job joins their sequence", async () => {
+  const scheduler = newScheduler();
+  const [gpu, other] = [scheduler.on(device), scheduler.on(device, { priority: 1 })];
+  const [x, y, z, result] = [1, 0, 0, 0].map((fill) => vector(scheduler, fill));
+  const factor = scheduler.data({ dtype: 'int32', shape: [] });
+  const setFactor = () => gpu.parallelFor([], { f: factor.write() }, 'f = 10;');
+  const flip = () =>
+    gpu.parallelFor(N, { f: factor.read(), a: y.read(), b: z.write() }, `b[i] = f * a[${N - 1} - i];`);
+  await prepare(scheduler, () => [setFactor(), flip()]);
+  await fusedBy(scheduler, () => [map(gpu, x, result, DOUBLE), map(gpu, x, result, INCREMENT)]);
+  const round = () => [
+    map(gpu, x, result, DOUBLE),
+    setFactor(),
+    map(gpu, x, y, INCREMENT),
+    flip(),
+    map(other, z, result, DOUBLE),
+  ];
+  expect([await fusedBy(scheduler, round), await distinct(result)]).toEqual([2, [40]]);
+});
+
+test('loops that stay apart free their data as early as without fusion', async () => {
+  const peakOf = async (fuse) => {
+    const scheduler = newScheduler({ fuse, replay: 'off' });
+    const newData = (fill?) => scheduler.data({ dtype: 'int32', shape: [MIB / 4], fill });
+    let x = newData(1);
+    for (const steps of [1, 20]) {
+      for (let step = 0; step < steps; step++) {
+        using previous = x;
+        x = newData();
+        map(scheduler.on(device), previous, x, INCREMENT);
+        using input = newData(1);
+        scheduler.on(device).parallelFor(x.shape, { a: input.read(), b: x.readWrite() }, DOUBLE);
+      }
+      await scheduler.wait();
+    }
+    return scheduler.stats().peakDeviceBytes;
+  };
+  expect(await peakOf(true)).toBe(await peakOf(false));
+});
+
 describe.each(['auto', 'off'])('with replay %s', (replay) => {
   /** Many rounds, so that with replay they are in a graph. `special` takes the place of the last. */
   async function rounds() {

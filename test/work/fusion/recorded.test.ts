@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { ConjugateGradients } from '../../../examples/conjugate-gradients/solver.js';
 import { callsDuring, isSimulated } from '../../support/driver.js';
 import { MIB, newScheduler, read } from '../../support/fixtures.js';
-import { chain, DOUBLE, device, distinct, fusedBy, map, N, vector } from '../../support/fusion.js';
+import { chain, DOUBLE, device, distinct, fusedBy, INCREMENT, map, N, vector } from '../../support/fusion.js';
 import { checkKernelsWithNvrtc } from '../../support/nvrtc.js';
 
 checkKernelsWithNvrtc();
@@ -125,16 +125,16 @@ test('a loop on the device stops at the same iteration, however that falls withi
   };
   const recording = scheduler.record(iterate, { while: isRunning, atMost: 19 });
   const [kernels] = await kernelsOf(() => recording);
-  expect(kernels).toBe(isSimulated ? 2 + 8 * 3 : undefined);
-  for (const stopAt of [0, 1, 2, 7, 8, 9, 16, 18, 19, 20, 100]) {
+  expect(kernels).toBe(isSimulated ? 2 + 12 * 2 : undefined);
+  for (const stopAt of [0, 1, 2, 11, 12, 13, 18, 19, 20, 100]) {
     const expected = Math.min(stopAt, 19);
     expect(await countsOf(await recording, stopAt)).toEqual([expected, 2 * expected]);
   }
-  for (const times of [1, 3, 8, 13])
+  for (const times of [1, 3, 12, 17])
     expect(await countsOf(await scheduler.record(iterate, { times }), 2)).toEqual([times, 2 * times]);
 });
 
-test('conjugate gradients has four kernels an iteration, and gives the same bits', async () => {
+test('conjugate gradients has three kernels an iteration, and gives the same bits', async () => {
   const solve = async (fuse) => {
     const scheduler = newScheduler({ fuse });
     const b = scheduler.data({ dtype: 'float64', shape: [20, 20], fill: 1 });
@@ -144,7 +144,25 @@ test('conjugate gradients has four kernels an iteration, and gives the same bits
     return { kernels, iterations: await read(solver.iterations), x: await solver.x.get() };
   };
   const [fused, apart] = [await solve(true), await solve(false)];
-  expect([fused.kernels, apart.kernels]).toEqual(isSimulated ? [2 + 8 * 4, 2 + 6] : [undefined, undefined]);
+  expect([fused.kernels, apart.kernels]).toEqual(isSimulated ? [2 + 12 * 3, 2 + 6] : [undefined, undefined]);
   expect([fused.iterations, fused.x]).toEqual([apart.iterations, apart.x]);
   expect(fused.iterations).toBeGreaterThan(20);
+});
+
+test('many rounds that feed each other share one kernel', async () => {
+  const scheduler = newScheduler();
+  const [x, y] = [vector(scheduler, 0), vector(scheduler)];
+  const rounds = (gpu) => {
+    for (let round = 0; round < 60; round++)
+      for (const [a, b, body] of [
+        [x, y, DOUBLE],
+        [y, x, INCREMENT],
+        [x, y, INCREMENT],
+      ])
+        map(gpu, a, b, body);
+  };
+  const graph = await scheduler.record(() => rounds(scheduler.on(device)));
+  expect(await fusedBy(scheduler, () => graph.launch())).toBe(180);
+  // Two loops, and the 18 stages of six rounds.
+  if (isSimulated) expect(await callsDuring(['cuLibraryUnload'], () => scheduler.close())).toEqual([3]);
 });

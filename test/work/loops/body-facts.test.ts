@@ -15,6 +15,8 @@ test.each([
   'if (i > 3 && x[i] < 0) return; else y[i] += x[i] * i;',
   'const float a = x[i], b = a * i; y[i] = sinf(float(i)) + (float)i + static_cast<float>(i) + b;',
   'y[i] = min(x[i], i) + x.extent(0) + (i & 1) + ((i >> 1) & 0xff) + (x[i] & y[i]);',
+  'y[i] = ((x[i] >> 4) & (16 - 1)) + ((x[i] + 1) & ~3) + CUTOFF + make_float2(1, 2).x; // why??',
+  '#pragma unroll 4\nfor (int n = 0; n < 4; n++) y[i] += x[i];',
   'float s, c; sincosf(x[i], &s, &c); for (int n = 0; n < i; n++) y[i] += 1e-3f * s;',
   'float taps[2] = {x[i], 0}; y[i] = i % 2 ? taps[0] : taps[1];',
 ])('each array is used only at the own element in: %s', (body) => {
@@ -48,6 +50,7 @@ test.each([
   '{ int a = f(1, 2), i = 0; y[i] = a; }',
   '{ unsigned long (i) = 0; y[i] = 0; }',
   'if (int (i) = 1) y[i] = 0;',
+  '{ __int128 (i) = 0; y[i] = 0; }',
   '{ size_t i{0}; y[i] = 0; }',
   '{ Other a, i; y[i] = 0; }',
   '{ auto [a, i] = make_int2(0, 0); y[i] = 0; }',

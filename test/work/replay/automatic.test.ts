@@ -1,4 +1,4 @@
-import { ExecPlace, type Task } from 'execplace';
+import { ExecPlace, Kernel, type Task } from 'execplace';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { CudaGraph } from '../../../src/work/graphs/cuda-graph.js';
 import { scrambled, setUp } from '../../support/cells.js';
@@ -238,4 +238,19 @@ test('an unexpected error in a replay fails its tasks, and is not hidden by eage
   onTestFinished(() => launch.mockRestore());
   round();
   expect((await expectRejection(scheduler.wait(), 'TASK_FAILED', /a bug/)).cause).toBe(bug);
+});
+
+test('a launch that is long enough to hide its cost does not wait for the rest of its segment', async () => {
+  await using idle = await Kernel.compile({ name: 'idle', params: [], source: '__global__ void idle() {}' });
+  const { scheduler, gpu } = setUp();
+  await gpu.launch(idle, one).done;
+  const isPlannedWithinWindow = async (geometry) => {
+    const task = gpu.launch(idle, geometry);
+    for (let count = 0; count < 300; count++) gpu.launch(idle, one);
+    const { isRetired } = task;
+    await scheduler.wait();
+    return isRetired;
+  };
+  expect(await isPlannedWithinWindow(one)).toBe(false);
+  expect(await isPlannedWithinWindow({ grid: 4096, block: 1024 })).toBe(true);
 });
