@@ -1,5 +1,4 @@
 import { constants } from 'node:buffer';
-import { types } from 'node:util';
 import { addon } from '../../../native/binding.js';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { DataPlace } from '../../../places/data-place.js';
@@ -20,7 +19,7 @@ export type GetParts = Pick<
 
 const host = DataPlace.host();
 
-/** Filling an array of this size would block the event loop for a millisecond. */
+/** Filling a new array of this size would block the event loop for a millisecond. */
 const LARGE_BYTES = 4 * 2 ** 20;
 
 /** An array for a `get` to fill. A large one is not cleared first, which would take this thread as long as a copy. */
@@ -41,8 +40,6 @@ export class Get implements Action {
   readonly #target: ElementArray;
   /** Whether the program has yet to see the target, and so cannot detach it while another thread fills it. */
   readonly #isTargetNew: boolean;
-  /** The target's buffer if that is shared, since such a buffer can neither be detached nor shrink. */
-  readonly #shared: SharedArrayBuffer | undefined;
   readonly #bytes: number;
   /** In bytes: into the data, and once the job is planned, into the block. */
   #offset: number;
@@ -55,7 +52,6 @@ export class Get implements Action {
     this.#offset = offset;
     this.#target = target;
     this.#isTargetNew = isTargetNew;
-    this.#shared = !isTargetNew && types.isSharedArrayBuffer(target.buffer) ? target.buffer : undefined;
     this.#bytes = target.byteLength;
   }
 
@@ -130,21 +126,17 @@ export class Get implements Action {
 
   /** Whether to copy the result out on another thread. That keeps the block until the event loop turns. */
   get #suitsAnotherThread(): boolean {
-    const shared = this.#shared;
-    if (shared && this.#core.host.copies.isWriting(shared)) return true;
-    const isTargetSafe = this.#isTargetNew || shared !== undefined;
-    return isTargetSafe && this.#bytes >= LARGE_BYTES && !this.#core.memory.isHostShort;
+    return this.#isTargetNew && this.#bytes >= LARGE_BYTES && !this.#core.memory.isHostShort;
   }
 
-  #copyOutLater(block: Block): Promise<void> {
-    const copy = async () => {
+  async #copyOutLater(block: Block): Promise<void> {
+    await this.#core.host.copies.run(async () => {
       try {
         await addon.copyOutLater(block.slab.info.handle, block.address + this.#offset, this.#target);
       } finally {
         this.#letGo(block);
       }
-    };
-    return this.#core.host.copies.run(copy, this.#shared);
+    });
   }
 
   describe(): string {

@@ -70,12 +70,12 @@ test('later items are copied in and downloaded while a result is copied out, up 
 
 test("an abort does not wait for a copy out, which keeps its block, and the scheduler's close does", async () => {
   const [scheduler, copies, controller] = [new Scheduler(), holdCopiesOut(), new AbortController()];
-  const into = Buffer.from(new SharedArrayBuffer(LARGE));
-  const results = collect(
-    scheduler.pipeline([1], (item, scope) => throughDevice(scope, bytesFor(item)).get({ into }), {
-      signal: controller.signal,
-    }),
-  );
+  let result: Promise<Uint8Array>;
+  const submit = (item, scope) => {
+    result = throughDevice(scope, bytesFor(item)).get();
+    return result;
+  };
+  const results = collect(scheduler.pipeline([1], submit, { signal: controller.signal }));
   await copies.started(1);
   controller.abort();
   await expectRejection(results, 'ABORTED');
@@ -84,7 +84,7 @@ test("an abort does not wait for a copy out, which keeps its block, and the sche
   expect(await isPending(closing)).toBe(true);
   copies.open();
   await closing;
-  expect(into.equals(bytesFor(1))).toBe(true);
+  expect(bytesFor(1).equals(await result)).toBe(true);
 });
 
 test('large results can be transferred, and come through a host limit of two items', async () => {
@@ -104,18 +104,6 @@ test('a large result has a buffer of its own, which is not cleared first', async
   const { buffer } = await data.get();
   expect(allocate.mock.results.some(({ value }) => value.buffer === buffer)).toBe(true);
   expect(bytesFor(0).equals(Buffer.from(buffer))).toBe(true);
-});
-
-test('of two gets into one shared array, the later one stays, though it is small', async () => {
-  const [data, copies] = [newScheduler().data(noise), holdCopiesOut()];
-  const into = Buffer.from(new SharedArrayBuffer(LARGE));
-  const large = data.get({ into, length: LARGE });
-  const small = data.get({ into: into.subarray(0, 64), offset: 1, length: 64 });
-  expect(await isPending(small)).toBe(true);
-  await copies.started(1);
-  copies.open();
-  await Promise.all([large, small]);
-  expect(into.equals(Buffer.concat([bytesFor(1, 64), bytesFor(64, LARGE - 64)]))).toBe(true);
 });
 
 test.skipIf(availableParallelism() < 2)("all of a process's copies share one set of threads", async () => {

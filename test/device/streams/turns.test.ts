@@ -153,7 +153,7 @@ describe('a large get()', () => {
   test.each([
     ['leaves the event loop free while it fills a new array', undefined, true],
     ["fills the program's own array on the spot", new Int32Array(length), false],
-    ['leaves the event loop free while it fills shared memory', sharedWords(), true],
+    ['fills shared memory on the spot too', sharedWords(), false],
   ])('%s', async (_, into, turns) => {
     const x = newScheduler().data(wordsOf(3));
     let isOver = false;
@@ -174,13 +174,6 @@ describe('a large get()', () => {
     const result = newScheduler().data(wordsOf(3)).get({ into });
     spoil(into);
     await expectRejection(result, 'INVALID_ARGUMENT', /detached or resized/);
-  });
-
-  test("fills shared memory before the scheduler's close ends", async () => {
-    const [scheduler, into] = [new Scheduler(), sharedWords()];
-    scheduler.data(wordsOf(3)).get({ into });
-    await scheduler.close();
-    expect(isAll(into, 3)).toBe(true);
   });
 
   test('gives the contents at its point of the program, though many wait and the scheduler closes', async () => {
@@ -214,7 +207,7 @@ describe('a large get()', () => {
       const source = \`
         import('execplace').then(({ Scheduler }) => {
           const x = new Scheduler().data(new Uint8Array(64 << 20));
-          for (let i = 0; i < 4; i++) x.get(), x.get({ into: new Uint8Array(new SharedArrayBuffer(64 << 20)) });
+          for (let i = 0; i < 8; i++) x.get();
           setImmediate(() => require('node:worker_threads').parentPort.postMessage(0));
         });\`;
       for (let i = 0; i < 5; i++) {
