@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -18,7 +19,7 @@ class CopyPool {
   void run(CopyPriority priority, size_t chunks, const std::function<void(size_t)>& copyChunk) {
     Copy copy{.priority = priority, .chunks = chunks, .copyChunk = copyChunk};
     std::unique_lock lock(mutex_);
-    for (; threads_ < wantedThreads_; ++threads_) startThread();
+    while (threads_ < wantedThreads_ && tryStartThread()) ++threads_;
     queue_.insert(std::ranges::upper_bound(queue_, priority, std::greater(), &Copy::priority), &copy);
     queued_.notify_all();
     while (copy.taken < chunks) copyNextChunk(copy, lock);
@@ -34,10 +35,16 @@ class CopyPool {
     size_t done = 0;
   };
 
-  void startThread() {
-    std::thread thread(&CopyPool::serve, this);
-    pthread_setname_np(thread.native_handle(), "execplace copy");
-    thread.detach();
+  // If the system allows no more threads, the caller copies with those that there are, or alone.
+  bool tryStartThread() {
+    try {
+      std::thread thread(&CopyPool::serve, this);
+      pthread_setname_np(thread.native_handle(), "execplace copy");
+      thread.detach();
+      return true;
+    } catch (const std::system_error&) {
+      return false;
+    }
   }
 
   [[noreturn]] void serve() {

@@ -117,3 +117,20 @@ test.skipIf(availableParallelism() < 2)("all of a process's copies share one set
   expect(first).not.toEqual([]);
   expect(later).toEqual(first);
 });
+
+test.skipIf(availableParallelism() < 2)('a large copy is made even if no thread can start', async () => {
+  const printed = await runProgram(`
+    const libc = (await import('koffi')).default.load('libc.so.6');
+    const scheduler = new Scheduler();
+    const setStackBytes = (bytes) => {
+      const attributes = Buffer.alloc(128);
+      libc.func('int pthread_attr_init(void*)')(attributes);
+      libc.func('int pthread_attr_setstacksize(void*, size_t)')(attributes, bytes);
+      return libc.func('int pthread_setattr_default_np(void*)')(attributes);
+    };
+    print(setStackBytes(2 ** 60));
+    const large = scheduler.data(new Uint8Array(${LARGE}).fill(7));
+    setStackBytes(8 << 20);
+    print((await large.get()).every((byte) => byte === 7));`);
+  expect(printed).toEqual([0, true]);
+});
