@@ -32,6 +32,8 @@ export interface ContextInfo {
 export interface DriverDescription {
   readonly version: number;
   readonly isSimulator: boolean;
+  /** How many hardware queues a context has for compute. */
+  readonly queues: number;
   /** The driver calls that this driver lacks, each with the CUDA version that introduced it. */
   readonly missingCalls: Readonly<Record<string, number>>;
 }
@@ -171,7 +173,7 @@ interface Addon {
   createStream(context: Handle<'context'>, urgency: number): StreamInfo;
   /** Claims an equal share of the context's hardware queues, for compute or for copies, until the handle is dropped. */
   claimQueues(context: Handle<'context'>, forCopies: boolean): Handle<'queue claim'>;
-  /** How many queues the claim has now. The number changes as other claims come and go. */
+  /** How many queues the claim has now, or `Infinity` if it is the only one. The number changes as other claims come and go. */
   queueShare(claim: Handle<'queue claim'>): number;
   /** Here and in `orderStreams`, the stream handles 0, 1 and 2 name default streams of `device`. */
   deviceOfStream(stream: bigint, device: number): number;

@@ -18,6 +18,7 @@ Napi::Value describeDriver(Arguments arguments) {
   auto description = Napi::Object::New(arguments.Env());
   description["version"] = table.version;
   description["isSimulator"] = table.simulator != nullptr;
+  description["queues"] = table.queues;
   description["missingCalls"] = missing;
   return description;
 }

@@ -1,4 +1,5 @@
 // Devices, contexts, partitions and streams.
+#include <limits>
 #include <vector>
 
 #include "addon/thread_safe_promise.h"
@@ -150,7 +151,9 @@ void definePlaces(Napi::Object exports) {
     return wrap(arguments.Env(), std::make_shared<QueueClaim>(*unwrap<Context>(arguments[0]), set));
   });
   define(exports, "queueShare", [](Arguments arguments) {
-    return Napi::Number::New(arguments.Env(), unwrap<QueueClaim>(arguments[0])->share());
+    const int share = unwrap<QueueClaim>(arguments[0])->share();
+    constexpr double kInfinity = std::numeric_limits<double>::infinity();
+    return Napi::Number::New(arguments.Env(), share == QueueClaim::kUnlimited ? kInfinity : share);
   });
   define(exports, "deviceOfStream", [](Arguments arguments) -> Napi::Value {
     const cu::Stream stream = streamOf(arguments[0]);

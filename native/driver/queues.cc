@@ -1,7 +1,6 @@
 #include "driver/queues.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "threads/weak_registry.h"
@@ -15,7 +14,7 @@ QueueClaim::QueueClaim(const Context& context, Set set) {
 
 int QueueClaim::share() const {
   const int claims = static_cast<int>(set_.use_count());
-  return claims == 1 ? std::numeric_limits<int>::max() : std::max(driver().queues / claims, 1);
+  return claims == 1 ? kUnlimited : std::max(driver().queues / claims, 1);
 }
 
 }  // namespace execplace

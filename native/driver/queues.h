@@ -5,6 +5,7 @@
 // priorities. Copies have a separate set of queues.
 #pragma once
 
+#include <limits>
 #include <memory>
 
 #include "driver/context.h"
@@ -19,7 +20,10 @@ class QueueClaim {
 
   QueueClaim(const Context& context, Set set);
 
-  // The number of queues, at least 1. A sole claimant can hold nobody else up, so its share is unlimited.
+  // A sole claimant can hold nobody else up, so this is its share.
+  static constexpr int kUnlimited = std::numeric_limits<int>::max();
+
+  // The number of queues, at least 1, or kUnlimited.
   int share() const;
 
  private:

@@ -18,7 +18,7 @@ import { Evictor } from './evictor.js';
 import type { HostFills } from './host-fills.js';
 import { KernelTimes, widthFor } from './launch-width.js';
 import { bytesLackingAt, type Residency } from './residency.js';
-import { chooseStream } from './stream-choice.js';
+import { chooseKernelStream, chooseStream } from './stream-choice.js';
 import { forData, pinFor, type Requester, type Transfers } from './transfers.js';
 
 export interface GpuRequester extends Requester {
@@ -69,22 +69,27 @@ export class Planner {
   }
 
   /** Acquires a GPU task's data, and gives a stream that has waited for its needs. Write one operation, then `commit`. */
-  begin(job: Job, requester: GpuRequester, width?: number): StreamTimeline {
+  begin(job: Job, requester: GpuRequester): StreamTimeline {
     const { tenant } = requester;
     const needs = this.acquire(job.accesses, tenant.dataPlace, requester);
-    const timeline = chooseStream(tenant.compute, needs, width);
-    timeline.waitFor(needs);
-    if (job.namesDataPlace) this.pinHostBlocks(job.accesses, tenant, timeline);
-    return timeline;
+    return this.#beginOn(chooseStream(tenant.compute, needs), job, tenant, needs);
   }
 
   /** `begin` for a kernel's launch, which may have more streams to choose among. */
   beginLaunch(job: Job, requester: GpuRequester, launch: KernelLaunch): StreamTimeline {
+    const { tenant } = requester;
+    const needs = this.acquire(job.accesses, tenant.dataPlace, requester);
     const time = this.#kernelTimes.of(launch);
-    if (time === undefined) return this.begin(job, requester, requester.tenant.compute.capacity);
-    const timeline = this.begin(job, requester, widthFor(launch, time.milliseconds));
-    const timer = time.countLaunch();
+    const width = time === undefined ? tenant.compute.capacity : widthFor(launch, time.milliseconds);
+    const timeline = this.#beginOn(chooseKernelStream(tenant.compute, needs, width), job, tenant, needs);
+    const timer = time?.countLaunch();
     if (timer !== undefined) timeline.timeNext(timer);
+    return timeline;
+  }
+
+  #beginOn(timeline: StreamTimeline, job: Job, tenant: Tenant, needs: SyncPointSet): StreamTimeline {
+    timeline.waitFor(needs);
+    if (job.namesDataPlace) this.pinHostBlocks(job.accesses, tenant, timeline);
     return timeline;
   }
 

@@ -9,12 +9,23 @@ import type { StreamTimeline, SyncPoint } from '../../device/streams/timeline.js
 import { NO_REMOTE_WAITS, type RemoteWaits, type StreamOwner } from '../../device/streams/vector-clock.js';
 import { RetryAfter } from '../plan-result.js';
 
-/**
- * Throws a `RetryAfter` if the operation may take no stream now. Only a kernel's launch has a `width`: it chooses among
- * that many streams, and follows a chain on any. All other work stays within the group's `capacity`.
- */
-export function chooseStream(group: StreamGroup, needs: SyncPointSet, width?: number): StreamTimeline {
-  const chainWidth = width === undefined ? group.capacity : group.widest;
+/** Chooses within the group's `capacity`. Throws a `RetryAfter` if the operation may take no stream now. */
+export function chooseStream(group: StreamGroup, needs: SyncPointSet): StreamTimeline {
+  return choose(group, needs, group.capacity, group.capacity);
+}
+
+/** `chooseStream` for a kernel's launch, which chooses among `width` streams, and follows a chain on any. */
+export function chooseKernelStream(group: StreamGroup, needs: SyncPointSet, width: number): StreamTimeline {
+  const timeline = choose(group, needs, width, group.widest);
+  if (timeline.indexInGroup < group.capacity) return timeline;
+  // A further stream would take a queue from a tenant that has arrived since the last batch.
+  group.reviewShare();
+  const { widest } = group;
+  return timeline.indexInGroup < widest ? timeline : choose(group, needs, Math.min(width, widest), widest);
+}
+
+/** Follows a chain on one of the first `chainWidth` streams, or else takes the least busy of the first `width`. */
+function choose(group: StreamGroup, needs: SyncPointSet, width: number, chainWidth: number): StreamTimeline {
   let remoteWaits = NO_REMOTE_WAITS;
   // The newest need that is the last operation on one of the group's streams.
   let chain: SyncPoint | undefined;
@@ -31,7 +42,7 @@ export function chooseStream(group: StreamGroup, needs: SyncPointSet, width?: nu
   // A chain stays on its stream, where it needs no event.
   if (chain !== undefined && (mayTakeLocal || chain.clock.remoteWaits !== NO_REMOTE_WAITS))
     return chain.timeline;
-  const choices = width !== undefined && remoteWaits === NO_REMOTE_WAITS ? width : group.capacity;
+  const choices = remoteWaits === NO_REMOTE_WAITS ? width : group.capacity;
   const timeline = leastBusy(group, choices, remoteWaits, mayTakeLocal);
   if (timeline !== undefined) return timeline;
   if (remoteWaits === NO_REMOTE_WAITS) return group.streamBeyondShare();

@@ -92,14 +92,20 @@ export class StreamGroup implements StreamSet {
   #resize(share: number): void {
     this.#share = share;
     this.capacity = streamsFor(this.#role, share);
-    // Each preemptible stream has slices of its own in flight, which urgent work would have to wait for.
-    this.widest = this.#role === 'compute' && !this.isPreemptible ? kernelStreamsFor(share) : this.capacity;
+    this.widest = Math.max(this.capacity, this.#kernelStreams);
     this.timelines = this.#all.slice(0, this.widest);
+  }
+
+  get #kernelStreams(): number {
+    // Each preemptible stream has slices of its own in flight, which urgent work would have to wait for.
+    if (this.#role !== 'compute' || this.isPreemptible) return 0;
+    // Even a group that is alone leaves queues free, since another may arrive while all its streams are busy.
+    return kernelStreamsFor(Math.min(this.#share, addon.describeDriver().queues));
   }
 
   /** Whether no other group in the process has a share of its queues. */
   get isAlone(): boolean {
-    return this.#currentShare() >= 2 ** 31 - 1;
+    return this.#currentShare() === Infinity;
   }
 
   /** The most branches that one graph may have within the share. */

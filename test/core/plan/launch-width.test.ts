@@ -1,9 +1,11 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { addon } from '../../../native/binding.js';
 import { KernelTime, widthFor } from '../../../src/core/plan/launch-width.js';
 import { callsDuring, isSimulated } from '../../support/driver.js';
 import { counter, isPending, newLatch, newScheduler, one, read } from '../../support/fixtures.js';
 import { add, device, hold } from '../../support/holds.js';
 import { range } from '../../support/pipelines.js';
+import { runProgram } from '../../support/program.js';
 
 test.each([
   { micros: 0, blocks: 1, widest: 16, width: 4 },
@@ -57,6 +59,49 @@ test.each([
   await launch(open);
   launch(latch.address);
   expect(await isPending(launch(open))).toBe(true);
+  latch.open();
+});
+
+test.each([
+  ['2', 4],
+  ['8', 4],
+  ['16', 9],
+])('with %s queues, even the only tenant keeps to %d streams', async (queues, streams) => {
+  const printed = await runProgram(
+    `const gpu = new Scheduler().on(ExecPlace.device(0));
+    await gpu.run([], () => {}).done;
+    print([gpu.tenant.compute.isAlone, gpu.tenant.compute.widest]);`,
+    { CUDA_DEVICE_MAX_CONNECTIONS: queues },
+  );
+  expect(printed).toEqual([[true, streams]]);
+});
+
+test.each([
+  ['independent launches', () => null],
+  ['chains', (cell) => cell.readWrite()],
+])('%s leave the further streams as soon as the share has shrunk', async (_, argumentFor) => {
+  const { scheduler, gpu } = await afterLongHolds();
+  const [cells, latch] = [range(16).map(() => counter(scheduler)), newLatch()];
+  const enqueue = vi.spyOn(addon, 'enqueue');
+  onTestFinished(() => enqueue.mockRestore());
+  const streamsOfRound = () => {
+    enqueue.mockClear();
+    for (const cell of cells) gpu.launch(hold, one, latch.address, argumentFor(cell));
+    scheduler.stats();
+    return new Set(enqueue.mock.calls.map(([, timeline]) => timeline)).size;
+  };
+  for (const cell of cells) gpu.launch(add, one, cell.readWrite(), 0);
+  await scheduler.wait();
+  expect(streamsOfRound()).toBe(16);
+  await Promise.all(
+    range(3).map(
+      () =>
+        newScheduler()
+          .on(device)
+          .run([], () => {}).done,
+    ),
+  );
+  expect(streamsOfRound()).toBe(4);
   latch.open();
 });
 
