@@ -39,8 +39,8 @@ class SpareStreams {
   }
 
  private:
-  // Enough for a tenant's streams and those of pickStream.
-  static constexpr size_t kCount = 12;
+  // Enough for a tenant's 16 streams for kernels and 4 for copies, and the 4 of pickStream.
+  static constexpr size_t kCount = 24;
 
   static cu::Stream create(int urgency) {
     cu::Stream stream = nullptr;

@@ -22,6 +22,7 @@ import {
   read,
   split,
 } from '../../support/fixtures.js';
+import { runProgram } from '../../support/program.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'execplace-c-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -161,6 +162,30 @@ describe('a C body', () => {
     expect((await Promise.all(others))[0]).toBe(1);
     expect(await read(x)).toBe(3);
   });
+
+  test.skipIf(!isSimulated)(
+    "leaves CUDA 12.4 a spare for each of a tenant's streams, and the picked ones",
+    async () => {
+      const printed = await runProgram(
+        `import koffi from 'koffi';
+      import { CBody } from 'execplace/c';
+      import { addon } from './dist/native/binding.js';
+      import { kernelStreamsFor, streamsFor } from './dist/places/queue-share.js';
+      const [place] = (await ExecPlace.device(0).split([8])).places;
+      const linger = koffi.address(koffi.load(process.env.BODIES).symbol('linger', 'void*'));
+      const flags = new Int32Array(new SharedArrayBuffer(8));
+      const { done } = new Scheduler().on(place).run([], CBody.from(linger, { userData: koffi.address(flags) }));
+      while (flags[0] === 0) await new Promise((resolve) => setTimeout(resolve, 1));
+      const leased = kernelStreamsFor(Infinity) + streamsFor('upload', Infinity) + streamsFor('download', Infinity);
+      for (let i = 0; i < leased; i++) addon.createStream(place.info.handle, 0), place.pickStream();
+      flags[1] = 1;
+      await done;
+      print('not blocked');`,
+        { EXECPLACE_SIMULATOR_CUDA: '12.4', BODIES: join(folder, 'bodies.c.out') },
+      );
+      expect(printed).toEqual(['not blocked']);
+    },
+  );
 
   test('takes a stream of its place while JavaScript does', async () => {
     const [place] = await split([8]);
