@@ -69,7 +69,7 @@ class Helper {
   static bool issueIn(cu::Context context, StreamIssuer& issuer) {
     driver().cuCtxSetCurrent.attemptTwice(context);
     const CaptureExemption exemption;
-    const bool hasProgressed = issuer.issueSome();
+    const bool hasProgressed = issuer.issueLaunches();
     driver().cuCtxSetCurrent.attemptTwice(nullptr);
     return hasProgressed;
   }
@@ -99,7 +99,7 @@ bool issueWithHelpers(std::span<StreamIssuer* const> issuers, cu::Context contex
   pass->issuers = issuers;
   pass->context = context;
   offerToHelpers(pass, std::min(mostHelpers, issuers.size() - 1));
-  pass->takeAll([](StreamIssuer& issuer) { return issuer.issueSome(); });
+  pass->takeAll([](StreamIssuer& issuer) { return issuer.issueLaunches(); });
   while (pass->finished < issuers.size()) std::this_thread::yield();
   return pass->hasProgressed;
 }

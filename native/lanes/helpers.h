@@ -12,9 +12,9 @@
 
 namespace execplace {
 
-// Calls issueSome() once for each of the issuers, on this thread and on at most `mostHelpers` others. This
-// thread takes whichever no helper has begun, so a helper that is asleep or busy delays nothing. `context` is
-// the one that this thread has current. Returns whether any issuer made progress.
+// Calls issueLaunches() once for each of the issuers, on this thread and on at most `mostHelpers` others.
+// This thread takes whichever no helper has begun, so a helper that is asleep or busy delays nothing.
+// `context` is the one that this thread has current. Returns whether any issuer made progress.
 bool issueWithHelpers(std::span<StreamIssuer* const> issuers, cu::Context context, size_t mostHelpers);
 
 }  // namespace execplace

@@ -14,6 +14,10 @@ namespace {
 // How many commands one stream may issue before the lane moves on to its next stream.
 constexpr int kMaxCommandsPerPass = 16;
 
+// The threads of a helped pass wait for each other at its end, so longer ones are faster. They delay no more
+// urgent tenant, since a device that has one gets no help.
+constexpr int kMaxCommandsPerHelpedPass = 64;
+
 // A launch blocks once about 1,020 are queued on its stream, and would stall the lane's other streams too.
 constexpr uint64_t kMaxOperationsInFlight = 512;
 
@@ -34,9 +38,13 @@ StreamIssuer::StreamIssuer(std::shared_ptr<Stream> stream, Precedence precedence
       pacer_(stream_->handle(), std::move(tenant), lane.events),
       timer_(*stream_, *timeline_) {}
 
-bool StreamIssuer::issueSome() {
+bool StreamIssuer::issueSome() { return issueUpTo(kMaxCommandsPerPass); }
+
+bool StreamIssuer::issueLaunches() { return issueUpTo(countLaunchCommands(kMaxCommandsPerHelpedPass)); }
+
+bool StreamIssuer::issueUpTo(int most) {
   int count = 0;
-  for (; count < kMaxCommandsPerPass && !batches_.empty(); ++count) {
+  for (; count < most && !batches_.empty(); ++count) {
     if (!watched_.empty() && issued_ - timeline_->completed >= kMaxOperationsInFlight) break;
     CommandBatch& batch = batches_.front();
     const Command command(&batch.words[cursor_]);
@@ -48,7 +56,7 @@ bool StreamIssuer::issueSome() {
       batches_.pop_front();
       cursor_ = 0;
     }
-    if (command.opcode() == Opcode::kReplay) count = kMaxCommandsPerPass;  // it takes as long as a whole pass
+    if (command.opcode() == Opcode::kReplay) count = most;  // it takes as long as a whole pass
   }
   if ((count == 0 || batches_.empty()) && slicer_.precedence().isPreemptible && !isHandedOver()) pause();
   return count > 0;
@@ -59,12 +67,13 @@ bool StreamIssuer::issueSome() {
 // their lane's costs, which have no lock.
 bool StreamIssuer::wantsHelp() {
   return !isStalled_ && issued_ - timeline_->completed < kMaxOperationsInFlight / 2 &&
-         !slicer_.precedence().isPreemptible && hasPassOfLaunches() && !lane_.demand.mayExceed(rank());
+         !slicer_.precedence().isPreemptible &&
+         countLaunchCommands(kMaxCommandsPerPass) == kMaxCommandsPerPass && !lane_.demand.mayExceed(rank());
 }
 
-// Whether a whole pass would issue only launches, with their waits. An event within a batch usually means
-// that other streams wait for it. Such streams advance in step, and one thread serves them best.
-bool StreamIssuer::hasPassOfLaunches() {
+// How many of the next commands are launches or their waits, up to `most`. An event within a batch usually
+// means that other streams wait for it. Such streams advance in step, and one thread serves them best.
+int StreamIssuer::countLaunchCommands(int most) {
   int count = 0;
   size_t offset = cursor_;
   for (CommandBatch& batch : batches_) {
@@ -72,13 +81,13 @@ bool StreamIssuer::hasPassOfLaunches() {
       const Command command(&batch.words[offset]);
       const Opcode opcode = command.opcode();
       offset += command.length();
-      if (opcode != Opcode::kLaunch && opcode != Opcode::kSelect && opcode != Opcode::kWait) return false;
-      if (command.records() && offset < batch.words.size()) return false;
-      if (++count == kMaxCommandsPerPass) return true;
+      if (opcode != Opcode::kLaunch && opcode != Opcode::kSelect && opcode != Opcode::kWait) return count;
+      if (command.records() && offset < batch.words.size()) return count;
+      if (++count == most) return count;
     }
     offset = 0;
   }
-  return false;
+  return count;
 }
 
 bool StreamIssuer::issue(Command command) {

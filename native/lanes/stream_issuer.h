@@ -1,5 +1,5 @@
 // Turns one stream's commands into driver calls, and polls for their completion. It runs on a lane, which may
-// have a helper call issueSome().
+// have a helper call issueLaunches().
 #pragma once
 
 #include <algorithm>
@@ -46,14 +46,15 @@ class StreamIssuer {
     return std::max(latestReplay_, pacer_.position()) > timeline_->completed || slicer_.isWatching();
   }
 
-  // Whether a helper may make the next call of issueSome(), and that would pay.
+  // Whether a helper may call issueLaunches() in this pass, and that would pay.
   bool wantsHelp();
 
   void append(CommandBatch batch) { batches_.push_back(std::move(batch)); }
 
-  // Each returns whether it made progress. Neither waits: if the stream cannot go on, the lane serves its
+  // Each returns whether it made progress. None waits: if the stream cannot go on, the lane serves its
   // other streams and tries again later.
   bool issueSome();
+  bool issueLaunches();  // more than issueSome() would, but it stops at any other work
   bool poll();
 
   // Drops the commands that are not issued. With `canWait`, which means that the context still exists, it
@@ -75,7 +76,8 @@ class StreamIssuer {
     bool operator==(const Wait&) const = default;
   };
 
-  bool hasPassOfLaunches();
+  bool issueUpTo(int most);
+  int countLaunchCommands(int most);
 
   // A result of false means that the command must be tried again later.
   bool issue(Command command);

@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { ExecPlace, Scheduler } from 'execplace';
+import { ExecPlace, Kernel, Scheduler } from 'execplace';
+import koffi from 'koffi';
 import { expect, test, vi } from 'vitest';
-import { isSimulated, simulator } from '../../support/driver.js';
+import { cu, isSimulated, simulator } from '../../support/driver.js';
 import { compileStep, counter, newScheduler, one, read, stepped } from '../../support/fixtures.js';
 import { range } from '../../support/pipelines.js';
 
@@ -107,4 +108,30 @@ test.skipIf(!isSimulated)('a launch that fails on any thread fails its generatio
     await expect(burst()).rejects.toThrow(/cuLaunchKernel/);
   }
   await scheduler.close();
+});
+
+test.skipIf(!isSimulated)('a stream issues more than 16 launches in a helped pass', async () => {
+  const source = 'extern "C" __global__ void mark(char* flag, const int*) { *flag = 1; }';
+  await using mark = await Kernel.compile({ name: 'mark', params: ['uint64', 'const int32*'], source });
+  await using scheduler = new Scheduler({ replay: 'off' });
+  const gpu = scheduler.on(device);
+  const address = device.activate(() => cu.allocatePinned(512, 3));
+  const flags = new Uint8Array(koffi.view(address, 512));
+  // The launches go round four streams, and all wait for a body. A failure then shows how far each stream had got.
+  const leadAtFailure = async () => {
+    const gate = counter(scheduler);
+    await gpu.launch(mark, one, address, gate.read()).done;
+    flags.fill(0);
+    simulator.fail('cuLaunchKernel', 224, 1);
+    gpu.run([gate.readWrite()], () => {});
+    for (const index of range(512)) gpu.launch(mark, one, address + BigInt(index), gate.read());
+    await expect(scheduler.wait()).rejects.toThrow(/cuLaunchKernel/);
+    // The first stream has the body, and so starts early.
+    const issued = [1, 2, 3].map(
+      (stream) => flags.filter((flag, index) => flag && index % 4 === stream).length,
+    );
+    return Math.max(...issued) - Math.min(...issued);
+  };
+  // Helpers may happen to keep in step, so this goes on until they have not.
+  await vi.waitUntil(async () => (await leadAtFailure()) > 2 * 16, { timeout: 10_000, interval: 1 });
 });
