@@ -17,7 +17,6 @@ import { checkAccess } from '../../core/data/usability.js';
 import { type Action, Job } from '../../core/job.js';
 import { checkSignal } from '../../core/order/abort.js';
 import { expectHostBody, orRejection } from '../../core/order/await-guard.js';
-import { ALIGNMENT } from '../../device/memory/sizes.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
 import { checkAccessCount, checkArguments, checkLoopArguments } from '../../work/kernels/arguments.js';
@@ -66,6 +65,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
   readonly counters: QueueCounters;
   readonly scope: ScopeState | undefined;
   readonly signals: readonly AbortSignal[];
+  readonly mostBytes: number;
   readonly #services: SubmitServices;
   // These two are also in `#services`. Every launch reads them.
   readonly #admission: Admission;
@@ -73,7 +73,6 @@ export class Submitter extends Described implements TaskContext, Launcher {
   readonly #place: ContextPlace | undefined;
   readonly #dataPlace: DataPlace;
   readonly #limits: LaunchLimits;
-  readonly #mostBytes: number;
   /** Whether its tasks have no scope, no signal and no debugging, and so may take the fast path. */
   readonly #isPlain: boolean;
   readonly #isConfined: boolean;
@@ -107,7 +106,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
     this.#place = place;
     this.#dataPlace = place?.dataPlace ?? DataPlace.host();
     this.#limits = place ? limitsOf(place.device) : HOST_LIMITS;
-    this.#mostBytes = core.memory.poolAt(this.#dataPlace).limit.bytes;
+    this.mostBytes = core.memory.poolAt(this.#dataPlace).limit.bytes;
     this.#isPlain = !scope && this.signals.length === 0 && !isDebug;
     this.#isConfined = isDebug && place !== undefined && addon.describeDriver().isSimulator;
   }
@@ -236,32 +235,18 @@ export class Submitter extends Described implements TaskContext, Launcher {
     return task;
   }
 
-  /**
-   * `check` and `admit`. A task on whole data in its usual place needs only a glance in place of `check`. If that data has
-   * all been written, and the executor is plain, the sink has less to do too.
-   */
   submit(job: Job): Task<unknown> {
-    const { accesses } = job;
-    const admission = this.#admission;
-    const registry = this.#registry;
-    admission.checkOpen();
-    this.#place?.checkOpen();
-    let isUsual = this.counters.credits > 0;
-    let isPlain = this.#isPlain;
-    let bytes = 0;
+    this.check(job);
+    return this.#isPlainTask(job) ? this.#admission.sink.submitPlainTask(job, this) : this.admit(job);
+  }
+
+  /** Whether the sink has less to do: the executor is plain, and the data is whole, written and in its usual place. */
+  #isPlainTask({ accesses }: Job): boolean {
     for (let i = 0; i < accesses.length; i++) {
-      const { data, at, reads } = accesses[i] as DataAccess;
-      if (data.usableBy !== registry) {
-        isPlain = false;
-        if (reads || data.owner !== registry || data.isClosed || data.tiling) isUsual = false;
-      }
-      if (at !== undefined) isUsual = false;
-      bytes += data.bytes + ALIGNMENT;
+      const { data, at } = accesses[i] as DataAccess;
+      if (data.usableBy === undefined || at !== undefined) return false;
     }
-    if (!isUsual || bytes > this.#mostBytes) this.check(job);
-    else if (isPlain) return admission.sink.submitPlainTask(job, this);
-    else this.scope?.checkOpen();
-    return this.admit(job);
+    return this.#isPlain;
   }
 
   /** Throws if the job must be refused. It changes nothing. */
@@ -276,7 +261,8 @@ export class Submitter extends Described implements TaskContext, Launcher {
     this.#place?.checkOpen();
     this.scope?.checkOpen();
     let namesDataPlaces = false;
-    for (const access of accesses) {
+    for (let i = 0; i < accesses.length; i++) {
+      const access = accesses[i] as DataAccess;
       checkAccess(this.#registry, access, needsContents);
       if (access.at === undefined) continue;
       this.#checkDataPlace(access, access.at);

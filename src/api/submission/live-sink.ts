@@ -1,6 +1,6 @@
 import { DataPlace } from '../../../places/data-place.js';
 import type { Core } from '../../core/core.js';
-import type { LogicalData } from '../../core/data/logical-data.js';
+import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
 import { inPieces } from '../../core/data/tiling.js';
 import type { Job } from '../../core/job.js';
 import { cancelOnAbort } from '../../core/order/abort.js';
@@ -12,7 +12,7 @@ import type { Task } from '../../work/tasks/task.js';
 import type { Backpressure } from './backpressure.js';
 import type { FollowUp, JobSink, TaskContext } from './sink.js';
 
-type Parts = CloseParts & Pick<Core, 'memory' | 'sequencer' | 'stats' | 'window'>;
+type Parts = CloseParts & Pick<Core, 'sequencer' | 'stats' | 'window'>;
 
 /** The sink that runs jobs: it numbers tasks, counts them against `queueLimit`, and gives them to the sequencer. */
 export class LiveSink implements JobSink {
@@ -45,13 +45,14 @@ export class LiveSink implements JobSink {
     this.#window.submit(job);
   }
 
-  checkRoom({ accesses }: Job, { tenant, counters }: TaskContext): void {
-    const { memory, residency } = this.#core;
-    const dataPlace = tenant?.dataPlace ?? DataPlace.host();
-    const bytes = accesses.reduce((sum, { data }) => sum + data.whole.bytes + ALIGNMENT, 0);
-    if (bytes > memory.poolAt(dataPlace).limit.bytes || accesses.some(({ at }) => at !== undefined))
-      residency.checkFit(`A task at ${tenant?.place ?? 'the host place'}`, accesses, dataPlace);
+  checkRoom({ accesses }: Job, { tenant, counters, mostBytes }: TaskContext): void {
+    if (!surelyFit(accesses, mostBytes)) this.#checkFit(accesses, tenant);
     if (counters.credits <= 0) this.#backpressure.renewCredits(counters, tenant?.place);
+  }
+
+  #checkFit(accesses: readonly DataAccess[], tenant: Tenant | undefined): void {
+    const what = `A task at ${tenant?.place ?? 'the host place'}`;
+    this.#core.residency.checkFit(what, accesses, tenant?.dataPlace ?? DataPlace.host());
   }
 
   submitTask(given: Job, context: TaskContext): Job {
@@ -104,4 +105,15 @@ export class LiveSink implements JobSink {
   close(data: LogicalData): void {
     if (this.isOpen) this.#window.submit(this.#close.jobFor(data));
   }
+}
+
+/** A quick bound, for data that is all in the task's own data place. */
+function surelyFit(accesses: readonly DataAccess[], mostBytes: number): boolean {
+  let bytes = 0;
+  for (let i = 0; i < accesses.length; i++) {
+    const { data, at } = accesses[i] as DataAccess;
+    if (at !== undefined) return false;
+    bytes += data.whole.bytes + ALIGNMENT;
+  }
+  return bytes <= mostBytes;
 }

@@ -8,6 +8,8 @@ import type { ScopeState } from './scope-state.js';
 /** A `SubmitContext` as this layer knows it. */
 export interface TaskContext extends SubmitContext {
   readonly scope: ScopeState | undefined;
+  /** The memory limit at its data place. */
+  readonly mostBytes: number;
 }
 
 /** Submits a job that follows one run of a task. `accesses` are those of the run. */
