@@ -1,6 +1,7 @@
 import { ExecPlace, Scheduler } from 'execplace';
 import { info, report, sweep } from 'execplace/lab';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { Submitter } from '../../../src/api/executors/submitter.js';
 import { Arrivals } from '../../../src/tools/lab/arrivals.js';
 import { applyLoad } from '../../../src/tools/lab/sweep/load.js';
 import { isSimulated } from '../../support/driver.js';
@@ -15,7 +16,9 @@ test('each arrangement gets its places and priorities, and only the short passes
   const { smCount, splitLimits } = ExecPlace.device(0);
   const [small, rest] = [splitLimits.minimum, smCount - splitLimits.minimum];
   const scopes = vi.spyOn(Scheduler.prototype, 'scope');
-  onTestFinished(() => scopes.mockRestore());
+  // A grid keeps its executors to itself, but it asks each of them this.
+  const launchers = vi.spyOn(Submitter.prototype, 'isPreemptible', 'get');
+  onTestFinished(() => void vi.restoreAllMocks());
   const calls = [];
   const progress = [];
   // Neither function waits for its task, so the scope must.
@@ -24,11 +27,10 @@ test('each arrangement gets its places and priorities, and only the short passes
     if (role === 'urgent') state[scopes.mock.contexts.at(-1).runtime.core.tracer ? 'traced' : 'untraced']++;
     scope.on(place, { name: `${role} add` }).launch(add, one, counter(scope).readWrite(), 1);
     if (role === 'bulk') scope.on(host, { name: 'on the host' }).run([], () => {});
-    const executors = [
-      scope.on(place),
-      scope.grid([place]).launchers[0],
-      scope.on(place, { preemptible: false }),
-    ];
+    launchers.mockClear();
+    scope.grid([place]);
+    const [ofGrid] = launchers.mock.contexts;
+    const executors = [scope.on(place), ofGrid, scope.on(place, { preemptible: false })];
     state[`${role}Preemptible`] = executors.map(({ tenant }) => tenant.isPreemptible);
   };
   const setup = () => {
