@@ -26,7 +26,7 @@ export class FusedLaunch implements Action {
   plan(job: Job): PlanResult {
     const { launch } = this;
     const { planner, stats } = this.#core;
-    const timeline = planner.begin(job, launch);
+    const timeline = planner.beginLaunch(job, launch, launch);
     launch.encode(job.args, timeline.commands);
     job.endsAt = timeline.advanceOverGraph(launch.tasks);
     for (const { action, number } of job.parts as Job[]) {

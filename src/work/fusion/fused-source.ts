@@ -1,15 +1,13 @@
 // Generates the source of a kernel that has several stages.
 //
-// A stage must give the bits that it gives alone, although the compiler is free to contract a multiply and an add:
-// - Nothing may carry from one stage into the next, neither a product nor a common subexpression. So whatever stages share
-//   is combined with a zero that is known only at run time, in an expression that differs for each stage.
-// - Which of two products is contracted depends on where their factors are loaded, and on what else uses them. So an
-//   element in a register is *touched* where the stage alone would load or store it.
+// A stage must give the bits that it gives alone. Plain loops round after every operation, so only one thing could change
+// them: the compiler's evaluating a function of a constant that an earlier stage wrote. So whatever passes between stages is
+// combined with a zero that is known only at run time.
 import { checkElement, type Element } from '../../core/data/element-types.js';
 import type { LoopSpec } from '../../core/launch.js';
 import type { Generated } from '../kernels/generated.js';
 import { ArgumentReader, type Origin, type Parameter, typeOf } from '../loops/parameters.js';
-import { blockCode, INDICES, kernelOf, type Range, rangeLengthOf, readRange } from '../loops/source.js';
+import { blockCode, kernelOf, type Range, rangeLengthOf, readRange } from '../loops/source.js';
 import { type Location, type StageCode, StageWriter } from '../loops/stage-code.js';
 
 /** Data that the kernel holds: in shared memory if a scalar stage writes it, and otherwise in a register of each thread. */
@@ -78,7 +76,7 @@ class FusedWriter {
     const { test, stop, storesScalars } = this.#guardCode(own);
     const prologue = ranges.map((range, number) => {
       const code = codes[number] as StageCode;
-      return blockCode(range, '0', [code], code.call(INDICES.slice(0, code.spec.rank)));
+      return blockCode(range, '0', [code], code.call);
     });
     // Finishing a reduction changes nothing yet, so it may hide the guard's loads.
     const finishes = stages.findIndex(({ loop }, number) => number >= scalars || !loop.isFinish);
@@ -120,7 +118,7 @@ class FusedWriter {
     } else {
       reader.skip(1);
     }
-    return isScalar ? { pointer: `(held${index} + ${zeroOf(number)})` } : { copy: `own${index}` };
+    return isScalar ? { pointer: `(held${index} + ${zeroOf(number)})` } : { element: `held${index}` };
   }
 
   /** The statements that read whether the loop has stopped and act on that, and the test for the block that stores. */
@@ -182,21 +180,16 @@ class FusedWriter {
     return blockCode(range, 'blockIdx.x', codes, iteration.join('\n    '));
   }
 
+  /** A stage's call, and the statements that hide its results from later stages. */
   #callCode(number: number, { spec, call }: StageCode): string {
-    const { stages, scalars, held } = this.#spec;
-    const opaque = (value: string) => `execplace_loop::opaque(${value}, ${zeroOf(number)})`;
-    const indices = INDICES.slice(0, spec.rank).map((index) =>
-      number === scalars ? index : opaque(`static_cast<execplace_loop::Offset>(${index})`),
-    );
-    const [copies, results] = [new Set<string>(), new Set<string>()];
-    for (const [position, parameter] of spec.parameters.entries()) {
+    const { stages, held } = this.#spec;
+    const results = spec.parameters.flatMap((parameter, position) => {
       const index = stages[number]?.held[position];
-      if (index === undefined || held[index]?.isScalar) continue;
-      copies.add(`execplace_loop::Copy<decltype(held${index})> own${index}{${opaque(`held${index}`)}};`);
-      if (parameter.kind === 'data' && parameter.writes)
-        results.add(`execplace_loop::touch(held${index} = own${index}.value);`);
-    }
-    return `{ ${[...copies, call(indices), ...results].join('\n      ')} }`;
+      const isResult =
+        index !== undefined && !held[index]?.isScalar && parameter.kind === 'data' && parameter.writes;
+      return isResult ? `held${index} = execplace_loop::opaque(held${index}, ${zeroOf(number)});` : [];
+    });
+    return [call, ...(number < stages.length - 1 ? results : [])].join(' ');
   }
 }
 

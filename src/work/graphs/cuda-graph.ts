@@ -2,6 +2,7 @@ import { addon, type GraphInfo, type Handle } from '../../../native/binding.js';
 import { CommandWriter, type StagingCopies } from '../../../native/commands.js';
 import { once } from '../../../places/closing.js';
 import type { ContextPlace } from '../../../places/context-place.js';
+import { MOST_BRANCHES } from '../../../places/queue-share.js';
 import type { Core } from '../../core/core.js';
 import type { DataAccess } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
@@ -18,7 +19,7 @@ import { type GraphShape, type Predecessors, topologyOf } from './topology.js';
 export type GraphParts = Pick<Core, 'lanes' | 'pending' | 'placeRuntimes' | 'planner' | 'stats'>;
 
 /** Each branch adds over 1 µs to a graph's launch, and with 8 the GPU starts kernels as fast as it ever does. */
-const branchesFor = (nodes: number) => (nodes < 64 ? 4 : 8);
+const branchesFor = (nodes: number) => (nodes < 64 ? 4 : MOST_BRANCHES);
 
 /** A kernel's launch, a captured body, or with neither a copy. */
 export interface GraphNode extends Partial<CapturedBody> {

@@ -9,6 +9,7 @@ export interface Generated {
   readonly text: string;
   readonly params: readonly Param[];
   readonly headers?: KernelSource['headers'];
+  readonly options?: KernelSource['options'];
   readonly isDivisible?: boolean;
   readonly awaitsPredecessor?: boolean;
   readonly loop?: LoopSpec;
@@ -30,8 +31,8 @@ export class GeneratedKernels {
       if (known.traits.length === traits.length && known.traits.every((trait, at) => trait === traits[at]))
         return known.kernel;
     }
-    const { text, params, headers = [], isDivisible, title = name, ...facts } = generate();
-    const module = new ModuleCode({ name, text, options: [], headers });
+    const { text, params, headers = [], options = [], isDivisible, title = name, ...facts } = generate();
+    const module = new ModuleCode({ name, text, options, headers });
     const kernel = Kernel.of(
       new KernelCode(title, parseSignature(params, isDivisible), module, facts),
       params,

@@ -11,7 +11,6 @@ export interface BodyFacts {
 type Tokens = readonly string[];
 
 const COMMENT = /\/\/[^\n]*|\/\*[\s\S]*?\*\//g;
-const UNROLL_PRAGMA = /^[ \t]*#pragma unroll[ \t\d]*$/gm;
 const TOKEN = /\.?\d(?:[eEpP][+-]|[\w.])*|\w+|&&|[-+*/%&|^<>=!]=|\S/g;
 
 /** Spliced lines and trigraphs, which could move the end of a comment. */
@@ -19,9 +18,12 @@ const SPLICING = /\\|\?\?\/|\r(?!\n)/;
 /** Literals that could hide tokens, directives, digraphs and qualified names. */
 const UNUSUAL_TEXT = /[^\s\w!%-&(-?[\]^{|}~]|[%<:]:|<%|[%:]>|\?\?/;
 
-/** Words that declare types, keep state, have effects, or depend on which thread runs an iteration. */
+/**
+ * Words that declare types, keep state, have effects, or depend on which thread runs an iteration. The words of an inner loop
+ * are here too: such a body may be bound by arithmetic, which a plain loop's rounding would slow down.
+ */
 const UNUSUAL_WORD = new RegExp(
-  `^(?:${`typedef using struct class union enum template decltype typeof namespace operator try extern thread_local asm
+  `^(?:${`for while goto typedef using struct class union enum template decltype typeof namespace operator try extern thread_local asm
     volatile bitand and and_eq addressof new delete malloc free alloca printf assert clock clock64 threadIdx blockIdx
     blockDim gridDim execplace(?!_combine)\\w* cuda\\w* CU[a-z]\\w* _Pragma
     __(?:sync|shfl|ballot|any|all|uni|active|match|reduce|threadfence|shared|managed|builtin|ld|st|asm|volatile|attribute|typeof|decltype|LINE|COUNTER|func|FUNC|PRETTY)\\w*`
@@ -32,7 +34,7 @@ const UNUSUAL_WORD = new RegExp(
 const TYPE =
   /^(?:auto|bool|char|short|int|long|signed|unsigned|float|double|const|constexpr|u(?:char|short|int|long)|__int\d+|\w+_t)$/;
 /** The keywords that an expression may follow. */
-const KEYWORDS = ['return', 'else', 'do', 'case', 'sizeof', 'not', 'or', 'xor', 'bitor', 'compl'];
+const KEYWORDS = ['return', 'else', 'case', 'sizeof', 'not', 'or', 'xor', 'bitor', 'compl'];
 
 const isWord = (token = '') => /^[A-Za-z_]/.test(token);
 const isName = (token = '') => isWord(token) && !KEYWORDS.includes(token);
@@ -47,26 +49,34 @@ export function factsOf(spec: LoopSpec): BodyFacts | undefined {
   return known.get(spec);
 }
 
-function prove({
-  body,
-  preamble,
-  rank,
-  parameters,
-  hasAliases,
-  checksBounds,
-}: LoopSpec): BodyFacts | undefined {
-  const indices = INDICES.slice(0, rank);
+/** Whether its code is that of a plain loop, whatever its arguments are and whether or not it is being debugged. */
+export function hasPlainCode({ body, preamble, rank, parameters }: LoopSpec): boolean {
   const names = parameters.map(({ name }) => name);
-  const isPlainWithin = (tokens: Tokens | undefined): tokens is Tokens =>
-    tokens !== undefined && !tokens.includes('static') && isPlain(tokens, indices, names);
-  const [tokens, shared] = [tokensOf(body), tokensOf(preamble)];
-  if (hasAliases || checksBounds || !isPlainWithin(tokens)) return undefined;
-  if (!shared || !isPlain(shared, [], []) || !hasNoState(shared)) return undefined;
-  // A token stands for an effect that the arguments do not show.
-  const isPlainParameter = (parameter: LoopSpec['parameters'][number]) =>
-    parameter.kind === 'reduction' ? isPlainWithin(tokensOf(parameter.combine)) : parameter.kind !== 'token';
-  if (!parameters.every(isPlainParameter)) return undefined;
+  const shared = tokensOf(preamble);
+  const local = [
+    body,
+    ...parameters.flatMap((parameter) => (parameter.kind === 'reduction' ? parameter.combine : [])),
+  ];
+  return (
+    shared !== undefined &&
+    isPlain(shared, [], []) &&
+    hasNoState(shared) &&
+    local
+      .map(tokensOf)
+      .every(
+        (tokens) => tokens && !tokens.includes('static') && isPlain(tokens, INDICES.slice(0, rank), names),
+      )
+  );
+}
 
+function prove(spec: LoopSpec): BodyFacts | undefined {
+  const { body, rank, parameters, hasAliases, checksBounds } = spec;
+  // A token stands for an effect that the arguments do not show.
+  const hasToken = parameters.some(({ kind }) => kind === 'token');
+  if (hasAliases || checksBounds || hasToken || !hasPlainCode(spec)) return undefined;
+
+  const tokens = tokensOf(body) as Tokens;
+  const indices = INDICES.slice(0, rank);
   const forms = rank === 0 ? [] : [`( ${indices.join(' , ')} )`, ...(rank === 1 ? ['[ i ]'] : [])];
   const isOwnUse = (at: number) => {
     const next = `${tokens.slice(at + 1, at + 8).join(' ')} `;
@@ -76,11 +86,11 @@ function prove({
   };
   const isOwnArray = (name: string) =>
     rank > 0 && tokens.every((token, at) => token !== name || tokens[at - 1] === '.' || isOwnUse(at));
-  return { ownArrays: new Set(names.filter(isOwnArray)) };
+  return { ownArrays: new Set(parameters.map(({ name }) => name).filter(isOwnArray)) };
 }
 
 function tokensOf(text: string): Tokens | undefined {
-  const code = text.replace(COMMENT, ' ').replace(UNROLL_PRAGMA, '');
+  const code = text.replace(COMMENT, ' ');
   return SPLICING.test(text) || UNUSUAL_TEXT.test(code) ? undefined : (code.match(TOKEN) ?? []);
 }
 
@@ -116,7 +126,7 @@ function declaresPlainly(tokens: Tokens, start: number, indices: Tokens): boolea
   const mayStartStatement =
     isWord(before) ||
     isOneOf(before, '; { } ) :') ||
-    (before === '(' && isOneOf(tokens[start - 2], 'for if while switch constexpr'));
+    (before === '(' && isOneOf(tokens[start - 2], 'if switch constexpr'));
   if (tokens[start + 1] === '(' && !mayStartStatement) return true;
 
   let expectsName = true;

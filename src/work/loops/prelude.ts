@@ -95,22 +95,6 @@ struct Checked {
   __device__ void* scratch() const { return &report->scratch; }
 };
 
-// Emits no instruction, but the optimizer treats the value as it does one that is loaded or stored here.
-#ifdef __EXECPLACE_HOST__
-template <class T>
-__device__ inline void touch(T&) {}
-#else
-__device__ inline void touch(float& x) { asm volatile("" : "+f"(x)); }
-__device__ inline void touch(double& x) { asm volatile("" : "+d"(x)); }
-template <class T>
-__device__ inline void touch(T& x) {
-  unsigned long long bits = 0;
-  memcpy(&bits, &x, sizeof x);
-  asm volatile("" : "+l"(bits));
-  memcpy(&x, &bits, sizeof x);
-}
-#endif
-
 // The same value, but the compiler cannot tell.
 template <class T>
 __device__ inline T opaque(T value, int zero) {
@@ -121,24 +105,11 @@ __device__ inline T opaque(T value, int zero) {
   return value;
 }
 
-// A fused stage's copy of an iteration's own element.
-template <class T>
-struct Copy {
-  T value;
-  bool isTouched = false;
-};
-
-// Serves every index from the copy, which it touches where the stage alone would first load the element.
-template <class T>
+// For an array of which a fused stage uses only the iteration's own element, which is in a register.
 struct OwnElement {
-  Copy<T>* copy;
-
+  void* element;
   __device__ bool allows(int, Index, Index, Index) const { return false; }
-  __device__ void* scratch() const {
-    if (!copy->isTouched) touch(copy->value);
-    copy->isTouched = true;
-    return &copy->value;
-  }
+  __device__ void* scratch() const { return element; }
 };
 
 template <class T, class Guard, class... Indices>

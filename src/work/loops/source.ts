@@ -1,7 +1,7 @@
 // Generates the source of a loop's kernel. The values of its arguments are never part of the source.
 import type { LoopSpec } from '../../core/launch.js';
 import type { Generated } from '../kernels/generated.js';
-import { factsOf } from './body-facts.js';
+import { hasPlainCode } from './body-facts.js';
 import { ArgumentReader, type Parameter } from './parameters.js';
 import { preludeFor } from './prelude.js';
 import { combinerName, INDICES, quoted, type StageCode, StageWriter } from './stage-code.js';
@@ -102,6 +102,8 @@ export function kernelOf(
         ]
       : ['execplace_loop::awaitPredecessor();', ''];
 
+  const isPlain = specs.every(hasPlainCode);
+
   // The user's code comes last, so that its macros and names cannot reach the kernel.
   const text = `${preludeFor(lead.threads, lead.isWide)}
 ${stages.map(({ declarations }) => declarations).join('\n')}
@@ -120,9 +122,11 @@ ${definitions(true)}
   return {
     text,
     headers,
+    // Which multiplies a compiler contracts with adds depends on the code around them, which fusion changes.
+    options: isPlain ? ['--fmad=false'] : [],
     params: parameters.map(({ param }) => param),
     isDivisible: lead.step !== undefined,
-    awaitsPredecessor: lead.step !== 'blocks' && specs.every(factsOf),
+    awaitsPredecessor: lead.step !== 'blocks' && isPlain,
   };
 }
 
@@ -131,6 +135,6 @@ export function sourceOf(spec: LoopSpec): Generated {
   const reader = new ArgumentReader(parameters, 0, spec.hasAliases);
   const range = readRange(spec, reader);
   const stage = new StageWriter(spec, 0, reader).write();
-  const statements = blockCode(range, 'blockIdx.x', [stage], stage.call(INDICES.slice(0, spec.rank)));
+  const statements = blockCode(range, 'blockIdx.x', [stage], stage.call);
   return { ...kernelOf(spec, parameters, [stage], statements), loop: spec };
 }

@@ -12,8 +12,8 @@ export const combinerName = (position: number): string => `execplace_combine${po
 export const quoted = (name: string, text: string): string =>
   `\n#line 1 "${name}"\n${text}\n\n#line 1 "after ${name}"\n`;
 
-/** Where a stage finds data in place of its memory: at another `pointer`, or as a `copy` of the one element that it uses. */
-export type Location = { readonly pointer: string } | { readonly copy: string };
+/** Where a stage finds data in place of its memory: at another `pointer`, or as the one `element` that it uses. */
+export type Location = { readonly pointer: string } | { readonly element: string };
 
 /** Called for each data and reduction, at its pointer among the arguments. It must take or skip that pointer. */
 export type Locate = (position: number, element: Element, writes: boolean) => Location;
@@ -27,7 +27,7 @@ export interface StageCode {
   readonly before: string;
   readonly after: string;
   /** The statement that runs one iteration. */
-  call(indices: readonly string[]): string;
+  readonly call: string;
 }
 
 /** The code for one argument: its type in the body, what is passed for it, and what a reduction adds. */
@@ -69,10 +69,8 @@ export class StageWriter {
     );
     const all = (part: 'declaration' | 'definition' | 'before' | 'after') =>
       codes.flatMap((each) => each[part] ?? []).join('\n  ');
-    const parameters = [
-      ...INDICES.slice(0, spec.rank).map((name) => ({ type: 'const long long', name })),
-      ...codes,
-    ];
+    const indices = INDICES.slice(0, spec.rank);
+    const parameters = [...indices.map((name) => ({ type: 'const long long', name })), ...codes];
     const head = '__device__ __forceinline__ void execplace_body';
     const named = parameters.map(({ type, name }) => `${type} ${name}`).join(',\n');
     const undefines = codes.flatMap(({ name }) => (isUsualName(name) ? `#undef ${name}\n` : []));
@@ -90,7 +88,7 @@ ${head}(${quoted('arguments', named)}) {${quoted('body', spec.body)}}
 }`,
       before: all('before'),
       after: all('after'),
-      call: (indices) => `${this.#namespace}::execplace_body(${[...indices, ...values].join(', ')});`,
+      call: `${this.#namespace}::execplace_body(${[...indices, ...values].join(', ')});`,
     };
   }
 
@@ -131,8 +129,7 @@ ${head}(${quoted('arguments', named)}) {${quoted('body', spec.body)}}
       type: `const execplace_loop::Array<${target}, execplace_loop::${guard}${', long long'.repeat(rank)}>`,
       value: `{${pointer}, {${extents.join(', ')}}, {${members.join(', ')}}}`,
     });
-    if ('copy' in location)
-      return array('nullptr', `OwnElement<${typeOf(element.name)}>`, [`&${location.copy}`]);
+    if ('element' in location) return array('nullptr', 'OwnElement', [`&${location.element}`]);
 
     const check = this.#report && [this.#report, position, reader.scalar('int64'), reader.scalar('int64')];
     if (rank === 0) return { type: `${target}&`, value: `*${location.pointer}` };

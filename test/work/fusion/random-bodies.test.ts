@@ -1,4 +1,4 @@
-// Random loops give the same bits fused as apart. Only a GPU contracts multiplies and adds, so it gets more of them.
+// Random loops give the same bits fused as apart. A GPU compiles them faster, and could round them otherwise, so it gets more.
 import { ExecPlace, Scheduler } from 'execplace';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -31,7 +31,9 @@ const forms = fc.constantFrom(
   (e, f) => `Y = A * B + ${e} * ${f};`,
   (e, f) => `Y = ${e}; if (A > 0.1f) return; Y += ${f};`,
   (e, f) => `if (B < 0) Y = s * s + ${e}; else Y = ${f};`,
-  (e) => `auto v = A; for (int n = 0; n < 3; n++) v = v * 0.9f + ${e}; Y = v;`,
+  (e, f) => `const auto p = ${e} * A; Y = p + (B > 0 ? ${f} : 0);`,
+  (e) => `Y = __expf(A) * rsqrtf(fabsf(B) + 1) + sinf(${e});`,
+  () => 'Y = 0.37f;',
   (e) => `Y = bend(${e});`,
   (e) => `Y = ${e} + N;`,
   (e, f) => `Y = ${e}; total += Y * ${f} * 1e-6f;`,

@@ -16,8 +16,7 @@ test.each([
   'const float a = x[i], b = a * i; y[i] = sinf(float(i)) + (float)i + static_cast<float>(i) + b;',
   'y[i] = min(x[i], i) + x.extent(0) + (i & 1) + ((i >> 1) & 0xff) + (x[i] & y[i]);',
   'y[i] = ((x[i] >> 4) & (16 - 1)) + ((x[i] + 1) & ~3) + CUTOFF + make_float2(1, 2).x; // why??',
-  '#pragma unroll 4\nfor (int n = 0; n < 4; n++) y[i] += x[i];',
-  'float s, c; sincosf(x[i], &s, &c); for (int n = 0; n < i; n++) y[i] += 1e-3f * s;',
+  'float s, c; sincosf(x[i], &s, &c); if (int n = 2; n < i) y[i] += 1e-3f * s;',
   'float taps[2] = {x[i], 0}; y[i] = i % 2 ? taps[0] : taps[1];',
 ])('each array is used only at the own element in: %s', (body) => {
   expect(ownArraysOf(body)).toBe('xy');
@@ -46,7 +45,8 @@ test('with more indices, the own element has them all, in order', () => {
 });
 
 test.each([
-  'for (int i = 0; i < 2; i++) y[i] = 0;',
+  'for (int n = 0; n < 2; n++) y[i] = 0;',
+  'if (int i = 1; i) y[i] = 0;',
   '{ int a = f(1, 2), i = 0; y[i] = a; }',
   '{ unsigned long (i) = 0; y[i] = 0; }',
   'if (int (i) = 1) y[i] = 0;',
@@ -84,7 +84,7 @@ test.each([
 test('a preamble may have functions and constants, and nothing else', () => {
   const withPreamble = (preamble) => ownArraysOf('y[i] = f(x[i]);', { preamble });
   const plain = `constexpr float a = 2 * 3; __device__ const float taps[] = {1, 2};
-    static __device__ float f(float v) { for (int i = 0; i < 2; i++) v *= taps[i]; return v; }`;
+    static __device__ float f(float v) { const int i = v > 0; v *= taps[i]; return v; }`;
   expect(withPreamble(plain)).toBe('xy');
   for (const preamble of [
     '#define x y',
