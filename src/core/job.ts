@@ -108,7 +108,7 @@ interface Outcome {
   done?: Promise<unknown>;
   resolve?(value: unknown): void;
   reject?(error: unknown): void;
-  listeners?: (() => void)[];
+  listeners?: (() => void)[] | undefined;
   /** All the jobs of its task, if that has several. */
   group?: readonly Job[];
   /** Whether it combines the results of the others in its group. */
@@ -316,7 +316,9 @@ function setOutcome(job: Job, result: unknown, failure: Failure | undefined): vo
   }
   const { outcome } = job;
   if (outcome === undefined) return;
-  for (const callback of outcome.listeners?.splice(0) ?? []) callback();
+  const { listeners } = outcome;
+  outcome.listeners = undefined;
+  if (listeners) for (const callback of listeners) callback();
   if (outcome.done) settleAtEnd(job, outcome);
 }
 

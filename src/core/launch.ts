@@ -81,6 +81,8 @@ export interface LaunchedKernel {
   readonly isOpen: boolean;
   /** Set if the kernel is that of one `parallelFor`. */
   readonly loop: LoopSpec | undefined;
+  /** Whether that loop is plain, so that it may be fused. */
+  readonly isFusible: boolean;
   /** Whether it starts by waiting until the kernel before it has ended, and so may be launched earlier than that. */
   readonly awaitsPredecessor: boolean;
   checkOpen(): unknown;

@@ -17,6 +17,7 @@ import { checkAccess } from '../../core/data/usability.js';
 import { type Action, Job } from '../../core/job.js';
 import { checkSignal } from '../../core/order/abort.js';
 import { expectHostBody, orRejection } from '../../core/order/await-guard.js';
+import { ALIGNMENT } from '../../device/memory/sizes.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
 import { checkAccessCount, checkArguments, checkLoopArguments } from '../../work/kernels/arguments.js';
@@ -236,17 +237,22 @@ export class Submitter extends Described implements TaskContext, Launcher {
   }
 
   submit(job: Job): Task<unknown> {
+    if (this.#isPlainTask(job)) return this.#admission.sink.submitPlainTask(job, this);
     this.check(job);
-    return this.#isPlainTask(job) ? this.#admission.sink.submitPlainTask(job, this) : this.admit(job);
+    return this.admit(job);
   }
 
-  /** Whether the sink has less to do: the executor is plain, and the data is whole, written and in its usual place. */
+  /** Whether a task would pass `check`, and has only this scheduler's written, whole data in its usual place. Most do. */
   #isPlainTask({ accesses }: Job): boolean {
+    this.#admission.checkOpen();
+    this.#place?.checkOpen();
+    let bytes = 0;
     for (let i = 0; i < accesses.length; i++) {
       const { data, at } = accesses[i] as DataAccess;
-      if (data.usableBy === undefined || at !== undefined) return false;
+      if (data.usableBy !== this.#registry || at !== undefined) return false;
+      bytes += data.bytes + ALIGNMENT;
     }
-    return this.#isPlain;
+    return this.#isPlain && this.counters.credits > 0 && bytes <= this.mostBytes;
   }
 
   /** Throws if the job must be refused. It changes nothing. */

@@ -15,7 +15,7 @@ const MOST_BODIES = 1024;
 /** For one body. That is enough for the levels of a multigrid cycle, and few enough to search one by one. */
 const MOST_PLANS = 16;
 
-/** The plans of each body, the newest first. */
+/** The plans of each body, the newest first. A use does not renew a body, since that would cost a tenth of the call. */
 type PlanCache = LRUCache<string, LoopPlan[]>;
 
 /** By the kernels that the plans refer to, and so one for each scheduler. */
@@ -39,7 +39,7 @@ export class LoopExecutor {
   }
 
   parallelFor(shape: unknown, args: unknown, body: unknown, options: LoopOptions | undefined): Task<unknown> {
-    const plans = this.#cache.get(body as string);
+    const plans = this.#cache.peek(body as string);
     const earlier = plans?.[0];
     const { preamble, headers, name } = checkLoopOptions(options);
     const extents = checkLoopShape(shape);

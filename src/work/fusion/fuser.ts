@@ -3,7 +3,7 @@ import type { Core } from '../../core/core.js';
 import { Job } from '../../core/job.js';
 import type { LaunchBuffer } from '../../core/order/sequencer.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
-import { mixIn } from '../../support/hash.js';
+import { bytesOf, mixIn } from '../../support/hash.js';
 import { isEqualGeometry } from '../kernels/geometry.js';
 import type { FusedKernel, FusedKernels } from './fused-kernels.js';
 import { FusedLaunch, type FusedLaunchParts } from './fused-launch.js';
@@ -34,7 +34,7 @@ export class Fuser implements LaunchBuffer {
   readonly #kernels: FusedKernels;
   readonly #next: LaunchBuffer | undefined;
   /** By the hash of their codes. */
-  readonly #plans = new LRUCache<number, { codes: readonly number[]; groups: readonly KnownGroup[] }>({
+  readonly #plans = new LRUCache<number, { codes: Uint8Array; groups: readonly KnownGroup[] }>({
     maxSize: MOST_PLANS,
     sizeCalculation: () => 1,
   });
@@ -124,15 +124,13 @@ export class Fuser implements LaunchBuffer {
   }
 
   #planFor(jobs: readonly Job[]): readonly KnownGroup[] {
-    const codes: number[] = [];
-    encodeRun(jobs, codes);
+    const codes = encodeRun(jobs);
     let hash = 0;
     for (let i = 0; i < codes.length; i++) hash = mixIn(hash, codes[i] as number);
     const known = this.#plans.get(hash);
-    if (known?.codes.length === codes.length && known.codes.every((code, at) => code === codes[at]))
-      return known.groups;
+    if (known && Buffer.compare(known.codes, bytesOf(codes)) === 0) return known.groups;
     const groups = planRun(jobs).map((group) => ({ ...group, kernel: undefined, actions: new WeakMap() }));
-    this.#plans.set(hash, { codes, groups });
+    this.#plans.set(hash, { codes: bytesOf(codes).slice(), groups });
     return groups;
   }
 

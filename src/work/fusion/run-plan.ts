@@ -18,10 +18,8 @@ export interface PlannedGroup {
 }
 
 /** Whether no job before the run has used the data. Replay's buffer is the only place where such a job could still be. */
-const isNew = (data: LogicalData) =>
-  data.segmenter === undefined &&
-  data.tiling === undefined &&
-  data.coherence.instances.every((each) => !each);
+const isNew = ({ segmenter, tiling, coherence }: LogicalData) =>
+  segmenter === undefined && tiling === undefined && coherence.instances.length === 0;
 
 export function planRun(jobs: readonly Job[]): PlannedGroup[] {
   const stages = jobs.flatMap((job) =>
@@ -60,41 +58,50 @@ const closedBy = ({ declared }: Job) => (declared[0] as DataAccess).data;
 /** Data is numbered as it first occurs in a run. The numbers go on across runs, so that none has to be cleared. */
 let latestNumber = 0;
 
+let codes = new Int32Array(0);
+
 /**
- * Appends all that `planRun` reads of the jobs, as integers. Scalars, the identity of data and most sizes do not show, so
- * a plan serves every round of a loop.
+ * All that `planRun` reads of the jobs, as integers, in memory that the next call reuses. Scalars, the identity of data and
+ * most sizes do not show, so a plan serves every round of a loop.
  */
-export function encodeRun(jobs: readonly Job[], codes: number[]): void {
+export function encodeRun(jobs: readonly Job[]): Int32Array {
   const first = latestNumber + 1;
+  let count = 0;
   let previous: Job | undefined;
   for (let at = 0; at < jobs.length; at++) {
     const job = jobs[at] as Job;
     const { accesses, declared, args } = job;
+    const most = count + 2 + 2 * declared.length + accesses.length;
+    if (most > codes.length) codes = Int32Array.from({ length: 2 * most }, (_, index) => codes[index] ?? 0);
     const launch = job.action.launch as LoopLaunch | undefined;
     if (launch === undefined) {
-      codes.push(0, numberOf(closedBy(job), first));
+      codes[count++] = ~numberOf(closedBy(job), first);
       continue;
     }
+
     const spec = launch.kernel.loop;
     const earlier = previous?.action.launch as LoopLaunch | undefined;
     const continues =
       earlier !== undefined && isSameRange(earlier.kernel.loop, (previous as Job).args, spec, args);
-    codes.push(4 * launch.kernel.id + 2 * Number(continues) + Number(isSmall(launch, args)));
+    codes[count++] = withFlag(withFlag(launch.kernel.id, continues), isSmall(launch, args));
+    codes[count++] = accesses === declared ? 0 : accesses.length;
     for (let i = 0; i < declared.length; i++) {
       const { data, reads } = declared[i] as DataAccess;
       const isNewHere = data.numberInRun < first && isNew(data);
-      const traits =
-        8 * Number(isNewHere) + 4 * Number(coversRange(data, spec, args)) + 2 * Number(isSingle(data));
-      codes.push(16 * numberOf(data, first) + traits + Number(reads));
-      if (data.tiling) codes.push(-1, numberOf(data.whole, first));
+      const code = withFlag(withFlag(withFlag(numberOf(data, first), reads), isNewHere), isSingle(data));
+      codes[count++] = withFlag(withFlag(code, coversRange(data, spec, args)), data.tiling !== undefined);
+      if (data.tiling !== undefined) codes[count++] = numberOf(data.whole, first);
     }
     for (let i = 0; accesses !== declared && i < accesses.length; i++) {
       const { data, reads, writes } = accesses[i] as DataAccess;
-      codes.push(-2 - 2 * Number(reads) - Number(writes), numberOf(data, first));
+      codes[count++] = withFlag(withFlag(numberOf(data, first), reads), writes);
     }
     if (spec.rank > 0 && !spec.isFinish) previous = job;
   }
+  return codes.subarray(0, count);
 }
+
+const withFlag = (code: number, flag: boolean) => (code << 1) | (flag ? 1 : 0);
 
 function numberOf(data: LogicalData, first: number): number {
   if (data.numberInRun < first) data.numberInRun = ++latestNumber;

@@ -32,9 +32,7 @@ export interface Stage {
 }
 
 export function isPlainLoop(launch: Job['action']['launch']): launch is LoopLaunch {
-  return (
-    launch?.kind === 'kernel' && launch.kernel.loop !== undefined && factsOf(launch.kernel.loop) !== undefined
-  );
+  return launch?.kind === 'kernel' && launch.kernel.isFusible;
 }
 
 export function stageOf(launch: LoopLaunch, job: LoopJob): Stage {

@@ -34,6 +34,7 @@ export class KernelCode implements LaunchedKernel {
   readonly name: string;
   readonly signature: Signature;
   readonly loop: LoopSpec | undefined;
+  readonly isFusible: boolean;
   readonly awaitsPredecessor: boolean;
   readonly module: ModuleCode;
   readonly member: Membership | undefined;
@@ -52,11 +53,13 @@ export class KernelCode implements LaunchedKernel {
     module: ModuleCode,
     {
       loop,
+      isFusible = false,
       awaitsPredecessor = false,
       member,
-    }: Partial<Pick<KernelCode, 'loop' | 'awaitsPredecessor' | 'member'>> = {},
+    }: Partial<Pick<KernelCode, 'loop' | 'isFusible' | 'awaitsPredecessor' | 'member'>> = {},
   ) {
     this.loop = loop;
+    this.isFusible = isFusible;
     this.awaitsPredecessor = awaitsPredecessor;
     this.name = name;
     this.signature = signature;

@@ -13,6 +13,7 @@ export interface Generated {
   readonly isDivisible?: boolean;
   readonly awaitsPredecessor?: boolean;
   readonly loop?: LoopSpec;
+  readonly isFusible?: boolean;
   /** What errors and traces call it. Defaults to its name in the source. */
   readonly title?: string;
 }

@@ -1,7 +1,7 @@
 // Generates the source of a loop's kernel. The values of its arguments are never part of the source.
 import type { LoopSpec } from '../../core/launch.js';
 import type { Generated } from '../kernels/generated.js';
-import { hasPlainCode } from './body-facts.js';
+import { factsOf, hasPlainCode } from './body-facts.js';
 import { ArgumentReader, type Parameter } from './parameters.js';
 import { preludeFor } from './prelude.js';
 import { combinerName, INDICES, quoted, type StageCode, StageWriter } from './stage-code.js';
@@ -136,5 +136,9 @@ export function sourceOf(spec: LoopSpec): Generated {
   const range = readRange(spec, reader);
   const stage = new StageWriter(spec, 0, reader).write();
   const statements = blockCode(range, 'blockIdx.x', [stage], stage.call);
-  return { ...kernelOf(spec, parameters, [stage], statements), loop: spec };
+  return {
+    ...kernelOf(spec, parameters, [stage], statements),
+    loop: spec,
+    isFusible: factsOf(spec) !== undefined,
+  };
 }

@@ -1,6 +1,7 @@
 import type { Job } from '../../core/job.js';
 import type { KernelLaunch, LaunchDescriptor } from '../../core/launch.js';
 import type { PlaceRuntime } from '../../device/streams/place-runtime.js';
+import { bytesOf } from '../../support/hash.js';
 import { isEqualGeometry } from '../kernels/geometry.js';
 import type { BuildCostModel } from './build-cost-model.js';
 import { GraphTemplate, type TemplateParts } from './graph-template.js';
@@ -60,8 +61,4 @@ function isSameNode(a: KernelLaunch, b: KernelLaunch): boolean {
     a.priority === b.priority &&
     isEqualGeometry(a.geometry, b.geometry)
   );
-}
-
-function bytesOf({ buffer, byteOffset, byteLength }: Int32Array): Uint8Array {
-  return new Uint8Array(buffer, byteOffset, byteLength);
 }
