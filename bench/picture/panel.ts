@@ -60,7 +60,7 @@ function axisOf(values: readonly number[], from: number, to: number): Axis {
 function placeLabel(x: number, y: number, label: string, taken: Box[]): Box {
   const width = GLYPH.width * label.length;
   const [left, right] = [x - width / 2 - 2 * MARK_RADIUS, x + width / 2 + 2 * MARK_RADIUS];
-  const candidates = [0, -1, 1, -2, 2].flatMap((lines) =>
+  const candidates = [0, -1, 1, -2, 2, -3].flatMap((lines) =>
     [left, right, x].map((centre): Box => ({ x: centre, y: y + lines * GLYPH.height, width })),
   );
   const isFree = (box: Box) =>
@@ -80,11 +80,13 @@ const isMeasured = ({ p99Ms, bulkRate }: Result): boolean => Number.isFinite(p99
 const labelOf = ({ layout }: Result): string =>
   layout?.kind === 'split' ? `${layout.urgentSms} SMs` : `${layout?.kind}`;
 
-function drawPoints({ preemption, priority, splits }: Panel, across: Axis, up: Axis): string[] {
+function drawPoints({ alone, preemption, priority, splits }: Panel, across: Axis, up: Axis): string[] {
   const points = [preemption, priority, ...splits]
     .filter(isMeasured)
     .map((result) => ({ result, x: across.positionOf(result.bulkRate), y: up.positionOf(result.p99Ms) }));
   const taken = points.map(({ x, y }): Box => ({ x, y, width: 2 * MARK_RADIUS }));
+  // The dashed line would strike a label through.
+  if (!Number.isNaN(alone.p99Ms)) taken.push({ x: 0, y: up.positionOf(alone.p99Ms), width: Infinity });
   return points.flatMap(({ result, x, y }) => {
     const style = result === preemption ? 'ours' : 'peer';
     const box = placeLabel(x, y, labelOf(result), taken);
