@@ -77,3 +77,24 @@ test('the debug option pins a fault on its task, and those before it succeed', a
   expect(failed).toEqual([137, true]);
   expect(message).toMatch(/had only task #138 \('request 137'\) in flight$/);
 });
+
+test('the candidates in a graph include each loop of a fused kernel, even one that has overtaken another task', async () => {
+  const [first, message] = await runProgram(`
+    const scheduler = new Scheduler();
+    const gpu = scheduler.on(ExecPlace.device(0));
+    const [x, y, total] = [[600], [600], []].map((shape) => scheduler.data({ dtype: 'int32', shape, fill: 0 }));
+    const round = (far) => {
+      gpu.parallelFor(600, { x: x.read(), total: total.reduce('sum') }, 'total += x[i];');
+      gpu.parallelFor(600, { x: x.read(), y: y.write(), far }, 'y[i] = x[i + far];');
+    };
+    await scheduler.record(() => round(0n));
+    while (scheduler.stats().replayedTasks === 0) {
+      round(0n);
+      await scheduler.wait();
+    }
+    print(scheduler.stats().tasks + 1);
+    round(1n << 40n);
+    print(await failureOf(() => scheduler.close()));`);
+  expect(message).toContain(`tasks #${first} to #${first + 2} (`);
+  expect(message).toMatch(/: total \+= x\[i\];', 'parallelFor \w+: y\[i\] = x\[i \+ far\];'/);
+});

@@ -83,6 +83,8 @@ export interface LaunchedKernel {
   readonly loop: LoopSpec | undefined;
   /** Whether that loop is plain, so that it may be fused. */
   readonly isFusible: boolean;
+  /** Set if it is fused: the kernels of the loops that it stands for. */
+  readonly stages: readonly LaunchedKernel[] | undefined;
   /** Whether it starts by waiting until the kernel before it has ended, and so may be launched earlier than that. */
   readonly awaitsPredecessor: boolean;
   checkOpen(): unknown;

@@ -88,10 +88,11 @@ export class FusedKernels {
   }
 
   /** Undefined if there is no room for another. */
-  obtain({ key, spec, title }: Fusion): FusedKernel | undefined {
+  obtain({ key, spec, kernels: stages }: Fusion): FusedKernel | undefined {
     if (!this.#kernels.has(key) && this.#kernels.size < MOST_KERNELS) {
       const { origins, ...source } = fusedSourceOf(spec);
-      const { code } = this.#generated.find(KERNEL_NAME, key, [], () => ({ ...source, title }));
+      const title = [...new Set(stages.map(({ name }) => name))].join(' + ');
+      const { code } = this.#generated.find(KERNEL_NAME, key, [], () => ({ ...source, title, stages }));
       this.#kernels.set(key, new FusedKernel(code, origins));
     }
     return this.#kernels.get(key);

@@ -1,4 +1,5 @@
 import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
+import type { LaunchedKernel } from '../../core/launch.js';
 import { accessesOf, type FirstUse, firstUsesOf } from '../graphs/first-uses.js';
 import type { Origin } from '../loops/parameters.js';
 import type { FusedSpec, Guard } from './fused-source.js';
@@ -10,8 +11,8 @@ export class Fusion {
   readonly spec: FusedSpec;
   /** Equal for fusions with the same source. */
   readonly key: string;
-  /** Its stages' names. */
-  readonly title: string;
+  /** Its stages' own kernels, each once. */
+  readonly kernels: readonly LaunchedKernel[];
   /** The bytes that each iteration need not read or write. */
   readonly savedBytes: number;
   readonly #firstUses: readonly FirstUse[];
@@ -42,7 +43,7 @@ export class Fusion {
       this.spec.held.map(({ hasMemory }) => hasMemory),
       guard && [guard.flag?.name, guard.countsBlocks],
     ]);
-    this.title = [...new Set(stages.map(({ launch }) => launch.kernel.name))].join(' + ');
+    this.kernels = [...new Set(stages.map(({ launch }) => launch.kernel))];
 
     const bytesOf = ({ data }: DataAccess) =>
       held.includes(data) && !scalars.has(data) ? (data.element?.bytes as number) : 0;

@@ -21,6 +21,8 @@ export type GraphParts = Pick<Core, 'lanes' | 'pending' | 'placeRuntimes' | 'pla
 /** Each branch adds over 1 µs to a graph's launch, and with 8 the GPU starts kernels as fast as it ever does. */
 const branchesFor = (nodes: number) => (nodes < 64 ? 4 : MOST_BRANCHES);
 
+const isLaunch = ({ action }: Job) => action.launch !== undefined;
+
 /** A kernel's launch, a captured body, or with neither a copy. */
 export interface GraphNode extends Partial<CapturedBody> {
   readonly place: ContextPlace;
@@ -98,7 +100,8 @@ export class CudaGraph implements OwnedResource, GpuRequester {
     this.priority = priority;
     this.#launches = nodes.flatMap(({ launch }) => launch ?? []);
     this.kernels = new Set(this.#launches.map(({ kernel }) => kernel));
-    this.#names = this.kernels.size > 0 ? [...this.kernels] : [{ name }];
+    this.#names =
+      this.kernels.size > 0 ? [...this.kernels].flatMap((kernel) => kernel.stages ?? kernel) : [{ name }];
     this.#argumentWords = this.#launches.reduce((sum, { argumentWords }) => sum + argumentWords, 0);
 
     const { compute, place, placeRuntime } = this.tenant;
@@ -142,21 +145,19 @@ export class CudaGraph implements OwnedResource, GpuRequester {
     let at = timeline.commands.replay(this.#info.id, jobs.length > 0 ? this.#argumentWords : 0);
     const { words } = timeline.commands;
     const launches = this.#launches;
+    let first = firstTask;
+    let last = jobs.length > 0 ? firstTask : firstTask + tasks.all - 1;
     for (let i = 0; i < jobs.length; i++) {
       const launch = launches[i] as KernelLaunch;
-      launch.encodeArguments((jobs[i] as Job).args, words, at);
+      const { args, number, parts } = jobs[i] as Job;
+      launch.encodeArguments(args, words, at);
       at += launch.argumentWords;
+      // Fusion moves jobs, so any of them may have the first or the last task.
+      first = Math.min(first, number);
+      last = Math.max(last, parts?.findLast(isLaunch)?.number ?? number);
     }
-    const last = jobs.at(-1);
-    const lastTask = last?.parts?.findLast(({ action }) => action.launch) ?? last;
     this.#core.stats.fusedTasks += tasks.fused;
-    return this.#commit(
-      timeline,
-      accesses,
-      firstTask,
-      tasks.all,
-      lastTask?.number ?? firstTask + tasks.all - 1,
-    );
+    return this.#commit(timeline, accesses, first, tasks.all, last);
   }
 
   /** Plans a launch for one task, whose data is copied into and out of the memory that the graph uses. */

@@ -35,6 +35,7 @@ export class KernelCode implements LaunchedKernel {
   readonly signature: Signature;
   readonly loop: LoopSpec | undefined;
   readonly isFusible: boolean;
+  readonly stages: readonly LaunchedKernel[] | undefined;
   readonly awaitsPredecessor: boolean;
   readonly module: ModuleCode;
   readonly member: Membership | undefined;
@@ -54,12 +55,14 @@ export class KernelCode implements LaunchedKernel {
     {
       loop,
       isFusible = false,
+      stages,
       awaitsPredecessor = false,
       member,
-    }: Partial<Pick<KernelCode, 'loop' | 'isFusible' | 'awaitsPredecessor' | 'member'>> = {},
+    }: Partial<Pick<KernelCode, 'loop' | 'isFusible' | 'stages' | 'awaitsPredecessor' | 'member'>> = {},
   ) {
     this.loop = loop;
     this.isFusible = isFusible;
+    this.stages = stages;
     this.awaitsPredecessor = awaitsPredecessor;
     this.name = name;
     this.signature = signature;

@@ -1,5 +1,5 @@
 import type { KernelSource } from '../../../native/binding.js';
-import type { LoopSpec } from '../../core/launch.js';
+import type { LaunchedKernel, LoopSpec } from '../../core/launch.js';
 import { KernelCode } from './code.js';
 import { Kernel } from './kernel.js';
 import { ModuleCode } from './module-code.js';
@@ -14,6 +14,7 @@ export interface Generated {
   readonly awaitsPredecessor?: boolean;
   readonly loop?: LoopSpec;
   readonly isFusible?: boolean;
+  readonly stages?: readonly LaunchedKernel[];
   /** What errors and traces call it. Defaults to its name in the source. */
   readonly title?: string;
 }
