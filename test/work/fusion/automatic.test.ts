@@ -23,6 +23,7 @@ import {
   map,
   N,
   prepare,
+  SQUARE,
   untilFused,
   vector,
 } from '../../support/fusion.js';
@@ -151,6 +152,27 @@ test('loops that stay apart free their data as early as without fusion', async (
     return scheduler.stats().peakDeviceBytes;
   };
   expect(await peakOf(true)).toBe(await peakOf(false));
+});
+
+test("data that another tenant's buffered task uses is no temporary, though the loops overwrite and close it", async () => {
+  const scheduler = newScheduler();
+  const [gpu, other] = [scheduler.on(device), scheduler.on(device, { priority: 1 })];
+  const newData = (fill?) => scheduler.data({ dtype: 'int32', shape: [MIB], fill });
+  const [x, y, z] = [newData(1), newData(0), newData(0)];
+  const round = (isUsed) => {
+    using t = newData();
+    map(gpu, x, y, SQUARE);
+    map(other, x, isUsed ? t : z, DOUBLE);
+    map(gpu, x, t, DOUBLE);
+    map(gpu, t, y, INCREMENT);
+  };
+  await prepare(scheduler, () => round(false));
+  expect(await fusedBy(scheduler, () => round(false))).toBe(2);
+  await scheduler.trim();
+  const { deviceBytes } = scheduler.stats();
+  await fusedBy(scheduler, () => round(true));
+  await scheduler.trim();
+  expect([scheduler.stats().deviceBytes, await distinct(y)]).toEqual([deviceBytes, [3]]);
 });
 
 describe.each(['auto', 'off'])('with replay %s', (replay) => {
