@@ -9,7 +9,7 @@ import { ReductionAccess } from '../../core/data/reduction.js';
 import { overlap } from '../../core/data/tiling.js';
 import type { LoopParameter } from '../../core/launch.js';
 import { checkAccessCount } from '../../work/kernels/arguments.js';
-import { INDICES } from '../../work/loops/source.js';
+import { INDICES } from '../../work/loops/stage-code.js';
 import { extentsIn } from '../handles/shapes.js';
 
 /** All that a loop's plan depends on of one named argument. */

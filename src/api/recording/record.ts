@@ -26,7 +26,7 @@ import { FusedSteps } from './fused-steps.js';
 import type { RecordedGraph } from './graph.js';
 import { GraphHandle, type GraphLaunchParts } from './graph-handle.js';
 import { type LaidOutNode, Layout, type RecordedCopy } from './layout.js';
-import { type RecordedTask, Recorder } from './recorder.js';
+import { type RecordedTask, Recorder, type Step } from './recorder.js';
 import { checkRepetition, type Repetition, type SteeringServices, steeringOf } from './repetition.js';
 import { checkRequirements, type Requirements } from './requirements.js';
 
@@ -66,24 +66,31 @@ async function build(
   const first = tasks[0]?.launch;
   if (!first) throw new ExecPlaceError('INVALID_ARGUMENT', "record's argument submitted no task");
   const steering = repetition && steeringOf(services, recorder, tasks, repetition);
-  const steeringTasks = steering?.tasksFor(1);
-  const launches = [...new Set([...tasks, ...(steeringTasks ?? [])].map(({ launch }) => launch))];
+  const launches = [...new Set([...tasks, ...(steering?.tasksFor(1) ?? [])].map(({ launch }) => launch))];
   const kernelLaunches = launches.filter((launch) => launch.kind === 'kernel');
   const bodyPlaces = new Set(launches.flatMap(({ kind, tenant }) => (kind === 'body' ? tenant.place : [])));
   const priority = launches.reduce((most, launch) => Math.max(most, launch.priority), -Infinity);
 
-  const program = new Layout(recorder.steps, first.tenant.place, steeringTasks);
-  const accessesOf = (layout: Layout) => layout.accesses.map((access) => withoutInput(access, recorder));
+  const layOut = (iterations: readonly (readonly Step[])[]) => {
+    const { nodes, accesses } = new Layout(
+      iterations.flat(),
+      first.tenant.place,
+      steering?.tasksFor(iterations.length),
+    );
+    const counts = countTasks(
+      iterations[0]?.flatMap((step) => (step.kind === 'task' ? step.launch : [])) ?? [],
+    );
+    return { nodes, counts, accesses: accesses.map((access) => withoutInput(access, recorder)) };
+  };
+  const program = layOut([recorder.steps]);
   const requirements: Requirements = {
     admission,
     places: [...new Set(program.nodes.map(({ place }) => place))],
     kernels: [...new Set(kernelLaunches.map(({ kernel }) => kernel))],
-    accesses: accessesOf(program).filter(({ data }) => !recorder.temporaries.has(data.whole)),
+    accesses: program.accesses.filter(({ data }) => !recorder.temporaries.has(data.whole)),
   };
-  const fused = fusedKernels && new FusedSteps(fusedKernels, recorder, steering);
-  const fusedLayout =
-    fused?.hasKernels &&
-    new Layout(fused.iterations.flat(), first.tenant.place, steering?.tasksFor(fused.iterations.length));
+  const fusedSteps = fusedKernels && new FusedSteps(fusedKernels, recorder, steering);
+  const fused = fusedSteps?.hasKernels ? layOut(fusedSteps.iterations) : program;
 
   const bodies = new Map<LaidOutNode, CapturedBody>();
   const owned = new Map<object, OwnedResource>();
@@ -95,21 +102,14 @@ async function build(
   };
   try {
     checkRequirements(requirements, false);
-    const fusing = fusedLayout && fused.load();
+    const fusing = fusedSteps?.hasKernels && fusedSteps.load();
     for (const launch of kernelLaunches) {
       for (let loading = launch.load(); loading; loading = launch.load()) {
         await loading;
         checkRequirements(requirements, false);
       }
     }
-    const isFused = fusing && (await fusing);
-    const { nodes } = isFused ? fusedLayout : program;
-    const accesses = accessesOf(isFused ? fusedLayout : program);
-    const counts = countTasks(
-      ((isFused && fused.iterations[0]) || tasks).flatMap((step) =>
-        step.kind === 'task' ? step.launch : [],
-      ),
-    );
+    const { nodes, accesses, counts } = fusing && (await fusing) ? fused : program;
     checkRequirements(requirements, false);
     core.residency.checkFit('It', accesses, first.tenant.dataPlace);
     release = await reserve(services, requirements, accesses, first);

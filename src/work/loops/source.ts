@@ -7,8 +7,6 @@ import { preludeFor } from './prelude.js';
 import { combinerName, INDICES, quoted, type StageCode, StageWriter } from './stage-code.js';
 import { usualNamesFor } from './usual-names.js';
 
-export { INDICES };
-
 export const KERNEL_NAME = 'parallelFor';
 
 const finishes: { readonly body: string; readonly names: readonly string[] }[] = [];
