@@ -208,7 +208,7 @@ export class Job {
 
   /** Whether it must be skipped, or for a fused job any of its parts. */
   get hasCancellation(): boolean {
-    return (this.parts ?? [this]).some(({ cancellation }) => cancellation);
+    return this.parts?.some(({ cancellation }) => cancellation) ?? this.cancellation !== undefined;
   }
 
   get isAwaited(): boolean {

@@ -9,7 +9,7 @@ import type { FusedKernel, FusedKernels } from './fused-kernels.js';
 import { FusedLaunch, type FusedLaunchParts } from './fused-launch.js';
 import { argumentsOf, type Fusion } from './fusion.js';
 import { encodeRun, type PlannedGroup, planRun } from './run-plan.js';
-import { isPlainLoop, iterationsOf, type LoopLaunch } from './stage.js';
+import { isPlainLoop, iterationsOf, type PlainLaunch } from './stage.js';
 
 type Parts = FusedLaunchParts & Pick<Core, 'sequencer' | 'tracer'>;
 
@@ -78,13 +78,13 @@ export class Fuser implements LaunchBuffer {
   #continuesRun({ action: { launch } }: Job, isLoop: boolean): boolean {
     if (this.#run.length === 0) return false;
     if (launch === undefined) return true;
-    const { tenant, priority } = (this.#run[0] as Job).action.launch as LoopLaunch;
+    const { tenant, priority } = (this.#run[0] as Job).action.launch as PlainLaunch;
     return isLoop && launch.tenant === tenant && launch.priority === priority;
   }
 
   /** The last position at which the run's first kernel comes again, unless that would leave most of the run. */
   #lengthOfWholeRounds(): number {
-    const kernelAt = (job: Job | undefined) => (job?.action.launch as LoopLaunch | undefined)?.kernel;
+    const kernelAt = (job: Job | undefined) => (job?.action.launch as PlainLaunch | undefined)?.kernel;
     const first = kernelAt(this.#run[0]);
     const length = this.#run.findLastIndex((job) => kernelAt(job) === first);
     return length >= LONGEST_RUN / 2 ? length : this.#run.length;
@@ -144,7 +144,7 @@ export class Fuser implements LaunchBuffer {
   #fuse(group: KnownGroup, fusion: Fusion, jobs: readonly Job[]): Job | undefined {
     const jobAt = (position: number) => jobs[position] as Job;
     const { args, action } = jobAt(group.stages[fusion.spec.lead] as number);
-    const lead = action.launch as LoopLaunch;
+    const lead = action.launch as PlainLaunch;
     group.kernel ??= this.#kernels.sight(fusion, iterationsOf(lead.kernel.loop, args));
     const { kernel, actions } = group;
     if (!kernel?.isReadyAt(lead.tenant)) return undefined;

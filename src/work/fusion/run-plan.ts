@@ -3,7 +3,7 @@ import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
 import { Fusion } from './fusion.js';
 import { type Group, groupsOf } from './groups.js';
-import { coversRange, isSameRange, isSingle, isSmall, type LoopLaunch, stageOf } from './stage.js';
+import { coversRange, isSameRange, isSingle, isSmall, type PlainLaunch, stageOf } from './stage.js';
 
 /** One group of a run. Its numbers are the positions of the run's jobs. */
 export interface PlannedGroup {
@@ -23,7 +23,7 @@ const isNew = ({ segmenter, tiling, coherence }: LogicalData) =>
 
 export function planRun(jobs: readonly Job[]): PlannedGroup[] {
   const stages = jobs.flatMap((job) =>
-    job.action.launch ? stageOf(job.action.launch as LoopLaunch, job) : [],
+    job.action.launch ? stageOf(job.action.launch as PlainLaunch, job) : [],
   );
   const closes = new Map(jobs.flatMap((job) => (job.action.launch ? [] : [[closedBy(job), job] as const])));
   const groups = groupsOf({
@@ -73,14 +73,14 @@ export function encodeRun(jobs: readonly Job[]): Int32Array {
     const { accesses, declared, args } = job;
     const most = count + 2 + 2 * declared.length + accesses.length;
     if (most > codes.length) codes = Int32Array.from({ length: 2 * most }, (_, index) => codes[index] ?? 0);
-    const launch = job.action.launch as LoopLaunch | undefined;
+    const launch = job.action.launch as PlainLaunch | undefined;
     if (launch === undefined) {
       codes[count++] = ~numberOf(closedBy(job), first);
       continue;
     }
 
     const spec = launch.kernel.loop;
-    const earlier = previous?.action.launch as LoopLaunch | undefined;
+    const earlier = previous?.action.launch as PlainLaunch | undefined;
     const continues =
       earlier !== undefined && isSameRange(earlier.kernel.loop, (previous as Job).args, spec, args);
     codes[count++] = withFlag(withFlag(launch.kernel.id, continues), isSmall(launch, args));

@@ -11,7 +11,7 @@ const MOST_SMALL_BLOCKS = 4;
 /** A live job or a recorded one. */
 export type LoopJob = Pick<Job, 'accesses' | 'declared' | 'args'>;
 
-export interface LoopLaunch extends KernelLaunch {
+export interface PlainLaunch extends KernelLaunch {
   readonly kernel: KernelLaunch['kernel'] & { readonly loop: LoopSpec };
 }
 
@@ -24,18 +24,18 @@ export interface Use {
 }
 
 export interface Stage {
-  readonly launch: LoopLaunch;
+  readonly launch: PlainLaunch;
   readonly job: LoopJob;
   readonly uses: readonly Use[];
   /** Whether it is a loop of shape `[]` or finishes reductions, and writes only data of one element. */
   readonly isScalar: boolean;
 }
 
-export function isPlainLoop(launch: Job['action']['launch']): launch is LoopLaunch {
+export function isPlainLoop(launch: Job['action']['launch']): launch is PlainLaunch {
   return launch?.kind === 'kernel' && launch.kernel.isFusible;
 }
 
-export function stageOf(launch: LoopLaunch, job: LoopJob): Stage {
+export function stageOf(launch: PlainLaunch, job: LoopJob): Stage {
   const spec = launch.kernel.loop;
   const positions = spec.parameters.flatMap(({ kind }, position) => {
     if (kind === 'scalar') return [];
@@ -86,7 +86,7 @@ export function isSameRange(
 }
 
 /** For the launch that finishes reductions, this is about the launch that they came from. */
-export function isSmall({ kernel, geometry, tenant }: LoopLaunch, args: LoopJob['args']): boolean {
+export function isSmall({ kernel, geometry, tenant }: PlainLaunch, args: LoopJob['args']): boolean {
   const blocks = kernel.loop.isFinish ? iterationsOf(kernel.loop, args) : geometry.gridX;
   return blocks <= MOST_SMALL_BLOCKS * tenant.place.smCount;
 }
