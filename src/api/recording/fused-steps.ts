@@ -10,9 +10,9 @@ import { KernelDescriptor } from '../../work/kernels/kernel-descriptor.js';
 import type { RecordedTask, Recorder, Step } from './recorder.js';
 import type { Steering } from './repetition.js';
 
-/** A round of a loop on the device costs as much as three small kernels, and each node past the loop's end as half of one. */
-const MOST_ITERATIONS = 12;
-const MOST_UNROLLED_NODES = 64;
+/** A round of a loop on the device costs about 5 µs, and each node past the loop's end about 1 µs. */
+const MOST_ITERATIONS = 32;
+const MOST_UNROLLED_NODES = 96;
 
 /** Each is a compilation that `record` waits for. Further groups stay apart. */
 const MOST_KERNELS = 32;

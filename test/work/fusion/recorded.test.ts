@@ -123,14 +123,14 @@ test('a loop on the device stops at the same iteration, however that falls withi
     graph.launch();
     return [await read(count), ...(await distinct(x))];
   };
-  const recording = scheduler.record(iterate, { while: isRunning, atMost: 19 });
+  const recording = scheduler.record(iterate, { while: isRunning, atMost: 39 });
   const [kernels] = await kernelsOf(() => recording);
-  expect(kernels).toBe(isSimulated ? 2 + 12 * 2 : undefined);
-  for (const stopAt of [0, 1, 2, 11, 12, 13, 18, 19, 20, 100]) {
-    const expected = Math.min(stopAt, 19);
+  expect(kernels).toBe(isSimulated ? 2 + 32 * 2 : undefined);
+  for (const stopAt of [0, 1, 2, 31, 32, 33, 38, 39, 40, 100]) {
+    const expected = Math.min(stopAt, 39);
     expect(await countsOf(await recording, stopAt)).toEqual([expected, 2 * expected]);
   }
-  for (const times of [1, 3, 12, 17])
+  for (const times of [1, 3, 32, 37])
     expect(await countsOf(await scheduler.record(iterate, { times }), 2)).toEqual([times, 2 * times]);
 });
 
@@ -144,7 +144,7 @@ test('conjugate gradients has three kernels an iteration, and gives the same bit
     return { kernels, iterations: await read(solver.iterations), x: await solver.x.get() };
   };
   const [fused, apart] = [await solve(true), await solve(false)];
-  expect([fused.kernels, apart.kernels]).toEqual(isSimulated ? [2 + 12 * 3, 2 + 6] : [undefined, undefined]);
+  expect([fused.kernels, apart.kernels]).toEqual(isSimulated ? [2 + 32 * 3, 2 + 6] : [undefined, undefined]);
   expect([fused.iterations, fused.x]).toEqual([apart.iterations, apart.x]);
   expect(fused.iterations).toBeGreaterThan(20);
 });
