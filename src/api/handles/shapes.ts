@@ -8,7 +8,7 @@ const MOST_AXES = 1024;
 /** A bound is needed, since a task on the whole gets an access for each piece. */
 const MOST_TILES = 65536;
 
-const countOf = (shape: readonly number[]) => shape.reduce((product, extent) => product * extent, 1);
+export const countOf = (shape: readonly number[]) => shape.reduce((product, extent) => product * extent, 1);
 
 /** Gives a copy, which is not frozen: V8 reads frozen arrays many times more slowly, and every loop reads its data's shape. */
 export function checkShape(shape: unknown): readonly number[] {

@@ -1,7 +1,5 @@
 import type { Scope } from '../scope.js';
-import { readBack } from './read-back.js';
-
-export type Outcome = { readonly result: unknown } | { readonly error: unknown };
+import { type Outcome, outcomeOf } from './outcome.js';
 
 /** An item that a pipeline has read from its source and not yet yielded, with the scope of its tasks. */
 export class InFlightItem<Item> {
@@ -17,21 +15,8 @@ export class InFlightItem<Item> {
     this.scope = scope;
   }
 
-  /**
-   * Calls `submit`, reads back what it returns and closes the scope. It never rejects. The scope stays open until the
-   * result is read, so that no later item gets its memory blocks while they are in use and has to wait for them.
-   */
   async run(submit: () => unknown): Promise<Outcome> {
-    let outcome: Outcome;
-    try {
-      outcome = { result: await readBack(submit()) };
-    } catch (error) {
-      outcome = { error };
-    }
-    await this.scope.close().catch((error: unknown) => {
-      if ('result' in outcome) outcome = { error };
-    });
-    this.outcome = outcome;
-    return outcome;
+    this.outcome = await outcomeOf(this.scope, submit);
+    return this.outcome;
   }
 }

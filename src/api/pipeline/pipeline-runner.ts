@@ -8,7 +8,8 @@ import { CallerContext, callingBody } from '../../core/order/running-bodies.js';
 import { Queue } from '../../support/queue.js';
 import { endOfLongTurn } from '../../support/turn.js';
 import { Scope, type ScopeServices } from '../scope.js';
-import { InFlightItem, type Outcome } from './in-flight-item.js';
+import { InFlightItem } from './in-flight-item.js';
+import type { Outcome } from './outcome.js';
 import type { ItemCallback, Pipeline, PipelineOptions, PipelineSource } from './pipeline.js';
 import { SourceReader } from './source-reader.js';
 

@@ -1,4 +1,4 @@
-// Turns what a pipeline's callback returns into its item's result.
+// Turns what the callback of a pipeline or a batcher returns into its result.
 import { invalid } from '../../../places/validation.js';
 import { DataAccess } from '../../core/data/logical-data.js';
 import { Job } from '../../core/job.js';
@@ -47,11 +47,11 @@ export function readBack(output: unknown): Promise<unknown> {
   return resultOf(output) ?? Promise.resolve(output);
 }
 
-function isThenable(value: object): value is PromiseLike<unknown> {
+export function isThenable(value: object): value is PromiseLike<unknown> {
   return 'then' in value && typeof value.then === 'function';
 }
 
-function isPlain(value: object): boolean {
+export function isPlain(value: object): boolean {
   const prototype = Object.getPrototypeOf(value);
   return prototype === null || prototype === Object.prototype;
 }
