@@ -1,4 +1,5 @@
 export * from '../places/index.js';
+export type { Batcher, BatcherOptions } from './api/batching/batcher.js';
 export type { ColocateOptions, Colocation, Layout } from './api/colocation/colocation.js';
 export type { Executor } from './api/executors/executor.js';
 export type { DataDescription } from './api/handles/create.js';

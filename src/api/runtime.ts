@@ -5,6 +5,7 @@ import { Fuser } from '../work/fusion/fuser.js';
 import { KernelRegistry } from '../work/kernels/kernel-registry.js';
 import { Placer } from '../work/placement/placer.js';
 import { Replayer } from '../work/replay/replayer.js';
+import { Batchers } from './batching/batchers.js';
 import { DataRegistry } from './handles/registry.js';
 import { Adoptions } from './interop/adoption.js';
 import { Globals } from './interop/globals.js';
@@ -31,6 +32,7 @@ export class Runtime {
   readonly adoptions: Adoptions;
   readonly globals = new Globals(this);
   readonly loans: Loans;
+  readonly batchers = new Batchers();
   readonly colocations = new Set<() => Promise<void>>();
 
   constructor(settings: Settings) {
@@ -51,6 +53,7 @@ export class Runtime {
   readonly close = once(async () => {
     this.adoptions.closeData();
     this.admission.live.stop();
+    this.batchers.shutDown();
     await this.core.close();
     await this.kernels.close();
     await this.globals.close();

@@ -8,6 +8,15 @@ import { waitForAll } from '../core/order/deadlock.js';
 import { ROOT_SCOPE } from '../support/failure.js';
 import type { Stats } from '../support/stats.js';
 import type { KernelModule } from '../work/kernels/kernel-module.js';
+import type {
+  BatchCallback,
+  Batcher,
+  BatcherInput,
+  BatcherOptions,
+  BatchOutput,
+  RequestOf,
+} from './batching/batcher.js';
+import { BatcherImpl } from './batching/batcher-impl.js';
 import { colocate } from './colocation/colocate.js';
 import type { ColocateOptions, Colocation } from './colocation/colocation.js';
 import type { GlobalOptions } from './interop/globals.js';
@@ -64,6 +73,18 @@ export class Scheduler extends Workspace implements AsyncDisposable {
     return new PipelineRunner(this.#runtime, source, callback, options) as Pipeline<unknown> as Pipeline<
       ResultOf<Output>
     >;
+  }
+
+  /**
+   * Joins requests into batches. The callback gets each batch as data with a row for each request, submits its tasks in
+   * the scope, and returns data with a row for each result.
+   */
+  batcher<Input extends BatcherInput, Output extends BatchOutput<Output>>(
+    options: BatcherOptions<Input>,
+    callback: BatchCallback<Input, Output>,
+  ): Batcher<RequestOf<Input>, ResultOf<Output>> {
+    this.#runtime.admission.checkOpen();
+    return new BatcherImpl(this.#runtime, options, callback);
   }
 
   /**

@@ -238,6 +238,27 @@ scheduler.on(colocation.bulk, { priority: 1 });
 // @ts-expect-error: the host cannot be shared so
 scheduler.colocate(ExecPlace.host(), { p99Ms: 3 });
 
+const single = scheduler.batcher({ input: { dtype: 'int32', shape: [8] }, maxBatch: 4 }, (batch) => {
+  is<Data<'int32'>>()(batch);
+  return x;
+});
+is<Promise<Float32Array>>()(single.run(new Int32Array(8), { signal: AbortSignal.abort() }));
+// @ts-expect-error: the request has the input's type
+single.run(new Float32Array(8));
+await using named = scheduler.batcher(
+  { input: { ids: { dtype: 'int64', shape: [] }, mask: { dtype: 'float16', shape: [8] } }, maxBatch: 4 },
+  async ({ ids, mask }) => ({ ids, bits: mask.reshape([4, 8]) }),
+);
+is<Promise<{ ids: BigInt64Array; bits: Uint16Array }>>()(
+  named.run({ ids: new BigInt64Array(1), mask: new Float32Array(8) }),
+);
+// @ts-expect-error: an input is missing
+named.run({ ids: new BigInt64Array(1) });
+// @ts-expect-error: the callback must return data
+scheduler.batcher({ input: { dtype: 'int32', shape: [] }, maxBatch: 4 }, () => {});
+// @ts-expect-error: the same, in an object
+scheduler.batcher({ input: { dtype: 'int32', shape: [] }, maxBatch: 4 }, (batch) => ({ batch, count: 1 }));
+
 // @ts-expect-error: not a code
 'NO_SUCH_CODE' satisfies ExecPlaceError['code'];
 // @ts-expect-error: internal
