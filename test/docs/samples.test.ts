@@ -171,6 +171,22 @@ fragment('docs/servers.md#in-a-server js', async (run, scheduler) => {
   await expectRejection(handle(2, AbortSignal.abort()), 'DEPENDENCY_FAILED', /was aborted/);
 });
 
+fragment('docs/batching.md#batching js', async (run) => {
+  const { printed } = await run({ classify: twice, geometryFor: (rows) => ({ grid: 1, block: N * rows }) });
+  expect(printed).toEqual(['2,4,6,8', '10,12,14,16']);
+});
+
+fragment('docs/batching.md#several-inputs-and-outputs js', async (run) => {
+  const { start, end } = await run({
+    model: ([, , first, last], { stream }) =>
+      [first, last].map(({ pointer }, i) => fillAsync(pointer, i + 1, 128, stream)),
+    tokens: new Int32Array(128),
+    mask: new Uint8Array(128),
+    signal: new AbortController().signal,
+  });
+  expect([start, end]).toEqual([all(1, 128), all(2, 128)]);
+});
+
 fragment('docs/servers.md#an-allocator js', async (run) => {
   const pool = { take: vi.fn((bytes) => cu.allocate(bytes)), give: vi.fn(cu.free) };
   const { scheduler } = await run({ pool });
