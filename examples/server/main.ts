@@ -1,7 +1,7 @@
 // An HTTP server whose urgent route has 16 SMs to itself, while its batch route has the rest of the GPU.
 import { Scheduler } from 'execplace';
 import { openDevice, runExample } from '../gpu-example.js';
-import { compileKernel, factorizeAt } from './factors.js';
+import { compileKernel, factorizeInSlices, factorizeTogether } from './factors.js';
 import { listen } from './listener.js';
 import { parseOptions, USAGE } from './options.js';
 import { Routes } from './routes.js';
@@ -18,8 +18,8 @@ async function main(): Promise<void> {
   await using scheduler = new Scheduler();
   const [small, rest] = partition.places;
   const routes = new Routes(scheduler, {
-    urgent: factorizeAt(scheduler, kernel, small, 1),
-    batch: factorizeAt(scheduler, kernel, rest, 0),
+    urgent: factorizeTogether(scheduler, kernel, small),
+    batch: factorizeInSlices(scheduler, kernel, rest),
   });
   await using listener = await listen(routes, port ?? 0);
 

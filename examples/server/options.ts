@@ -7,7 +7,7 @@ Serves the least prime factors of numbers on 127.0.0.1. With no port, it tries i
   --port n     serve until Ctrl-C; 0 takes any free port
   -h, --help   show this text
 
-  POST /urgent   a few numbers, on a partition of their own
+  POST /urgent   a few numbers, joined with other requests' on a partition of their own
   POST /batch    many numbers, on the rest of the GPU
   GET /health    whether the GPU works, and the load
 

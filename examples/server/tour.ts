@@ -10,7 +10,7 @@ const PRIME = isSimulated ? 1_000_003 : 4_294_967_291;
 const PATIENCE_MS = 10_000;
 
 export async function tour(url: string): Promise<void> {
-  await Promise.all([factorize(url, 'urgent', 100), factorize(url, 'batch', 3 * SLICE + 1)]);
+  await Promise.all([factorize(url, 'urgent', 300), factorize(url, 'batch', 3 * SLICE + 1)]);
   await expectRefusal(await post(url, 'urgent', new Uint8Array(5)), 400);
   await expectRefusal(await post(url, 'urgent', new Uint32Array(LIMITS.urgent.numbers + 1)), 413);
   await overload(url);
