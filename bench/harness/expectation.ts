@@ -6,6 +6,9 @@ import { finalDot, iteratedDiagonal, stagedPeriod } from './references.js';
 /** Above the rounding of float16, and far below 1, the least error of another request's answer or of a wrong word. */
 const MODEL_TOLERANCE = 0.1;
 
+/** Among hundreds of texts, some answers lie close together. Within this, an answer is nearer its own than any other. */
+const ROW_TOLERANCE = 0.5;
+
 export function expectationOf({ work, rounds }: Case): Expectation {
   switch (work.kind) {
     case 'loop':
@@ -26,6 +29,8 @@ export function expectationOf({ work, rounds }: Case): Expectation {
       return { values: work.bulk ? [0, 0] : [0], tolerance: MODEL_TOLERANCE };
     case 'bulk':
       return { values: [0], tolerance: MODEL_TOLERANCE };
+    case 'callers':
+      return { values: [0], tolerance: ROW_TOLERANCE };
     case 'survey':
       // Whether each partition's kernel marked any SM. The targets judge which.
       return { values: [1, 1], tolerance: 0 };

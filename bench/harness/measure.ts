@@ -136,6 +136,7 @@ function measurementOf(section: string, { work, warmUpRounds }: Job, sample: Sam
 function countOf(work: Work): number {
   if (work.kind === 'loop' || work.kind === 'calls' || work.kind === 'choice') return work.roundTasks;
   if (work.kind === 'requests') return work.batch;
+  if (work.kind === 'callers') return work.roundRequests;
   if (work.kind === 'load' || work.kind === 'bulk' || work.kind === 'changing-load') return 1;
   if (work.kind === 'survey') return 2;
   if (work.kind === 'pipeline') return work.roundItems;

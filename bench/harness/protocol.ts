@@ -80,6 +80,23 @@ export interface Requests extends Inference {
   readonly bulk?: Bulk;
 }
 
+/**
+ * Callers that each send BERT one text, await its answer, and send another. A round ends with its last answer. The value
+ * is the greatest error of a text's answer. A peer has no callers: it is given whole batches.
+ */
+export interface Callers extends Inference {
+  readonly kind: 'callers';
+  readonly model: 'bert';
+  /** At most five batches, so that no two have the same text at once. */
+  readonly callers: number;
+  /** Whether they share a batcher, with `batch` as its `maxBatch`. Otherwise each request is a task. */
+  readonly isBatched: boolean;
+  /** For a peer, five whole batches or more. */
+  readonly roundRequests: number;
+  /** For each round, the milliseconds before it. */
+  readonly pauses?: readonly number[];
+}
+
 /** A request of four dependent launches of ours/relay.cu, from `words` to `hiddenWords` and back. */
 export interface Relays {
   readonly model: 'relays';
@@ -307,6 +324,7 @@ export type Work =
   | Streaming
   | Calls
   | Requests
+  | Callers
   | Load
   | BulkAlone
   | ChangingLoad

@@ -85,6 +85,15 @@ export interface Sizes {
   };
   /** Timed requests, in the rows whose p99 is judged and in the others. */
   readonly models: { readonly requests: number; readonly fewRequests: number };
+  readonly batching: {
+    readonly callers: number;
+    readonly maxBatch: number;
+    readonly roundBatches: number;
+    /** In a round with no batcher. */
+    readonly unbatchedRequests: number;
+    /** Timed, on each side. */
+    readonly loneRequests: number;
+  };
   readonly sharing: SharingSizes;
   /** Each size runs with each tile. */
   readonly cholesky: { readonly sizes: readonly number[]; readonly tiles: readonly number[] };
@@ -144,6 +153,7 @@ export const FULL_SIZES: Sizes = {
     checkIterations: 32,
   },
   models: { requests: 1000, fewRequests: 100 },
+  batching: { callers: 256, maxBatch: 64, roundBatches: 80, unbatchedRequests: 768, loneRequests: 500 },
   sharing: {
     isBrief: false,
     requests: 1000,
@@ -214,6 +224,7 @@ export const CHECK_SIZES: Sizes = {
   fusion: { large: { length: 2048, roundCalls: 1 }, small: { length: 512, roundCalls: 2 }, fusingMs: 0 },
   poisson: { grids: [{ size: 12, roundIterations: 4, goal: 1 }], checkIterations: 2 },
   models: { requests: 10, fewRequests: 10 },
+  batching: { callers: 16, maxBatch: 4, roundBatches: 6, unbatchedRequests: 24, loneRequests: 4 },
   sharing: {
     isBrief: true,
     requests: 8,

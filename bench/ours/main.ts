@@ -11,6 +11,7 @@ import {
   type Transfers,
   type Work,
 } from '../harness/protocol.js';
+import { openCallers } from './callers.js';
 import { openCalls } from './calls.js';
 import { openSpread } from './choice.js';
 import { openCholesky } from './cholesky.js';
@@ -77,6 +78,8 @@ function open(
       return openCalls(scheduler, work);
     case 'requests':
       return openRequests(scheduler, work, warmUpRounds);
+    case 'callers':
+      return openCallers(scheduler, work);
     case 'survey':
       return openSurvey(scheduler, work);
     case 'cholesky':

@@ -5,12 +5,8 @@ import { PYTHON, sourcePath } from '../harness/paths.js';
 import type { Inference } from '../harness/protocol.js';
 import type { Client } from './client.js';
 
-/** Runs a model's captured body, and keeps the last output for each input. Their error is that of workloads.py. */
-export async function openModelClient(
-  scheduler: Scheduler,
-  executorOf: ExecutorOf,
-  { model, batch }: Inference,
-): Promise<Client> {
+/** A workload of workloads.py, with its inputs and a captured body. */
+export async function openModel({ model, batch }: Inference) {
   const python = await Python.open({ path: PYTHON });
   const module = await python.import(sourcePath('peers/torch_peer/workloads.py'));
   const workload = await module.call<PythonObject>('workload', model, batch);
@@ -21,6 +17,19 @@ export async function openModelClient(
     signature.dtype === 'int32' ? new Int32Array(Uint8Array.from(each).buffer) : each,
   );
   const body = await workload.body('infer', { tensors: 'torch', capture: true });
+  return { workload, inputs, signature, body };
+}
+
+export const bytesOf = ({ buffer, byteOffset, byteLength }: Float32Array): Uint8Array =>
+  new Uint8Array(buffer, byteOffset, byteLength);
+
+/** Runs a model's captured body, and keeps the last output for each input. Their error is that of workloads.py. */
+export async function openModelClient(
+  scheduler: Scheduler,
+  executorOf: ExecutorOf,
+  inference: Inference,
+): Promise<Client> {
+  const { workload, inputs, signature, body } = await openModel(inference);
   await warmUp(scheduler, executorOf, body, signature);
 
   const outputs: Float32Array[] = [];
@@ -39,8 +48,7 @@ export async function openModelClient(
     async finish() {
       while (sent < inputs.length) await (await request()).close();
       await body.close();
-      const buffers = outputs.map((each) => new Uint8Array(each.buffer, each.byteOffset, each.byteLength));
-      return workload.call<number>('error_of', buffers);
+      return workload.call<number>('error_of', outputs.map(bytesOf));
     },
   };
 }

@@ -68,6 +68,7 @@ function fieldsOf(work: Work): (string | number)[] {
       throw new Error('No peer in C++ fuses loops.');
     case 'calls':
     case 'requests':
+    case 'callers':
     case 'load':
     case 'bulk':
     case 'changing-load':

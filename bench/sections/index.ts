@@ -1,3 +1,4 @@
+import { batching } from './batching.js';
 import { choice } from './choice.js';
 import { cholesky } from './cholesky.js';
 import { colocateOf } from './colocate.js';
@@ -47,6 +48,7 @@ export const SECTIONS = {
   poisson,
   frameworks,
   models,
+  batching,
   ...SHARING,
   cholesky,
 };

@@ -16,7 +16,7 @@ const URGENT_SMS = 32;
 const PAUSE_SEED = 0x9e3779b9;
 
 /** Importing the frameworks, building the models and cuDNN's searches, all on a cold machine. */
-const START_UP_SECONDS = 120;
+export const START_UP_SECONDS = 120;
 
 export const BERT = { model: 'bert', batch: 1 } as const;
 export const BATCH = { model: 'resnet', batch: 64 } as const;
@@ -32,6 +32,12 @@ const ROWS = {
 } satisfies Record<string, { label: string; work: Omit<Requests, 'kind' | 'pauses'> }>;
 type Row = keyof typeof ROWS;
 
+/** In milliseconds: none before the requests of the warm-up, and 1 to 9 before each timed one. */
+export function pausesOf(warmUp: number, timed: number): number[] {
+  const next = xorshift(PAUSE_SEED);
+  return [...Array(warmUp).fill(0), ...Array.from({ length: timed }, () => 1 + (next() % 9))];
+}
+
 function requestCases(contender: Contender, { models: { requests, fewRequests } }: Sizes): Case[] {
   return Object.entries(ROWS).map(([name, { work }]) => {
     // No target rests on the p99 of these, and each request takes long.
@@ -39,9 +45,7 @@ function requestCases(contender: Contender, { models: { requests, fewRequests } 
     const timed = isBrief ? fewRequests : requests;
     // In the first row, V8 takes a few thousand requests to optimize their path.
     const warmUp = name === 'bert' ? 4 * timed : Math.ceil(timed / 2);
-    const next = xorshift(PAUSE_SEED);
-    const pauses = [...Array(warmUp).fill(0), ...Array.from({ length: timed }, () => 1 + (next() % 9))];
-    return caseOf(name, { kind: 'requests', ...work, pauses }, warmUp, timed);
+    return caseOf(name, { kind: 'requests', ...work, pauses: pausesOf(warmUp, timed) }, warmUp, timed);
   });
 }
 

@@ -6,6 +6,7 @@ import type { Batch } from '../../bench/harness/protocol.js';
 import { iteratedDiagonal, stagedPeriod } from '../../bench/harness/references.js';
 import { CHECK_SIZES } from '../../bench/harness/sizes.js';
 import { makeReport } from '../../bench/report/report.js';
+import { batching } from '../../bench/sections/batching.js';
 import { fusion } from '../../bench/sections/fusion.js';
 import { growth } from '../../bench/sections/growth.js';
 import { models } from '../../bench/sections/models.js';
@@ -140,3 +141,33 @@ test('models are judged by their timed requests, and a stale answer shows as fai
     { name: expect.stringContaining('used by both'), value: 1 },
   ]);
 });
+
+test.each([
+  [0.4, '| 16 callers: requests/s | 2400 (2400–2400) | 400 (400–400) | 3000 (3000–3000) |', [0.8, 6, 1.05]],
+  [0.6, '| 16 callers: requests/s | **failed** | 400 (400–400) | 3000 (3000–3000) |', [1.05]],
+])(
+  "a batcher's rates count only if its answers are nearest their own: an error of %f",
+  (error, row, values) => {
+    const MS = { batched: 10, unbatched: 60, 'alone/batched': 2.1, 'alone/unbatched': 2 };
+    const encode = ({ program, jobs }: Batch) =>
+      jobs
+        .map(({ contender, name, rounds, warmUpRounds }) => {
+          const isOurs = program === 'ours';
+          const seconds = Array(rounds)
+            .fill((isOurs ? MS[name] : 8) / 1e3)
+            .fill(1, 0, warmUpRounds);
+          return `${JSON.stringify({ contender, name, seconds, values: [isOurs && name === 'batched' ? error : 0] })}\n`;
+        })
+        .join('');
+    const program: Program = { command: ['cat'], encode };
+    const programs = new Map([
+      ['ours', program],
+      ['pytorch', program],
+    ] as const);
+    const results = measure('batching', batching.plan(CHECK_SIZES), programs, CHECK_SIZES.rounds);
+    const { markdown, verdicts } = makeReport('No GPU', CHECK_SIZES, results);
+
+    expect(markdown).toContain(row);
+    expect(verdicts.map(({ value }) => Number(value.toFixed(2)))).toEqual(values);
+  },
+);

@@ -4,7 +4,7 @@ import { runNode } from '../support/program.js';
 
 const bench = (...args) => runNode(['dist/bench/main.js', ...args], { EXECPLACE_DRIVER: 'simulator' });
 
-const GPU_ONLY = ['frameworks', 'models', 'preemption', 'colocate', 'cholesky'];
+const GPU_ONLY = ['frameworks', 'models', 'batching', 'preemption', 'colocate', 'cholesky'];
 /** One case that each of these sections must have. */
 const CASES = {
   fusion: 'ours-auto on stages/small',

@@ -91,9 +91,21 @@ class Client:
         torch.cuda.current_stream().synchronize()
         return ends
 
-    def error(self) -> Any:
+    def time_batches(self, count: int) -> float:
+        """The seconds that so many batches take, with one in flight in each slot."""
+        depth = len(self._slots)
+        start = time.perf_counter()
+        for index in range(count + depth):
+            slot = self._slots[index % depth]
+            if index >= depth:
+                self._outputs[(index - depth) % INPUTS] = slot.result()
+            if index < count:
+                slot.submit(self._workload.inputs[index % INPUTS])
+        return time.perf_counter() - start
+
+    def error(self, by_row: bool = False) -> Any:
         """JSON has no NaN, and the harness takes null as wrong."""
-        error = self._workload.error_of(self._outputs)
+        error = self._workload.error_of(self._outputs, by_row)
         return error if math.isfinite(error) else None
 
 

@@ -42,6 +42,14 @@ def time_beside_bulk(job: dict[str, Any]) -> dict[str, object]:
     }
 
 
+def time_batches(job: dict[str, Any], device: Device) -> dict[str, object]:
+    work = job["work"]
+    client = bulk_client(device, work)
+    count = work["roundRequests"] // work["batch"]
+    seconds = [device.thread.submit(client.time_batches, count).result() for _ in range(job["rounds"])]
+    return {"seconds": seconds, "values": [client.error(by_row=True)]}
+
+
 def main() -> None:
     torch.set_num_threads(min(COPY_THREADS, torch.get_num_threads()))
     # The weights were uploaded on the default stream, which no job's stream waits for.
@@ -50,6 +58,8 @@ def main() -> None:
     for job in json.load(sys.stdin)["jobs"]:
         if job["work"]["kind"] == "load":
             figures = time_load(job)
+        elif job["work"]["kind"] == "callers":
+            figures = time_batches(job, device)
         else:
             figures = time_beside_bulk(job) if "bulk" in job["work"] else time_alone(job, device)
         print(json.dumps({"contender": job["contender"], "name": job["name"], **figures}), flush=True)

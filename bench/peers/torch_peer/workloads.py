@@ -34,14 +34,16 @@ class Workload:
             "inputs": inputs,
         }
 
-    def error_of(self, outputs: list[Any]) -> float:
+    def error_of(self, outputs: list[Any], by_row: bool = False) -> float:
         """The greatest distance of an input's output, a buffer of float32, from the eager model's.
 
         The unit is the least distance between the eager outputs of two inputs, so another request's answer has an
         error of at least 1. The error is not finite if an output is not, or if the model ignores its input.
+        With `by_row`, each row of a batch counts as an input, and the outputs may be single rows.
         """
-        found = torch.stack([torch.frombuffer(bytearray(output), dtype=torch.float32) for output in outputs])
-        return float((found - self._expected).norm(dim=1).max() / torch.pdist(self._expected).min())
+        expected = self._expected.view(-1, self.output_shape[1]) if by_row else self._expected
+        found = torch.cat([torch.frombuffer(bytearray(output), dtype=torch.float32) for output in outputs])
+        return float((found.view_as(expected) - expected).norm(dim=1).max() / torch.pdist(expected).min())
 
     @functools.cached_property
     def _expected(self) -> torch.Tensor:
