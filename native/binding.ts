@@ -145,6 +145,8 @@ export interface StrayAccess {
 interface Addon {
   setErrorClass(errorClass: typeof ExecPlaceError): void;
   prepareForExit(): void;
+  /** Has the kernel kill this process when the thread that started it ends. It does nothing if that has ended already. */
+  dieWithParent(): void;
   /** Releases the references in order on a background thread, since a destructor may wait for the device. */
   dispose(handles: readonly Handle[]): Promise<void>;
   /** Releases the references on this thread. Only for those that are not the last, or whose destructors never wait. */

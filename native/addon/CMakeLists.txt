@@ -1,6 +1,6 @@
 add_library(execplace MODULE
-  addon.cc c_api.cc event_loop_queue.cc graphs.cc installation.cc kernels.cc lanes.cc memory.cc places.cc python.cc
-  ranges.cc simulator.cc
+  addon.cc c_api.cc event_loop_queue.cc graphs.cc installation.cc kernels.cc lanes.cc memory.cc places.cc
+  process.cc python.cc ranges.cc simulator.cc
   ../c_api/api.cc ../c_api/body.cc
   ../cache/included_files.cc
   ../driver/context.cc ../driver/context_lock.cc ../driver/device_clock.cc ../driver/driver.cc

@@ -50,6 +50,7 @@ Napi::Object initialize(Napi::Env env, Napi::Object exports) {
   define(exports, "finishCleanups", finishCleanups);
   define(exports, "drop", [](Arguments arguments) { takeAll<void>(arguments[0]); });
   defineInstallation(exports);
+  defineProcess(exports);
   definePlaces(exports);
   defineMemory(exports);
   defineKernels(exports);

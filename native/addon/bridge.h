@@ -163,6 +163,7 @@ Napi::Value inBackground(Napi::Env env, Work work) {
 }
 
 void defineInstallation(Napi::Object exports);
+void defineProcess(Napi::Object exports);
 void definePlaces(Napi::Object exports);
 void defineMemory(Napi::Object exports);
 void defineKernels(Napi::Object exports);
