@@ -25,6 +25,7 @@ export default defineConfig({
       'execplace/python': path('src/bindings/python/index.ts'),
       'execplace/c': path('src/bindings/c/index.ts'),
       'execplace/lab': path('src/tools/lab/index.ts'),
+      'execplace/pool': path('src/tools/pool/index.ts'),
       execplace: path('src/index.ts'),
     },
   },

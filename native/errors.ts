@@ -13,6 +13,8 @@ export type ErrorCode =
   | 'DEPENDENCY_FAILED'
   | 'ABORTED'
   | 'DEADLOCK'
+  | 'TIMED_OUT'
+  | 'REDIS_ERROR'
   | 'CUDA_ERROR'
   | 'DEVICE_FAULT';
 

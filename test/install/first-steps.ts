@@ -28,10 +28,11 @@ const ENTRY_POINTS = `
   import { cApi } from 'execplace/c';
   import { info } from 'execplace/lab';
   import { ExecPlace } from 'execplace/places';
+  import { ProcessPool } from 'execplace/pool';
   import { Python } from 'execplace/python';
   import type { RecordedGraph } from 'execplace';
 
-  export type Used = [typeof cApi, typeof info, typeof Python];
+  export type Used = [typeof cApi, typeof info, typeof ProcessPool, typeof Python];
   // @ts-expect-error
   export const device = () => ExecPlace.device('0');
   // @ts-expect-error

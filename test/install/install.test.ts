@@ -118,6 +118,17 @@ describe('from the tarball, with neither scripts nor tools', () => {
     expect(await project.evaluate(program)).toBe('6\n');
   });
 
+  test('a pool runs without BullMQ, and says what to install for Redis', async () => {
+    project.write('job.mjs', 'export default () => (item, scope) => scope.data(item);');
+    const program = `
+      import { ProcessPool } from 'execplace/pool';
+      const pool = await ProcessPool.open('job.mjs');
+      console.log((await pool.run(Int32Array.of(7)))[0]);
+      await pool.close();
+      await ProcessPool.open('job.mjs', { redis: 'redis://127.0.0.1:0', queue: 'q' }).catch(({ message }) => console.log(message));`;
+    expect(await project.evaluate(program)).toMatch(/^7\nRedis needs two more packages: npm install bullmq/);
+  });
+
   test('the command sweeps a workload, and writes its report', async () => {
     project.write(
       'workload.mjs',

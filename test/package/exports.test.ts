@@ -9,6 +9,7 @@ test('the package exports its API and nothing else, and places stand alone', asy
     print(Object.keys(await import('execplace/python')));
     print(Object.keys(await import('execplace/c')));
     print(Object.keys(await import('execplace/lab')));
+    print(Object.keys(await import('execplace/pool')));
     print((await import('execplace/places')).ExecPlace === ExecPlace);`);
   expect(printed).toEqual([
     places,
@@ -16,6 +17,7 @@ test('the package exports its API and nothing else, and places stand alone', asy
     ['Python'],
     ['CBody', 'cApi'],
     ['info', 'report', 'startTrace', 'sweep'],
+    ['ProcessPool'],
     true,
   ]);
 });

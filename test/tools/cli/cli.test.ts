@@ -40,7 +40,7 @@ test('only execplace/lab loads valibot', async () => {
   const program = `
     import { register } from 'node:module';
     register(${JSON.stringify(`data:text/javascript,${encodeURIComponent(hook)}`)});
-    for (const entry of ['', '/places', '/python', '/c', '/lab'])
+    for (const entry of ['', '/places', '/python', '/c', '/pool', '/lab'])
       await import('execplace' + entry).catch(({ message }) => console.log('execplace' + entry, message));`;
   expect(await runNode(['--input-type=module', '-e', program])).toMatchObject({
     status: 0,

@@ -1,0 +1,38 @@
+// What a child process takes over from its parent.
+import { parseArgs } from 'node:util';
+import { type RedisAddress, URL_VARIABLE } from '../redis/address.js';
+
+/** The flags that decide how modules load. Others, such as --inspect, --eval and --watch, are the parent's alone. */
+const LOADING_FLAGS = {
+  import: { type: 'string' },
+  require: { type: 'string', short: 'r' },
+  loader: { type: 'string' },
+  'experimental-loader': { type: 'string' },
+  conditions: { type: 'string', short: 'C' },
+  'preserve-symlinks': { type: 'boolean' },
+  'enable-source-maps': { type: 'boolean' },
+  'experimental-strip-types': { type: 'boolean' },
+  'experimental-transform-types': { type: 'boolean' },
+} as const;
+
+export function inheritedFlags(): string[] {
+  const { tokens } = parseArgs({
+    args: process.execArgv,
+    options: LOADING_FLAGS,
+    strict: false,
+    tokens: true,
+  });
+  return tokens.flatMap((token) => {
+    if (token.kind !== 'option' || !Object.hasOwn(LOADING_FLAGS, token.name)) return [];
+    return token.value === undefined ? `--${token.name}` : `--${token.name}=${token.value}`;
+  });
+}
+
+/** Leaves out the variables that hold the password of Redis, to which a child never talks. */
+export function inheritedEnvironment(redis: RedisAddress | undefined): NodeJS.ProcessEnv {
+  return Object.fromEntries(
+    Object.entries(process.env).filter(
+      ([name, value = '']) => name !== URL_VARIABLE && !redis?.isRevealedBy(value),
+    ),
+  );
+}
