@@ -3,6 +3,7 @@ import { ExecPlaceError } from '../../../native/errors.js';
 import { show } from '../../../places/describing.js';
 import { invalid } from '../../../places/validation.js';
 import { LEAST_REQUESTS } from '../lab/result/recommendation.js';
+import type { PoolOptions } from '../pool/options.js';
 
 const FLAGS = {
   p99: { type: 'string' },
@@ -11,6 +12,12 @@ const FLAGS = {
   requests: { type: 'string' },
   timeout: { type: 'string' },
   out: { type: 'string' },
+  redis: { type: 'string' },
+  queue: { type: 'string' },
+  devices: { type: 'string' },
+  standby: { type: 'boolean' },
+  depth: { type: 'string' },
+  'start-timeout': { type: 'string' },
   json: { type: 'boolean' },
   help: { type: 'boolean', short: 'h' },
 } as const;
@@ -23,8 +30,12 @@ interface Command {
 
 const COMMANDS = {
   info: { flags: ['json'] },
-  sweep: { file: 'a workload module', flags: Object.keys(FLAGS) },
+  sweep: { file: 'a workload module', flags: ['p99', 'sms', 'rate', 'requests', 'timeout', 'out', 'json'] },
   report: { file: "a sweep's JSON file", flags: ['p99', 'out', 'json'] },
+  worker: {
+    file: 'a job module',
+    flags: ['redis', 'queue', 'devices', 'standby', 'depth', 'timeout', 'start-timeout', 'json'],
+  },
 } satisfies Record<string, Command>;
 
 export interface Invocation {
@@ -38,6 +49,7 @@ export interface Invocation {
   readonly rate?: number[] | undefined;
   readonly requests?: number | undefined;
   readonly timeoutMs?: number | undefined;
+  readonly pool?: PoolOptions;
 }
 
 const MS_PER_UNIT: Readonly<Record<string, number>> = { us: 1e-3, µs: 1e-3, μs: 1e-3, ms: 1, s: 1e3 };
@@ -46,7 +58,7 @@ export function parseInvocation(args: string[]): Invocation {
   const { values, positionals } = tokenize(args);
   const [command, ...files] = positionals;
   if (values.help || command === 'help') return { command: 'help', file: '', json: false };
-  if (command === undefined) throw usageError('Name a command: info, sweep or report');
+  if (command === undefined) throw usageError('Name a command: info, sweep, report or worker');
   if (!isCommand(command)) throw usageError(`There is no command ${show(command)}`);
 
   const { file, flags }: Command = COMMANDS[command];
@@ -69,6 +81,14 @@ export function parseInvocation(args: string[]): Invocation {
     rate: rate?.split(',').map(parseRate),
     requests: optional(requests, (text) => parseCount('To give a p99, --requests', text, LEAST_REQUESTS)),
     timeoutMs: optional(timeout, (text) => parseTime('--timeout', text)),
+    pool: {
+      redis: values.redis,
+      queue: values.queue,
+      devices: values.devices?.split(',').map((text) => parseCount('Each of --devices', text, 0)),
+      standby: values.standby,
+      depth: optional(values.depth, (text) => parseCount('--depth', text, 1)),
+      startTimeoutMs: optional(values['start-timeout'], (text) => parseTime('--start-timeout', text)),
+    },
   };
 }
 
@@ -84,7 +104,7 @@ function isCommand(name: string): name is keyof typeof COMMANDS {
   return Object.hasOwn(COMMANDS, name);
 }
 
-function usageError(reason: string): ExecPlaceError {
+export function usageError(reason: string): ExecPlaceError {
   return new ExecPlaceError('INVALID_ARGUMENT', `${reason}. See execplace --help`);
 }
 
@@ -102,7 +122,7 @@ function parseTime(flag: string, text: string): number {
 
 function parseCount(subject: string, text: string, least: number): number {
   const count = Number(text);
-  if (Number.isSafeInteger(count) && count >= least) return count;
+  if (text.trim() && Number.isSafeInteger(count) && count >= least) return count;
   throw invalid(subject, `a whole number of at least ${least}`, text);
 }
 

@@ -3,6 +3,7 @@ export const HELP = `Usage: execplace <command> [options]
   info                  the driver, NVRTC, the devices and their partition sizes
   sweep <workload.mjs>  measure urgent latency against bulk throughput on device 0, for each split and for preemption
   report <sweep.json>   make the HTML report again from a stored sweep
+  worker <job.mjs>      run a pool's items from a queue in Redis, with a process for each GPU, until SIGTERM or Ctrl-C
 
 Options of sweep:
   --p99 <time>          the target, such as 500us or 2ms: recommend the smallest partition that meets it,
@@ -17,6 +18,15 @@ Options of report:
   --p99 <time>          judge the stored trials by another target
   --out <path>          write <path>.html (default: beside the JSON)
 
+Options of worker:
+  --redis <url>         redis://[user:password@]host[:port][/db], or rediss:// (default: $EXECPLACE_REDIS_URL)
+  --queue <name>        the queue to work on
+  --devices <n,n,...>   the devices to use (default: all)
+  --standby             keep a spare process ready on each device
+  --depth <n>           the most items in flight in each process (default: 4)
+  --timeout <time>      how long an item may take (default: no limit)
+  --start-timeout <t>   how long the module may take to start (default: 300s)
+
 Options of all:
   --json                print the result, or the error, as JSON
   -h, --help            show this text
@@ -28,7 +38,7 @@ A workload is a module with these exports:
 
 Exit codes:
   0    done
-  1    the workload, the device or the disk failed
+  1    the workload, the job module, the device, the disk or Redis failed
   2    a mistake in the command or in a file that it names
   3    no partition meets --p99 (even if preemption does), or info found something missing
   130  interrupted by Ctrl-C; the finished trials are saved`;

@@ -17,6 +17,8 @@ async function run(invocation: Invocation): Promise<number> {
       return (await import('./commands/sweep.js')).runSweep(invocation);
     case 'report':
       return (await import('./commands/report.js')).runReport(invocation);
+    case 'worker':
+      return (await import('./commands/worker.js')).runWorker(invocation);
   }
 }
 

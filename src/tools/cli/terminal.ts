@@ -2,6 +2,7 @@
 // and all else to stderr.
 import type { ExecPlaceError } from '../../../native/errors.js';
 import { escapeControls } from '../lab/result/wording.js';
+import { withoutUrls } from '../pool/redis/address.js';
 
 const { stdout, stderr } = process;
 
@@ -27,7 +28,9 @@ export function printStatus(...lines: string[]): void {
   stderr.write(textOf(lines));
 }
 
-export function printError({ code, message }: ExecPlaceError, asJson: boolean): void {
+/** A refusal quotes the argument, which may be a URL with a password. */
+export function printError({ code, message: text }: ExecPlaceError, asJson: boolean): void {
+  const message = withoutUrls(text);
   printStatus(...`execplace: ${message}`.trimEnd().split('\n'));
   if (asJson) printJson({ error: { code, message } });
 }
