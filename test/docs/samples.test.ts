@@ -256,6 +256,15 @@ fragment('docs/pipelines.md#a-choice-of-places js', async (run, scheduler) => {
   expect(await Promise.all(chunks.map((x) => x.get()))).toEqual(chunks.map((_, index) => all(index + 1)));
 });
 
+const jobModule = take('docs/pool.md#a-job-module js');
+const poolProgram = take('docs/pool.md#on-one-machine js');
+
+test('docs/pool.md#on-one-machine js', async () => {
+  enterNewFolder();
+  writeFileSync('job.mjs', jobModule);
+  await runWhole(poolProgram.replace("'./job.mjs'", JSON.stringify(resolve('job.mjs'))));
+});
+
 const workload = take('docs/lab.md#a-workload js');
 
 fragment('docs/lab.md#from-a-program js', async (run) => {

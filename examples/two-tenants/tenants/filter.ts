@@ -1,5 +1,5 @@
 // The bulk filter's launches, for one image after another.
-import { type Data, type Executor, type GpuPlace, Kernel, type Scheduler, type Token } from 'execplace';
+import { type Data, type Executor, type GpuPlace, Kernel, type Token, type Workspace } from 'execplace';
 import type { Layout } from '../files/codec.js';
 import type { Settings } from '../settings.js';
 import { readSource } from './source.js';
@@ -30,7 +30,7 @@ export function descriptionOf({ width, height, channels, bits }: Layout) {
   return { dtype: bits === 16 ? 'uint16' : 'uint8', shape: [height, width, channels] } as const;
 }
 
-/** All images share one set of scratch data, which has room for the largest of `layouts` and closes with the scheduler. */
+/** All images share one set of scratch data, which has room for the largest of `layouts` and closes with `owner`. */
 export class Filter {
   readonly #kernels: FilterKernels;
   readonly #settings: Settings;
@@ -40,17 +40,17 @@ export class Filter {
   /** Makes the launches one chain, on one stream. An urgent request finds slices in flight on each stream that is used. */
   readonly #order: Token;
 
-  constructor(scheduler: Scheduler, kernels: FilterKernels, settings: Settings, layouts: readonly Layout[]) {
+  constructor(owner: Workspace, kernels: FilterKernels, settings: Settings, layouts: readonly Layout[]) {
     this.#kernels = kernels;
     this.#settings = settings;
     const scratch = (lengthFor: (layout: Layout) => number) => {
       const length = layouts.reduce((most, layout) => Math.max(most, lengthFor(layout)), 1);
-      return scheduler.data({ dtype: 'float32', shape: [length], fill: 0 });
+      return owner.data({ dtype: 'float32', shape: [length], fill: 0 });
     };
     this.#planes = scratch((layout) => (1 + coloursOf(layout)) * this.#paddedAreaOf(layout));
     this.#totals = scratch(() => 4 * settings.bandPixels);
     this.#clean = scratch((layout) => coloursOf(layout) * layout.width * layout.height);
-    this.#order = scheduler.token();
+    this.#order = owner.token();
   }
 
   submit(gpu: Executor<GpuPlace>, layout: Layout, original: ImageData, result: ImageData): void {

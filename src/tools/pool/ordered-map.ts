@@ -1,4 +1,4 @@
-import type { Outcome } from '../../api/pipeline/in-flight-item.js';
+import type { Outcome } from '../../api/pipeline/outcome.js';
 import type { SourceReader } from '../../api/pipeline/source-reader.js';
 import { Queue } from '../../support/queue.js';
 import type { MapOptions } from './options.js';

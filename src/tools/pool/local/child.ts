@@ -5,7 +5,7 @@ import { addon } from '../../../../native/binding.js';
 import { explained } from '../../../../native/errors.js';
 import { ExecPlace } from '../../../../places/exec-place.js';
 import { invalid } from '../../../../places/validation.js';
-import { InFlightItem, type Outcome } from '../../../api/pipeline/in-flight-item.js';
+import { type Outcome, outcomeOf } from '../../../api/pipeline/outcome.js';
 import type { ItemCallback } from '../../../api/pipeline/pipeline.js';
 import { Scheduler } from '../../../api/scheduler.js';
 import { describeThrown, replyOfError, replyOfResult } from '../wire/replies.js';
@@ -54,9 +54,7 @@ async function serve(): Promise<void> {
   const callback = await load(scheduler);
   process.on('message', async ({ id: index, item }: Request) => {
     const scope = scheduler.scope();
-    const running = new InFlightItem(item, index, scope).run(() =>
-      callback(decode('item', item), scope, { index, signal }),
-    );
+    const running = outcomeOf(scope, () => callback(decode('item', item), scope, { index, signal }));
     // The GPU starts on this item before the next one's input occupies this thread.
     scheduler.runtime.core.sequencer.flush();
     const outcome = await running;
