@@ -185,6 +185,7 @@ describe.skipIf(!hasRedis)('with Redis', () => {
     await until(() => second.output.includes('finishing the items in flight'));
     write('gate', '');
     expect([await item, await second.ended, isRunning(pid)]).toEqual([pid, [0, null], false]);
+    expect(second.output).not.toContain('Dropped');
   });
 
   test('a worker whose module stops starting gives its items back, and ends', async () => {
