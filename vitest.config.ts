@@ -26,6 +26,7 @@ export default defineConfig({
       'execplace/c': path('src/bindings/c/index.ts'),
       'execplace/lab': path('src/tools/lab/index.ts'),
       'execplace/pool': path('src/tools/pool/index.ts'),
+      'execplace/metrics': path('src/tools/metrics/index.ts'),
       execplace: path('src/index.ts'),
     },
   },

@@ -294,8 +294,12 @@ interface Addon {
    */
   takeIntervals(lanes: Lanes, timeline: number): Float64Array;
   takeError(lanes: Lanes): ExecPlaceError;
+  /** Has the lanes skip whatever they have been sent so far and have not passed to the driver. */
+  skipUnissued(lanes: Lanes): void;
   /** Keeps the process alive until each call with `true` has been matched by one with `false`. */
   keepAlive(on: boolean): void;
+  /** The asynchronous calls that this thread has under way go on, but no longer keep the process alive. */
+  disownCalls(): void;
 
   /** These two are for the simulator only. See `simulator/controls.h`. */
   confine(stream: bigint, ranges: readonly MemoryRange[]): number;

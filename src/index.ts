@@ -7,7 +7,7 @@ export type { ForeignArray, Loan } from './api/interop/interop.js';
 export type { Grid, LoopArguments, LoopOptions } from './api/parallel/parallel-for.js';
 export type { ItemContext, Pipeline, PipelineOptions } from './api/pipeline/pipeline.js';
 export type { RecordedGraph, RecordedNode } from './api/recording/graph.js';
-export { type Health, Scheduler } from './api/scheduler.js';
+export { type CloseOptions, type Health, Scheduler } from './api/scheduler.js';
 export type { Scope, ScopeOptions } from './api/scope.js';
 export type { SchedulerOptions } from './api/settings.js';
 export type { Workspace } from './api/workspace.js';
@@ -23,7 +23,7 @@ export type {
 } from './core/data/data.js';
 export type { ArrayOf, ElementType } from './core/data/element-types.js';
 export type { Allocator } from './device/memory/source.js';
-export type { Stats } from './support/stats.js';
+export type { DetailedStats, DeviceStats, PlaceStats, Stats } from './support/stats.js';
 export type { LaunchGeometry } from './work/kernels/geometry.js';
 export { Kernel } from './work/kernels/kernel.js';
 export { KernelModule } from './work/kernels/kernel-module.js';

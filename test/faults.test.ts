@@ -50,6 +50,48 @@ test('a fault rejects all pending GPU work with the first error, and leaves the 
   expect(closes).toEqual(Array(5).fill('closed'));
 });
 
+test('a fault that nobody awaits aborts the signal of every scheduler, and its tasks count as failed', async () => {
+  const [before, heard, late, figures, message] = await runProgram(`${SET_UP}
+    import { once } from 'node:events';
+    const [scheduler, idle, unasked, closed] = Array.from({ length: 4 }, () => new Scheduler());
+    const [gpu, x] = [scheduler.on(green), counter(scheduler)];
+    await gpu.launch(add, one, x.readWrite(), 1).done;
+    const signals = [scheduler, idle, closed].map(({ faultSignal }) => faultSignal);
+    await closed.close();
+    print(signals.map(({ aborted }) => aborted));
+
+    const turn = scheduler.token();
+    for (const pointer of [null, x.readWrite()]) gpu.launch(add, one, pointer, 1, turn.write());
+    await Promise.all(signals.slice(0, 2).map((signal) => once(signal, 'abort')));
+    print([scheduler, idle].map((each) => each.faultSignal.reason === each.health().error && each.faultSignal.reason.code));
+    print([unasked.faultSignal.reason?.code, signals[2].aborted]);
+    gpu.launch(add, one, x.readWrite(), 1);
+    await rejectionOf(scheduler.close());
+    print(scheduler.stats({ detailed: true }).places);
+    print(signals[0].reason.message);`);
+  expect(before).toEqual([false, false, false]);
+  expect(heard).toEqual(['DEVICE_FAULT', 'DEVICE_FAULT']);
+  expect(late).toEqual(['DEVICE_FAULT', false]);
+  expect(figures).toMatchObject([{ waiting: 0, done: 1, failed: 3 }]);
+  expect(message).toMatch(/among tasks #2 to #3/);
+});
+
+test("a Worker's fault aborts the signal at the scheduler's next use of the GPU", async () => {
+  const printed = await runProgram(`${SET_UP}
+    import { once } from 'node:events';
+    import { Worker } from 'node:worker_threads';
+    const scheduler = new Scheduler();
+    const { faultSignal } = scheduler;
+    await once(new Worker(\`import('execplace').then(async ({ ExecPlace, Kernel, Scheduler }) => {
+      const one = { grid: 1, block: 1 }, add = await (\${compileAdd})();
+      await new Scheduler().on(ExecPlace.device(0)).launch(add, one, null, 1).done.catch(() => {});
+    })\`, { eval: true }), 'exit');
+    print(faultSignal.aborted);
+    await rejectionOf(scheduler.on(green).launch(add, one, counter(scheduler).readWrite(), 1).done);
+    print(faultSignal.reason?.code);`);
+  expect(printed).toEqual([false, 'DEVICE_FAULT']);
+});
+
 test('the candidates in a graph are named too, and close reports a fault that reached nobody', async () => {
   const [message] = await runProgram(`${SET_UP}
     const scheduler = new Scheduler();

@@ -343,6 +343,8 @@ export interface Case {
   readonly work: Work;
   /** The jobs of a group take turns, round by round. Only execplace's program does that. */
   readonly group?: string;
+  /** Whether our scheduler's metrics are registered, and scraped in each round. */
+  readonly isScraped?: boolean;
 }
 
 export interface Job extends Case {

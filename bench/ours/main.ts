@@ -45,7 +45,8 @@ async function timeTogether(jobs: readonly Job[]): Promise<Sample[]> {
       memoryLimit: work.kind === 'streaming' ? work.memoryLimit : undefined,
       queueLimit: work.kind === 'choice' && work.isPaced ? work.pacedLimit : undefined,
     });
-    runs.set(job, await open(scheduler, work, job));
+    const run = await open(scheduler, work, job);
+    runs.set(job, job.isScraped ? (await import('./scraping.js')).withScrapes(run) : run);
   }
   return timeRounds(runs);
 }

@@ -10,6 +10,7 @@ import { growth } from './growth.js';
 import { heat } from './heat.js';
 import { latency } from './latency.js';
 import { metg } from './metg.js';
+import { metrics } from './metrics.js';
 import { models } from './models.js';
 import { payback } from './payback.js';
 import { pipelines } from './pipelines.js';
@@ -38,6 +39,7 @@ export const SECTIONS = {
   choice,
   replay,
   fresh,
+  metrics,
   scaling,
   growth,
   payback,

@@ -167,6 +167,13 @@ Napi::Value takeError(Arguments arguments) {
   return error ? toJs(arguments.Env(), std::make_exception_ptr(*error)) : arguments.Env().Undefined();
 }
 
+// Fails the current generation, with an error that nobody needs to take.
+void skipUnissued(Arguments arguments) {
+  LaneStatus& status = laneSetOf(arguments).status;
+  status.fail(status.generation(), Error("CLOSED", "The scheduler is closed"));
+  status.takeError();
+}
+
 void keepAlive(Arguments arguments) {
   EventLoopQueue& eventLoop = *AddonState::of(arguments.Env()).eventLoop;
   boolOf(arguments[0]) ? eventLoop.ref(arguments.Env()) : eventLoop.unref(arguments.Env());
@@ -204,7 +211,11 @@ void defineLanes(Napi::Object exports) {
   define(exports, "readProgress", readProgress);
   define(exports, "takeIntervals", takeIntervals);
   define(exports, "takeError", takeError);
+  define(exports, "skipUnissued", skipUnissued);
   define(exports, "keepAlive", keepAlive);
+  define(exports, "disownCalls", [](Arguments arguments) {
+    AddonState::of(arguments.Env()).eventLoop->disownCalls(arguments.Env());
+  });
 }
 
 }  // namespace execplace

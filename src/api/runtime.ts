@@ -1,3 +1,5 @@
+// Not the global timers, which a user's tests may fake.
+import { clearTimeout, setTimeout } from 'node:timers';
 import { once } from '../../places/closing.js';
 import { Core } from '../core/core.js';
 import { FusedKernels } from '../work/fusion/fused-kernels.js';
@@ -34,6 +36,8 @@ export class Runtime {
   readonly loans: Loans;
   readonly batchers = new Batchers();
   readonly colocations = new Set<() => Promise<void>>();
+  /** Whether its close has ended. `admission` refuses work from the start of that. */
+  isClosed = false;
 
   constructor(settings: Settings) {
     const core = new Core(settings);
@@ -50,13 +54,31 @@ export class Runtime {
     this.loans = new Loans(this);
   }
 
-  readonly close = once(async () => {
+  /** The first deadline to pass, of any call, ends them all. */
+  async close(timeoutMs: number | undefined): Promise<void> {
+    const { deadline, failures } = this.core;
+    const timer = timeoutMs === undefined ? undefined : setTimeout(() => deadline.pass(timeoutMs), timeoutMs);
+    try {
+      await deadline.bound(this.#closeParts());
+    } finally {
+      clearTimeout(timer);
+    }
+    if (!deadline.hasPassed) failures.report(undefined, Infinity);
+  }
+
+  readonly #closeParts = once(async () => {
     this.adoptions.closeData();
     this.admission.live.stop();
     this.batchers.shutDown();
-    await this.core.close();
-    await this.kernels.close();
-    await this.globals.close();
-    await Promise.all([...this.colocations].map((close) => close()));
+    try {
+      await this.core.close();
+      await this.kernels.close();
+      await this.globals.close();
+      await Promise.all([...this.colocations].map((close) => close()));
+    } finally {
+      this.core.faults.close();
+      this.core.deadline.lift();
+      this.isClosed = true;
+    }
   });
 }

@@ -1,12 +1,13 @@
 import type { ExecPlaceError } from '../../native/errors.js';
 import type { ExecPlace } from '../../places/exec-place.js';
 import type { GpuPlace } from '../../places/place.js';
+import { checkBoolean, checkOptions, invalid } from '../../places/validation.js';
 import type { Access, Data, Variable } from '../core/data/data.js';
 import type { ElementType } from '../core/data/element-types.js';
 import { awaiting } from '../core/order/await-guard.js';
 import { waitForAll } from '../core/order/deadlock.js';
 import { ROOT_SCOPE } from '../support/failure.js';
-import type { Stats } from '../support/stats.js';
+import type { DetailedStats, Stats } from '../support/stats.js';
 import type { KernelModule } from '../work/kernels/kernel-module.js';
 import type {
   BatchCallback,
@@ -38,6 +39,14 @@ import { checkSettings, type SchedulerOptions } from './settings.js';
 import { Workspace } from './workspace.js';
 
 export type Health = { readonly ok: true } | { readonly ok: false; readonly error: ExecPlaceError };
+
+export interface CloseOptions {
+  /** After this long, the close gives up on the unfinished work and rejects with `TIMED_OUT`. */
+  timeoutMs?: number | undefined;
+}
+
+/** Node.js treats any longer delay as 1 ms. */
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
 /** Runs tasks so that they give what they would give one by one, in the order of submission. */
 export class Scheduler extends Workspace implements AsyncDisposable {
@@ -129,7 +138,9 @@ export class Scheduler extends Workspace implements AsyncDisposable {
    */
   record(submit: () => void, repeat?: RepeatOptions): Promise<RecordedGraph> {
     this.#runtime.admission.sink.checkRunsNow('another record()', 'Submit its tasks in this one');
-    return record(this.#runtime, submit, repeat === undefined ? {} : repeat);
+    return this.#runtime.core.deadline.bound(
+      record(this.#runtime, submit, repeat === undefined ? {} : repeat),
+    );
   }
 
   /** Waits for all that is submitted so far. Rejects, once, with a failure outside scopes that reached no `done` or `get`. */
@@ -176,22 +187,43 @@ export class Scheduler extends Workspace implements AsyncDisposable {
     return error ? { ok: false, error } : { ok: true };
   }
 
+  /** Aborts once the scheduler learns of a kernel fault. Its reason is the error of `health()`. */
+  get faultSignal(): AbortSignal {
+    return this.#runtime.core.faults.signal;
+  }
+
+  /** The counters, with figures for each place, priority and device. The first such call starts sampling GPU time. */
+  stats(options: { detailed: true }): DetailedStats;
   /** A copy of the counters as they are now. */
-  stats(): Stats {
-    return this.#runtime.core.currentStats();
+  stats(options?: { detailed?: boolean | undefined }): Stats;
+  stats(options: { detailed?: boolean | undefined } = {}): Stats {
+    const { core } = this.#runtime;
+    checkOptions('stats', options, ['detailed']);
+    return checkBoolean('detailed', options.detailed ?? false) ? core.detailedStats() : core.currentStats();
   }
 
   /** Refuses new work, waits as `wait()` does, and frees all data. It is `BUSY` while a loan is open. */
-  close(): Promise<void> {
+  close(options: CloseOptions = {}): Promise<void> {
     const { core, loans } = this.#runtime;
     return awaiting(waitForAll("the scheduler's close()", core), async () => {
+      const timeoutMs = checkTimeout(options);
       loans.checkNoneOpen();
-      await this.#runtime.close();
-      core.failures.report(undefined, Infinity);
+      await this.#runtime.close(timeoutMs);
     });
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
+}
+
+function checkTimeout(options: CloseOptions): number | undefined {
+  checkOptions('scheduler.close', options, ['timeoutMs']);
+  const { timeoutMs } = options;
+  if (
+    timeoutMs === undefined ||
+    (typeof timeoutMs === 'number' && timeoutMs >= 0 && timeoutMs <= LONGEST_TIMEOUT_MS)
+  )
+    return timeoutMs;
+  throw invalid('timeoutMs', `a number from 0 to ${LONGEST_TIMEOUT_MS}`, timeoutMs);
 }

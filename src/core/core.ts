@@ -1,15 +1,16 @@
-import { addon } from '../../native/binding.js';
 import { type ExecPlaceError, explained } from '../../native/errors.js';
-import { ContextPlace } from '../../places/context-place.js';
 import { Limits } from '../device/memory/limits.js';
 import { MemoryPools } from '../device/memory/pools.js';
 import { type Allocator, AllocatorSource } from '../device/memory/source.js';
 import { LaneClient } from '../device/streams/lane-client.js';
 import { PlaceRuntimes } from '../device/streams/place-runtimes.js';
 import { SyncPointSet } from '../device/streams/sync-point-set.js';
-import { TaskLog } from '../device/streams/task-log.js';
-import { emptyStats, type Stats } from '../support/stats.js';
+import { type DetailedStats, emptyStats, type Stats } from '../support/stats.js';
+import { Deadline } from './deadline.js';
+import { FaultWatch } from './faults.js';
 import { HostRuntime } from './host-runtime.js';
+import { GpuTime } from './ledger/gpu-time.js';
+import { Ledger } from './ledger/ledger.js';
 import { FailureLog } from './order/failure-log.js';
 import { MemoryWaiters } from './order/memory-waiters.js';
 import { PendingJobs } from './order/pending-jobs.js';
@@ -34,9 +35,12 @@ interface CoreSettings {
  */
 export class Core {
   readonly stats = emptyStats();
-  readonly failures = new FailureLog();
+  readonly ledger = new Ledger();
+  readonly failures = new FailureLog(FaultWatch.alertAll);
   readonly pending = new PendingJobs();
   readonly lanes = new LaneClient(this.stats, (error) => this.failures.record(this.#explainLaneError(error)));
+  readonly faults: FaultWatch = new FaultWatch(this.lanes);
+  readonly deadline: Deadline = new Deadline(this);
   readonly placeRuntimes = new PlaceRuntimes(this.lanes);
   readonly interop = new StreamInterop(this.placeRuntimes, this.stats);
   /**
@@ -57,11 +61,8 @@ export class Core {
   /** Set while a trace runs. */
   tracer: Tracer | undefined = undefined;
 
-  /** The first fault's error. Only that one can name the tasks that were in flight. */
-  #fault: ExecPlaceError | undefined;
-
   constructor({ memoryLimit, hostMemoryLimit, allocator, hostConcurrency }: CoreSettings) {
-    const { stats, failures, pending, lanes, transfers, externalWaits } = this;
+    const { stats, failures, pending, lanes, ledger, transfers, externalWaits } = this;
     const limits = new Limits(memoryLimit, hostMemoryLimit);
     const source = allocator && new AllocatorSource(allocator, (error) => failures.record(error));
     const memory = new MemoryPools(limits, source, stats);
@@ -77,7 +78,16 @@ export class Core {
     this.memory = memory;
     this.residency = residency;
     this.planner = planner;
-    this.sequencer = this.window = new Sequencer({ lanes, memory, pending, failures, waiters });
+    this.sequencer = this.window = new Sequencer({ lanes, ledger, memory, pending, failures, waiters });
+  }
+
+  /** It flushes nothing, since a reader that comes at any time would cut the segments that replay looks for. */
+  detailedStats(): DetailedStats {
+    const { lanes, ledger, memory } = this;
+    lanes.observer ??= new GpuTime(ledger);
+    if (!memory.isInAllocator) lanes.poll();
+    lanes.countHolds();
+    return { ...this.stats, places: ledger.read(), devices: memory.deviceStats() };
   }
 
   // Each method below speaks of all the jobs submitted so far, and so flushes the window first.
@@ -92,7 +102,7 @@ export class Core {
     this.sequencer.flush();
     this.planner.evictor.forgetRankings();
     for (const { copyingBytes } of this.placeRuntimes.all()) copyingBytes.dropFinished();
-    return this.memory.trim();
+    return this.deadline.bound(this.memory.trim());
   }
 
   /** Makes every task that has yet to be planned wait for the work that this stream has now. */
@@ -123,26 +133,24 @@ export class Core {
   }
 
   /** Resolves once all the jobs submitted so far are over, whether or not they failed. */
-  async drain(): Promise<void> {
+  drain(): Promise<void> {
+    return this.deadline.bound(this.#drain());
+  }
+
+  async #drain(): Promise<void> {
     await (await this.whenRetired()).completion();
     await this.host.copies.completion();
   }
 
-  /** A fault breaks the whole process's use of the GPU, so this also finds one that another library has caused. */
   findFault(): ExecPlaceError | undefined {
     this.sequencer.pollAndFlush();
-    try {
-      for (const { info } of this.#fault ? [] : ContextPlace.openDevices()) addon.checkHealth(info.handle);
-    } catch (error) {
-      return error as ExecPlaceError;
-    }
-    return this.#fault;
+    return this.faults.find();
   }
 
   /** Waits for the submitted jobs, and frees the streams and the memory. */
   async close(): Promise<void> {
     this.lanes.releaseHolds();
-    await this.drain();
+    await this.#drain();
     await Promise.all([this.placeRuntimes.close(), this.host.close()]);
     this.lanes.close();
     this.residency.clear();
@@ -151,9 +159,6 @@ export class Core {
 
   #explainLaneError(cause: ExecPlaceError): ExecPlaceError {
     const error = explained('The work in flight on the GPU failed', cause);
-    if (error.code !== 'DEVICE_FAULT') return error;
-    error.message += `. ${TaskLog.describe(this.lanes.timelines.map(({ log }) => log))}`;
-    this.#fault ??= error;
-    return this.#fault;
+    return error.code === 'DEVICE_FAULT' ? this.faults.note(error) : error;
   }
 }

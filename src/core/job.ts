@@ -7,6 +7,7 @@ import { type ErrorScope, type Failure, ROOT_SCOPE } from '../support/failure.js
 import type { ListNode } from '../support/list.js';
 import type { DataAccess, LogicalData } from './data/logical-data.js';
 import type { LaunchDescriptor } from './launch.js';
+import type { Account, Cohort } from './ledger/account.js';
 import { isDelay, type PlanResult, type RetryAfter } from './plan-result.js';
 
 /** A kernel, or a graph with its kernels. */
@@ -16,6 +17,8 @@ export type Code = object & { readonly kernels?: ReadonlySet<object> };
 export interface Action {
   /** Where its unfinished jobs are counted, usually for a place's backpressure. */
   readonly counters?: QueueCounters | undefined;
+  /** Where its task is counted, if that is not at the executor that submits it. */
+  readonly account?: Account | undefined;
   readonly scope?: ErrorScope | undefined;
   /** Set if a graph can hold the job's work. Only such a job is replayed or recorded. */
   readonly launch?: LaunchDescriptor | undefined;
@@ -156,6 +159,8 @@ export class Job {
   /** Set while the job is *pending*: from when it is blocked, delayed or continued until it retires. */
   links: JobLinks | undefined = undefined;
   outcome: Outcome | undefined = undefined;
+  /** Where it is counted, if it is one task. */
+  cohort: Cohort | undefined = undefined;
   /** Set for a *fused* job: the program's launches that it stands for, and the closes of their temporaries. */
   parts: readonly Job[] | undefined = undefined;
 
@@ -309,6 +314,7 @@ export function tryToPlan(action: Action, job: Job): PlanResult {
 function setOutcome(job: Job, result: unknown, failure: Failure | undefined): void {
   const { counters } = job.action;
   if (counters !== undefined) counters.unfinished--;
+  job.cohort?.conclude(1, job.endsAt, failure !== undefined);
   if (result !== undefined || failure !== undefined) {
     job.outcome ??= {};
     job.outcome.result = result;
@@ -325,7 +331,7 @@ function setOutcome(job: Job, result: unknown, failure: Failure | undefined): vo
 /** Settles `done` when the job's work on the GPU ends, or at once if it has none or has failed. */
 function settleAtEnd(job: Job, outcome: Outcome): void {
   const { endsAt } = job;
-  if (endsAt && !outcome.failure) endsAt.timeline.whenComplete(endsAt, () => settle(job, outcome));
+  if (endsAt && !outcome.failure) endsAt.timeline.whenSettled(endsAt, () => settle(job, outcome));
   else settle(job, outcome);
 }
 

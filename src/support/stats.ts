@@ -22,6 +22,40 @@ export interface Stats {
   preemptions: number;
 }
 
+/** What `stats({ detailed: true })` gives. */
+export interface DetailedStats extends Stats {
+  /** One for each place and priority that has had an executor. Every task counts in exactly one. */
+  places: PlaceStats[];
+  /** One for each device whose memory the scheduler uses. */
+  devices: DeviceStats[];
+}
+
+export interface PlaceStats {
+  /** The place's name, if it has one, and what it is. */
+  place: string;
+  /** The level that the tasks' priority counts as. */
+  priority: number;
+  /** The tasks that are submitted and not finished, running ones included. */
+  waiting: number;
+  done: number;
+  /** Aborted and skipped tasks included. */
+  failed: number;
+  /** How long ago the oldest waiting task was submitted, or 0 if there is none. */
+  oldestMs: number;
+  /** An estimate of the time that the tasks took on their streams, since detailed figures were first asked for. */
+  gpuMs: number;
+}
+
+export interface DeviceStats {
+  device: number;
+  /** Held from the driver, cached blocks included. */
+  heldBytes: number;
+  /** The part of that which holds data. */
+  liveBytes: number;
+  /** `memoryLimit`, or the device's memory if that is less. */
+  limitBytes: number;
+}
+
 export function emptyStats(): Stats {
   return {
     tasks: 0,

@@ -12,7 +12,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { addon } from '../../native/binding.js';
 import { compileForDevice } from '../../src/work/kernels/compiler.js';
 import { cu, driverPath, foreignContext, isSimulated } from '../support/driver.js';
-import { expectRejection, newScheduler, split } from '../support/fixtures.js';
+import { expectRejection, newGate, newScheduler, split } from '../support/fixtures.js';
 import { hasPackages, pythonPath } from '../support/python.js';
 import { blocksOf, pages } from './pages.js';
 import { enterNewFolder, runFragment, runWhole } from './run-sample.js';
@@ -185,6 +185,37 @@ fragment('docs/batching.md#several-inputs-and-outputs js', async (run) => {
     signal: new AbortController().signal,
   });
   expect([start, end]).toEqual([all(1, 128), all(2, 128)]);
+});
+
+fragment('docs/servers.md#stopping js', async (run) => {
+  const scheduler = new Scheduler();
+  const [gate, log] = [newGate(), vi.fn()];
+  scheduler.on(ExecPlace.host()).run([], () => gate.opened);
+  await run({ scheduler, log, graceMs: 20 });
+  expect(log).toHaveBeenCalledExactlyOnceWith(expect.stringContaining('Running on the host: Task #1'));
+});
+
+fragment('docs/failures.md#kernel-faults js', async (run, scheduler) => {
+  const [fault, server, log] = [new AbortController(), { close: vi.fn() }, vi.fn()];
+  vi.spyOn(scheduler, 'faultSignal', 'get').mockReturnValue(fault.signal);
+  await run({ server, log });
+  expect(server.close).not.toHaveBeenCalled();
+  fault.abort(new Error('a fault'));
+  expect([log.mock.calls, server.close.mock.calls]).toEqual([[['a fault']], [[]]]);
+});
+
+fragment('docs/metrics.md#figures-for-each-place js', async (run) => {
+  expect((await run()).printed).toHaveLength(1);
+});
+
+fragment('docs/metrics.md#prometheus js', async (run, scheduler) => {
+  await scheduler.on(ExecPlace.host()).run([], () => {}).done;
+  const { serveMetrics } = await run();
+  const response = { setHeader: vi.fn(), end: vi.fn() };
+  await serveMetrics(response);
+  expect(response.end.mock.calls[0][0]).toContain(
+    'execplace_tasks_done_total{model="bert",place="the host place",priority="0"} 1',
+  );
 });
 
 fragment('docs/servers.md#an-allocator js', async (run) => {

@@ -10,6 +10,9 @@ test('the package exports its API and nothing else, and places stand alone', asy
     print(Object.keys(await import('execplace/c')));
     print(Object.keys(await import('execplace/lab')));
     print(Object.keys(await import('execplace/pool')));
+    const { cache } = (await import('node:module')).createRequire(process.cwd() + '/');
+    const hasPromClient = () => Object.keys(cache).some((path) => path.includes('prom-client'));
+    print([hasPromClient(), Object.keys(await import('execplace/metrics')), hasPromClient()]);
     print((await import('execplace/places')).ExecPlace === ExecPlace);`);
   expect(printed).toEqual([
     places,
@@ -18,6 +21,7 @@ test('the package exports its API and nothing else, and places stand alone', asy
     ['CBody', 'cApi'],
     ['info', 'report', 'startTrace', 'sweep'],
     ['ProcessPool'],
+    [false, ['registerMetrics'], true],
     true,
   ]);
 });

@@ -9,8 +9,21 @@ export const one = { grid: 1, block: 1 };
 /** Closed when the test ends, which fails the test if a failure went unnoticed. */
 export function newScheduler(options) {
   const scheduler = new Scheduler(options);
-  onTestFinished(() => scheduler.close());
+  onTestFinished(async () => {
+    await scheduler.close();
+    expect(taskTotals(scheduler).waiting).toBe(0);
+  });
   return scheduler;
+}
+
+/** The sums over all places, which must account for every task. */
+export function taskTotals(scheduler) {
+  const { tasks, places } = scheduler.stats({ detailed: true });
+  const [waiting, done, failed] = ['waiting', 'done', 'failed'].map((key) =>
+    places.reduce((sum, place) => sum + place[key], 0),
+  );
+  expect(waiting + done + failed).toBe(tasks);
+  return { waiting, done, failed };
 }
 
 export async function split(sizes, place = ExecPlace.device(0)) {

@@ -130,7 +130,7 @@ export class Chooser extends Described implements Launcher {
   /** The same job, with an action that first waits for a place. `actions` has its action at each place. */
   #withPlacement(lead: Submitter, job: Job, kind: string, actions: readonly Action[]): Job {
     const { action, accesses } = job;
-    const { placer } = this.#services;
+    const { core, placer } = this.#services;
     const places = this.#loads;
     for (const { data, at } of accesses) {
       if (at?.kind !== 'device' || places.every(({ tenant }) => tenant.dataPlace === at)) continue;
@@ -142,6 +142,8 @@ export class Chooser extends Described implements Launcher {
       model: placer.models.modelFor(kind, lead.name, accesses),
       accesses: inPieces(accesses),
       action,
+      account: core.ledger.unplaced(lead.account.priority),
+      accountAt: ({ tenant }) => core.ledger.at(tenant),
       actionAt: (place) => actions[places.indexOf(place)] as Action,
     });
     // The task counts at every place. If it is refused after all, a lost credit only makes a queue be counted sooner.

@@ -15,6 +15,7 @@ import {
 import { DataAccess } from '../../core/data/logical-data.js';
 import { checkAccess } from '../../core/data/usability.js';
 import { type Action, Job } from '../../core/job.js';
+import type { Account } from '../../core/ledger/account.js';
 import { checkSignal } from '../../core/order/abort.js';
 import { expectHostBody, orRejection } from '../../core/order/await-guard.js';
 import { ALIGNMENT } from '../../device/memory/sizes.js';
@@ -64,6 +65,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
   readonly priority: number;
   readonly tenant: Tenant | undefined;
   readonly counters: QueueCounters;
+  readonly account: Account;
   readonly scope: ScopeState | undefined;
   readonly signals: readonly AbortSignal[];
   readonly mostBytes: number;
@@ -101,6 +103,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
     this.core = core;
     this.tenant = place && core.placeRuntimes.at(place).tenant(this.priority, isPreemptible);
     this.counters = this.tenant?.placeRuntime ?? core.host;
+    this.account = this.tenant ? core.ledger.at(this.tenant) : core.ledger.atHost(this.priority);
     this.#services = services;
     this.#admission = services.admission;
     this.#registry = services.registry;

@@ -3,6 +3,7 @@ import type { Core } from '../../core/core.js';
 import { LogicalData } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
 import type { LaunchDescriptor } from '../../core/launch.js';
+import type { Tenant } from '../../device/streams/place-runtime.js';
 import { jobToUpdate } from '../../work/tasks/bookkeeping.js';
 import type { Task } from '../../work/tasks/task.js';
 import type { LiveSink } from '../submission/live-sink.js';
@@ -35,6 +36,7 @@ export class Recorder implements JobSink {
   /** The data that the function has both made and closed. The graph owns it. */
   readonly temporaries = new Set<LogicalData>();
   taskCount = 0;
+  readonly tasksByTenant = new Map<Tenant, number>();
   readonly #core: Pick<Core, 'residency'>;
   readonly #live: LiveSink;
   /** The id of the last data that was made before the recording. */
@@ -74,6 +76,7 @@ export class Recorder implements JobSink {
     if (atHost) throw refusal(`${job}, which uses ${atHost.data} in host memory`, 'Leave the data place out');
 
     this.taskCount++;
+    this.tasksByTenant.set(launch.tenant, (this.tasksByTenant.get(launch.tenant) ?? 0) + 1);
     this.steps.push({ kind: 'task', launch, job });
     return {
       get done(): Promise<never> {

@@ -90,7 +90,7 @@ export class Backpressure {
         hasRoomThere(share) &&
         staging.hasRoomToStage(residency.queuedBytes) &&
         (placer.isEmpty || !placer.isCrowdedAt(places)),
-      (condition) => lanes.until(condition),
+      (condition) => lanes.until(() => condition() || lanes.isAbandoned),
     );
   }
 

@@ -12,7 +12,7 @@ import type { Task } from '../../work/tasks/task.js';
 import type { Backpressure } from './backpressure.js';
 import type { FollowUp, JobSink, TaskContext } from './sink.js';
 
-type Parts = CloseParts & Pick<Core, 'sequencer' | 'stats' | 'window'>;
+type Parts = CloseParts & Pick<Core, 'ledger' | 'sequencer' | 'stats' | 'window'>;
 
 /** The sink that runs jobs: it numbers tasks, counts them against `queueLimit`, and gives them to the sequencer. */
 export class LiveSink implements JobSink {
@@ -59,33 +59,43 @@ export class LiveSink implements JobSink {
     const action = (context.tenant && this.#serialLaunches?.wrap(given.action)) ?? given.action;
     const job = given.with(action, inPieces(given.accesses));
     job.namesDataPlace = job.accesses.some(({ at }) => at !== undefined);
-    // An aborted signal cancels the job at once, and the error names it by its number.
-    job.number = this.#stats.tasks + 1;
+    // An aborted signal cancels the job at once, so it is numbered and counted first.
+    this.#count(job, context);
     for (const { data } of job.accesses) data.markWritten();
     context.scope?.add(job);
     for (const signal of context.signals) cancelOnAbort(job, signal, this.#core.sequencer);
-    return this.submitPlainTask(job, context);
+    this.#window.submit(job);
+    return job;
   }
 
-  submitPlainTask(job: Job, { counters, tenant, priority }: TaskContext): Job {
+  submitPlainTask(job: Job, context: TaskContext): Job {
+    this.#count(job, context);
+    this.#window.submit(job);
+    return job;
+  }
+
+  #count(job: Job, { account, counters, tenant, priority }: TaskContext): void {
     counters.credits--;
     job.rank = tenant ? tenant.rank : priority;
     job.number = ++this.#stats.tasks;
-    this.#window.submit(job);
-    return job;
+    job.cohort = (job.action.account ?? account).enter(1);
   }
 
   checkRoomForGraph(runtime: PlaceRuntime): void {
     if (runtime.credits <= 0) this.#backpressure.renewCredits(runtime, runtime.place);
   }
 
-  submitGraph(given: Job, { placeRuntime, rank }: Tenant, tasks: number): Job {
+  submitGraph(given: Job, { placeRuntime, rank }: Tenant, tasks: ReadonlyMap<Tenant, number>): Job {
     const stats = this.#stats;
     const job = given.with(this.#serialLaunches?.wrap(given.action) ?? given.action);
-    placeRuntime.credits -= tasks;
     job.rank = rank;
     job.number = stats.tasks + 1;
-    stats.tasks += tasks;
+    for (const [tenant, count] of tasks) {
+      placeRuntime.credits -= count;
+      stats.tasks += count;
+      const cohort = this.#core.ledger.at(tenant).enter(count);
+      job.onOutcome(() => cohort.conclude(count, job.endsAt, job.outcome?.failure !== undefined));
+    }
     this.#window.submit(job);
     return job;
   }

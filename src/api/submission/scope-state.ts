@@ -91,14 +91,14 @@ export class ScopeState {
     }
     const ends = new SyncPointSet();
     for (const { end } of epoch.inFlight.toArray()) ends.add(end);
-    await ends.completion();
+    await Promise.all(ends.toArray().map((end) => end.settlement()));
     this.#dropCompleted(epoch);
     await earlier;
   }
 
   /** A lane's failure belongs to the root scope. If it has hit one of this scope's tasks, this scope reports it too. */
   #dropCompleted({ inFlight }: Epoch): void {
-    while (inFlight.first?.end.isComplete) {
+    while (inFlight.first?.end.isSettled) {
       const { end, serial } = inFlight.shift() as InFlight;
       if (end.failure) this.#core.failures.recordDependent(end.failure, { scope: this, serial });
     }

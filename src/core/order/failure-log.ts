@@ -21,11 +21,18 @@ export class FailureLog {
   readonly #entries = new Map<ErrorScope, Entry[]>();
   #count = 0;
   #pruneAt = 64;
+  readonly #onFault: () => void;
+
+  /** `onFault` is told of each failure that is a `DEVICE_FAULT`. */
+  constructor(onFault: () => void) {
+    this.#onFault = onFault;
+  }
 
   /** Logs a new failure. Without a job it is a lane's or the allocator's, and belongs to the root scope. */
   record(error: ExecPlaceError, job?: Job): Failure {
     const failure = new Failure(error, job?.serial ?? 0, job?.scope ?? ROOT_SCOPE);
     this.hasEverFailed = true;
+    if (error.code === 'DEVICE_FAULT') this.#onFault();
     this.#add({ failure, scope: failure.scope, serial: failure.serial, error });
     return failure;
   }

@@ -5,6 +5,7 @@ import { Failure } from '../../support/failure.js';
 import { Queue } from '../../support/queue.js';
 import { poisonOf } from '../data/accesses.js';
 import { type Job, type JobLinks, tryToPlan } from '../job.js';
+import type { Ledger } from '../ledger/ledger.js';
 import type { MemoryShortage, PlanResult } from '../plan-result.js';
 import {
   abortAheadOf,
@@ -44,6 +45,7 @@ export interface LaunchBuffer {
 
 interface SequencerParts {
   readonly lanes: LaneClient;
+  readonly ledger: Ledger;
   readonly memory: MemoryPools;
   readonly pending: PendingJobs;
   readonly failures: FailureLog;
@@ -59,6 +61,7 @@ export class Sequencer {
   /** The serial of the latest job. */
   serial = 0;
   readonly #lanes: LaneClient;
+  readonly #ledger: Ledger;
   readonly #memory: MemoryPools;
   readonly #pending: PendingJobs;
   readonly #failures: FailureLog;
@@ -85,8 +88,9 @@ export class Sequencer {
     advance: () => this.#advance(),
   };
 
-  constructor({ lanes, memory, pending, failures, waiters }: SequencerParts) {
+  constructor({ lanes, ledger, memory, pending, failures, waiters }: SequencerParts) {
     this.#lanes = lanes;
+    this.#ledger = ledger;
     this.#memory = memory;
     this.#pending = pending;
     this.#failures = failures;
@@ -165,6 +169,11 @@ export class Sequencer {
     if (job.links) this.#passOnSoon(job);
   }
 
+  /** Gives a pending job its outcome now, even if it is running. If it has not started, it never will. */
+  abandon(job: Job, reason: ExecPlaceError): void {
+    job.cancel(this.#failures.record(explained(`${job} was abandoned`, reason), job));
+  }
+
   /** Not at once: the same signal may have the job's dependents too, and these must fail as aborted. */
   #passOnSoon(cancelled: Job): void {
     this.#cancelled.push(cancelled);
@@ -191,6 +200,7 @@ export class Sequencer {
     const buffer = this.#buffer;
     const pending = this.#pending;
     this.#window = [];
+    this.#ledger.window++;
     this.#lanes.poll();
     for (let i = 0; i < window.length; i++) {
       const job = window[i] as Job;

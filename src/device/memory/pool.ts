@@ -60,6 +60,10 @@ export class Pool implements BlockOwner {
     return this.#heldBytes;
   }
 
+  get liveBytes(): number {
+    return this.#liveBytes;
+  }
+
   /** The bytes of the slabs whose blocks are all cached, which `trim` would free. */
   get unusedBytes(): number {
     return this.#unusedBytes;

@@ -1,5 +1,5 @@
 import { DataPlace } from '../../../places/data-place.js';
-import type { Stats } from '../../support/stats.js';
+import type { DeviceStats, Stats } from '../../support/stats.js';
 import type { Limits } from './limits.js';
 import { Pool } from './pool.js';
 import { type AllocatorSource, driverSource } from './source.js';
@@ -36,6 +36,14 @@ export class MemoryPools {
       this.#pools.set(place, pool);
     }
     return pool;
+  }
+
+  deviceStats(): DeviceStats[] {
+    return [...this.#pools.values()]
+      .flatMap(({ place: { device }, heldBytes, liveBytes, limit }) =>
+        device === undefined ? [] : { device, heldBytes, liveBytes, limitBytes: limit.bytes },
+      )
+      .sort((a, b) => a.device - b.device);
   }
 
   /** Notes that Python has been asked to end a claim, so a released block may be back when the promise resolves. */

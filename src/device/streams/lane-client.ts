@@ -9,6 +9,7 @@ import { LOWEST_RANK } from './precedence.js';
 import { SyncPointSet } from './sync-point-set.js';
 import {
   type Listener,
+  type OperationObserver,
   type StreamSet,
   StreamTimeline,
   type SyncPoint,
@@ -38,6 +39,9 @@ export class LaneClient implements TimelineClient {
   stamp = 0;
   /** Whether there has been a preemptible tenant, with or without a stream. */
   hasPreemptible = false;
+  observer: OperationObserver | undefined = undefined;
+  /** Whether the scheduler's close has timed out. */
+  isAbandoned = false;
 
   readonly #onError: (error: ExecPlaceError) => Failure;
   readonly #lanes = new Map<StreamOwner, number>();
@@ -271,6 +275,15 @@ export class LaneClient implements TimelineClient {
     return points;
   }
 
+  /** Gives up on the work in flight: the lanes skip what they still can, and the rest no longer keeps the process alive. */
+  abandon(failure: Failure): void {
+    if (this.#handle) addon.skipUnissued(this.#handle);
+    if (this.#isBusy) addon.keepAlive(false);
+    this.isAbandoned = true;
+    for (const timeline of this.timelines) timeline.abandon(failure);
+    this.checkConditions();
+  }
+
   close(): void {
     this.countHolds();
     if (this.#handle) addon.closeLanes(this.#handle);
@@ -279,7 +292,7 @@ export class LaneClient implements TimelineClient {
 
   /** Work in flight keeps the process alive, and an idle scheduler does not. */
   #setBusy(isBusy: boolean): void {
-    if (isBusy !== this.#isBusy) addon.keepAlive(isBusy);
+    if (isBusy !== this.#isBusy && !this.isAbandoned) addon.keepAlive(isBusy);
     this.#isBusy = isBusy;
   }
 }

@@ -32,6 +32,7 @@ interface BranchedLaunch {
  */
 export class StreamGroup implements StreamSet {
   readonly owner: GroupOwner;
+  readonly role: StreamRole;
   readonly urgency: number;
   readonly rank: number;
   readonly isPreemptible: boolean;
@@ -42,7 +43,6 @@ export class StreamGroup implements StreamSet {
   /** The same for launches of small, long kernels. */
   widest = 0;
 
-  readonly #role: StreamRole;
   readonly #all: StreamTimeline[] = [];
   #claim: Handle<'queue claim'> | undefined;
   #share = Infinity;
@@ -55,14 +55,14 @@ export class StreamGroup implements StreamSet {
     this.urgency = urgency;
     this.rank = rank;
     this.isPreemptible = isPreemptible;
-    this.#role = role;
+    this.role = role;
     this.#resize(this.#share);
   }
 
   /** Leases one more stream from the place. */
   grow(): StreamTimeline {
     const { lanes, place } = this.owner;
-    const use = this.#all.length < streamsFor(this.#role, Infinity) ? this.#role : 'kernels';
+    const use = this.#all.length < streamsFor(this.role, Infinity) ? this.role : 'kernels';
     const timeline = lanes.bind(this, place.streams.lease(use, this.urgency, this.owner));
     timeline.indexInGroup = this.#all.push(timeline) - 1;
     if (this.urgency > 0) this.#endShortTurns ??= keepTurnsShort();
@@ -85,20 +85,20 @@ export class StreamGroup implements StreamSet {
   }
 
   #currentShare(): number {
-    this.#claim ??= addon.claimQueues(this.owner.place.info.handle, this.#role !== 'compute');
+    this.#claim ??= addon.claimQueues(this.owner.place.info.handle, this.role !== 'compute');
     return Math.max(addon.queueShare(this.#claim), this.owner.leastShare);
   }
 
   #resize(share: number): void {
     this.#share = share;
-    this.capacity = streamsFor(this.#role, share);
+    this.capacity = streamsFor(this.role, share);
     this.widest = Math.max(this.capacity, this.#kernelStreams);
     this.timelines = this.#all.slice(0, this.widest);
   }
 
   get #kernelStreams(): number {
     // Each preemptible stream has slices of its own in flight, which urgent work would have to wait for.
-    if (this.#role !== 'compute' || this.isPreemptible) return 0;
+    if (this.role !== 'compute' || this.isPreemptible) return 0;
     // Even a group that is alone leaves queues free, since another may arrive while all its streams are busy.
     return kernelStreamsFor(Math.min(this.#share, addon.describeDriver().queues));
   }

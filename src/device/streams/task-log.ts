@@ -45,16 +45,16 @@ export class TaskLog {
     while ((this.#batches.first?.through ?? Infinity) <= completed) this.#batches.shift();
   }
 
-  /** A sentence that lists the candidates, to end a fault's message. */
-  static describe(logs: readonly TaskLog[]): string {
+  /** Names the tasks that may be in flight, if there are any. */
+  static describe(logs: readonly TaskLog[]): { text: string; isOne: boolean } | undefined {
     const batches = logs.flatMap((log) => log.#batches.toArray()).sort((a, b) => a.first - b.first);
     const first = batches[0]?.first;
-    if (first === undefined) return "None of this scheduler's tasks was in flight";
+    if (first === undefined) return undefined;
     const last = batches.reduce((most, batch) => Math.max(most, batch.last), first);
     const names = [...new Set(batches.flatMap(({ codes }) => codes.map(({ name }) => name)))].filter(Boolean);
     const listed = [...names.slice(0, MOST_NAMES).map(show), ...(names.length > MOST_NAMES ? ['…'] : [])];
     const list = names.length > 0 ? ` (${listed.join(', ')})` : '';
-    if (first === last) return `This scheduler had only task #${first}${list} in flight`;
-    return `The candidates are among tasks #${first} to #${last}${list}. new Scheduler({ debug: true }) tells which`;
+    const isOne = first === last;
+    return { text: isOne ? `task #${first}${list}` : `tasks #${first} to #${last}${list}`, isOne };
   }
 }

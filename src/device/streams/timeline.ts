@@ -1,4 +1,5 @@
 import { CommandWriter } from '../../../native/commands.js';
+import type { StreamRole } from '../../../places/queue-share.js';
 import type { Failure } from '../../support/failure.js';
 import { partitionPoint } from '../../support/search.js';
 import type { Stats } from '../../support/stats.js';
@@ -17,7 +18,13 @@ const SHORT_BACKLOG = 8;
 /** What a timeline knows of its `StreamGroup`. */
 export interface StreamSet extends Precedence {
   readonly owner: StreamOwner;
+  readonly role: StreamRole;
   reviewShare(): void;
+}
+
+export interface OperationObserver {
+  /** The operation is the timeline's latest, and can still be timed. */
+  onOperation(timeline: StreamTimeline, startsBatch: boolean): void;
 }
 
 /** What a timeline uses of its `LaneClient`. */
@@ -26,6 +33,7 @@ export interface TimelineClient {
   stamp: number;
   readonly timelines: readonly StreamTimeline[];
   readonly stats: Stats;
+  readonly observer: OperationObserver | undefined;
   requestWakeUps(): void;
   expedite(point: SyncPoint, rank: number): boolean;
   handBack(timeline: StreamTimeline): void;
@@ -36,6 +44,8 @@ export interface TimelineClient {
 export interface Listener {
   readonly position: number;
   readonly callback: () => void;
+  /** Whether it is also called if the timeline is abandoned, when the operation may still be running. */
+  readonly mayBeEarly?: boolean;
 }
 
 /** The end of one operation on the GPU: a timeline and a position. Many have no `CUevent` of their own. */
@@ -59,6 +69,11 @@ export class SyncPoint {
     return this.position <= this.timeline.completed;
   }
 
+  /** Whether the program is to wait for it no longer. Unlike `isComplete`, this does not make its memory safe to reuse. */
+  get isSettled(): boolean {
+    return this.isComplete || this.timeline.isAbandoned;
+  }
+
   /** Whether this point is known to complete no earlier than the other. */
   follows(other: SyncPoint): boolean {
     return other.timeline === this.timeline ? other.position <= this.position : this.clock.covers(other);
@@ -68,7 +83,11 @@ export class SyncPoint {
     return new Promise((resolve) => this.timeline.whenComplete(this, resolve));
   }
 
-  /** Set if a driver error came while the operation was in flight. */
+  settlement(): Promise<void> {
+    return new Promise((resolve) => this.timeline.whenSettled(this, resolve));
+  }
+
+  /** Set if a driver error, or the deadline of the scheduler's close, came while the operation was in flight. */
   get failure(): Failure | undefined {
     return this.timeline.failureAt(this.position);
   }
@@ -102,6 +121,8 @@ export class StreamTimeline {
   completed = 0;
   /** The position at which the lane has been asked to wake the event loop. */
   wakeAt = 0;
+  /** Whether the scheduler's close has timed out. */
+  isAbandoned = false;
 
   readonly #client: TimelineClient;
   /** Where each unsent operation starts in `commands`. An event can still be requested after any of these. */
@@ -110,7 +131,7 @@ export class StreamTimeline {
   /** A graph is one operation but many tasks. This counts the tasks beyond the first. */
   readonly #extraGraphTasks = new Outstanding();
   /** These wait for an operation to complete, in the order of their positions. */
-  readonly #completionListeners: Listener[] = [];
+  #completionListeners: Listener[] = [];
   /** These wait for the lane to hand the stream over, or for a native body's reply. */
   readonly #handOverListeners: Listener[] = [];
   readonly #timers = new Timers();
@@ -181,6 +202,7 @@ export class StreamTimeline {
     this.tail = new SyncPoint(this, ++this.planned, ++this.#client.stamp, this.clock);
     if (this.#nextTimer !== undefined) this.timeLatest(this.#nextTimer);
     this.#nextTimer = undefined;
+    this.#client.observer?.onOperation(this, this.planned === this.#sent + 1);
     return this.tail;
   }
 
@@ -238,15 +260,30 @@ export class StreamTimeline {
     return { point, granted };
   }
 
-  whenComplete({ position }: SyncPoint, callback: () => void): void {
+  whenComplete({ position }: SyncPoint, callback: () => void, mayBeEarly = false): void {
     if (position <= this.completed) {
       callback();
       return;
     }
     this.#requestEvent(position, true);
     const index = partitionPoint(this.#completionListeners, (listener) => listener.position <= position);
-    this.#completionListeners.splice(index, 0, { position, callback });
+    this.#completionListeners.splice(index, 0, { position, callback, mayBeEarly });
     if (position <= this.#sent) this.#client.requestWakeUps();
+  }
+
+  /** `whenComplete`, for a wait of the program's. Those end early if the timeline is abandoned. */
+  whenSettled(point: SyncPoint, callback: () => void): void {
+    if (this.isAbandoned) callback();
+    else this.whenComplete(point, callback, true);
+  }
+
+  /** Fails the unfinished operations, and ends the program's waits for them. They complete when they do. */
+  abandon(failure: Failure): void {
+    const listeners = this.#completionListeners;
+    this.failUnfinished(failure);
+    this.isAbandoned = true;
+    this.#completionListeners = listeners.filter(({ mayBeEarly }) => !mayBeEarly);
+    for (const { mayBeEarly, callback } of listeners) if (mayBeEarly) callback();
   }
 
   /**

@@ -2,6 +2,7 @@ import type { DataPlace } from '../../../places/data-place.js';
 import type { Instance } from '../../core/data/instance.js';
 import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
 import { type Action, type Code, type Job, tryToPlan } from '../../core/job.js';
+import type { Account, Cohort } from '../../core/ledger/account.js';
 import { type PlanResult, RetryAfter } from '../../core/plan-result.js';
 import { SyncPointSet } from '../../device/streams/sync-point-set.js';
 import type { SyncPoint } from '../../device/streams/timeline.js';
@@ -25,6 +26,9 @@ export interface PlacementRequest {
   /** The task's action at any one of the places. It names the task until the place is chosen. */
   readonly action: Action;
   actionAt(place: PlaceLoad): Action;
+  /** Where the task is counted until the place is chosen. */
+  readonly account: Account;
+  accountAt(place: PlaceLoad): Account;
 }
 
 /**
@@ -33,6 +37,7 @@ export interface PlacementRequest {
  */
 export class Placement implements Action, QueuedTask {
   readonly counters: SharedCounters;
+  readonly account: Account;
   readonly scope: ErrorScope | undefined;
   readonly code: Code | undefined;
   readonly model: PerfModel;
@@ -45,11 +50,13 @@ export class Placement implements Action, QueuedTask {
   readonly #request: PlacementRequest;
   #action: Action;
   #stage: 'submitted' | 'waiting' | 'booked' | 'lackingMemory' | 'planned' | 'over' = 'submitted';
+  #job: Job | undefined;
   #place: PlaceLoad | undefined;
   #endWait: (() => void) | undefined;
 
   constructor(placer: Placer, request: PlacementRequest) {
     this.counters = new SharedCounters(request.places.map(({ tenant }) => tenant.placeRuntime));
+    this.account = request.account;
     this.scope = request.action.scope;
     this.code = request.action.code;
     this.model = request.model;
@@ -85,6 +92,7 @@ export class Placement implements Action, QueuedTask {
 
   #enqueue(job: Job): void {
     this.#stage = 'waiting';
+    this.#job = job;
     this.serial = job.serial;
     this.inputPlace = inputPlaceOf(job.accesses);
     this.stagedBytes = this.#inputBytesWithout(({ place }) => place.kind !== 'host');
@@ -115,6 +123,8 @@ export class Placement implements Action, QueuedTask {
     this.#stage = 'booked';
     place.book(this.model, 1);
     this.counters.narrowTo(place.tenant.placeRuntime);
+    const job = this.#job as Job;
+    job.cohort = this.#request.accountAt(place).takeFrom(job.cohort as Cohort);
     this.#endWait?.();
   }
 

@@ -11,6 +11,7 @@ export class SerialLaunches {
   wrap(action: Action): Action {
     return {
       counters: action.counters,
+      account: action.account,
       scope: action.scope,
       code: action.code,
       precondition: (job) => action.precondition?.(job),

@@ -16,6 +16,7 @@ export type TaskParts = Pick<
   Core,
   | 'host'
   | 'lanes'
+  | 'ledger'
   | 'memory'
   | 'pending'
   | 'placeRuntimes'

@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import koffi from 'koffi';
 import { afterAll, expect, test } from 'vitest';
 import { cu } from '../../support/driver.js';
-import { host } from '../../support/fixtures.js';
+import { host, taskTotals } from '../../support/fixtures.js';
 import { POISONED, planned, scale, scaled, seed } from '../../support/trials.js';
 
 const SLOTS = 4;
@@ -172,6 +172,7 @@ async function runScheduled(steps, { adopts, ...options } = { adopts: false }) {
   }
   seen.push(...slots.map((data) => data.get().catch(planned)));
   await scheduler.close().catch(planned);
+  expect(taskTotals(scheduler).waiting).toBe(0);
   return { values: await Promise.all(seen), stats: scheduler.stats() };
 }
 

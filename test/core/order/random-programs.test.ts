@@ -3,7 +3,7 @@ import { DataPlace, ExecPlace, Kernel, type RecordedGraph, Scheduler } from 'exe
 import fc from 'fast-check';
 import { afterAll, beforeEach, expect, test } from 'vitest';
 import { cu } from '../../support/driver.js';
-import { host, openGpuPlaces } from '../../support/fixtures.js';
+import { host, openGpuPlaces, taskTotals } from '../../support/fixtures.js';
 import { withoutLeastShare } from '../../support/preemption.js';
 import { POISONED, planned, scale, scaled, seed } from '../../support/trials.js';
 
@@ -184,6 +184,7 @@ async function runScheduled(program, scheduler = new Scheduler()) {
   }
   seen.push(...slots.map((data) => data.get().catch(planned)));
   await scheduler.close().catch(planned);
+  expect(taskTotals(scheduler).waiting).toBe(0);
   return Promise.all(seen);
 }
 

@@ -3,7 +3,7 @@ import { DataPlace, ExecPlace, Kernel, Scheduler } from 'execplace';
 import fc from 'fast-check';
 import { afterAll, expect, test } from 'vitest';
 import { cu } from '../../support/driver.js';
-import { host, stepped } from '../../support/fixtures.js';
+import { host, stepped, taskTotals } from '../../support/fixtures.js';
 import { POISONED, planned, scale, scaled, seed } from '../../support/trials.js';
 
 const SLOTS = 7;
@@ -110,7 +110,7 @@ async function runScheduled(steps, { lengths, slack, replay, keepOnSkip, debug }
   const slots = lengths.map((_, index) => filled(index, index));
   const get = (data) =>
     data.get().then((values) => (values[0] === values.at(-1) ? values[0] : 'torn'), planned);
-  const [seen, outcomes, aborted] = [[], [], new Set()];
+  const [seen, outcomes, aborted, tasks] = [[], [], new Set(), []];
 
   for (const [index, each] of steps.entries()) {
     const { kind, target, salt } = each;
@@ -118,6 +118,7 @@ async function runScheduled(steps, { lengths, slack, replay, keepOnSkip, debug }
       const signal = controllers[each.signal]?.signal;
       const executor = scopes[each.scope].on(places[each.place], signal && { signal });
       const task = submit(executor, places[each.place] === host, each, slots[target], slots[each.input]);
+      tasks.push(task);
       const note = (error) => (error.code === 'ABORTED' ? aborted.add(index) : planned(error));
       if (signal) outcomes.push(() => task.done.catch(note));
     }
@@ -129,7 +130,7 @@ async function runScheduled(steps, { lengths, slack, replay, keepOnSkip, debug }
     if (kind === 'lend')
       (await scheduler.lend(slots[target].read(DataPlace.host())).catch(planned)).close?.();
     if (kind === 'yield') await null;
-    if (kind === 'turn') await new Promise(setImmediate);
+    if (kind === 'turn') await new Promise(setImmediate).then(() => taskTotals(scheduler));
     if (kind === 'wait') await scopes[each.scope].wait().catch(planned);
     if (kind === 'trim') await scheduler.trim();
   }
@@ -137,6 +138,10 @@ async function runScheduled(steps, { lengths, slack, replay, keepOnSkip, debug }
   for (const scope of scopes.toReversed()) await scope.close().catch(planned);
   await Promise.all(outcomes.map((outcome) => outcome()));
 
+  const totals = taskTotals(scheduler);
+  const ends = await Promise.allSettled(tasks.map(({ done }) => done));
+  const failed = ends.filter(({ status }) => status === 'rejected').length;
+  expect(totals).toEqual({ waiting: 0, done: tasks.length - failed, failed });
   const stats = scheduler.stats();
   expect(stats.peakDeviceBytes).toBeLessThanOrEqual(ExecPlace.deviceCount() * memoryLimit);
   return { values: await Promise.all(seen), aborted, stats };

@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { ExecPlace, Scheduler } from 'execplace';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { host, split } from '../../support/fixtures.js';
+import { host, split, taskTotals } from '../../support/fixtures.js';
 import { device } from '../../support/fusion.js';
 import { scale, scaled, seed } from '../../support/trials.js';
 import {
@@ -420,6 +420,8 @@ test.each([...ROUNDS.entries()])(
       await using scheduler = new Scheduler(program.options);
       const trial = new Trial(scheduler, partition, program);
       await trial.run().finally(() => trial.open());
+      await scheduler.wait().catch(() => {});
+      expect(taskTotals(scheduler).waiting).toBe(0);
       if (!program.steps.some(({ kind }) => kind === 'launch')) fusedLive += scheduler.stats().fusedTasks;
     });
     await fc.assert(property, { seed: 1000 * seed + at, numRuns: PROGRAMS });
