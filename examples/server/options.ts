@@ -10,6 +10,7 @@ Serves the least prime factors of numbers on 127.0.0.1. With no port, it tries i
   POST /urgent   a few numbers, joined with other requests' on a partition of their own
   POST /batch    many numbers, on the rest of the GPU
   GET /health    whether the GPU works, and the load
+  GET /metrics   figures for Prometheus
 
 Numbers go both ways as unsigned little-endian 32-bit integers. To factorize 91:
   printf '\\133\\0\\0\\0' | curl -s --data-binary @- 127.0.0.1:8080/urgent | od -An -tu4`;

@@ -2,6 +2,8 @@
 import type { IncomingMessage } from 'node:http';
 import { arrayBuffer } from 'node:stream/consumers';
 import { ExecPlaceError, type Scheduler } from 'execplace';
+import { registerMetrics } from 'execplace/metrics';
+import { Registry } from 'prom-client';
 import { type Factorize, SLICE } from './factors.js';
 
 /** Each route has limits of its own, so a flood of batches turns no urgent request away. */
@@ -28,17 +30,21 @@ export class Routes {
   readonly #scheduler: Scheduler;
   readonly #work: Readonly<Record<Route, Factorize>>;
   readonly #underWay = { urgent: 0, batch: 0 };
+  readonly #registry = new Registry();
 
   constructor(scheduler: Scheduler, work: Readonly<Record<Route, Factorize>>) {
     this.#scheduler = scheduler;
     this.#work = work;
+    registerMetrics(scheduler, this.#registry);
   }
 
   /** `signal` aborts when the client goes away. This never rejects. */
   async answer(request: IncomingMessage, signal: AbortSignal): Promise<Answer> {
     const [path] = (request.url ?? '').split('?');
     if (path === '/health') return request.method === 'GET' ? this.#health() : wrongMethod('GET');
-    if (path !== '/urgent' && path !== '/batch') return refusal(404, 'Try /urgent, /batch or /health');
+    if (path === '/metrics') return request.method === 'GET' ? this.#metrics() : wrongMethod('GET');
+    if (path !== '/urgent' && path !== '/batch')
+      return refusal(404, 'Try /urgent, /batch, /health or /metrics');
     if (request.method !== 'POST') return wrongMethod('POST');
     try {
       return await this.#factorize(path === '/urgent' ? 'urgent' : 'batch', request, signal);
@@ -54,6 +60,11 @@ export class Routes {
     const { ok } = this.#scheduler.health();
     const report: HealthReport = { ok, underWay: this.#underWay, tasks: this.#scheduler.stats().tasks };
     return json(ok ? 200 : 503, report);
+  }
+
+  async #metrics(): Promise<Answer> {
+    const headers = { 'content-type': this.#registry.contentType };
+    return { status: 200, headers, body: await this.#registry.metrics() };
   }
 
   /** A request is refused before its body is read, so the limits bound the uploads that are held too. */

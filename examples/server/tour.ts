@@ -15,6 +15,16 @@ export async function tour(url: string): Promise<void> {
   await expectRefusal(await post(url, 'urgent', new Uint32Array(LIMITS.urgent.numbers + 1)), 413);
   await overload(url);
   await walkAway(url);
+  await scrape(url);
+}
+
+async function scrape(url: string): Promise<void> {
+  const metrics = await (await fetch(`${url}/metrics`)).text();
+  const [rows, batches] = ['sum', 'count'].map((part) =>
+    Number(metrics.match(`execplace_batch_size_${part}{batcher="urgent"} (.*)`)?.[1]),
+  ) as [number, number];
+  check(rows > batches, '/metrics does not show that any rows shared a batch.');
+  console.log(`/metrics shows ${rows} urgent rows in ${batches} batches`);
 }
 
 async function factorize(url: string, route: Route, count: number): Promise<void> {

@@ -21,6 +21,7 @@ test('with no arguments, it tries its own routes and exits', async () => {
   expect({ status, stderr }).toEqual({ status: 0, stderr: '' });
   expect(stdout.match(/^\d{3}/gm)).toEqual(['200', '200', '400', '413', '503', '200']);
   expect(stdout).toMatch(/stopped after \d+ of 512 slices/);
+  expect(stdout).toContain('/metrics shows 4 urgent rows in 2 batches');
 });
 
 test('it fails its check after a slip in the kernel', async () => {

@@ -1,22 +1,28 @@
-import { Counter, Gauge, type Registry, type RegistryContentType } from 'prom-client';
+import { Counter, Gauge, type Histogram, type Registry, type RegistryContentType } from 'prom-client';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { show } from '../../../places/describing.js';
 import type { Runtime } from '../../api/runtime.js';
 import type { DetailedStats } from '../../support/stats.js';
-import { FAMILIES, type Family, type Labels } from './families.js';
+import { BatchMetrics } from './batch-metrics.js';
+import { FAMILIES, type Family, type Labels, PREFIX } from './families.js';
 
 export type AnyRegistry = Registry<RegistryContentType>;
 
 /** What an exporter uses of a scheduler. */
-type Source = Pick<Runtime, 'admission' | 'core' | 'isClosed'>;
+type Source = Pick<Runtime, 'admission' | 'batchers' | 'core' | 'isClosed'>;
 
 interface Member {
   /** Weak, so that a registry keeps no scheduler alive. */
   readonly source: WeakRef<Source>;
   readonly labels: Labels;
+  readonly endBatchSeries: () => void;
 }
 
-const PREFIX = 'execplace_';
+interface Reading {
+  readonly labels: Labels;
+  readonly stats: DetailedStats;
+  readonly batchers: Source['batchers'];
+}
 
 /** Our metrics in one registry. A name can be registered only once, so all its schedulers share them. */
 export class Exporter {
@@ -24,10 +30,11 @@ export class Exporter {
 
   /** Those that tell the schedulers apart, sorted. */
   readonly #labelNames: readonly string[];
-  readonly #metrics = new Map<string, Counter | Gauge>();
+  readonly #batchMetrics: BatchMetrics;
+  readonly #metrics: Map<string, Counter | Gauge | Histogram>;
   /** By the values of their labels. */
   readonly #members = new Map<string, Member>();
-  #readings: { readonly labels: Labels; readonly stats: DetailedStats }[] | undefined;
+  #readings: Reading[] | undefined;
 
   /** The registry's exporter. It gets a new one at first, and after it has been cleared. */
   static of(registry: AnyRegistry, labelNames: readonly string[]): Exporter {
@@ -45,7 +52,11 @@ export class Exporter {
 
   private constructor(labelNames: readonly string[]) {
     this.#labelNames = labelNames.toSorted();
-    for (const family of FAMILIES) this.#metrics.set(PREFIX + family.name, this.#metricFor(family));
+    this.#batchMetrics = new BatchMetrics(this.#labelNames, () => this.#read());
+    this.#metrics = new Map([
+      ...FAMILIES.map((family) => [PREFIX + family.name, this.#metricFor(family)] as const),
+      ...this.#batchMetrics.byName,
+    ]);
   }
 
   /** A scheduler takes over the labels of one that has begun to close. */
@@ -60,7 +71,14 @@ export class Exporter {
     const key = JSON.stringify(names.map((name) => labels[name]));
     if (this.#members.get(key)?.source.deref()?.admission.isOpen)
       throw refusal(`the registry has another scheduler with the labels ${show(labels)}. Give each its own`);
-    this.#members.set(key, { source: new WeakRef(source), labels });
+    this.#remove(key);
+    const endBatchSeries = this.#batchMetrics.observe(source.batchers, labels);
+    this.#members.set(key, { source: new WeakRef(source), labels, endBatchSeries });
+  }
+
+  #remove(key: string): void {
+    this.#members.get(key)?.endBatchSeries();
+    this.#members.delete(key);
   }
 
   #metricFor({ name, help, labelNames, samplesOf }: Family): Counter | Gauge {
@@ -82,7 +100,7 @@ export class Exporter {
   }
 
   /** A scrape collects all metrics in one go, so they share one reading and agree with each other. */
-  #read() {
+  #read(): Reading[] {
     if (this.#readings) return this.#readings;
     this.#readings = [];
     queueMicrotask(() => {
@@ -90,8 +108,9 @@ export class Exporter {
     });
     for (const [key, { source, labels }] of this.#members) {
       const runtime = source.deref();
-      if (runtime && !runtime.isClosed) this.#readings.push({ labels, stats: runtime.core.detailedStats() });
-      else this.#members.delete(key);
+      if (runtime && !runtime.isClosed)
+        this.#readings.push({ labels, stats: runtime.core.detailedStats(), batchers: runtime.batchers });
+      else this.#remove(key);
     }
     return this.#readings;
   }

@@ -4,6 +4,8 @@ import type { DetailedStats, DeviceStats, PlaceStats, Stats } from '../../suppor
 
 export type Labels = Readonly<Record<string, string>>;
 
+export const PREFIX = 'execplace_';
+
 /** One metric. As Prometheus has it, those whose names end in `_total` are counters. The others are gauges. */
 export interface Family {
   readonly name: string;

@@ -1,6 +1,7 @@
 import type { Registry, RegistryContentType } from 'prom-client';
 import { checkOptions, invalid } from '../../../places/validation.js';
 import { Scheduler } from '../../api/scheduler.js';
+import { BATCH_LABEL_NAMES } from './batch-metrics.js';
 import { Exporter } from './exporter.js';
 import { FAMILIES, type Labels } from './families.js';
 
@@ -11,7 +12,12 @@ export interface MetricsOptions {
 
 /** Prometheus keeps the names that start with two underscores, and `le` and `quantile`, for itself. */
 const LABEL_NAME = /^(?!__)[a-zA-Z_]\w*$/;
-const RESERVED = [...new Set(FAMILIES.flatMap(({ labelNames }) => labelNames)), 'le', 'quantile'];
+const RESERVED = [
+  ...new Set(FAMILIES.flatMap(({ labelNames }) => labelNames)),
+  ...BATCH_LABEL_NAMES,
+  'le',
+  'quantile',
+];
 
 /** Has a prom-client registry read the scheduler's figures at each scrape, until the scheduler has closed. */
 export function registerMetrics(

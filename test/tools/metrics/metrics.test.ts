@@ -25,6 +25,13 @@ async function registered(registry = new Registry()) {
   return { scheduler, registry };
 }
 
+/** Three requests share a batch of four rows, and a fourth is refused. */
+async function runBatch(scheduler) {
+  const input = { dtype: 'int32', shape: [1] } as const;
+  const batcher = scheduler.batcher({ name: NAME, input, maxBatch: 8 }, (batch) => batch);
+  await Promise.allSettled([1, 1, 1, 2].map((length) => batcher.run(new Int32Array(length))));
+}
+
 test('each scrape has the figures of its moment, in base units, and names stay text', async () => {
   const { scheduler, registry } = await registered();
   const labels = `model="${ESCAPED}",place="${ESCAPED} (the green context of 16 SMs on device 0)",priority="1"`;
@@ -45,9 +52,34 @@ test('each scrape has the figures of its moment, in base units, and names stay t
   ]);
 });
 
+test("a batcher's sizes, waits, padding, refusals and queue show until its scheduler closes", async () => {
+  const { scheduler, registry } = await registered();
+  await runBatch(scheduler);
+  const input = { dtype: 'int32', shape: [1] } as const;
+  const slow = scheduler.batcher({ input, maxBatch: 8, maxDelayMs: 60_000 }, (batch) => batch);
+  const waiting = [1, 2].map((value) => slow.run(Int32Array.of(value)));
+  const labels = `model="${ESCAPED}",batcher="${ESCAPED}"`;
+  expect(await linesOf(registry, 'batch_')).toEqual(
+    expect.arrayContaining([
+      `execplace_batch_size_bucket{le="2",${labels}} 0`,
+      `execplace_batch_size_bucket{le="4",${labels}} 1`,
+      `execplace_batch_size_sum{${labels}} 3`,
+      `execplace_batch_wait_seconds_count{${labels}} 3`,
+      `execplace_batch_padding_rows_total{${labels}} 1`,
+      `execplace_batch_refusals_total{${labels},code="INVALID_ARGUMENT"} 1`,
+      `execplace_batch_requests_waiting{model="${ESCAPED}",batcher=""} 2`,
+    ]),
+  );
+  await Promise.all([slow.close(), ...waiting]);
+  await scheduler.close();
+  expect(await linesOf(registry, 'batch_')).toEqual([]);
+});
+
 test.skipIf(!hasPromtool)('promtool finds nothing wrong', async () => {
-  const input = await (await registered()).registry.metrics();
-  expect(input.match(/^execplace_/gm)).toHaveLength(input.match(/^# HELP/gm).length);
+  const { scheduler, registry } = await registered();
+  await runBatch(scheduler);
+  const input = await registry.metrics();
+  for (const [, name] of input.matchAll(/^# HELP (\w+)/gm)) expect(input).toContain(`\n${name}`);
   const outcome = spawnSync('promtool', ['check', 'metrics'], { input, encoding: 'utf8' });
   expect(outcome).toMatchObject({ status: 0, stdout: '', stderr: '' });
 });
@@ -88,6 +120,7 @@ test('neither a registry nor the signal of faults keeps a closed scheduler alive
     const scheduler = new Scheduler();
     registerMetrics(scheduler, registry);
     await scheduler.on(device, { signal: scheduler.faultSignal }).run([], () => {}).done;
+    await runBatch(scheduler);
     await registry.metrics();
     await scheduler.close();
     return new WeakRef(scheduler.runtime.core);
