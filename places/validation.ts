@@ -7,6 +7,9 @@ import { Described, show } from './describing.js';
 /** The most characters of a kernel's source with its headers and options, and of any other text that is compiled. */
 export const MOST_SOURCE_CHARACTERS = 2 ** 26;
 
+/** Node.js treats any longer delay as 1 ms. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 type Class = abstract new (...args: never[]) => unknown;
 
 /** `base` is the class by which an object of another copy of the package is recognised. */
@@ -59,6 +62,12 @@ export function checkInteger(
 export function checkPositive(subject: string, value: unknown): number {
   if (typeof value === 'number' && Number.isFinite(value) && value > 0) return value;
   throw invalid(subject, 'a number above 0', value);
+}
+
+/** Milliseconds for a timer. */
+export function checkDuration(subject: string, value: unknown, least = 0): number {
+  if (typeof value === 'number' && value >= least && value <= LONGEST_TIMER_MS) return value;
+  throw invalid(subject, `a number from ${least} to ${LONGEST_TIMER_MS}`, value);
 }
 
 /** A raw handle or address. */

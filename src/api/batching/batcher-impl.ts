@@ -1,4 +1,5 @@
-// Not the global timers, which a user's tests may fake.
+// Not the global clock and timers, which a user's tests may fake.
+import { performance } from 'node:perf_hooks';
 import { clearTimeout, setTimeout } from 'node:timers';
 import { ExecPlaceError, explained, hasCode } from '../../../native/errors.js';
 import { once } from '../../../places/closing.js';

@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import type { ExecPlaceError } from '../../../native/errors.js';
 import { onAbort } from '../../core/order/abort.js';
 import { List, type ListNode } from '../../support/list.js';

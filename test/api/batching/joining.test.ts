@@ -1,6 +1,6 @@
 // Which requests share a batch, and when it goes out.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import {
   add,
   addHundred,
@@ -219,3 +219,10 @@ describe('a batch', () => {
     expect(await driven.call('kinds')).toBe('eeceec');
   });
 });
+
+test('a delay ends while the program fakes its timers and its clock', async () => {
+  const { run } = watched({ maxBatch: 2, maxDelayMs: 1 });
+  vi.useFakeTimers();
+  onTestFinished(() => void vi.useRealTimers());
+  expect(await run(1)).toEqual(answerTo(1));
+}, 10_000);
