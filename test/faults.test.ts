@@ -1,5 +1,7 @@
 // A kernel fault lasts until the process ends, so each of these has a process of its own.
+import { Scheduler } from 'execplace';
 import { expect, test } from 'vitest';
+import { survivorsOf } from './support/growth.js';
 import { runProgram } from './support/program.js';
 
 const SET_UP = `
@@ -74,6 +76,23 @@ test('a fault that nobody awaits aborts the signal of every scheduler, and its t
   expect(late).toEqual(['DEVICE_FAULT', false]);
   expect(figures).toMatchObject([{ waiting: 0, done: 1, failed: 3 }]);
   expect(message).toMatch(/among tasks #2 to #3/);
+});
+
+test("a signal's listener may close the scheduler, even if a host body has found the fault", async () => {
+  const printed = await runProgram(`${SET_UP}
+    const scheduler = new Scheduler();
+    await scheduler.on(green).launch(add, one, counter(scheduler).readWrite(), 1).done;
+    scheduler.faultSignal.onabort = async () => print((await rejectionOf(scheduler.close())).code);
+    scheduler.on(ExecPlace.host()).run([], async () => {
+      scheduler.on(green).launch(add, one, null, 1);
+      while (scheduler.health().ok);
+    });`);
+  expect(printed).toEqual(['DEVICE_FAULT']);
+});
+
+test('a signal does not keep a dropped scheduler alive', async () => {
+  const parts = [new Scheduler()].map(({ faultSignal, runtime }) => faultSignal && new WeakRef(runtime.core));
+  expect(await survivorsOf(parts)).toBe(0);
 });
 
 test("a Worker's fault aborts the signal at the scheduler's next use of the GPU", async () => {

@@ -4,20 +4,24 @@ import { type ExecPlaceError, hasCode } from '../../native/errors.js';
 import { ContextPlace } from '../../places/context-place.js';
 import type { LaneClient } from '../device/streams/lane-client.js';
 import { TaskLog } from '../device/streams/task-log.js';
+import { CallerContext } from './order/running-bodies.js';
 
 /** One scheduler's knowledge of a kernel fault. A fault breaks the whole process's use of the GPU, whoever has caused it. */
 export class FaultWatch {
   /** Those of this thread whose signal has been asked for and may yet abort. */
   static readonly #listening = new Set<FaultWatch>();
 
-  readonly #lanes: Pick<LaneClient, 'timelines'>;
+  /** Not the lanes themselves, through which `#listening` would keep a dropped scheduler alive. */
+  readonly #timelines: LaneClient['timelines'];
+  /** The signal's listeners run in this. In the context of a host body that met the fault, `close()` would be a `DEADLOCK`. */
+  readonly #maker = new CallerContext();
   /** The first fault's error. Only that one can name the tasks that were in flight. */
   #fault: ExecPlaceError | undefined;
   #controller: AbortController | undefined;
   #isOpen = true;
 
-  constructor(lanes: Pick<LaneClient, 'timelines'>) {
-    this.#lanes = lanes;
+  constructor({ timelines }: Pick<LaneClient, 'timelines'>) {
+    this.#timelines = timelines;
   }
 
   /** Has every signal of this thread look for a fault. Not at once, since their listeners are the program's code. */
@@ -40,7 +44,7 @@ export class FaultWatch {
   /** Takes a `DEVICE_FAULT`, and gives the error that stands for the fault from now on. */
   note(error: ExecPlaceError): ExecPlaceError {
     if (this.#fault) return this.#fault;
-    error.message += `. ${describeCandidates(this.#lanes.timelines.map(({ log }) => log))}`;
+    error.message += `. ${describeCandidates(this.#timelines.map(({ log }) => log))}`;
     this.#fault = error;
     FaultWatch.alertAll();
     return error;
@@ -56,7 +60,7 @@ export class FaultWatch {
     }
     if (!this.#fault) return undefined;
     FaultWatch.#listening.delete(this);
-    this.#controller?.abort(this.#fault);
+    this.#maker.run(() => this.#controller?.abort(this.#fault));
     return this.#fault;
   }
 
