@@ -1,7 +1,7 @@
 import type { ExecPlaceError } from '../../native/errors.js';
 import type { ExecPlace } from '../../places/exec-place.js';
 import type { GpuPlace } from '../../places/place.js';
-import { checkBoolean, checkOptions, invalid } from '../../places/validation.js';
+import { checkBoolean, checkDuration } from '../../places/validation.js';
 import type { Access, Data, Variable } from '../core/data/data.js';
 import type { ElementType } from '../core/data/element-types.js';
 import { awaiting } from '../core/order/await-guard.js';
@@ -44,9 +44,6 @@ export interface CloseOptions {
   /** After this long, the close gives up on the unfinished work and rejects with `TIMED_OUT`. */
   timeoutMs?: number | undefined;
 }
-
-/** Node.js treats any longer delay as 1 ms. */
-const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
 
 /** Runs tasks so that they give what they would give one by one, in the order of submission. */
 export class Scheduler extends Workspace implements AsyncDisposable {
@@ -192,21 +189,27 @@ export class Scheduler extends Workspace implements AsyncDisposable {
     return this.#runtime.core.faults.signal;
   }
 
+  // `stats` and `close` also serve as callbacks, as of a signal or a promise. So they ignore any argument, or any part of
+  // one, that is not their option, and each has a signature with no parameter.
+
+  /** A copy of the counters as they are now. */
+  stats(): Stats;
   /** The counters, with figures for each place, priority and device. The first such call starts sampling GPU time. */
   stats(options: { detailed: true }): DetailedStats;
-  /** A copy of the counters as they are now. */
   stats(options?: { detailed?: boolean | undefined }): Stats;
-  stats(options: { detailed?: boolean | undefined } = {}): Stats {
+  stats(options?: { detailed?: boolean | undefined }): Stats {
     const { core } = this.#runtime;
-    checkOptions('stats', options, ['detailed']);
-    return checkBoolean('detailed', options.detailed ?? false) ? core.detailedStats() : core.currentStats();
+    return checkBoolean('detailed', options?.detailed ?? false) ? core.detailedStats() : core.currentStats();
   }
 
   /** Refuses new work, waits as `wait()` does, and frees all data. It is `BUSY` while a loan is open. */
-  close(options: CloseOptions = {}): Promise<void> {
+  close(): Promise<void>;
+  close(options?: CloseOptions): Promise<void>;
+  close(options?: CloseOptions): Promise<void> {
     const { core, loans } = this.#runtime;
     return awaiting(waitForAll("the scheduler's close()", core), async () => {
-      const timeoutMs = checkTimeout(options);
+      const timeoutMs = options?.timeoutMs;
+      if (timeoutMs !== undefined) checkDuration('timeoutMs', timeoutMs);
       loans.checkNoneOpen();
       await this.#runtime.close(timeoutMs);
     });
@@ -215,15 +218,4 @@ export class Scheduler extends Workspace implements AsyncDisposable {
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
-}
-
-function checkTimeout(options: CloseOptions): number | undefined {
-  checkOptions('scheduler.close', options, ['timeoutMs']);
-  const { timeoutMs } = options;
-  if (
-    timeoutMs === undefined ||
-    (typeof timeoutMs === 'number' && timeoutMs >= 0 && timeoutMs <= LONGEST_TIMEOUT_MS)
-  )
-    return timeoutMs;
-  throw invalid('timeoutMs', `a number from 0 to ${LONGEST_TIMEOUT_MS}`, timeoutMs);
 }

@@ -263,3 +263,7 @@ scheduler.batcher({ input: { dtype: 'int32', shape: [] }, maxBatch: 4 }, (batch)
 'NO_SUCH_CODE' satisfies ExecPlaceError['code'];
 // @ts-expect-error: internal
 axpy.code;
+
+// Both serve as callbacks, whatever those are given.
+Promise.resolve('SIGTERM').then(scheduler.close.bind(scheduler));
+Promise.resolve('/stats').then(scheduler.stats.bind(scheduler));

@@ -40,7 +40,6 @@ test('the plain figures stay twelve numbers, and bad options are refused', () =>
   const scheduler = newScheduler();
   expect(Object.values(scheduler.stats())).toEqual(Array(12).fill(0));
   expect(scheduler.stats({ detailed: true })).toEqual({ ...scheduler.stats(), places: [], devices: [] });
-  expectThrow(() => scheduler.stats({ detail: true }), 'INVALID_ARGUMENT', /no option 'detail'/);
   expectThrow(() => scheduler.stats({ detailed: 1 }), 'INVALID_ARGUMENT', /detailed must be true or false/);
 });
 
