@@ -298,8 +298,6 @@ interface Addon {
   skipUnissued(lanes: Lanes): void;
   /** Keeps the process alive until each call with `true` has been matched by one with `false`. */
   keepAlive(on: boolean): void;
-  /** The asynchronous calls that this thread has under way go on, but no longer keep the process alive. */
-  disownCalls(): void;
 
   /** These two are for the simulator only. See `simulator/controls.h`. */
   confine(stream: bigint, ranges: readonly MemoryRange[]): number;

@@ -132,8 +132,7 @@ template <class Work, class Finish>
 Napi::Value inBackground(Napi::Env env, Work work, Finish finish) {
   const auto deferred = Napi::Promise::Deferred::New(env);
   const auto eventLoop = AddonState::of(env).eventLoop;
-  std::thread([eventLoop, era = eventLoop->era(), deferred, finish,
-               work = std::make_unique<Work>(std::move(work))]() mutable {
+  std::thread([eventLoop, deferred, finish, work = std::make_unique<Work>(std::move(work))]() mutable {
     const ExitGate gate;
     std::shared_ptr<std::invoke_result_t<Work&>> result;
     std::exception_ptr exception;
@@ -143,14 +142,14 @@ Napi::Value inBackground(Napi::Env env, Work work, Finish finish) {
       exception = std::current_exception();
     }
     work.reset();  // what it captured is released before the promise settles
-    eventLoop->post([eventLoop, era, deferred, finish, exception = std::move(exception),
+    eventLoop->post([eventLoop, deferred, finish, exception = std::move(exception),
                      result = std::move(result)](Napi::Env env) {
-      eventLoop->endCall(env, era);
+      eventLoop->unref(env);
       if (exception) return deferred.Reject(toJs(env, exception));
       deferred.Resolve(finish(env, std::move(*result)));
     });
   }).detach();
-  eventLoop->beginCall(env);
+  eventLoop->ref(env);
   return deferred.Promise();
 }
 

@@ -59,17 +59,4 @@ void EventLoopQueue::unref(Napi::Env env) {
   if (--refs_ == 0 && function_) napi_unref_threadsafe_function(env, function_);
 }
 
-void EventLoopQueue::beginCall(Napi::Env env) {
-  if (calls_++ == 0) ref(env);
-}
-
-void EventLoopQueue::endCall(Napi::Env env, uint64_t era) {
-  if (era == era_ && --calls_ == 0) unref(env);
-}
-
-void EventLoopQueue::disownCalls(Napi::Env env) {
-  ++era_;
-  if (std::exchange(calls_, 0) > 0) unref(env);
-}
-
 }  // namespace execplace

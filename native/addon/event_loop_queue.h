@@ -2,7 +2,6 @@
 
 #include <napi.h>
 
-#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -26,18 +25,9 @@ class EventLoopQueue {
   // ends, so it waits for a running step. If it has already ended, the step is skipped.
   void runIfInstanceAlive(const std::function<void()>& step);
 
-  // The methods below are for the JavaScript thread.
-
-  // These keep the process alive from each ref() to its unref().
+  // These keep the process alive from each ref() to its unref(). Call them on the JavaScript thread.
   void ref(Napi::Env env);
   void unref(Napi::Env env);
-
-  // An asynchronous call keeps the process alive too, until it ends or is disowned. Disowning begins a new
-  // era, and endCall() takes the era in which its call began.
-  uint64_t era() const { return era_; }
-  void beginCall(Napi::Env env);
-  void endCall(Napi::Env env, uint64_t era);
-  void disownCalls(Napi::Env env);
 
  private:
   // Changing function_ takes both of these locks, and reading it off the JavaScript thread takes either.
@@ -45,8 +35,6 @@ class EventLoopQueue {
   std::mutex mutex_;
   napi_threadsafe_function function_ = nullptr;
   int refs_ = 0;
-  int calls_ = 0;  // the unfinished ones of this era
-  uint64_t era_ = 0;
 };
 
 }  // namespace execplace

@@ -213,9 +213,6 @@ void defineLanes(Napi::Object exports) {
   define(exports, "takeError", takeError);
   define(exports, "skipUnissued", skipUnissued);
   define(exports, "keepAlive", keepAlive);
-  define(exports, "disownCalls", [](Arguments arguments) {
-    AddonState::of(arguments.Env()).eventLoop->disownCalls(arguments.Env());
-  });
 }
 
 }  // namespace execplace

@@ -13,11 +13,8 @@ class ThreadSafePromise {
   enum class Process { kStaysAlive, kMayEnd };
 
   explicit ThreadSafePromise(Napi::Env env, Process process = Process::kStaysAlive)
-      : eventLoop_(AddonState::of(env).eventLoop),
-        era_(eventLoop_->era()),
-        deferred_(env),
-        process_(process) {
-    if (process_ == Process::kStaysAlive) eventLoop_->beginCall(env);
+      : eventLoop_(AddonState::of(env).eventLoop), deferred_(env), process_(process) {
+    if (process_ == Process::kStaysAlive) eventLoop_->ref(env);
   }
 
   // Valid only during the Node-API call that constructed this object.
@@ -30,13 +27,12 @@ class ThreadSafePromise {
 
   // Resolves the promise at once. Call it on the JavaScript thread.
   void resolve(Napi::Env env, const std::string& text = {}) const {
-    if (process_ == Process::kStaysAlive) eventLoop_->endCall(env, era_);
+    if (process_ == Process::kStaysAlive) eventLoop_->unref(env);
     deferred_.Resolve(Napi::String::New(env, text));
   }
 
  private:
   std::shared_ptr<EventLoopQueue> eventLoop_;
-  uint64_t era_;
   Napi::Promise::Deferred deferred_;
   Process process_;
 };

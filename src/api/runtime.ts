@@ -54,16 +54,17 @@ export class Runtime {
     this.loans = new Loans(this);
   }
 
-  /** The first deadline to pass, of any call, ends them all. */
+  /** Of several calls, all reject when the first of their deadlines expires. */
   async close(timeoutMs: number | undefined): Promise<void> {
     const { deadline, failures } = this.core;
-    const timer = timeoutMs === undefined ? undefined : setTimeout(() => deadline.pass(timeoutMs), timeoutMs);
+    const timer =
+      timeoutMs === undefined ? undefined : setTimeout(() => deadline.expire(timeoutMs), timeoutMs);
     try {
       await deadline.bound(this.#closeParts());
     } finally {
       clearTimeout(timer);
     }
-    if (!deadline.hasPassed) failures.report(undefined, Infinity);
+    if (!deadline.hasExpired) failures.report(undefined, Infinity);
   }
 
   readonly #closeParts = once(async () => {
@@ -77,7 +78,7 @@ export class Runtime {
       await Promise.all([...this.colocations].map((close) => close()));
     } finally {
       this.core.faults.close();
-      this.core.deadline.lift();
+      this.core.deadline.onClosed();
       this.isClosed = true;
     }
   });

@@ -2,13 +2,12 @@
 //
 // Only the program's waits are given up. No sync point is taken for complete, and the close itself goes on waiting. So
 // whatever a running kernel may use stays as it is, and is freed in the usual way if the kernel ever ends.
-import { addon } from '../../native/binding.js';
 import { ExecPlaceError } from '../../native/errors.js';
 import type { LaneClient } from '../device/streams/lane-client.js';
 import { TaskLog } from '../device/streams/task-log.js';
 import type { Job } from './job.js';
 import type { FailureLog } from './order/failure-log.js';
-import { PendingJobs } from './order/pending-jobs.js';
+import type { PendingJobs } from './order/pending-jobs.js';
 import type { Sequencer } from './order/sequencer.js';
 
 const MOST_LISTED = 8;
@@ -21,7 +20,7 @@ interface DeadlineParts {
 }
 
 export class Deadline {
-  hasPassed = false;
+  hasExpired = false;
   readonly #core: DeadlineParts;
   /** Set from the deadline until the close has ended after all. */
   #error: ExecPlaceError | undefined;
@@ -40,9 +39,10 @@ export class Deadline {
     });
   }
 
-  pass(timeoutMs: number): void {
-    if (this.hasPassed) return;
-    this.hasPassed = true;
+  /** Abandons the unfinished work, and rejects the program's waits for it. */
+  expire(timeoutMs: number): void {
+    if (this.hasExpired) return;
+    this.hasExpired = true;
     const { failures, lanes, pending, sequencer } = this.#core;
     sequencer.pollAndFlush();
     const jobs = [...pending.jobs].filter(({ hasOutcome }) => !hasOutcome);
@@ -54,15 +54,10 @@ export class Deadline {
     for (const job of jobs) sequencer.abandon(job, error);
     lanes.abandon(failure);
     for (const reject of this.#rejecters) reject(error);
-
-    // A host kernel may never return, and loading and freeing wait for the device. The addon cannot tell whose calls these
-    // are, so it lets go of all, and the other schedulers keep the process alive for their own jobs.
-    PendingJobs.keepProcessAliveExceptFor(pending);
-    addon.disownCalls();
   }
 
   /** The close has ended, so there is nothing left to wait for. */
-  lift(): void {
+  onClosed(): void {
     this.#error = undefined;
   }
 }

@@ -31,15 +31,26 @@ function newLateScheduler(options) {
 
 test('a bad deadline is refused and closes nothing, and one that is met changes nothing', async () => {
   const scheduler = newScheduler();
-  for (const options of [
-    100,
-    { timeout: 1 },
-    ...[-1, '1', Number.NaN, 2 ** 31].map((timeoutMs) => ({ timeoutMs })),
-  ])
-    await expectRejection(scheduler.close(options), 'INVALID_ARGUMENT', /timeoutMs|options/);
+  for (const timeoutMs of [-1, '5', null, Number.NaN, 2 ** 31])
+    await expectRejection(
+      scheduler.close({ timeoutMs }),
+      'INVALID_ARGUMENT',
+      /^timeoutMs must be a number from 0 to/,
+    );
   scheduler.on(host).run([], () => Promise.reject(new Error('planned')));
   await expectRejection(scheduler.close({ timeoutMs: 2 ** 31 - 1 }), 'TASK_FAILED', /planned/);
 });
+
+test.each([['SIGTERM'], [0], [null], [[1]], [Int32Array.of(1)], [{ url: '/stats' }], [new Error('oops')]])(
+  'close and stats serve as callbacks, and ignore the argument %o',
+  async (stray) => {
+    const scheduler = newScheduler();
+    const [stats, close] = [scheduler.stats.bind(scheduler), scheduler.close.bind(scheduler)];
+    expect(stats(stray)).toEqual(scheduler.stats());
+    await Promise.resolve(stray).then(close);
+    expectThrow(() => scheduler.scope(), 'CLOSED');
+  },
+);
 
 test.each([false, true])(
   'every wait ends at the deadline, and memory stays until the kernel ends (debug %s)',
@@ -136,36 +147,52 @@ test('a body that is still running is named and keeps its view, and an unseen fa
   expect(seen).toEqual([7, 7]);
 });
 
+test("a batcher's queue, its batches in flight and its close all end by the deadline", async () => {
+  const scheduler = newLateScheduler();
+  await resident(scheduler, scheduler.on(device));
+  const latch = newLatch();
+  const batcher = scheduler.batcher({ input: { dtype: 'int32', shape: [] }, maxBatch: 1 }, (batch, scope) => {
+    scope.on(device).launch(hold, one, latch.address, batch.readWrite());
+    return batch;
+  });
+  const codes = Promise.all([1, 2, 3].map((id) => batcher.run(Int32Array.of(id)).catch(({ code }) => code)));
+  const closing = batcher.close();
+  expect(await isPending(closing)).toBe(true);
+  await expectRejection(scheduler.close({ timeoutMs: 0 }), 'TIMED_OUT');
+  expect(await Promise.all([codes, closing])).toEqual([['TIMED_OUT', 'TIMED_OUT', 'CLOSED'], undefined]);
+});
+
 const SPIN = `await Kernel.compile({ name: 'spin', params: ['uint64'], source: \`
   __device__ unsigned long long now() { unsigned long long t; asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(t)); return t; }
   extern "C" __global__ void spin(unsigned long long ns) { for (auto start = now(); now() - start < ns;) __nanosleep(1000000); }\` })`;
 
 // A kernel of 100 s outlasts the time limit of these programs.
 test.each([
-  [
-    'a kernel',
-    'scheduler.on(ExecPlace.device(0)).launch(spin, one, 1e11)',
-    /Unfinished on the GPU: task #3 \('spin'\)/,
-  ],
-  [
-    'a kernel on the host',
-    'scheduler.on(host).launch(spin, one, 1e11)',
-    /Running on the host: Task #3 \('spin'\)/,
-  ],
-  ['a host body', 'scheduler.on(host).run([], () => new Promise(() => {}))', /Running on the host: Task #3/],
-])(
-  'the process exits by itself although %s never ends, after the tasks of another scheduler',
-  async (_, submit, message) => {
-    const printed = await runProgram(`
-    const [scheduler, other, host] = [new Scheduler(), new Scheduler(), ExecPlace.host()];
-    const spin = ${SPIN};
-    for (const place of [ExecPlace.device(0), host]) await scheduler.on(place).launch(spin, one, 0).done;
-    const failure = failureOf(() => ${submit}.done);
-    const neighbour = other.on(host).launch(spin, one, 4e8).done;
+  ['exits by itself', 'ExecPlace.device(0)', '', /Unfinished on the GPU: task #2 \('spin'\)/],
+  ['can be ended', 'ExecPlace.host()', 'process.exit()', /Running on the host: Task #2 \('spin'\)/],
+])('the process %s although a kernel at %s never ends', async (_, place, end, message) => {
+  const printed = await runProgram(`
+    const [scheduler, spin] = [new Scheduler(), ${SPIN}];
+    await scheduler.on(${place}).launch(spin, one, 0).done;
+    const failure = failureOf(() => scheduler.on(${place}).launch(spin, one, 1e11).done);
     await new Promise((resolve) => setTimeout(resolve, 50));
     print(await failureOf(() => scheduler.close({ timeoutMs: 10 })));
     print(await failure);
-    await neighbour;`);
-    expect(printed).toEqual([expect.stringMatching(message), expect.stringMatching(/^TIMED_OUT/)]);
-  },
-);
+    ${end}`);
+  expect(printed).toEqual([expect.stringMatching(message), expect.stringMatching(/^TIMED_OUT/)]);
+});
+
+test("the process outlives a deadline for the program's other work, but not for a body that never ends", async () => {
+  const printed = await runProgram(`
+    const [scheduler, other, host] = [new Scheduler(), new Scheduler(), ExecPlace.host()];
+    const spin = ${SPIN};
+    const giveUp = (stuck) => {
+      stuck.on(host).run([], () => new Promise(() => {}));
+      return stuck.close({ timeoutMs: 0 }).catch(({ code }) => print(code));
+    };
+    await Promise.all([other.on(host).launch(spin, one, 2e8).done, giveUp(scheduler)]);
+    const source = \`extern "C" __global__ void fresh() {} // \${Math.random()}\`;
+    const [{ name }] = await Promise.all([Kernel.compile({ name: 'fresh', params: [], source }), giveUp(other)]);
+    print(name);`);
+  expect(printed).toEqual(['TIMED_OUT', 'TIMED_OUT', 'fresh']);
+});

@@ -189,9 +189,10 @@ fragment('docs/batching.md#several-inputs-and-outputs js', async (run) => {
 
 fragment('docs/servers.md#stopping js', async (run) => {
   const scheduler = new Scheduler();
-  const [gate, log] = [newGate(), vi.fn()];
+  const [gate, log, exit] = [newGate(), vi.fn(), vi.fn()];
   scheduler.on(ExecPlace.host()).run([], () => gate.opened);
-  await run({ scheduler, log, graceMs: 20 });
+  await run({ scheduler, log, graceMs: 20, process: { exit } });
+  expect(exit).toHaveBeenCalledExactlyOnceWith(1);
   expect(log).toHaveBeenCalledExactlyOnceWith(expect.stringContaining('Running on the host: Task #1'));
 });
 

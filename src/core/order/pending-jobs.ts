@@ -1,4 +1,3 @@
-import { addon } from '../../../native/binding.js';
 import { SyncPointSet } from '../../device/streams/sync-point-set.js';
 import type { Epoch, Job } from '../job.js';
 
@@ -12,38 +11,21 @@ async function withEarlier(
   return ends;
 }
 
-/** Counts the pending jobs, which could not retire at once, for those who wait for more than one task. */
+/** The pending jobs, which could not retire at once, for those who wait for more than one task. */
 export class PendingJobs {
-  /** Those of this thread that have jobs. */
-  static readonly #busy = new Set<PendingJobs>();
-
   readonly jobs = new Set<Job>();
-  count = 0;
-  #keepsProcessAlive = false;
   readonly #countsByCode = new Map<object | undefined, number>();
   #epoch = newEpoch();
   /** Resolves once all earlier epochs have retired, with the ends of their work. */
   #earlierEpochs: Promise<SyncPointSet> | undefined;
 
-  /** Each other scheduler with pending jobs keeps the process alive until it has none. This one no longer does. */
-  static keepProcessAliveExceptFor(abandoned: PendingJobs): void {
-    abandoned.#leaveBusy();
-    for (const other of PendingJobs.#busy) {
-      if (!other.#keepsProcessAlive) addon.keepAlive(true);
-      other.#keepsProcessAlive = true;
-    }
-  }
-
-  #leaveBusy(): void {
-    PendingJobs.#busy.delete(this);
-    if (this.#keepsProcessAlive) addon.keepAlive(false);
-    this.#keepsProcessAlive = false;
+  get count(): number {
+    return this.jobs.size;
   }
 
   /** Returns the job's epoch, for `remove`. An open-ended job gets an epoch of its own, which nothing waits for. */
   add(job: Job): Epoch {
     const { action } = job;
-    if (this.count === 0) PendingJobs.#busy.add(this);
     this.jobs.add(job);
     this.#count(action.code, 1);
     const epoch = action.isOpenEnded ? newEpoch() : this.#epoch;
@@ -54,13 +36,11 @@ export class PendingJobs {
   remove(job: Job, epoch: Epoch): void {
     this.jobs.delete(job);
     this.#count(job.action.code, -1);
-    if (this.count === 0) this.#leaveBusy();
     epoch.ends.add(job.endsAt);
     if (--epoch.pending === 0) epoch.onRetired?.();
   }
 
   #count(code: object | undefined, change: number): void {
-    this.count += change;
     const count = (this.#countsByCode.get(code) ?? 0) + change;
     if (count > 0) this.#countsByCode.set(code, count);
     else this.#countsByCode.delete(code);
