@@ -36,7 +36,7 @@ export class ProcessPool<Item = unknown, Result = unknown> extends Described imp
     return new ProcessPool(backend, settings.path);
   }
 
-  /** Copies the item at once, and runs it at least once. Items and results are plain values and typed arrays. */
+  /** Copies the item at once, and runs it at least once. Items and results are what `structuredClone` takes. */
   async run(item: Item): Promise<Result> {
     this.#checkOpen();
     return resultOf(await this.#backend.run(encode('item', item))) as Result;

@@ -23,7 +23,7 @@ const ACTS = {
     throw Object.assign(new Error('shallow', { cause }), { name: 'OwnError', code: 'E_OWN' });
   },
   misuse: ({ scope }) => scope.data('text'),
-  unsendable: () => ({ when: new Date(0) }),
+  unsendable: ({ scope }) => new Set([scope.data(Float32Array.of(1))]),
   large: ({ bytes }) => new Uint8Array(bytes),
   chatter: () => process.send(null) && process.send({ type: 'broken' }),
   exit: () => process.exit(7),

@@ -39,9 +39,9 @@ describe('with one process', () => {
     expect(own.cause.cause).toEqual({ plain: 1n });
     expect(misuse).toBeInstanceOf(ExecPlaceError);
     expect(misuse.code).toBe('INVALID_ARGUMENT');
-    expect(unsendable.message).toMatch(/The result's 'when' must be a plain value/);
+    expect(unsendable.message).toMatch(/The result must be .* no object of execplace/);
     expect(chatter).toBeUndefined();
-    await expect(pool.run(() => {})).rejects.toThrow(/The item must be a plain value/);
+    await expect(pool.run(() => {})).rejects.toThrow(/The item must be .* no function/);
     expect(await pool.run({ act: 'describe' })).toMatchObject({ pid });
   });
 

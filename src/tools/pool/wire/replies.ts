@@ -1,18 +1,15 @@
-// A reply is an item's outcome as bytes: one byte that says whether it failed, and its encoded result or error.
+// A reply is an item's outcome as bytes: the encoding of `{ result }` or `{ error }`.
 import { isNativeError } from 'node:util/types';
 import { type ErrorCode, ExecPlaceError } from '../../../../native/errors.js';
 import { show } from '../../../../places/describing.js';
 import { decode, encode } from './values.js';
-
-const SUCCEEDED = Uint8Array.of(0);
-const FAILED = Uint8Array.of(1);
 
 /** A chain of causes may be a cycle. */
 const MOST_CAUSES = 8;
 
 const CLASSES = [RangeError, ReferenceError, SyntaxError, TypeError, URIError, EvalError];
 
-/** What was thrown, as a plain value. */
+/** What was thrown, as a plain value. Structured cloning would drop an error's `code`, and any `name` of its own. */
 export type Thrown =
   | { readonly value: unknown }
   | {
@@ -23,19 +20,15 @@ export type Thrown =
       readonly cause?: Thrown;
     };
 
-export function replyOfResult(result: unknown): Uint8Array {
-  return Buffer.concat([SUCCEEDED, encode('result', result)]);
-}
+export const replyOfResult = (result: unknown): Uint8Array => encode('result', { result });
 
-export function replyOfError(error: unknown): Uint8Array {
-  return Buffer.concat([FAILED, encode('error', describeThrown(error))]);
-}
+export const replyOfError = (error: unknown): Uint8Array => encode('error', { error: describeThrown(error) });
 
 /** Returns the reply's result, or throws its error. */
 export function resultOf(reply: Uint8Array): unknown {
-  const value = decode('reply', reply.subarray(1));
-  if (reply[0] === SUCCEEDED[0]) return value;
-  throw reviveThrown(Object(value));
+  const { result, error }: { result?: unknown; error?: Thrown } = Object(decode('reply', reply));
+  if (error) throw reviveThrown(error);
+  return result;
 }
 
 export function describeThrown(thrown: unknown, causesLeft = MOST_CAUSES): Thrown {
@@ -50,14 +43,10 @@ export function describeThrown(thrown: unknown, causesLeft = MOST_CAUSES): Throw
   };
 }
 
-/** The value itself if it can be sent from the end of a chain of causes, or else its description. */
+/** A copy of the value, or its description if it has none. Node.js 20 writes some values that it cannot read. */
 function sendable(value: unknown): unknown {
   try {
-    encode(
-      'error',
-      Array.from({ length: MOST_CAUSES + 1 }).reduce((inner) => [inner], value),
-    );
-    return value;
+    return decode('error', encode('error', value));
   } catch {
     return show(value);
   }
