@@ -1,6 +1,7 @@
 // A pool whose processes are lost, or do not start.
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { ProcessPool } from 'execplace/pool';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ENDLESS, ILLEGAL_ADDRESS } from '../../../bench/pool/kernel-job.js';
@@ -37,6 +38,16 @@ test.each([
   const pool = await openPool();
   expect(await rejectionOf(pool.run({ act, log }))).toMatchObject({ code: 'TASK_FAILED', ...expected });
   expect(pidsIn(log)).toHaveLength(runs);
+});
+
+test('a suspect is not blamed for an exception that the one before it has left behind', async () => {
+  const { at, write } = scratchFolder();
+  const pool = await openPool();
+  const items = ['wait', 'leave'].map((act) => pool.run({ act, gate: at('gate'), log: at('log') }));
+  process.kill(await until(() => pidsIn(at('log'))[1]), 'SIGKILL');
+  await until(() => pidsIn(at('log'))[2]);
+  write('gate', '');
+  expect(await Promise.all(items)).toEqual([pidsIn(at('log'))[3], undefined]);
 });
 
 test('the spare serves the backlog while its replacement tries the suspects, and a kill there blames nobody', async () => {
@@ -102,6 +113,17 @@ test.each([
   const error = await rejectionOf(ProcessPool.open(at('job.mjs'), { devices: [0], ...options }));
   expect(error.message).toMatch(/job.mjs failed to start on device/);
   expect(error).toMatchObject(expected);
+});
+
+test('a module that opens a pool of itself is refused', async () => {
+  const { at, write } = scratchFolder();
+  const source = `
+    import { ProcessPool } from '${pathToFileURL(join(root, 'dist/src/tools/pool/index.js'))}';
+    if (process.env.IS_NESTED) throw new Error('It has started itself');
+    process.env.IS_NESTED = '1';
+    await ProcessPool.open(import.meta.url, { devices: [0] });`;
+  write('job #1%.mjs', source);
+  await expect(ProcessPool.open(at('job #1%.mjs'), { devices: [0] })).rejects.toThrow(/a pool of itself/);
 });
 
 test('a module that stops starting costs the spare, and then fails every item', async () => {

@@ -29,6 +29,11 @@ const ACTS = {
   exit: () => process.exit(7),
   kill: () => process.kill(process.pid, 'SIGKILL'),
   uncaught: () => new Promise(() => setImmediate(() => JSON.parse('{'))),
+  /** Replies, and leaves an exception for the next item. */
+  leave: async (item) => {
+    await ACTS.wait(item);
+    process.prependOnceListener('message', () => JSON.parse('{'));
+  },
   block: () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0),
 };
 

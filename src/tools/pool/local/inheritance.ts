@@ -1,6 +1,11 @@
 // What a child process takes over from its parent.
 import { parseArgs } from 'node:util';
-import { type RedisAddress, URL_VARIABLE } from '../redis/address.js';
+import { ExecPlaceError } from '../../../../native/errors.js';
+import type { PoolSettings } from '../options.js';
+import { URL_VARIABLE } from '../redis/address.js';
+
+/** In a child, the path of its job module. */
+const MODULE_VARIABLE = 'EXECPLACE_JOB_MODULE';
 
 /** The flags that decide how modules load. Others, such as --inspect, --eval and --watch, are the parent's alone. */
 const LOADING_FLAGS = {
@@ -29,10 +34,16 @@ export function inheritedFlags(): string[] {
 }
 
 /** Leaves out the variables that hold the password of Redis, to which a child never talks. */
-export function inheritedEnvironment(redis: RedisAddress | undefined): NodeJS.ProcessEnv {
-  return Object.fromEntries(
-    Object.entries(process.env).filter(
-      ([name, value = '']) => name !== URL_VARIABLE && !redis?.isRevealedBy(value),
-    ),
+export function inheritedEnvironment({ path, redis }: PoolSettings): NodeJS.ProcessEnv {
+  const variables = Object.entries(process.env).filter(
+    ([name, value = '']) => name !== URL_VARIABLE && !redis?.address.isRevealedBy(value),
   );
+  return { ...Object.fromEntries(variables), [MODULE_VARIABLE]: path };
+}
+
+/** Each process would start another, until the machine had no memory left. */
+export function checkNotOwnModule(path: string): void {
+  if (process.env[MODULE_VARIABLE] !== path) return;
+  const message = 'A job module cannot open a pool of itself, or import the program that does';
+  throw new ExecPlaceError('INVALID_ARGUMENT', message);
 }

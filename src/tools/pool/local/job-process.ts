@@ -16,15 +16,15 @@ export interface Ticket {
   readonly reject: (error: ExecPlaceError) => void;
   /** Whether a process was lost with it in flight. It then runs alone. */
   isSuspect: boolean;
-  /** Whether a process in which it ran alone was killed from outside. */
-  wasKilledAlone: boolean;
+  /** Whether it has been excused for the loss of a process in which it ran alone. */
+  wasExcused: boolean;
 }
 
 /** Why a process is of no more use. */
 export interface Loss {
   readonly error: ExecPlaceError;
-  /** By a SIGKILL that the pool did not send. */
-  readonly wasKilled: boolean;
+  /** Whether the cause may lie outside the items in flight. */
+  readonly isDoubtful: boolean;
   /** What it had in flight, oldest first. */
   readonly tickets: readonly Ticket[];
 }
@@ -47,12 +47,12 @@ export class JobProcess {
 
   /** `onRoom` is called when the process is ready, and after each reply. */
   constructor(settings: PoolSettings, device: number, onRoom: () => void) {
-    const { path, timeoutMs, startTimeoutMs, redis } = settings;
+    const { path, timeoutMs, startTimeoutMs } = settings;
     const config: ChildConfig = { path, device, parentPid: process.pid };
     this.#timeoutMs = timeoutMs;
     this.#child = fork(pathOf('dist/src/tools/pool/local/child.js'), [JSON.stringify(config)], {
       execArgv: inheritedFlags(),
-      env: inheritedEnvironment(redis?.address),
+      env: inheritedEnvironment(settings),
       serialization: 'advanced',
       stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
       // In a process group of its own, it gets no Ctrl-C, even before it has set its handlers.
@@ -169,6 +169,9 @@ export class JobProcess {
     // A process that could not be spawned has no id.
     if (this.#child.pid !== undefined) this.#child.kill('SIGKILL');
     this.#resolveStarted(error);
-    this.#resolveLost({ error, wasKilled, tickets: [...this.#inFlight.values()] });
+    // Anyone may send a SIGKILL. An item's tasks end before its reply, but its timers and promises may throw later.
+    const isDoubtful =
+      wasKilled || (this.#sent > 1 && error.code !== 'DEVICE_FAULT' && error.code !== 'TIMED_OUT');
+    this.#resolveLost({ error, isDoubtful, tickets: [...this.#inFlight.values()] });
   }
 }

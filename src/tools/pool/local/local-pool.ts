@@ -2,6 +2,7 @@ import { ExecPlaceError } from '../../../../native/errors.js';
 import { Queue } from '../../../support/queue.js';
 import { type Backend, warn } from '../backend.js';
 import type { PoolSettings } from '../options.js';
+import { checkNotOwnModule } from './inheritance.js';
 import type { Ticket } from './job-process.js';
 import { PendingWork } from './pending-work.js';
 import { Supervisor } from './supervisor.js';
@@ -30,6 +31,7 @@ export class LocalPool implements Backend {
 
   /** If it rejects, every process has exited. */
   static async open(settings: PoolSettings): Promise<LocalPool> {
+    checkNotOwnModule(settings.path);
     const pool = new LocalPool(settings, settings.devices ?? (await allDevices()));
     try {
       await pool.#pending.track(Promise.all(pool.#supervisors.map((supervisor) => supervisor.start())));
@@ -42,7 +44,7 @@ export class LocalPool implements Backend {
 
   run(item: Uint8Array): Promise<Uint8Array> {
     const reply = new Promise<Uint8Array>((resolve, reject) => {
-      this.#backlog.push({ item, resolve, reject, isSuspect: false, wasKilledAlone: false });
+      this.#backlog.push({ item, resolve, reject, isSuspect: false, wasExcused: false });
     });
     this.#feed();
     return this.#pending.track(reply);

@@ -127,13 +127,13 @@ export class Supervisor {
     if (process.isUnused && performance.now() - readyAt < SETTLING_MS) throw this.#startFailure(loss.error);
   }
 
-  /** A suspect that loses a process by itself is guilty. One SIGKILL is forgiven, since anyone may have sent it. */
-  #judge(ticket: Ticket, { error, wasKilled }: Loss): void {
-    if (ticket.isSuspect && (!wasKilled || ticket.wasKilledAlone)) {
+  /** A suspect that loses a process by itself is guilty. It is excused for one doubtful loss. */
+  #judge(ticket: Ticket, { error, isDoubtful }: Loss): void {
+    if (ticket.isSuspect && (!isDoubtful || ticket.wasExcused)) {
       ticket.resolve(replyOfError(explained(`The item failed alone on device ${this.#device}`, error)));
       return;
     }
-    ticket.wasKilledAlone = ticket.isSuspect;
+    ticket.wasExcused = ticket.isSuspect;
     ticket.isSuspect = true;
     this.#suspects.push(ticket);
   }
@@ -146,7 +146,7 @@ export class Supervisor {
       return;
     }
     for (const ticket of this.#suspects.splice(0))
-      this.#backlog.push({ ...ticket, isSuspect: false, wasKilledAlone: false });
+      this.#backlog.push({ ...ticket, isSuspect: false, wasExcused: false });
     this.#onGiveUp(error);
   }
 
