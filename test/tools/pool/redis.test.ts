@@ -1,6 +1,7 @@
 // Pools and workers on a real Redis, which each test starts for itself.
 import { spawnSync } from 'node:child_process';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { Queue } from 'bullmq';
 import { ProcessPool } from 'execplace/pool';
@@ -36,8 +37,8 @@ async function startRedis(flags = []) {
   return { server, client, options: { redis, queue: 'q' }, warnings: captureWarnings() };
 }
 
-const startWorker = ({ redis }, env = {}) =>
-  startNode([MAIN, 'worker', JOB, '--queue', 'q', '--devices', '0'], { EXECPLACE_REDIS_URL: redis, ...env });
+const startWorker = ({ redis }, env = {}, job = JOB) =>
+  startNode([MAIN, 'worker', job, '--queue', 'q', '--devices', '0'], { EXECPLACE_REDIS_URL: redis, ...env });
 
 const jobKeysIn = (client) => client.keys('bull:q:*_*');
 
@@ -164,6 +165,60 @@ describe.skipIf(!hasRedis)('with Redis', () => {
     });
     expect(await worker.ended).toEqual([0, null]);
     expect(worker.output).not.toContain('hunter2');
+  });
+
+  test('open gives up on a Redis that goes away while the module starts', async () => {
+    const { at, write } = scratchFolder();
+    const { server, options } = await startRedis();
+    write(
+      'job.mjs',
+      `import { existsSync, writeFileSync } from 'node:fs';
+      writeFileSync(new URL('started', import.meta.url), '1');
+      while (!existsSync(new URL('gate', import.meta.url))) await new Promise((go) => setTimeout(go, 5));
+      export default () => () => {};`,
+    );
+    const worker = startWorker(options, {}, at('job.mjs'));
+    await until(() => existsSync(at('started')));
+    await server.kill();
+    write('gate', '');
+    expect(await worker.ended).toEqual([1, null]);
+    expect(worker.output).toMatch(/Cannot open the queue.*no answer/);
+  });
+
+  test('close waits for a Redis that answers, though its commands are held up and its event loop is blocked', async () => {
+    const { client, options } = await startRedis();
+    const pool = await openPool(options);
+    await client.client('PAUSE', 5500, 'WRITE');
+    const item = pool.run(1);
+    await client.ping();
+    const closing = pool.close();
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5100);
+    expect(await Promise.all([item, closing])).toEqual([1, undefined]);
+  });
+
+  test('a result that Redis has no room for fails its item, after three runs', async () => {
+    const log = scratchFolder().at('log');
+    const { options, warnings } = await startRedis(['--maxmemory', '8mb']);
+    const pool = await openPool(options);
+    expect(await rejectionOf(pool.run({ act: 'large', bytes: 2 ** 24, log }))).toMatchObject({
+      code: 'REDIS_ERROR',
+      message: expect.stringMatching(/lost 3 times.*out of memory/),
+    });
+    expect(pidsIn(log)).toHaveLength(3);
+    expect(warnings).toContainEqual(expect.stringMatching(/Dropped the job.*OOM/));
+  });
+
+  test('a worker pauses between its requests to a Redis that refuses writes, and then goes on', async () => {
+    const { client, options } = await startRedis();
+    const item = (await openPool({ ...options, devices: [] })).run(1);
+    await until(async () => (await jobKeysIn(client)).length > 0);
+    await client.config('SET', 'min-replicas-to-write', 1);
+    await openPool(options);
+    await sleep(500);
+    const [, refusals] = /NOREPLICAS:count=(\d+)/.exec(await client.info('errorstats'));
+    await client.config('SET', 'min-replicas-to-write', 0);
+    expect(await item).toBe(1);
+    expect(Number(refusals)).toBeLessThan(50);
   });
 
   test('an item outlasts workers that are killed, and SIGTERM finishes it', async () => {

@@ -22,6 +22,7 @@ export class Consumer {
   readonly #name: string;
   readonly #local: LocalPool;
   readonly #worker: Worker;
+  #isReady = false;
 
   constructor(link: Link, name: string, local: LocalPool) {
     this.#link = link;
@@ -37,11 +38,13 @@ export class Consumer {
 
   async ready(): Promise<void> {
     await this.#worker.waitUntilReady();
+    this.#isReady = true;
   }
 
   /** Takes no more jobs, and finishes those that it has. */
   close(): Promise<void> {
-    return this.#worker.close();
+    // Unless it is forced, BullMQ waits for ever for a connection that Redis has never answered.
+    return this.#worker.close(!this.#isReady);
   }
 
   async #process(job: Job, token: string | undefined): Promise<void> {
@@ -69,7 +72,11 @@ export class Consumer {
       .multi()
       .xadd(stream, '*', ...entryOf(id, reply))
       .expire(stream, REPLY_SECONDS)
-      .exec();
+      .exec()
+      // Redis says only that it has discarded the transaction. The command that it refused tells why.
+      .catch((error: Error & { previousErrors?: Error[] }) =>
+        Promise.reject(error.previousErrors?.[0] ?? error),
+      );
     for (const [error] of results ?? []) if (error) throw error;
   }
 }
@@ -86,14 +93,24 @@ function withinLimit(reply: Uint8Array): Uint8Array {
 const failureOf = (job: Job | undefined, { message }: Error): Error =>
   new Error(`Dropped the job ${JSON.stringify(job?.id)}. ${message}`);
 
-/** BullMQ throws as it fetches a job whose data is no JSON, so that job would stall for ever. This lets it fail. */
 function tolerant(Base: typeof Worker) {
   return class extends Base {
+    /** BullMQ throws as it fetches a job whose data is no JSON, so that job would stall for ever. This lets it fail. */
     protected override createJob(json: JobJson, jobId: string): Job {
       try {
         return super.createJob(json, jobId);
       } catch {
         return super.createJob({ ...json, data: '{}' }, jobId);
+      }
+    }
+
+    /** BullMQ would ask a Redis that is full or read-only again at once, thousands of times a second. */
+    protected override async moveToActive(token: string, name?: string): Promise<Job> {
+      try {
+        return await super.moveToActive(token, name);
+      } catch (error) {
+        if (!this.closing) await this.delay(WORKER_OPTIONS.runRetryDelay);
+        throw error;
       }
     }
   };

@@ -16,6 +16,8 @@ export class Link {
   readonly bullmq: BullMq;
   /** For commands that do not block. BullMQ shares it. */
   readonly client: Redis;
+  /** For pings, which on `client` would wait behind every item that it has yet to send. */
+  readonly #probe: Redis;
   readonly #address: RedisAddress;
   readonly #clients: Redis[] = [];
   /** What has been warned of since Redis was last reached. */
@@ -26,7 +28,9 @@ export class Link {
     this.bullmq = bullmq;
     this.client = client;
     this.#address = address;
-    this.#clients.push(client);
+    // `client` reports the same errors.
+    this.#probe = client.duplicate().on('error', () => {});
+    this.#clients.push(client, this.#probe);
   }
 
   static async open(address: RedisAddress): Promise<Link> {
@@ -78,7 +82,7 @@ export class Link {
     let isWatching = true;
     const watch = async (): Promise<Value> => {
       while (isWatching)
-        await inTime(this.client.ping()).then(() => sleep(RECONNECT_MS, undefined, { ref: false }));
+        await inTime(this.#probe.ping()).then(() => sleep(RECONNECT_MS, undefined, { ref: false }));
       return work;
     };
     try {
@@ -108,7 +112,9 @@ async function importPeers(): Promise<[BullMq, { Redis: typeof Redis }]> {
 
 function inTime<Value>(answer: Promise<Value>): Promise<Value> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(`no answer for ${PATIENCE_MS / 1000} s`)), PATIENCE_MS);
+    const expire = () => reject(new Error(`no answer for ${PATIENCE_MS / 1000} s`));
+    // If this event loop was blocked, the answer may be waiting. Sockets are read before immediates run.
+    const timer = setTimeout(() => setImmediate(expire), PATIENCE_MS);
     answer.then(resolve, reject).finally(() => clearTimeout(timer));
     timer.unref();
   });

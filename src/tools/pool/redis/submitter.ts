@@ -9,12 +9,17 @@ import type { Link } from './link.js';
 const AUDIT_MS = 2000;
 const REPLIES_PER_READ = 64;
 
+/** A result that Redis has no room for is lost each time, and its item would run for ever. */
+const MOST_LOSSES = 3;
+const NO_ROOM = new Error("it may be out of memory, which a worker's warnings would say");
+
 interface Submission {
   readonly item: Uint8Array;
   readonly resolve: (reply: Uint8Array) => void;
   readonly reject: (error: unknown) => void;
   /** Whether Redis has confirmed its job. */
   isAdded: boolean;
+  losses: number;
 }
 
 /**
@@ -51,7 +56,7 @@ export class Submitter {
     return new Promise((resolve, reject) => {
       checkSize('item', item);
       const jobId = jobIdOf(this.#id, this.#serial++);
-      const submission = { item, resolve, reject, isAdded: false };
+      const submission = { item, resolve, reject, isAdded: false, losses: 0 };
       this.#pending.set(jobId, submission);
       void this.#add(jobId, submission);
     });
@@ -134,13 +139,20 @@ export class Submitter {
 
   /**
    * A worker adds the reply before it finishes the job. So an item with no job and, after that, no reply is lost: Redis
-   * has restarted without it, or its reply has expired.
+   * has restarted without it, or its reply was refused or has expired.
    */
   async #addLostItems(): Promise<void> {
     const added = [...this.#pending].filter(([, { isAdded }]) => isAdded);
     const exists = await Promise.all(added.map(([jobId]) => this.#reader.exists(this.#queue.toKey(jobId))));
     const gone = added.filter((_, index) => !exists[index]);
     while (gone.some(([jobId]) => this.#pending.has(jobId)) && (await this.#read(1)));
-    for (const [jobId, submission] of gone) if (this.#pending.has(jobId)) void this.#add(jobId, submission);
+    for (const [jobId, submission] of gone) {
+      if (!this.#pending.has(jobId)) continue;
+      if (++submission.losses < MOST_LOSSES) void this.#add(jobId, submission);
+      else
+        this.#take(jobId)?.reject(
+          this.#link.errorOf(`The item or its result was lost ${MOST_LOSSES} times`, NO_ROOM),
+        );
+    }
   }
 }
