@@ -3,7 +3,13 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ExecPlaceError } from '../../../native/errors.js';
 import { messageOf } from '../../../places/describing.js';
-import { checkBoolean, checkInteger, checkOptions, invalid } from '../../../places/validation.js';
+import {
+  checkBoolean,
+  checkDuration,
+  checkInteger,
+  checkOptions,
+  invalid,
+} from '../../../places/validation.js';
 import { parseAddress, type RedisAddress, withoutUrls } from './redis/address.js';
 
 export interface PoolOptions {
@@ -44,8 +50,6 @@ export interface PoolSettings {
 
 const OPTIONS = ['devices', 'timeoutMs', 'startTimeoutMs', 'standby', 'depth', 'redis', 'queue'];
 
-/** Node.js fires a longer timer at once. */
-const MOST_TIMER_MS = 2 ** 31 - 1;
 const MOST_DEVICES = 1024;
 
 /** @internal A refusal shows what it got, which may be a URL with a password that was put in the wrong place. */
@@ -67,8 +71,8 @@ function settingsOf(module: string | URL, options: PoolOptions): PoolSettings {
   return {
     path: pathOfModule(module, !onlySubmits),
     devices: devices && [...devices],
-    timeoutMs: timeoutMs === undefined ? undefined : checkDuration('timeoutMs', timeoutMs),
-    startTimeoutMs: checkDuration('startTimeoutMs', startTimeoutMs),
+    timeoutMs: timeoutMs === undefined ? undefined : checkDuration('timeoutMs', timeoutMs, 1),
+    startTimeoutMs: checkDuration('startTimeoutMs', startTimeoutMs, 1),
     standby: checkBoolean('standby', standby),
     depth: checkInteger('depth', depth, 1, 1024),
     redis: redis === undefined ? undefined : { address: parseAddress(redis), queue: checkQueue(queue) },
@@ -88,11 +92,6 @@ function checkDevices(devices: readonly number[]): void {
   if (!Array.isArray(devices) || devices.length > MOST_DEVICES || new Set(devices).size < devices.length)
     throw invalid('devices', 'an array of different ordinals', devices);
   for (const device of devices) checkInteger('Each of devices', device, 0);
-}
-
-function checkDuration(subject: string, ms: unknown): number {
-  if (typeof ms === 'number' && ms > 0 && ms <= MOST_TIMER_MS) return ms;
-  throw invalid(subject, `a number above 0 and at most ${MOST_TIMER_MS}`, ms);
 }
 
 /** The name becomes part of Redis keys, in which BullMQ gives `:` a meaning. */
