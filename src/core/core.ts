@@ -9,8 +9,6 @@ import { type DetailedStats, emptyStats, type Stats } from '../support/stats.js'
 import { Deadline } from './deadline.js';
 import { FaultWatch } from './faults.js';
 import { HostRuntime } from './host-runtime.js';
-import { GpuTime } from './ledger/gpu-time.js';
-import { Ledger } from './ledger/ledger.js';
 import { FailureLog } from './order/failure-log.js';
 import { MemoryWaiters } from './order/memory-waiters.js';
 import { PendingJobs } from './order/pending-jobs.js';
@@ -20,6 +18,8 @@ import { Planner } from './plan/planner.js';
 import { Residency } from './plan/residency.js';
 import { type ForeignStream, StreamInterop } from './plan/stream-interop.js';
 import { Transfers } from './plan/transfers.js';
+import { GpuTime } from './stats/gpu-time.js';
+import { TaskStats } from './stats/task-stats.js';
 import type { Tracer } from './tracer.js';
 
 interface CoreSettings {
@@ -35,7 +35,7 @@ interface CoreSettings {
  */
 export class Core {
   readonly stats = emptyStats();
-  readonly ledger = new Ledger();
+  readonly taskStats = new TaskStats();
   readonly failures = new FailureLog(FaultWatch.alertAll);
   readonly pending = new PendingJobs();
   readonly lanes = new LaneClient(this.stats, (error) => this.failures.record(this.#explainLaneError(error)));
@@ -56,13 +56,13 @@ export class Core {
   readonly planner: Planner;
   /** Jobs enter through a `JobSink`, which a recording can replace. So this lacks `submit`. */
   readonly sequencer: Omit<Sequencer, 'submit'>;
-  /** The sequencer's `submit`. Only the `LiveSink` is given it. */
-  readonly window: Pick<Sequencer, 'submit'>;
+  /** The way into the sequencer's window. Only the `LiveSink` is given it. */
+  readonly window: Pick<Sequencer, 'submit' | 'windowNumber'>;
   /** Set while a trace runs. */
   tracer: Tracer | undefined = undefined;
 
   constructor({ memoryLimit, hostMemoryLimit, allocator, hostConcurrency }: CoreSettings) {
-    const { stats, failures, pending, lanes, ledger, transfers, externalWaits } = this;
+    const { stats, failures, pending, lanes, transfers, externalWaits } = this;
     const limits = new Limits(memoryLimit, hostMemoryLimit);
     const source = allocator && new AllocatorSource(allocator, (error) => failures.record(error));
     const memory = new MemoryPools(limits, source, stats);
@@ -78,16 +78,16 @@ export class Core {
     this.memory = memory;
     this.residency = residency;
     this.planner = planner;
-    this.sequencer = this.window = new Sequencer({ lanes, ledger, memory, pending, failures, waiters });
+    this.sequencer = this.window = new Sequencer({ lanes, memory, pending, failures, waiters });
   }
 
   /** It flushes nothing, since a reader that comes at any time would cut the segments that replay looks for. */
   detailedStats(): DetailedStats {
-    const { lanes, ledger, memory } = this;
-    lanes.observer ??= new GpuTime(ledger);
+    const { lanes, taskStats, memory } = this;
+    lanes.observer ??= new GpuTime(taskStats);
     if (!memory.isInAllocator) lanes.poll();
     lanes.countHolds();
-    return { ...this.stats, places: ledger.read(), devices: memory.deviceStats() };
+    return { ...this.stats, places: taskStats.read(), devices: memory.deviceStats() };
   }
 
   // Each method below speaks of all the jobs submitted so far, and so flushes the window first.

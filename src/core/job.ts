@@ -7,8 +7,8 @@ import { type ErrorScope, type Failure, ROOT_SCOPE } from '../support/failure.js
 import type { ListNode } from '../support/list.js';
 import type { DataAccess, LogicalData } from './data/logical-data.js';
 import type { LaunchDescriptor } from './launch.js';
-import type { Account, Cohort } from './ledger/account.js';
 import { isDelay, type PlanResult, type RetryAfter } from './plan-result.js';
+import type { AgeBucket } from './stats/task-counters.js';
 
 /** A kernel, or a graph with its kernels. */
 export type Code = object & { readonly kernels?: ReadonlySet<object> };
@@ -17,8 +17,6 @@ export type Code = object & { readonly kernels?: ReadonlySet<object> };
 export interface Action {
   /** Where its unfinished jobs are counted, usually for a place's backpressure. */
   readonly counters?: QueueCounters | undefined;
-  /** Where its task is counted, if that is not at the executor that submits it. */
-  readonly account?: Account | undefined;
   readonly scope?: ErrorScope | undefined;
   /** Set if a graph can hold the job's work. Only such a job is replayed or recorded. */
   readonly launch?: LaunchDescriptor | undefined;
@@ -160,7 +158,7 @@ export class Job {
   links: JobLinks | undefined = undefined;
   outcome: Outcome | undefined = undefined;
   /** Where it is counted, if it is one task. */
-  cohort: Cohort | undefined = undefined;
+  bucket: AgeBucket | undefined = undefined;
   /** Set for a *fused* job: the program's launches that it stands for, and the closes of their temporaries. */
   parts: readonly Job[] | undefined = undefined;
 
@@ -314,7 +312,7 @@ export function tryToPlan(action: Action, job: Job): PlanResult {
 function setOutcome(job: Job, result: unknown, failure: Failure | undefined): void {
   const { counters } = job.action;
   if (counters !== undefined) counters.unfinished--;
-  job.cohort?.conclude(1, job.endsAt, failure !== undefined);
+  job.bucket?.noteOutcome(1, job.endsAt, failure !== undefined);
   if (result !== undefined || failure !== undefined) {
     job.outcome ??= {};
     job.outcome.result = result;

@@ -32,8 +32,8 @@ export class Chooser extends Described implements Launcher {
   readonly #services: ChooserServices;
   readonly #places: readonly ContextPlace[];
   // These two have an entry for each place that was open at the latest call.
-  #submitters: readonly Submitter[];
-  #loads: readonly PlaceLoad[];
+  #submitters: readonly Submitter[] = [];
+  #loads: readonly PlaceLoad[] = [];
   #loops: LoopExecutor | undefined;
 
   constructor(
@@ -45,8 +45,7 @@ export class Chooser extends Described implements Launcher {
     super();
     this.#services = services;
     this.#places = places;
-    this.#submitters = places.map((place) => new Submitter(services, scope, place, options));
-    this.#loads = this.#submitters.map(loadOf);
+    this.#chooseAmong(places.map((place) => new Submitter(services, scope, place, options)));
     this.isPreemptible = this.#submitters.some(({ isPreemptible }) => isPreemptible);
   }
 
@@ -106,13 +105,21 @@ export class Chooser extends Described implements Launcher {
     };
   }
 
+  #chooseAmong(submitters: readonly Submitter[]): void {
+    const { taskStats } = this.#services.core;
+    this.#submitters = submitters;
+    this.#loads = submitters.map(loadOf);
+    for (const submitter of submitters) {
+      const { tenant } = loadOf(submitter);
+      submitter.taskCounters = submitters.length > 1 ? taskStats.unplaced(tenant.rank) : taskStats.at(tenant);
+    }
+  }
+
   /** Drops the places that have closed, and picks the submitter. That one applies `queueLimit`, so it should have room. */
   #lead(): Submitter {
     const isOpen = ({ tenant }: PlaceLoad) => tenant.place.isOpen;
-    if (!this.#loads.every(isOpen)) {
-      this.#submitters = this.#submitters.filter((submitter) => isOpen(loadOf(submitter)));
-      this.#loads = this.#submitters.map(loadOf);
-    }
+    if (!this.#loads.every(isOpen))
+      this.#chooseAmong(this.#submitters.filter((submitter) => isOpen(loadOf(submitter))));
     const submitters = this.#submitters;
     if (submitters.length === 0) throw allClosed(this.#places);
     if (submitters.length > 1)
@@ -142,8 +149,7 @@ export class Chooser extends Described implements Launcher {
       model: placer.models.modelFor(kind, lead.name, accesses),
       accesses: inPieces(accesses),
       action,
-      account: core.ledger.unplaced(lead.account.priority),
-      accountAt: ({ tenant }) => core.ledger.at(tenant),
+      taskCountersAt: ({ tenant }) => core.taskStats.at(tenant),
       actionAt: (place) => actions[places.indexOf(place)] as Action,
     });
     // The task counts at every place. If it is refused after all, a lost credit only makes a queue be counted sooner.

@@ -12,12 +12,13 @@ import {
   checkSynchronous,
   invalid,
 } from '../../../places/validation.js';
+import type { Core } from '../../core/core.js';
 import { DataAccess } from '../../core/data/logical-data.js';
 import { checkAccess } from '../../core/data/usability.js';
 import { type Action, Job } from '../../core/job.js';
-import type { Account } from '../../core/ledger/account.js';
 import { checkSignal } from '../../core/order/abort.js';
 import { expectHostBody, orRejection } from '../../core/order/await-guard.js';
+import type { TaskCounters } from '../../core/stats/task-counters.js';
 import { ALIGNMENT } from '../../device/memory/sizes.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import type { QueueCounters } from '../../device/streams/queue-counters.js';
@@ -55,7 +56,7 @@ import { accessesToCopy } from './copy-accesses.js';
 import { checkOnePlacePerWrite } from './data-places.js';
 
 export interface SubmitServices extends LoopServices {
-  readonly core: LoopServices['core'] & TaskParts;
+  readonly core: LoopServices['core'] & TaskParts & Pick<Core, 'taskStats'>;
 }
 
 /** The object behind the `Executor` of one place. It refuses bad input before anything changes, and makes jobs of the rest. */
@@ -65,7 +66,8 @@ export class Submitter extends Described implements TaskContext, Launcher {
   readonly priority: number;
   readonly tenant: Tenant | undefined;
   readonly counters: QueueCounters;
-  readonly account: Account;
+  /** A `Chooser` replaces those of its own submitters, since their tasks have no place yet. */
+  taskCounters: TaskCounters;
   readonly scope: ScopeState | undefined;
   readonly signals: readonly AbortSignal[];
   readonly mostBytes: number;
@@ -103,7 +105,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
     this.core = core;
     this.tenant = place && core.placeRuntimes.at(place).tenant(this.priority, isPreemptible);
     this.counters = this.tenant?.placeRuntime ?? core.host;
-    this.account = this.tenant ? core.ledger.at(this.tenant) : core.ledger.atHost(this.priority);
+    this.taskCounters = this.tenant ? core.taskStats.at(this.tenant) : core.taskStats.atHost(this.priority);
     this.#services = services;
     this.#admission = services.admission;
     this.#registry = services.registry;

@@ -99,7 +99,7 @@ export class GraphHandle extends Described implements RecordedGraph {
     const pieces = mayNotRun ? keepingOutputs(inPieces(accesses)) : inPieces(accesses);
     if (!this.#hasLaunched) for (const { data } of requirements.accesses) data.markWritten();
     this.#hasLaunched = true;
-    const job = sink.submitGraph(new Job(this.#action, pieces), graph.tenant, recorder.tasksByTenant);
+    const job = sink.submitGraph(new Job(this.#action, pieces), graph.tenant, recorder.tasksByCounters);
     const followUps = recorder.submitFollowUps(job);
     // A graph is a window's worth of work already. And closing the graph waits only for launches that have left the window.
     this.#core.sequencer.flush();

@@ -3,7 +3,7 @@ import type { Core } from '../../core/core.js';
 import { LogicalData } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
 import type { LaunchDescriptor } from '../../core/launch.js';
-import type { Tenant } from '../../device/streams/place-runtime.js';
+import type { TaskCounters } from '../../core/stats/task-counters.js';
 import { jobToUpdate } from '../../work/tasks/bookkeeping.js';
 import type { Task } from '../../work/tasks/task.js';
 import type { LiveSink } from '../submission/live-sink.js';
@@ -36,7 +36,7 @@ export class Recorder implements JobSink {
   /** The data that the function has both made and closed. The graph owns it. */
   readonly temporaries = new Set<LogicalData>();
   taskCount = 0;
-  readonly tasksByTenant = new Map<Tenant, number>();
+  readonly tasksByCounters = new Map<TaskCounters, number>();
   readonly #core: Pick<Core, 'residency'>;
   readonly #live: LiveSink;
   /** The id of the last data that was made before the recording. */
@@ -67,7 +67,7 @@ export class Recorder implements JobSink {
   /** The graph as a whole is checked instead. */
   checkRoom(): void {}
 
-  submitTask(job: Job, { tenant }: TaskContext): Task<never> {
+  submitTask(job: Job, { tenant, taskCounters }: TaskContext): Task<never> {
     const { launch } = job.action;
     job.number = this.taskCount + 1;
     this.#checkUnsealed(job);
@@ -76,7 +76,7 @@ export class Recorder implements JobSink {
     if (atHost) throw refusal(`${job}, which uses ${atHost.data} in host memory`, 'Leave the data place out');
 
     this.taskCount++;
-    this.tasksByTenant.set(launch.tenant, (this.tasksByTenant.get(launch.tenant) ?? 0) + 1);
+    this.tasksByCounters.set(taskCounters, (this.tasksByCounters.get(taskCounters) ?? 0) + 1);
     this.steps.push({ kind: 'task', launch, job });
     return {
       get done(): Promise<never> {

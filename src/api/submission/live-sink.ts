@@ -4,6 +4,7 @@ import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
 import { inPieces } from '../../core/data/tiling.js';
 import type { Job } from '../../core/job.js';
 import { cancelOnAbort } from '../../core/order/abort.js';
+import type { TaskCounters } from '../../core/stats/task-counters.js';
 import { ALIGNMENT } from '../../device/memory/sizes.js';
 import type { PlaceRuntime, Tenant } from '../../device/streams/place-runtime.js';
 import { Close, type CloseParts } from '../../work/tasks/close.js';
@@ -12,7 +13,7 @@ import type { Task } from '../../work/tasks/task.js';
 import type { Backpressure } from './backpressure.js';
 import type { FollowUp, JobSink, TaskContext } from './sink.js';
 
-type Parts = CloseParts & Pick<Core, 'ledger' | 'sequencer' | 'stats' | 'window'>;
+type Parts = CloseParts & Pick<Core, 'sequencer' | 'stats' | 'window'>;
 
 /** The sink that runs jobs: it numbers tasks, counts them against `queueLimit`, and gives them to the sequencer. */
 export class LiveSink implements JobSink {
@@ -74,27 +75,27 @@ export class LiveSink implements JobSink {
     return job;
   }
 
-  #count(job: Job, { account, counters, tenant, priority }: TaskContext): void {
+  #count(job: Job, { counters, taskCounters, tenant, priority }: TaskContext): void {
     counters.credits--;
     job.rank = tenant ? tenant.rank : priority;
     job.number = ++this.#stats.tasks;
-    job.cohort = (job.action.account ?? account).enter(1);
+    job.bucket = taskCounters.add(1, this.#window.windowNumber);
   }
 
   checkRoomForGraph(runtime: PlaceRuntime): void {
     if (runtime.credits <= 0) this.#backpressure.renewCredits(runtime, runtime.place);
   }
 
-  submitGraph(given: Job, { placeRuntime, rank }: Tenant, tasks: ReadonlyMap<Tenant, number>): Job {
+  submitGraph(given: Job, { placeRuntime, rank }: Tenant, tasks: ReadonlyMap<TaskCounters, number>): Job {
     const stats = this.#stats;
     const job = given.with(this.#serialLaunches?.wrap(given.action) ?? given.action);
     job.rank = rank;
     job.number = stats.tasks + 1;
-    for (const [tenant, count] of tasks) {
+    for (const [counters, count] of tasks) {
       placeRuntime.credits -= count;
       stats.tasks += count;
-      const cohort = this.#core.ledger.at(tenant).enter(count);
-      job.onOutcome(() => cohort.conclude(count, job.endsAt, job.outcome?.failure !== undefined));
+      const bucket = counters.add(count, this.#window.windowNumber);
+      job.onOutcome(() => bucket.noteOutcome(count, job.endsAt, job.outcome?.failure !== undefined));
     }
     this.#window.submit(job);
     return job;

@@ -1,6 +1,6 @@
 import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
-import type { Account } from '../../core/ledger/account.js';
+import type { TaskCounters } from '../../core/stats/task-counters.js';
 import type { Tenant } from '../../device/streams/place-runtime.js';
 import type { SubmitContext } from '../../work/tasks/submit-context.js';
 import type { Task } from '../../work/tasks/task.js';
@@ -8,7 +8,7 @@ import type { ScopeState } from './scope-state.js';
 
 /** A `SubmitContext` as this layer knows it. */
 export interface TaskContext extends SubmitContext {
-  readonly account: Account;
+  readonly taskCounters: TaskCounters;
   readonly scope: ScopeState | undefined;
   /** The memory limit at its data place. */
   readonly mostBytes: number;
@@ -40,8 +40,8 @@ export interface JobSink {
   /** A faster `submitTask`, for a task with no scope, no signal, no named data place and only whole, written data. */
   submitPlainTask(job: Job, context: TaskContext): Task<unknown>;
 
-  /** Takes one launch of a recorded graph, which is queued at that tenant. `tasks` says how many it has of each tenant. */
-  submitGraph(job: Job, tenant: Tenant, tasks: ReadonlyMap<Tenant, number>): Job;
+  /** Takes one launch of a recorded graph, which is queued at that tenant. `tasks` says how many count at each place and priority. */
+  submitGraph(job: Job, tenant: Tenant, tasks: ReadonlyMap<TaskCounters, number>): Job;
 
   /**
    * Calls `followUp` after each run of a task that was just submitted, and returns the jobs that this has made so far.

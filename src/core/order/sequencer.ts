@@ -5,7 +5,6 @@ import { Failure } from '../../support/failure.js';
 import { Queue } from '../../support/queue.js';
 import { poisonOf } from '../data/accesses.js';
 import { type Job, type JobLinks, tryToPlan } from '../job.js';
-import type { Ledger } from '../ledger/ledger.js';
 import type { MemoryShortage, PlanResult } from '../plan-result.js';
 import {
   abortAheadOf,
@@ -45,7 +44,6 @@ export interface LaunchBuffer {
 
 interface SequencerParts {
   readonly lanes: LaneClient;
-  readonly ledger: Ledger;
   readonly memory: MemoryPools;
   readonly pending: PendingJobs;
   readonly failures: FailureLog;
@@ -60,8 +58,9 @@ interface SequencerParts {
 export class Sequencer {
   /** The serial of the latest job. */
   serial = 0;
+  /** How often the window has been emptied. */
+  windowNumber = 0;
   readonly #lanes: LaneClient;
-  readonly #ledger: Ledger;
   readonly #memory: MemoryPools;
   readonly #pending: PendingJobs;
   readonly #failures: FailureLog;
@@ -88,9 +87,8 @@ export class Sequencer {
     advance: () => this.#advance(),
   };
 
-  constructor({ lanes, ledger, memory, pending, failures, waiters }: SequencerParts) {
+  constructor({ lanes, memory, pending, failures, waiters }: SequencerParts) {
     this.#lanes = lanes;
-    this.#ledger = ledger;
     this.#memory = memory;
     this.#pending = pending;
     this.#failures = failures;
@@ -200,7 +198,7 @@ export class Sequencer {
     const buffer = this.#buffer;
     const pending = this.#pending;
     this.#window = [];
-    this.#ledger.window++;
+    this.windowNumber++;
     this.#lanes.poll();
     for (let i = 0; i < window.length; i++) {
       const job = window[i] as Job;

@@ -14,3 +14,8 @@ export interface Precedence {
 export function isSamePrecedence(a: Precedence, b: Precedence): boolean {
   return a.rank === b.rank && a.isPreemptible === b.isPreemptible;
 }
+
+/** Whether its streams only order other work. */
+export function isBystander({ rank, isPreemptible }: Precedence): boolean {
+  return rank === LOWEST_RANK && !isPreemptible;
+}

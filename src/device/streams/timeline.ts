@@ -1,6 +1,7 @@
 import { CommandWriter } from '../../../native/commands.js';
 import type { StreamRole } from '../../../places/queue-share.js';
 import type { Failure } from '../../support/failure.js';
+import { Queue } from '../../support/queue.js';
 import { partitionPoint } from '../../support/search.js';
 import type { Stats } from '../../support/stats.js';
 import { Outstanding } from './outstanding.js';
@@ -47,6 +48,14 @@ export interface Listener {
   /** Whether it is also called if the timeline is abandoned, when the operation may still be running. */
   readonly mayBeEarly?: boolean;
 }
+
+/** Unlike a listener, it asks for no event and no wake-up. It hears of its operation's end whenever that is next seen. */
+export interface Watcher {
+  readonly position: number;
+  onSettled(hasFailed: boolean): void;
+}
+
+const isLater = (a: Watcher, b: Watcher) => a.position > b.position;
 
 /** The end of one operation on the GPU: a timeline and a position. Many have no `CUevent` of their own. */
 export class SyncPoint {
@@ -134,6 +143,8 @@ export class StreamTimeline {
   #completionListeners: Listener[] = [];
   /** These wait for the lane to hand the stream over, or for a native body's reply. */
   readonly #handOverListeners: Listener[] = [];
+  /** In the order of their positions. */
+  readonly #watchers = new Queue<Watcher>();
   readonly #timers = new Timers();
   #nextTimer: Timer | undefined;
   readonly #failures: { after: number; through: number; failure: Failure }[] = [];
@@ -277,11 +288,27 @@ export class StreamTimeline {
     else this.whenComplete(point, callback, true);
   }
 
+  watch(watcher: Watcher): void {
+    if (watcher.position <= this.completed || this.isAbandoned) this.#tell(watcher);
+    else this.#watchers.insert(watcher, isLater);
+  }
+
+  #tellWatchers(through: number): void {
+    const watchers = this.#watchers;
+    while (watchers.size > 0 && (watchers.first as Watcher).position <= through)
+      this.#tell(watchers.shift() as Watcher);
+  }
+
+  #tell(watcher: Watcher): void {
+    watcher.onSettled(this.failureAt(watcher.position) !== undefined);
+  }
+
   /** Fails the unfinished operations, and ends the program's waits for them. They complete when they do. */
   abandon(failure: Failure): void {
     const listeners = this.#completionListeners;
     this.failUnfinished(failure);
     this.isAbandoned = true;
+    this.#tellWatchers(this.planned);
     this.#completionListeners = listeners.filter(({ mayBeEarly }) => !mayBeEarly);
     for (const { mayBeEarly, callback } of listeners) if (mayBeEarly) callback();
   }
@@ -311,6 +338,7 @@ export class StreamTimeline {
   updateProgress(completed: number, handedOver: number, due: Listener[]): void {
     this.completed = completed;
     this.log.dropThrough(completed);
+    this.#tellWatchers(completed);
     if (this.#timers.isDue(completed)) this.#deliverTimes();
     takeThrough(this.#completionListeners, completed, due);
     takeThrough(this.#handOverListeners, handedOver, due);

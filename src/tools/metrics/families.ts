@@ -1,5 +1,5 @@
 // The metrics that are read from a scheduler's figures at each scrape.
-import { EARLIER_PLACES } from '../../core/ledger/ledger.js';
+import { EARLIER_PLACES } from '../../core/stats/task-stats.js';
 import type { DetailedStats, DeviceStats, PlaceStats, Stats } from '../../support/stats.js';
 
 export type Labels = Readonly<Record<string, string>>;

@@ -2,8 +2,8 @@ import type { DataPlace } from '../../../places/data-place.js';
 import type { Instance } from '../../core/data/instance.js';
 import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
 import { type Action, type Code, type Job, tryToPlan } from '../../core/job.js';
-import type { Account, Cohort } from '../../core/ledger/account.js';
 import { type PlanResult, RetryAfter } from '../../core/plan-result.js';
+import type { AgeBucket, TaskCounters } from '../../core/stats/task-counters.js';
 import { SyncPointSet } from '../../device/streams/sync-point-set.js';
 import type { SyncPoint } from '../../device/streams/timeline.js';
 import type { StreamOwner } from '../../device/streams/vector-clock.js';
@@ -26,9 +26,7 @@ export interface PlacementRequest {
   /** The task's action at any one of the places. It names the task until the place is chosen. */
   readonly action: Action;
   actionAt(place: PlaceLoad): Action;
-  /** Where the task is counted until the place is chosen. */
-  readonly account: Account;
-  accountAt(place: PlaceLoad): Account;
+  taskCountersAt(place: PlaceLoad): TaskCounters;
 }
 
 /**
@@ -37,7 +35,6 @@ export interface PlacementRequest {
  */
 export class Placement implements Action, QueuedTask {
   readonly counters: SharedCounters;
-  readonly account: Account;
   readonly scope: ErrorScope | undefined;
   readonly code: Code | undefined;
   readonly model: PerfModel;
@@ -56,7 +53,6 @@ export class Placement implements Action, QueuedTask {
 
   constructor(placer: Placer, request: PlacementRequest) {
     this.counters = new SharedCounters(request.places.map(({ tenant }) => tenant.placeRuntime));
-    this.account = request.account;
     this.scope = request.action.scope;
     this.code = request.action.code;
     this.model = request.model;
@@ -124,7 +120,7 @@ export class Placement implements Action, QueuedTask {
     place.book(this.model, 1);
     this.counters.narrowTo(place.tenant.placeRuntime);
     const job = this.#job as Job;
-    job.cohort = this.#request.accountAt(place).takeFrom(job.cohort as Cohort);
+    job.bucket = this.#request.taskCountersAt(place).takeFrom(job.bucket as AgeBucket);
     this.#endWait?.();
   }
 

@@ -11,7 +11,6 @@ export class SerialLaunches {
   wrap(action: Action): Action {
     return {
       counters: action.counters,
-      account: action.account,
       scope: action.scope,
       code: action.code,
       precondition: (job) => action.precondition?.(job),

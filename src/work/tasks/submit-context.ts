@@ -16,7 +16,6 @@ export type TaskParts = Pick<
   Core,
   | 'host'
   | 'lanes'
-  | 'ledger'
   | 'memory'
   | 'pending'
   | 'placeRuntimes'

@@ -1,6 +1,7 @@
-// Estimates each account's GPU time by timing some of the operations on its compute streams. A graph is one operation.
+// Estimates the GPU time of each place and priority by timing some of the operations on its compute streams.
+import { isBystander } from '../../device/streams/precedence.js';
 import type { OperationObserver, StreamSet, StreamTimeline } from '../../device/streams/timeline.js';
-import type { Ledger } from './ledger.js';
+import type { TaskStats } from './task-stats.js';
 
 const PERIOD_MS = 100;
 
@@ -35,16 +36,16 @@ export class Sampler {
 }
 
 export class GpuTime implements OperationObserver {
-  readonly #ledger: Ledger;
+  readonly #taskStats: TaskStats;
   readonly #samplers = new WeakMap<StreamSet, Sampler>();
 
-  constructor(ledger: Ledger) {
-    this.#ledger = ledger;
+  constructor(taskStats: TaskStats) {
+    this.#taskStats = taskStats;
   }
 
   onOperation(timeline: StreamTimeline, startsBatch: boolean): void {
     const { group } = timeline;
-    if (group?.role !== 'compute') return;
+    if (group?.role !== 'compute' || isBystander(group)) return;
     const sampler = this.#samplers.get(group) ?? this.#newSampler(group);
     if (startsBatch) sampler.noteTime(performance.now());
     const weight = sampler.nextWeight();
@@ -59,10 +60,9 @@ export class GpuTime implements OperationObserver {
 
   /** A graph that spans places counts in full at each. */
   #time(timeline: StreamTimeline, { owner, rank }: StreamSet, weight: number): void {
-    const accounts = owner.places.flatMap((place) => this.#ledger.find({ place, rank }) ?? []);
-    if (accounts.length === 0) return;
+    const counters = owner.places.map((place) => this.#taskStats.at({ place, rank }));
     timeline.timeLatest((interval) => {
-      if (interval) for (const account of accounts) account.gpuMs += weight * (interval.end - interval.start);
+      if (interval) for (const each of counters) each.gpuMs += weight * (interval.end - interval.start);
     });
   }
 }

@@ -1,8 +1,8 @@
 import { ExecPlace } from 'execplace';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { addon } from '../../../native/binding.js';
-import { Sampler } from '../../../src/core/ledger/gpu-time.js';
-import { Ledger } from '../../../src/core/ledger/ledger.js';
+import { Sampler } from '../../../src/core/stats/gpu-time.js';
+import { TaskStats } from '../../../src/core/stats/task-stats.js';
 import {
   counter,
   expectThrow,
@@ -105,6 +105,15 @@ test('a task with a choice counts apart until a place takes it, and keeps its ag
   expect([places.map(String).includes(taker.place), taker.oldestMs > 1e6, others]).toEqual([true, true, []]);
 });
 
+test('once one place of a choice is left, its tasks count there', async () => {
+  const scheduler = newScheduler();
+  const partition = await device.split([16, 'rest']);
+  const executor = scheduler.on([partition.places[0], device]);
+  await partition.close();
+  await executor.run([], () => {}).done;
+  expect(countsOf(scheduler).filter(([, , , done]) => done > 0)).toEqual([['device 0', 0, 0, 1, 0]]);
+});
+
 test('any number of priorities makes a few entries', async () => {
   const scheduler = newScheduler();
   for (let priority = -40; priority < 40; priority++) {
@@ -121,17 +130,17 @@ test('any number of priorities makes a few entries', async () => {
 });
 
 test('closed places keep their entries up to a limit, and a namesake continues one', () => {
-  const ledger = new Ledger();
+  const stats = new TaskStats();
   const useOnce = (title, hasEnded = true) => {
     const place = { isOpen: true, titled: () => title };
-    const cohort = ledger.at({ place, rank: 0 }).enter(1);
-    if (hasEnded) cohort.conclude(1, undefined, false);
+    const bucket = stats.at({ place, rank: 0 }).add(1, 0);
+    if (hasEnded) bucket.noteOutcome(1, undefined, false);
     place.isOpen = false;
   };
   useOnce('draining', false);
   for (let index = 0; index < 200; index++) useOnce(`place ${index}`);
   useOnce('place 199');
-  const rows = ledger.read().map(({ place, waiting, done }) => [place, waiting, done]);
+  const rows = stats.read().map(({ place, waiting, done }) => [place, waiting, done]);
   expect(rows).toHaveLength(1 + 65 + 1);
   expect([rows[0], ...rows.slice(-2)]).toEqual([
     ['draining', 1, 0],
@@ -141,19 +150,41 @@ test('closed places keep their entries up to a limit, and a namesake continues o
 });
 
 test('finished tasks are forgotten though nobody reads, and an older one never ends', async () => {
-  const ledger = new Ledger();
-  const account = ledger.atHost(0);
-  account.enter(1);
-  const cohorts = Array.from({ length: 1000 }, () => {
-    ledger.window++;
-    const cohort = account.enter(1);
-    cohort.conclude(1, undefined, false);
-    return new WeakRef(cohort);
-  });
+  const counters = new TaskStats().atHost(0);
+  counters.add(1, 0);
+  const buckets = Array.from({ length: 100 }, (_, window) => new WeakRef(counters.add(1, window + 1)));
+  for (const bucket of buckets) bucket.deref().noteOutcome(1, undefined, false);
   await new Promise(setImmediate);
   gc();
-  expect(cohorts.filter((cohort) => cohort.deref()).length).toBeLessThan(20);
-  expect(ledger.read()).toMatchObject([{ waiting: 1, done: 1000 }]);
+  expect(buckets.filter((bucket) => bucket.deref())).toHaveLength(1);
+  expect(counters.read(0)).toMatchObject({ waiting: 1, done: 100 });
+});
+
+test("an idle scheduler that nobody reads lets go of its finished tasks' sync points", async () => {
+  const scheduler = newScheduler({ replay: 'off' });
+  const gpu = scheduler.on(device);
+  const x = await resident(scheduler, gpu);
+  const tasks = longChain(gpu, x);
+  await scheduler.wait();
+  const ends = tasks.splice(0).map(({ endsAt }) => new WeakRef(endsAt));
+  await new Promise(setImmediate);
+  gc();
+  // The data, the stream and the planner remember the last ones.
+  expect(ends.filter((end) => end.deref()).length).toBeLessThan(4);
+});
+
+test('a body is done at the end of its work, though a later kernel on its stream retired first', async () => {
+  const scheduler = newScheduler({ replay: 'off' });
+  const gpu = scheduler.on(device);
+  const x = await resident(scheduler, gpu);
+  const latch = newLatch();
+  const body = gpu.run([x.read()], () => {});
+  const kernels = Array.from({ length: 8 }, () =>
+    gpu.launch(hold, one, latch.address, counter(scheduler).readWrite()),
+  );
+  await body.done;
+  expect(kernels.map(({ endsAt }) => endsAt.timeline)).toContain(body.endsAt.timeline);
+  expect(taskTotals(scheduler)).toEqual({ waiting: 8, done: 2, failed: 0 });
 });
 
 test('memory is told for each device', async () => {
@@ -188,6 +219,32 @@ test('GPU time is sampled once it is asked for, and neither that nor reading dis
     [false, false],
     [true, false],
   ]);
+});
+
+test("a graph's GPU time counts at each of its places, with its highest priority", async () => {
+  const [a, b] = await split([16, 'rest']);
+  const scheduler = newScheduler();
+  const x = counter(scheduler);
+  const graph = await scheduler.record(() => {
+    scheduler.on(a, { priority: 1 }).launch(add, one, x.readWrite(), 1);
+    scheduler.on(b).launch(add, one, x.readWrite(), 1);
+  });
+  placesOf(scheduler);
+  await graph.launch().done;
+  const timed = placesOf(scheduler).filter(({ gpuMs }) => gpuMs > 0);
+  expect(timed.map(({ place, priority }) => [place, priority])).toEqual([
+    [`${a}`, 1],
+    [`${b}`, 1],
+  ]);
+});
+
+test("ordering another library's stream is no GPU time", async () => {
+  const scheduler = newScheduler();
+  scheduler.on(device, { priority: -1, preemptible: true });
+  placesOf(scheduler);
+  scheduler.startAfter(1n);
+  await scheduler.wait();
+  expect(placesOf(scheduler)).toMatchObject([{ priority: -1, gpuMs: 0 }]);
 });
 
 test('weighted samples add up to the time of all operations', async () => {
