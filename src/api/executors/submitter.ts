@@ -65,6 +65,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
   readonly name: string | undefined;
   readonly priority: number;
   readonly tenant: Tenant | undefined;
+  readonly rank: number;
   readonly counters: QueueCounters;
   /** A `Chooser` replaces those of its own submitters, since their tasks have no place yet. */
   taskCounters: TaskCounters;
@@ -104,6 +105,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
     this.signals = [scope?.signal, checkSignal(options.signal)].filter((signal) => signal !== undefined);
     this.core = core;
     this.tenant = place && core.placeRuntimes.at(place).tenant(this.priority, isPreemptible);
+    this.rank = this.tenant?.rank ?? this.priority;
     this.counters = this.tenant?.placeRuntime ?? core.host;
     this.taskCounters = this.tenant ? core.taskStats.at(this.tenant) : core.taskStats.atHost(this.priority);
     this.#services = services;

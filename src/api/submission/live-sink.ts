@@ -75,9 +75,9 @@ export class LiveSink implements JobSink {
     return job;
   }
 
-  #count(job: Job, { counters, taskCounters, tenant, priority }: TaskContext): void {
+  #count(job: Job, { counters, taskCounters, rank }: TaskContext): void {
     counters.credits--;
-    job.rank = tenant ? tenant.rank : priority;
+    job.rank = rank;
     job.number = ++this.#stats.tasks;
     job.bucket = taskCounters.add(1, this.#window.windowNumber);
   }

@@ -8,6 +8,8 @@ import type { ScopeState } from './scope-state.js';
 
 /** A `SubmitContext` as this layer knows it. */
 export interface TaskContext extends SubmitContext {
+  /** Its tenant's, or at the host its priority. */
+  readonly rank: number;
   readonly taskCounters: TaskCounters;
   readonly scope: ScopeState | undefined;
   /** The memory limit at its data place. */

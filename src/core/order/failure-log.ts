@@ -73,6 +73,7 @@ export class FailureLog {
 
   /** Throws the scope's unreported failures up to `serial`, as one error. Undefined stands for every scope. */
   report(scope: ErrorScope | undefined, serial: number): void {
+    if (!this.hasEverFailed) return;
     const scopes = scope ? [scope] : [...this.#entries.keys()];
     const due = scopes
       .flatMap((each) => this.#entries.get(each) ?? [])

@@ -4,7 +4,7 @@ import type { LaneClient } from '../../device/streams/lane-client.js';
 import { Failure } from '../../support/failure.js';
 import { Queue } from '../../support/queue.js';
 import { poisonOf } from '../data/accesses.js';
-import { type Job, type JobLinks, tryToPlan } from '../job.js';
+import { type Action, type Job, type JobLinks, tryToPlan } from '../job.js';
 import type { MemoryShortage, PlanResult } from '../plan-result.js';
 import {
   abortAheadOf,
@@ -200,11 +200,15 @@ export class Sequencer {
     this.#window = [];
     this.windowNumber++;
     this.#lanes.poll();
+    // A loop's jobs mostly share their action, and the buffer need be asked only about the first.
+    let accepted: Action | undefined;
     for (let i = 0; i < window.length; i++) {
       const job = window[i] as Job;
-      if (buffer?.accepts(job) && (pending.count === 0 || !wouldBlock(job))) {
+      const isAccepted = (job.action === accepted && !job.namesDataPlace) || buffer?.accepts(job);
+      if (isAccepted && (pending.count === 0 || !wouldBlock(job))) {
+        accepted = job.action;
         job.state = 'buffered';
-        buffer.add(job);
+        (buffer as LaunchBuffer).add(job);
       } else {
         buffer?.flushAheadOf(job);
         this.dispatch(job);

@@ -95,7 +95,7 @@ export class PlaceRuntime implements GroupOwner, QueueCounters {
   get inFlight(): number {
     let count = 0;
     for (const timeline of this.lanes.timelines) {
-      if (timeline.owner === this) count += timeline.unfinishedTasks;
+      if (timeline.backlog > 0 && timeline.owner === this) count += timeline.unfinishedTasks;
     }
     return count;
   }

@@ -3,7 +3,7 @@ import type { DataAccess, LogicalData } from '../../core/data/logical-data.js';
 import type { Job } from '../../core/job.js';
 import type { KernelLaunch, LoopSpec } from '../../core/launch.js';
 import { factsOf } from '../loops/body-facts.js';
-import { firstRowIndexOf, rangeLengthOf } from '../loops/source.js';
+import { firstRowIndexOf } from '../loops/source.js';
 
 /** A launch with at most this many blocks for each SM is short enough for each block to repeat a one-block loop. */
 const MOST_SMALL_BLOCKS = 4;
@@ -79,9 +79,9 @@ export function isSameRange(
 ): boolean {
   if (a.rank !== b.rank) return false;
   const [aFirst, bFirst] = [firstRowIndexOf(a), firstRowIndexOf(b)];
-  for (let at = 0; aFirst + at < rangeLengthOf(a); at++) {
-    if (at !== 2 && aArgs[aFirst + at] !== bArgs[bFirst + at]) return false;
-  }
+  if (aArgs[aFirst] !== bArgs[bFirst] || aArgs[aFirst + 1] !== bArgs[bFirst + 1]) return false;
+  for (let axis = 1; axis < a.rank; axis++)
+    if (aArgs[aFirst + 2 + axis] !== bArgs[bFirst + 2 + axis]) return false;
   return true;
 }
 

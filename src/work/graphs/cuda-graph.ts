@@ -153,8 +153,9 @@ export class CudaGraph implements OwnedResource, GpuRequester {
       launch.encodeArguments(args, words, at);
       at += launch.argumentWords;
       // Fusion moves jobs, so any of them may have the first or the last task.
-      first = Math.min(first, number);
-      last = Math.max(last, parts?.findLast(isLaunch)?.number ?? number);
+      const lastPart = parts === undefined ? number : (parts.findLast(isLaunch) as Job).number;
+      if (number < first) first = number;
+      if (lastPart > last) last = lastPart;
     }
     this.#core.stats.fusedTasks += tasks.fused;
     return this.#commit(timeline, accesses, first, tasks.all, last);

@@ -20,7 +20,7 @@ function refusal({ index, text }: Parameter, expected: string, value: unknown): 
   return invalid(`the argument for params[${index}] (${text})`, expected, value);
 }
 
-function checkPointer(parameter: Parameter, value: unknown): void {
+function checkPointer(parameter: Parameter, value: unknown): DataAccess {
   if (!(value instanceof DataAccess))
     throw refusal(parameter, 'an access, such as x.readWrite(), or null', value);
   if (parameter.element !== value.data.element && parameter.element !== undefined) {
@@ -30,6 +30,7 @@ function checkPointer(parameter: Parameter, value: unknown): void {
     throw refusal(parameter, 'a write() or readWrite(), unless params declares the pointer const', value);
   }
   if (value.writes) checkNotConstant(value);
+  return value;
 }
 
 function checkNotConstant({ data }: DataAccess): void {
@@ -108,20 +109,15 @@ export function checkArguments(signature: Signature, values: unknown[], module?:
     values[parameter.index] = checkValue(parameter, values[parameter.index]);
   }
 
+  // Made at the length that it has unless a pointer is null, since growing it would cost more than filling it.
+  const accesses = new Array<DataAccess>(pointers.length);
   let count = 0;
   for (let i = 0; i < pointers.length; i++) {
     const parameter = pointers[i] as Parameter;
     const value = values[parameter.index];
-    if (value === null) continue;
-    checkPointer(parameter, value);
-    count++;
+    if (value !== null) accesses[count++] = checkPointer(parameter, value);
   }
-  // Made at its final length: growing or shrinking an array costs more than this second loop.
-  const accesses = new Array<DataAccess>(count);
-  for (let i = 0, at = 0; at < count; i++) {
-    const value = values[(pointers[i] as Parameter).index];
-    if (value !== null) accesses[at++] = value as DataAccess;
-  }
+  while (accesses.length > count) accesses.pop();
   return trailing === undefined ? accesses : accesses.concat(trailing);
 }
 

@@ -116,7 +116,7 @@ export class Segmenter {
     const context = ((this.#context << 1) + hash) | 0;
     const now = (this.#clock + 1) | 0;
     const rank = mixIn(0, context) & (REPEATS - 1);
-    const slot = rank % RECENT_SLOTS;
+    const slot = rank & (RECENT_SLOTS - 1);
     const repeats =
       this.#recentContexts[slot] === context && (now - (this.#recentTimes[slot] as number)) >>> 0 <= RECENT;
     this.#context = this.#recentContexts[slot] = context;

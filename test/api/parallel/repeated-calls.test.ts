@@ -19,7 +19,9 @@ describe('with nothing compiled or run', () => {
   /** Gives a function that calls an action, and describes the launches that it submits. */
   function watchLaunches() {
     spyOn(KernelCode.prototype, 'startPreparing').mockImplementation(() => {});
-    const { mock } = spyOn(Sequencer.prototype, 'submit').mockImplementation(() => {});
+    const { mock } = spyOn(Sequencer.prototype, 'submit').mockImplementation(({ bucket }) =>
+      bucket?.noteOutcome(1),
+    );
     return (action) => {
       mock.calls.length = 0;
       action();
