@@ -90,11 +90,11 @@ export class BatcherImpl<Request, Result> extends Described implements Batcher<R
     this.#services.admission.checkOpen();
     if (!this.#isOpen) throw new ExecPlaceError('CLOSED', `Cannot use ${this}: it is closed`);
     if (signal?.aborted) throw this.#aborted(abortError(signal));
-    const { maxQueue } = this.#settings;
-    if (this.#queue.length >= maxQueue) {
+    const { queueLimit } = this.#settings;
+    if (this.#queue.length >= queueLimit) {
       throw new ExecPlaceError(
         'QUEUE_FULL',
-        `Cannot queue a request to ${this}: ${maxQueue} are waiting, which is its maxQueue. Try again later`,
+        `Cannot queue a request to ${this}: ${queueLimit} are waiting, which is its queueLimit. Try again later`,
       );
     }
 

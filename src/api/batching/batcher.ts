@@ -19,7 +19,7 @@ export interface BatcherOptions<Input extends BatcherInput = BatcherInput> {
   /** For how long a request may wait for others to fill its batch. Defaults to 0. */
   maxDelayMs?: number | undefined;
   /** The most requests that wait for a batch. Past it, `run` rejects with `QUEUE_FULL`. Defaults to 4,096, or `maxBatch`. */
-  maxQueue?: number | undefined;
+  queueLimit?: number | undefined;
   /** For the tasks of every batch, unless `on` gives another. */
   priority?: number | undefined;
   /** Shown in errors and metrics. */

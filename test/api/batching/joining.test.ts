@@ -124,7 +124,7 @@ test('a batch is padded with its own last row, to a power of two or maxBatch', a
 });
 
 test('an observer sees the open batchers, each batch and each refusal', async () => {
-  const { scheduler, batcher, run } = watched({ maxBatch: 4, maxQueue: 4, name: 'pairs' });
+  const { scheduler, batcher, run } = watched({ maxBatch: 4, queueLimit: 4, name: 'pairs' });
   const { open, observers } = scheduler.runtime.batchers;
   const seen = [];
   observers.add({

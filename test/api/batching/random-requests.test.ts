@@ -22,7 +22,7 @@ const steps = fc.array(
 const settings = fc.record({
   maxBatch: fc.integer({ min: 1, max: 6 }),
   maxDelayMs: fc.constantFrom(0, 0, 0, 1),
-  maxQueue: fc.constantFrom(6, 100),
+  queueLimit: fc.constantFrom(6, 100),
 });
 
 test('each request gets its own answer, or the error that is its own or that of its batch', async () => {
@@ -46,7 +46,7 @@ test('each request gets its own answer, or the error that is its own or that of 
         if (victim) expect(victim.outcome).toBeDefined();
       } else {
         const request = { id, controller: new AbortController() };
-        if (batcher.queueLength === options.maxQueue) request.refusal = 'QUEUE_FULL';
+        if (batcher.queueLength === options.queueLimit) request.refusal = 'QUEUE_FULL';
         else if (kind === 'misshapen') request.refusal = 'INVALID_ARGUMENT';
         const { signal } = request.controller;
         request.settled = (

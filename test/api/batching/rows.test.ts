@@ -120,7 +120,7 @@ test.each([
     { maxDelayMs },
     /maxDelayMs must be a number from 0/,
   ]),
-  [{ maxQueue: 3 }, /maxQueue, which must hold a full batch, must be an integer of at least 4/],
+  [{ queueLimit: 3 }, /queueLimit, which must hold a full batch, must be an integer of at least 4/],
   [{ priority: 0.5 }, /priority must be an integer/],
   [{ name: 1 }, /name must be a string/],
   [{ depth: 1 }, /scheduler.batcher has no option 'depth'/],

@@ -80,13 +80,13 @@ test.each([
   for (const input of inputs) await expectRejection(input.get(), 'CLOSED');
 });
 
-test('past maxQueue a request is refused, until one has left the queue', async () => {
-  const { run, releaseAll } = stalled({ maxBatch: 1, maxQueue: 2 });
+test('past queueLimit a request is refused, until one has left the queue', async () => {
+  const { run, releaseAll } = stalled({ maxBatch: 1, queueLimit: 2 });
   const controller = new AbortController();
   const sent = [run(0), run(1)];
   await turns();
   const [waiting, aborted] = [run(2), run(9, { signal: controller.signal })];
-  await expectRejection(run(9), 'QUEUE_FULL', /2 are waiting, which is its maxQueue/);
+  await expectRejection(run(9), 'QUEUE_FULL', /2 are waiting, which is its queueLimit/);
   controller.abort();
   await expectRejection(aborted, 'ABORTED');
   const last = run(3);
