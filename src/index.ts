@@ -5,9 +5,9 @@ export type { Executor } from './api/executors/executor.js';
 export type { DataDescription } from './api/handles/create.js';
 export type { ForeignArray, Loan } from './api/interop/interop.js';
 export type { Grid, LoopArguments, LoopOptions } from './api/parallel/parallel-for.js';
-export type { ItemContext, Pipeline, PipelineOptions } from './api/pipeline/pipeline.js';
+export type { ItemCallback, ItemContext, Pipeline, PipelineOptions } from './api/pipeline/pipeline.js';
 export type { RecordedGraph, RecordedNode } from './api/recording/graph.js';
-export { type CloseOptions, type Health, Scheduler } from './api/scheduler.js';
+export { type Health, Scheduler } from './api/scheduler.js';
 export type { Scope, ScopeOptions } from './api/scope.js';
 export type { SchedulerOptions } from './api/settings.js';
 export type { Workspace } from './api/workspace.js';
@@ -20,6 +20,8 @@ export type {
   Tile,
   Token,
   Variable,
+  VariableAccess,
+  VariableTile,
 } from './core/data/data.js';
 export type { ArrayOf, ElementType } from './core/data/element-types.js';
 export type { Allocator } from './device/memory/source.js';

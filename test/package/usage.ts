@@ -8,13 +8,17 @@ import {
   type DeviceView,
   ExecPlace,
   type ExecPlaceError,
+  type ItemCallback,
   Kernel,
   KernelModule,
   type Pipeline,
   Scheduler,
+  type VariableAccess,
+  type VariableTile,
 } from 'execplace';
 import { CBody, cApi } from 'execplace/c';
 import { ExecPlace as PlacesAlone } from 'execplace/places';
+import type { JobModule } from 'execplace/pool';
 import { Python, type PythonObject, type PythonValue } from 'execplace/python';
 
 type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
@@ -74,6 +78,8 @@ const taps = scheduler.global(await KernelModule.compile({ source: '' }), 'taps'
 });
 gpu.launch(axpy, geometry, 4, 2, taps.read(), y.write(), taps.rows(0, 1).read(), token.read());
 taps satisfies Data<'float32'>;
+is<VariableTile<'float32'>>()(taps.rows(0, 1));
+is<VariableAccess<'float32', 'read'>>()(taps.read());
 // @ts-expect-error: too few arguments
 gpu.launch(axpy, geometry, 4, 2, x.read());
 // @ts-expect-error: too many
@@ -267,3 +273,6 @@ axpy.code;
 // Both serve as callbacks, whatever those are given.
 Promise.resolve('SIGTERM').then(scheduler.close.bind(scheduler));
 Promise.resolve('/stats').then(scheduler.stats.bind(scheduler));
+
+declare const job: JobModule<string>;
+is<ItemCallback<string, unknown>>()(await job({ scheduler, place: fast }));
