@@ -41,7 +41,10 @@ import { Workspace } from './workspace.js';
 export type Health = { readonly ok: true } | { readonly ok: false; readonly error: ExecPlaceError };
 
 export interface CloseOptions {
-  /** After this long, the close gives up on the unfinished work and rejects with `TIMED_OUT`. */
+  /**
+   * After this long, `close` stops waiting for unfinished work and rejects with `TIMED_OUT`. Defaults to no
+   * limit.
+   */
   timeoutMs?: number | undefined;
 }
 
@@ -94,8 +97,9 @@ export class Scheduler extends Workspace implements AsyncDisposable {
   }
 
   /**
-   * Shares a place between urgent requests and bulk work. It measures both, and moves between preemption, a priority and
-   * splits, to meet the latency target with the most bulk throughput.
+   * Shares a place between urgent requests and bulk work. It keeps measuring both, and picks the layout
+   * (preemption, a priority or a split of the SMs) that meets the latency target with the most bulk
+   * throughput.
    */
   colocate(place: GpuPlace, options: ColocateOptions): Promise<Colocation> {
     return colocate(this.#runtime, place, options);
@@ -184,7 +188,9 @@ export class Scheduler extends Workspace implements AsyncDisposable {
     return error ? { ok: false, error } : { ok: true };
   }
 
-  /** Aborts once the scheduler learns of a kernel fault. Its reason is the error of `health()`. */
+  /**
+   * Aborts once the scheduler learns of a kernel fault. Its `reason` is the error that `health()` reports.
+   */
   get faultSignal(): AbortSignal {
     return this.#runtime.core.faults.signal;
   }
@@ -194,7 +200,10 @@ export class Scheduler extends Workspace implements AsyncDisposable {
 
   /** A copy of the counters as they are now. */
   stats(): Stats;
-  /** The counters, with figures for each place, priority and device. The first such call starts sampling GPU time. */
+  /**
+   * The counters, with figures for each place, priority and device. GPU time is measured from the first such
+   * call on.
+   */
   stats(options: { detailed: true }): DetailedStats;
   stats(options?: { detailed?: boolean | undefined }): Stats;
   stats(options?: { detailed?: boolean | undefined }): Stats {
@@ -202,8 +211,11 @@ export class Scheduler extends Workspace implements AsyncDisposable {
     return checkBoolean('detailed', options?.detailed ?? false) ? core.detailedStats() : core.currentStats();
   }
 
-  /** Refuses new work, waits as `wait()` does, and frees all data. It is `BUSY` while a loan is open. */
+  /**
+   * Refuses new work, waits as `wait()` does, and frees all data. Rejects with `BUSY` while a loan is open.
+   */
   close(): Promise<void>;
+  /** The same, with a limit on how long it waits. */
   close(options?: CloseOptions): Promise<void>;
   close(options?: CloseOptions): Promise<void> {
     const { core, loans } = this.#runtime;

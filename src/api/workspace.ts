@@ -62,7 +62,10 @@ export abstract class Workspace {
   on<Place extends ExecPlace>(place: Place, options?: ExecutorOptions): Executor<Place>;
   /** The same, but each task goes to one of the places, by measured times, their load and where its data is. */
   on(places: readonly GpuPlace[], options?: ExecutorOptions): Executor<GpuPlace>;
-  /** The same for a colocation's `urgent` or `bulk`. The colocation sets the priority, whatever the scope's is. */
+  /**
+   * Submits through a colocation's `urgent` or `bulk`, with tasks that belong to this scope or scheduler. The
+   * colocation sets their priority.
+   */
   on(executor: Executor<GpuPlace>, options?: Pick<ExecutorOptions, 'name' | 'signal'>): Executor<GpuPlace>;
   on(where: ExecPlace | readonly GpuPlace[] | Executor<GpuPlace>, options?: ExecutorOptions): unknown {
     this.#checkOpen();

@@ -2,9 +2,11 @@
 export interface Stats {
   /** Calls of `launch`, `run` and `copy`, and the launches of `parallelFor`. Recorded ones count at each launch of their graph. */
   tasks: number;
-  /** Those that went out in a graph, found or recorded. */
+  /**
+   * The tasks that ran as part of a CUDA graph: by automatic replay, in a recording, or as a captured body.
+   */
   replayedTasks: number;
-  /** The launches of `parallelFor` that shared a kernel with others. */
+  /** The launches of `parallelFor` that were fused into one kernel with others. */
   fusedTasks: number;
   /** Copies between data places, and their bytes. */
   copies: number;
@@ -30,27 +32,37 @@ export interface DetailedStats extends Stats {
   devices: DeviceStats[];
 }
 
+/** The tasks of one priority at one place. */
 export interface PlaceStats {
-  /** The place's name, if it has one, and what it is. */
+  /**
+   * The place's description, after its name if it has one: `urgent (the green context of 16 SMs on device
+   * 0)`.
+   */
   place: string;
-  /** The level that the tasks' priority counts as. */
+  /** The tasks' priority, limited to the range that the place has. */
   priority: number;
   /** The tasks that are submitted and not finished, running ones included. */
   waiting: number;
+  /** The tasks that succeeded. */
   done: number;
-  /** Aborted and skipped tasks included. */
+  /** The tasks that failed, were aborted, or were skipped because an input had failed. */
   failed: number;
   /** How long ago the oldest waiting task was submitted, or 0 if there is none. */
   oldestMs: number;
-  /** An estimate of the time that the tasks took on their streams, since detailed figures were first asked for. */
+  /**
+   * An estimate of the time that the tasks ran on their streams, since the first `stats({ detailed: true })`.
+   */
   gpuMs: number;
 }
 
+/** The scheduler's memory on one device. */
 export interface DeviceStats {
   device: number;
-  /** Held from the driver, cached blocks included. */
+  /**
+   * The memory that the scheduler has allocated on the device, with the free blocks that it keeps for reuse.
+   */
   heldBytes: number;
-  /** The part of that which holds data. */
+  /** The part of `heldBytes` that holds data. */
   liveBytes: number;
   /** `memoryLimit`, or the device's memory if that is less. */
   limitBytes: number;

@@ -58,8 +58,9 @@ export interface Executor<Place extends ExecPlace = ExecPlace> {
   run<Result>(accesses: readonly Access[], body: ExternalBody<Result>): Task<Result>;
 
   /**
-   * Captures a Python body with `capture: true` now, so that its first task is as fast as the later ones. The function is
-   * called on zeros first. The accesses are like those of the tasks to come, and their data is neither read nor written.
+   * Captures the CUDA graph of a Python body that has `capture: true`, so that its first task is as fast as
+   * later ones. Pass accesses like those of the tasks to come. Their data is neither read nor written: the
+   * function is called on zeros.
    */
   warmUp(accesses: readonly Access[], body: ExternalBody): Promise<void>;
 }

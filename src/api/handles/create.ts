@@ -19,7 +19,10 @@ import { checkShape } from './shapes.js';
 export interface ArrayOptions<Type extends ElementType> extends TokenOptions {
   /** Defaults to one dimension. */
   shape?: readonly number[] | undefined;
-  /** What raw bytes or the bits in a `Uint16Array` stand for, or the 16-bit float that other floats are rounded to. */
+  /**
+   * The element type, where the contents do not imply it: for raw bytes, for the bits of 16-bit floats in a
+   * `Uint16Array`, or for floats that are to be rounded to 16 bits.
+   */
   dtype?: Type | undefined;
 }
 

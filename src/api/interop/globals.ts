@@ -14,7 +14,10 @@ import type { Adoptions } from './adoption.js';
 export interface GlobalOptions<Type extends ElementType> {
   dtype: Type;
   shape: readonly number[];
-  /** Where the module's kernels are to run. Defaults to where they have run, or else to the first device that was opened. */
+  /**
+   * The device whose copy of the variable is meant: the module's kernels must run there. Defaults to where
+   * they have run, or else to the first device that was opened.
+   */
   device?: number | undefined;
 }
 

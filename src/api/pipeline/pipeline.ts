@@ -23,13 +23,16 @@ export type ItemCallback<Item, Output> = (
 ) => Output | [] | PromiseLike<[]>;
 
 export interface PipelineOptions<Item> {
-  /** The most items that are drawn from the source and not yet handed on. Defaults to 4. */
+  /** The most items that are taken from the source and whose results are not yet consumed. Defaults to 4. */
   depth?: number | undefined;
   /** Stops the pipeline, which then rejects with `ABORTED`. */
   signal?: AbortSignal | undefined;
   /** For the tasks of every item, unless `on` gives another. */
   priority?: number | undefined;
-  /** Hears of each bad item in its turn, which is then skipped. Without it, or if it throws, the pipeline stops. */
+  /**
+   * Called for each failed item, in the order of the source. That item then gives no result. Without it, or
+   * if it throws, the pipeline stops with the error.
+   */
   onError?: ((error: unknown, item: Item, index: number) => unknown) | undefined;
 }
 

@@ -18,7 +18,10 @@ import { protocolOf } from './protocol.js';
 import { Reference } from './reference.js';
 import { decode, encode } from './wire.js';
 
-/** What crosses. Whatever else Python gives stays there, behind a `PythonObject`. */
+/**
+ * A value that is copied between JavaScript and Python, in either direction. Any other Python object stays in
+ * Python, behind a `PythonObject`.
+ */
 export type PythonValue =
   | null
   | boolean
@@ -30,7 +33,10 @@ export type PythonValue =
   | readonly PythonValue[]
   | { readonly [key: string]: PythonValue };
 
-/** What crosses only towards Python: typed arrays, which arrive as NumPy's, alone or among other values. */
+/**
+ * Typed arrays as arguments, alone or inside arrays and objects. Python gets a copy of each as a NumPy array,
+ * except that a `Uint8Array` arrives as bytes.
+ */
 export type PythonArrays =
   | NodeJS.TypedArray
   | readonly (PythonValue | PythonArrays)[]
@@ -40,8 +46,9 @@ export interface PythonBodyOptions {
   /** Whose arrays the function gets. By default it gets objects that any of them can take in with no copy. */
   tensors?: 'torch' | 'cupy' | 'numpy' | undefined;
   /**
-   * Your word that the function's work on the GPU depends only on its tensors' shapes and types and on its values. After
-   * two tasks that work becomes a CUDA graph, and Python is no longer called.
+   * Runs the function as a CUDA graph from its third task on, after which Python is no longer called. You
+   * promise that its work on the GPU depends only on its tensors' shapes and types, and on the values given
+   * to `with`.
    */
   capture?: boolean | undefined;
 }
@@ -217,8 +224,8 @@ export class PythonBody<Result = PythonValue> extends ExternalBody<Result> imple
   }
 
   /**
-   * Refuses new tasks of the function, whatever their values. Once those submitted so far have run, it frees the function's
-   * captures and their memory.
+   * Refuses new tasks of this function, from every body that `with` made of it too. Once the submitted tasks
+   * have run, it frees the captured graphs and their memory.
    */
   close(): Promise<void> {
     return guarded(this.#function.close(), waitForLaunchesOf(`the close() of ${this}`, this.#function));

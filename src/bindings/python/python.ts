@@ -49,7 +49,10 @@ export class Python extends Described {
     return new Python(installation);
   }
 
-  /** Keyword arguments, as the last value of `call` or `with`. A plain object there is a `dict`. */
+  /**
+   * Makes keyword arguments, to pass as the last value of `call` or `with`. A plain object in that position
+   * would arrive as a `dict`.
+   */
   static keywords(values: {
     readonly [name: string]: PythonValue | PythonArrays | Loan | undefined;
   }): PythonKeywords {

@@ -34,7 +34,10 @@ export interface GetOptions<Type extends ElementType> {
 }
 
 export interface SetOptions {
-  /** Where the values start, in elements and in row-major order. With it they may be fewer, and the rest stays as it is. */
+  /**
+   * The first element to replace, in row-major order. With an offset, the array may be shorter than the data,
+   * and the other elements keep their values.
+   */
   offset?: number | undefined;
 }
 
@@ -83,7 +86,10 @@ export interface Data<Type extends ElementType = ElementType> extends Tile<Type>
 
 declare const isOfVariable: unique symbol;
 
-/** An access that may follow a kernel's arguments, as one to a token may. */
+/**
+ * An access to a module's variable. Pass it to `launch` after the kernel's arguments, to say that the kernel
+ * uses the variable.
+ */
 export interface VariableAccess<Type extends ElementType = ElementType, Mode extends AccessMode = AccessMode>
   extends Access<Type, Mode> {
   readonly [isOfVariable]: true;
@@ -101,12 +107,12 @@ export interface VariableTile<Type extends ElementType = ElementType> extends Ti
 
 /** Logical data that stands for a module's `__device__` or `__constant__` variable. */
 export interface Variable<Type extends ElementType = ElementType> extends VariableTile<Type>, Disposable {
-  /** Leaves the final contents in the variable. */
+  /** Closes the data, and leaves its final contents in the module's variable. */
   close(): void;
 }
 
 export interface TokenOptions {
-  /** What errors and traces call it, beside its number. */
+  /** What errors and traces call the data or token, beside its number. */
   name?: string | undefined;
   /** A task that never started, because it was aborted or an input had failed, leaves this as it was and does not poison it. */
   keepOnSkip?: boolean | undefined;

@@ -6,7 +6,10 @@ import { Exporter } from './exporter.js';
 import { FAMILIES, type Labels } from './families.js';
 
 export interface MetricsOptions {
-  /** Added to each of the scheduler's series. The schedulers of one registry have the same names, and differ in a value. */
+  /**
+   * Labels to add to each of the scheduler's series. Schedulers that share a registry must use the same label
+   * names, and differ in at least one value.
+   */
   labels?: Readonly<Record<string, string>> | undefined;
 }
 

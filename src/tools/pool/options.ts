@@ -13,26 +13,41 @@ import {
 import { parseAddress, type RedisAddress, withoutUrls } from './redis/address.js';
 
 export interface PoolOptions {
-  /** The ordinals of the devices that get a process. Defaults to all. With `redis`, `[]` only submits. */
+  /**
+   * The ordinals of the devices that get a process. Defaults to all. With `redis`, `[]` starts no process,
+   * and leaves the items to other workers.
+   */
   devices?: readonly number[] | undefined;
-  /** How long an item may take, from when it is the oldest in its process. Defaults to no limit. */
+  /**
+   * How long an item may take, counted from when it becomes the oldest unfinished item of its process. After
+   * that, the process is replaced and the item rejects with `TIMED_OUT`. Defaults to no limit.
+   */
   timeoutMs?: number | undefined;
   /** How long a process may take to load the module and call its default export. Defaults to 5 minutes. */
   startTimeoutMs?: number | undefined;
   /** Keeps a second process ready on each device, which takes over when the first is lost. */
   standby?: boolean | undefined;
-  /** The most items in flight in each process. Defaults to 4. */
+  /** The most items in flight in each process, as with the `depth` of a pipeline. Defaults to 4. */
   depth?: number | undefined;
   /** A `redis://` or `rediss://` URL. Items then go through a queue there, to any machine that works on it. */
   redis?: string | undefined;
-  /** The name of that queue, which `redis` needs. All its workers must run the same module. */
+  /**
+   * The name of the queue in Redis. It is required with `redis`, and all its workers must run the same
+   * module.
+   */
   queue?: string | undefined;
 }
 
 export interface MapOptions<Item> {
-  /** The most items that are drawn from the source and not yet handed on. Defaults to 64. */
+  /**
+   * The most items, over all processes, that are taken from the source and whose results are not yet
+   * consumed. Defaults to 64.
+   */
   depth?: number | undefined;
-  /** Hears of each failed item in its turn, which is then skipped. Without it, or if it throws, the map stops. */
+  /**
+   * Called for each failed item, in the order of the source. That item then gives no result. Without it, or
+   * if it throws, the iteration stops with the error.
+   */
   onError?: ((error: unknown, item: Item, index: number) => unknown) | undefined;
 }
 

@@ -24,7 +24,10 @@ export class ProcessPool<Item = unknown, Result = unknown> extends Described imp
     this.#path = path;
   }
 
-  /** Resolves once every process is ready. A relative path is from the working folder. */
+  /**
+   * Starts the processes, and resolves once each has loaded the job module. A relative path is resolved from
+   * the working directory.
+   */
   static async open<Item = unknown, Result = unknown>(
     module: string | URL,
     options: PoolOptions = {},
@@ -36,7 +39,10 @@ export class ProcessPool<Item = unknown, Result = unknown> extends Described imp
     return new ProcessPool(backend, settings.path);
   }
 
-  /** Copies the item at once, and runs it at least once. Items and results are what `structuredClone` takes. */
+  /**
+   * Runs one item, and resolves to its result. The item is copied before this returns, and may run more than
+   * once if a process is lost. Items and results may be anything that `structuredClone` can copy.
+   */
   async run(item: Item): Promise<Result> {
     this.#checkOpen();
     return resultOf(await this.#backend.run(encode('item', item))) as Result;

@@ -10,6 +10,7 @@ import { type Param, parseSignature } from './params.js';
 import { kernelIn } from './symbols.js';
 import { Variables } from './variables.js';
 
+/** What `Kernel.compile` takes, without a kernel's `name` and `params`. */
 export type ModuleOptions = Omit<CompileOptions<unknown>, 'name' | 'params'>;
 
 /** One compilation, whose kernels share its `__device__` and `__constant__` variables. They run at GPU places only. */
@@ -46,7 +47,10 @@ export class KernelModule extends Described implements AsyncDisposable {
     }
   }
 
-  /** One of its kernels, loaded on the open devices. A template needs an explicit instantiation in the source. */
+  /**
+   * Finds one of the module's kernels, and loads it on the open devices. A template needs an explicit
+   * instantiation in the source.
+   */
   async kernel<const Params extends readonly Param[]>(
     description: KernelDescription<Params>,
   ): Promise<Kernel<Params>> {
@@ -69,7 +73,10 @@ export class KernelModule extends Described implements AsyncDisposable {
     }
   }
 
-  /** Closes its kernels. The data of its variables stays usable, and the code is unloaded once that is closed too. */
+  /**
+   * Closes the module's kernels. Data from `scheduler.global` stays usable, and the code is unloaded once
+   * that data is closed too.
+   */
   close(): Promise<void> {
     const kernels = [...this.#kernels];
     this.#closing ??= Promise.all(kernels.map((kernel) => kernel.close())).then(this.#letGo);

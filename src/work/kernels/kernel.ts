@@ -140,7 +140,9 @@ export class Kernel<Params extends readonly Param[] = readonly Param[]>
     await this.code.prepare(context);
   }
 
-  /** How many such blocks the place holds at once, which is the most that a cooperative launch may have there. */
+  /**
+   * How many blocks of this size can run at once at the place. A cooperative launch there may have no more.
+   */
   occupancy(place: GpuPlace, options: Pick<LaunchGeometry, 'block' | 'sharedBytes'>): number {
     const context = contextOf("occupancy's place", place);
     if (!context) throw invalid("occupancy's place", 'a GPU place', place);

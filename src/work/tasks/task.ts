@@ -37,7 +37,10 @@ export interface ExecutorOptions {
   name?: string | undefined;
   /** A higher one wins, for the tasks and for their copies. Defaults to 0. */
   priority?: number | undefined;
-  /** At a GPU place: the work goes out in short slices, and is held while the device has work of a higher priority. */
+  /**
+   * Lets work of a higher priority interrupt these tasks. They are sent to the GPU in short slices, and no
+   * new slice starts while the device has such work. For GPU places only.
+   */
   preemptible?: boolean | undefined;
   /** Cancels the tasks that have not started. They reject with `ABORTED`, and poison what they would have written. */
   signal?: AbortSignal | undefined;

@@ -41,7 +41,9 @@ export interface SweepResult {
     readonly otherRates?: readonly number[];
     readonly requests: number;
     readonly p99Ms: number | null;
-    /** Whether the sweep calls for a trial of preemption at each rate. One that 0.1.0 stored does not. */
+    /**
+     * Whether the sweep includes a trial of preemption at each rate. Absent from sweeps that 0.1.0 stored.
+     */
     readonly preemption?: boolean;
   };
   /** Whether every trial that the settings call for is here. */
@@ -51,7 +53,10 @@ export interface SweepResult {
   readonly trials: readonly Trial[];
   /** The trial of preemption, once it has run. It is never among `trials`. */
   readonly preemption?: PreemptionTrial;
-  /** Whether that trial meets `settings.p99Ms`, with more bulk throughput than `recommendedSms` gives. Absent without it. */
+  /**
+   * Whether the trial of preemption meets `settings.p99Ms`, with more bulk throughput than `recommendedSms`
+   * gives. Absent until that trial has run.
+   */
   readonly recommendsPreemption?: boolean;
   /** What was found at each of `settings.otherRates` that has a finished trial. */
   readonly otherRates?: readonly RateResult[];
@@ -80,7 +85,10 @@ export interface PreemptionTrial extends Omit<Trial, 'arrangement'> {
   readonly arrangement: 'preemption';
   /** How often the bulk work was held while the requests were timed. */
   readonly preemptions: number;
-  /** The longest single kernel or eager body of a bulk item, with nothing else running. Null if an item has neither. */
+  /**
+   * The longest kernel or uncaptured body of a bulk item, timed with nothing else running. Preemption cannot
+   * interrupt one, so a request may have to run beside it. Null if an item has neither.
+   */
   readonly longestUncuttable: { readonly name: string; readonly ms: number } | null;
 }
 
