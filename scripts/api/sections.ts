@@ -11,13 +11,18 @@ export interface Section extends Omit<Reach, 'declarations'> {
   readonly unexported: readonly Declaration[];
 }
 
+/** The word `export` lengthens a line, so the formatter may have wrapped one declaration in two ways. */
+const isSame = (a: string, b: string): boolean => a.replace(/[\s,]/g, '') === b.replace(/[\s,]/g, '');
+
 export function sectionsOf(reaches: readonly Reach[]): Section[] {
   // The smallest comes first, so that what `execplace` takes from `execplace/places` is shown under that.
   const bySize = reaches.toSorted((a, b) => a.declarations.length - b.declarations.length);
   const homeOf = ({ code }: Declaration) =>
-    bySize.find(({ declarations }) => declarations.some((other) => other.code === code && other.isExported));
+    bySize.find(({ declarations }) =>
+      declarations.some((other) => isSame(other.code, code) && other.isExported),
+    );
   const firstToReach = ({ code }: Declaration) =>
-    reaches.find(({ declarations }) => declarations.some((other) => other.code === code));
+    reaches.find(({ declarations }) => declarations.some((other) => isSame(other.code, code)));
 
   return reaches.map((reach) => {
     const { declarations, ...entry } = reach;

@@ -33,13 +33,16 @@ describe.each([
       external,
     });
 
-  test.each(['', '/places', '/python', '/c', '/lab'])('execplace%s asks to be external', async (subpath) => {
-    await bundle(`import * as all from 'execplace${subpath}'; console.log(all);`);
-    expect(await runNode([outfile])).toMatchObject({
-      status: 1,
-      stderr: expect.stringMatching(`ExecPlaceError: execplace ${REMEDY.source}`),
-    });
-  });
+  test.each(['', '/places', '/python', '/c', '/lab', '/pool', '/metrics'])(
+    'execplace%s asks to be external',
+    async (subpath) => {
+      await bundle(`import * as all from 'execplace${subpath}'; console.log(all);`);
+      expect(await runNode([outfile])).toMatchObject({
+        status: 1,
+        stderr: expect.stringMatching(`ExecPlaceError: execplace ${REMEDY.source}`),
+      });
+    },
+  );
 
   test('so does the command', async () => {
     await bundle(`import ${JSON.stringify(join(root, bin.execplace))};`);
