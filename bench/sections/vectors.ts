@@ -8,8 +8,10 @@ import { atLeast } from '../report/targets.js';
 import { apart, caseOf, type Section } from './section.js';
 import { sweepGeometry } from './sweep-geometry.js';
 
+/** Fusion would join a round's calls, and pass over memory once for many of them. */
+const OURS = 'ours-unfused';
 /** A call takes about a millisecond, beside which a graph has nothing to save. */
-const CONTENDERS = ['ours-auto', 'cudastf-stream', 'cupy', 'cupy-raw'] as const;
+const CONTENDERS = [OURS, 'cudastf-stream', 'cupy', 'cupy-raw'] as const;
 const ROWS = [
   { name: 'axpy', label: 'axpy in float32: reads x and y, writes y' },
   { name: 'dot', label: 'dot in float64: reads x and y' },
@@ -60,7 +62,7 @@ export const vectors: Section = {
 
   targets: (figures) =>
     ROWS.map(({ name }) => {
-      const ours = medianOf(figures.gigabytesPerSecond('ours-auto', name));
+      const ours = medianOf(figures.gigabytesPerSecond(OURS, name));
       const copy = medianOf(figures.gigabytesPerSecond('driver-loop', 'copy'));
       return atLeast(0.9, `${name}: rate, against a device-to-device copy`, ours / copy);
     }),

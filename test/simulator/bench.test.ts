@@ -9,6 +9,7 @@ const GPU_ONLY = ['frameworks', 'models', 'batching', 'preemption', 'colocate', 
 const CASES = {
   fusion: 'ours-auto on stages/small',
   heat: 'ours-auto on parallel-for',
+  vectors: 'ours-unfused on axpy',
   replay: 'ours-recorded on stencil/long',
   growth: 'ours-auto on reading-appends/10x',
 };
