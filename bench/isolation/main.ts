@@ -3,7 +3,7 @@ import { describeGpu, requireDevice } from '../harness/gpu.js';
 import { buildPeer } from '../peers/build.js';
 import { runAlone, runTogether, withSetting } from './ours.js';
 import { runRaw, runRawAlone, timeRoundTrips } from './peers.js';
-import { type Row, render } from './report.js';
+import { type PeerOutcomes, type Row, render } from './report.js';
 import { idleOf, shrunk, TRIALS, type Trial, URGENT_SMS } from './trials.js';
 
 const ARCH = 'sm_90';
@@ -57,22 +57,29 @@ async function time(trials: readonly Trial[], hasPeers: boolean): Promise<void> 
   await requireDevice({ timed: true });
   // A peer that fails loses only its own figures.
   const peers = hasPeers ? await buildPeers().catch(reportFailure) : undefined;
+  const runPeers = async (trial: Trial): Promise<PeerOutcomes> => ({
+    green: peers && (await runRaw(peers.raw, trial, URGENT_SMS, REQUESTS).catch(reportFailure)),
+    priority: peers && (await runRaw(peers.raw, trial, 0, REQUESTS).catch(reportFailure)),
+  });
   await withSetting(async (setting) => {
     const rows: Row[] = [];
     for (const trial of trials) {
       console.error(`[${process.uptime().toFixed(0)} s] Running ${trial.name}`);
-      const { neighbour, leastPeerShares } = trial;
+      const { neighbour, leastPeerShares, fewStreams } = trial;
       rows.push({
         trial,
         alone: neighbour && (await runAlone(setting, neighbour, ALONE_MS)),
         ours: await runTogether(setting, trial, REQUESTS, WARM_UP_REQUESTS),
-        green: peers && (await runRaw(peers.raw, trial, URGENT_SMS, REQUESTS).catch(reportFailure)),
+        ...(await runPeers(trial)),
         greenAlone:
           peers &&
           neighbour &&
           leastPeerShares &&
           (await runRawAlone(peers.raw, neighbour, ALONE_MS).catch(reportFailure)),
-        priority: peers && (await runRaw(peers.raw, trial, 0, REQUESTS).catch(reportFailure)),
+        onFewStreams:
+          neighbour && fewStreams
+            ? await runPeers({ ...trial, neighbour: { ...neighbour, streams: fewStreams } })
+            : undefined,
       });
     }
     const roundTrips =

@@ -3,15 +3,19 @@ import { digits, grouped, MISSING, percent, table } from '../report/markdown.js'
 import { atLeast, atMost, judge, type Target, verdictTable } from '../report/targets.js';
 import { idleOf, type Outcome, type Trial } from './trials.js';
 
-export interface Row {
+export interface PeerOutcomes {
+  readonly green: Outcome | undefined;
+  readonly priority: Outcome | undefined;
+}
+
+export interface Row extends PeerOutcomes {
   readonly trial: Trial;
   readonly ours: Outcome & { readonly replayedShare: number };
   /** The neighbour's tasks per second with no urgent side. */
   readonly alone: number | undefined;
-  readonly green: Outcome | undefined;
   /** The same as `alone` for the green contexts, where a target needs it. */
   readonly greenAlone: number | undefined;
-  readonly priority: Outcome | undefined;
+  readonly onFewStreams: PeerOutcomes | undefined;
 }
 
 const microseconds = (seconds: readonly number[] | undefined, rank: number) =>
@@ -63,20 +67,31 @@ function targetsOf(rows: readonly Row[], roundTrips: readonly number[] | undefin
   });
 }
 
+/** Where the peers ran twice, each run has a line, with execplace's one run beside it. */
+function linesOf(row: Row): (Row & { readonly label: string })[] {
+  const { label, neighbour, fewStreams } = row.trial;
+  if (!row.onFewStreams) return [{ ...row, label }];
+  return [
+    { ...row, label: `${label}, the peers on ${neighbour?.streams} streams` },
+    { ...row, ...row.onFewStreams, label: `${label}, the peers on ${fewStreams} streams` },
+  ];
+}
+
 export function render(rows: readonly Row[], roundTrips: readonly number[] | undefined): string {
   const peers = ['raw green contexts', 'a high-priority stream'];
+  const lines = rows.flatMap(linesOf);
   const latencies = table(
     ['p50 / p99, µs', 'execplace', ...peers],
-    rows.map(({ trial, ours, green, priority }) => [
-      trial.label,
+    lines.map(({ label, ours, green, priority }) => [
+      label,
       ...[ours, green, priority].map((outcome) => latencyOf(outcome?.seconds)),
     ]),
   );
   const rates = table(
     ["The neighbour's tasks per second", 'execplace', 'replayed', 'execplace, alone', ...peers, 'raw, alone'],
-    rows
+    lines
       .filter(({ trial }) => trial.neighbour)
-      .map(({ trial, ours, alone, green, priority, greenAlone }) => {
+      .map(({ label, ours, alone, green, priority, greenAlone }) => {
         const [together, ...others] = [
           ours.tasksPerSecond,
           alone,
@@ -84,7 +99,7 @@ export function render(rows: readonly Row[], roundTrips: readonly number[] | und
           priority?.tasksPerSecond,
           greenAlone,
         ].map((rate = Number.NaN) => (rate >= 1000 ? whole(rate) : digits(rate)));
-        return [trial.label, together as string, percent(ours.replayedShare), ...others];
+        return [label, together as string, percent(ours.replayedShare), ...others];
       }),
   );
   const trip = `An empty round trip to a native thread at the same times, p50 / p99: ${latencyOf(roundTrips)} µs.`;

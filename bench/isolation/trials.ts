@@ -17,6 +17,8 @@ export interface Request extends Geometry {
 export interface Neighbour extends Geometry {
   readonly kind: 'chains' | 'transfers' | 'churn' | 'sweeps';
   readonly chains: number;
+  /** Among which the raw peer deals the chains. execplace chooses its own. */
+  readonly streams: number;
   /** Of a transfer, of a sweep's buffer, or of the largest allocation. */
   readonly bytes: number;
   /** Two rounds are in flight, unless it is fed through `ready()`. The raw peer always goes by rounds. */
@@ -35,6 +37,8 @@ export interface Trial {
   readonly mostSlowdown?: number;
   /** The neighbour's least rates, as shares of the raw peer's. Without them, it is held against its own rate alone. */
   readonly leastPeerShares?: { readonly alone: number; readonly beside: number };
+  /** The raw peers run again, with the chains on this many streams, which is about as many as execplace uses. */
+  readonly fewStreams?: number;
 }
 
 export interface Outcome {
@@ -59,6 +63,7 @@ function neighbour(fields: Partial<Neighbour>): Neighbour {
     ...TINY,
     kind: 'chains',
     chains: 1,
+    streams: fields.chains ?? 1,
     bytes: 4,
     roundTasks: 1,
     isFed: false,
@@ -83,11 +88,21 @@ export const TRIALS: readonly Trial[] = [
   { name: 'idle', label: 'idle', request: kernel },
   beside('a1', '(a) long kernels, blocks of 1 ms', long(1e6)),
   beside('a10', '(a) long kernels, blocks of 10 ms', long(1e7)),
-  beside(
-    'b',
-    '(b) 64 independent chains',
-    neighbour({ chains: 64, blocks: 58, threads: 1024, nanoseconds: 100_000, roundTasks: 256, isFed: true }),
-  ),
+  {
+    ...beside(
+      'b',
+      '(b) 64 independent chains',
+      neighbour({
+        chains: 64,
+        blocks: 58,
+        threads: 1024,
+        nanoseconds: 100_000,
+        roundTasks: 256,
+        isFed: true,
+      }),
+    ),
+    fewStreams: 4,
+  },
   { name: 'idle-copies', label: 'idle, a request with copies', request: copies },
   {
     ...beside(

@@ -31,6 +31,15 @@ test("wide graphs are judged against the captured graph's rates, alone and besid
   ]);
 });
 
+test('the peers on few streams have lines of their own, beside the same run of execplace', () => {
+  const outcome = (tasksPerSecond) => ({ seconds: [1], tasksPerSecond, replayedShare: 0 });
+  const peers = (green, priority) => ({ green: outcome(green), priority: outcome(priority) });
+  const trial = TRIALS.find(({ name }) => name === 'b');
+  const report = render([{ trial, ours: outcome(100), ...peers(200, 300), onFewStreams: peers(400, 500) }]);
+  expect(report).toContain('chains, the peers on 64 streams | 100 | 0% | – | 200 | 300 |');
+  expect(report).toContain('chains, the peers on 4 streams | 100 | 0% | – | 400 | 500 |');
+});
+
 test.each([
   [[], /say nothing about a GPU/],
   [['--check', '--only', 'z'], /no trial "z"/],

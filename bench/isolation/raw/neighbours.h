@@ -58,11 +58,13 @@ class Neighbour {
   }
 
   void OpenChains() {
-    for (unsigned i = 0; i < Number("chains"); ++i) AddStream(), AddCount();
+    for (unsigned i = 0; i < Number("streams"); ++i) AddStream();
+    for (unsigned i = 0; i < Number("chains"); ++i) AddCount();
     round_tasks_ = Number("roundTasks");
     round_ = [this, launch = Spinner()] {
       for (std::size_t i = 0; i < round_tasks_; ++i) {
-        launch(counts_[i % counts_.size()], streams_[i % streams_.size()]);
+        const std::size_t chain = i % counts_.size();
+        launch(counts_[chain], streams_[chain % streams_.size()]);
       }
     };
   }
