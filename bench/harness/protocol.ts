@@ -173,6 +173,7 @@ export interface ChangingLoad {
 /** Of a phase's timed requests. */
 export interface PhaseFigures {
   readonly layout: string;
+  readonly requestSeconds: readonly number[];
   readonly p99Ms: number;
   readonly bulkRate: number;
 }

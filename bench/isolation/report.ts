@@ -1,5 +1,6 @@
 import { percentile } from '../../examples/percentile.js';
 import { digits, grouped, MISSING, percent, table } from '../report/markdown.js';
+import { PERCENTILE_LEGEND, percentileCell } from '../report/percentiles.js';
 import { atLeast, atMost, judge, type Target, verdictTable } from '../report/targets.js';
 import { idleOf, type Outcome, type Trial } from './trials.js';
 
@@ -23,7 +24,7 @@ const microseconds = (seconds: readonly number[] | undefined, rank: number) =>
 const p99Of = (outcome: Outcome | undefined) => microseconds(outcome?.seconds, 99);
 const whole = (value: number | undefined) => (value ? grouped(Math.round(value)) : MISSING);
 const latencyOf = (seconds: readonly number[] | undefined) =>
-  seconds ? `${whole(microseconds(seconds, 50))} / ${whole(microseconds(seconds, 99))}` : MISSING;
+  percentileCell(seconds, [50, 99], (value) => whole(value * 1e6));
 
 function throughputTargetsOf({
   trial: { label, leastPeerShares },
@@ -103,5 +104,7 @@ export function render(rows: readonly Row[], roundTrips: readonly number[] | und
       }),
   );
   const trip = `An empty round trip to a native thread at the same times, p50 / p99: ${latencyOf(roundTrips)} µs.`;
-  return [latencies, trip, rates, verdictTable(judge(targetsOf(rows, roundTrips)))].join('\n\n');
+  return [PERCENTILE_LEGEND, latencies, trip, rates, verdictTable(judge(targetsOf(rows, roundTrips)))].join(
+    '\n\n',
+  );
 }

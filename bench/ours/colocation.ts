@@ -153,5 +153,10 @@ async function openSides(
 /** Prints the row too. */
 function figuresOf({ job }: Setting, title: string, layout: string, served: Served): PhaseFigures {
   printRow(job, `${title}, ${layout}: ${describeServed(served)}`);
-  return { layout, p99Ms: p99MsOf(served), bulkRate: served.bulkRate ?? Number.NaN };
+  return {
+    layout,
+    requestSeconds: served.seconds,
+    p99Ms: p99MsOf(served),
+    bulkRate: served.bulkRate ?? Number.NaN,
+  };
 }

@@ -2,6 +2,7 @@ import type { Findings, Measurement } from '../harness/measure.js';
 import type { Sizes } from '../harness/sizes.js';
 import { SECTION_NAMES, SECTIONS } from '../sections/index.js';
 import { Figures } from './figures.js';
+import { PERCENTILE_LEGEND } from './percentiles.js';
 import { judge, type Verdict, verdictTable } from './targets.js';
 
 export interface Report {
@@ -10,7 +11,9 @@ export interface Report {
 }
 
 export function makeReport(gpu: string, sizes: Sizes, { measurements, losses }: Findings): Report {
-  const blocks = [`${gpu}; Node.js ${process.versions.node}. A figure is a median (least–greatest).`];
+  const blocks = [
+    `${gpu}; Node.js ${process.versions.node}. A figure is a median (least–greatest). ${PERCENTILE_LEGEND}`,
+  ];
   const verdicts: Verdict[] = [];
   for (const name of SECTION_NAMES) {
     const own = measurements.filter(({ section }) => section === name);

@@ -1,8 +1,10 @@
 // Whether a batcher gives single requests the rate of hand-made batches, and what it costs a caller who is alone.
+import { percentile } from '../../examples/percentile.js';
 import { type Contender, labelOf } from '../harness/contenders.js';
 import type { Callers } from '../harness/protocol.js';
 import { type Figure, type Figures, medianOf, summarize } from '../report/figures.js';
-import { cell, digits, MISSING, table } from '../report/markdown.js';
+import { cell, MISSING, table } from '../report/markdown.js';
+import { percentileCell } from '../report/percentiles.js';
 import { atLeast, atMost } from '../report/targets.js';
 import { obstacleToModels, pausesOf, START_UP_SECONDS } from './models.js';
 import { caseOf, type Section, together } from './section.js';
@@ -60,7 +62,8 @@ export const batching: Section = {
       figures.hasFailed(contender, name) ? '**failed**' : text;
     const rate = (contender: Contender, name: string) =>
       unlessFailed(contender, name, cell(rateOf(figures, contender, name)));
-    const p50 = (name: string) => unlessFailed(OURS, name, digits(figures.median(OURS, name) / 1e3));
+    const p50 = (name: string) =>
+      unlessFailed(OURS, name, percentileCell(figures.find(OURS, name)?.seconds, [50]));
     return table(
       [
         `BERT, in batches of up to ${maxBatch}`,
@@ -84,6 +87,7 @@ export const batching: Section = {
   targets(figures, { batching: { callers } }) {
     const against = (contender: Contender, name: string) =>
       medianOf(rateOf(figures, OURS, 'batched')) / medianOf(rateOf(figures, contender, name));
+    const p50 = (name: string) => percentile(figures.find(OURS, name)?.seconds ?? [], 50);
     const crowd = `BERT through a batcher, ${callers} callers: requests per second`;
     return [
       atLeast(0.9, `${crowd}, against hand-made graphs`, against(PEER, 'batched')),
@@ -91,7 +95,7 @@ export const batching: Section = {
       atMost(
         1.1,
         'BERT through a batcher, one caller: p50, against no batcher',
-        figures.median(OURS, 'alone/batched') / figures.median(OURS, 'alone/unbatched'),
+        p50('alone/batched') / p50('alone/unbatched'),
       ),
     ];
   },

@@ -1,6 +1,7 @@
 // Whether `colocate` follows a load that changes, against each of its layouts as a fixed one.
 import type { ChangingLoad, ColocationFigures, Phase, PhaseFigures } from '../harness/protocol.js';
 import { digits, MISSING, table } from '../report/markdown.js';
+import { percentileCell } from '../report/percentiles.js';
 import { atLeast, atMost, type Target } from '../report/targets.js';
 import { caseOf, type Section, together } from './section.js';
 import { arrivalsOf, OURS, type Pair, rivalAmong, withNotice } from './sharing.js';
@@ -62,11 +63,11 @@ export function colocateOf(pair: Pair): Section {
     render(figures, { sharing }) {
       const found = figures.find(OURS, NAME)?.colocation;
       if (!found) return MISSING;
-      const row = (who: string, load: 'low' | 'high', { layout, p99Ms, bulkRate }: PhaseFigures) => [
+      const row = (who: string, load: 'low' | 'high', { layout, requestSeconds, bulkRate }: PhaseFigures) => [
         who,
         layout,
         `${pair.changingRates[load]}`,
-        digits(p99Ms),
+        percentileCell(requestSeconds, [99]),
         digits(bulkRate),
       ];
       const header = [

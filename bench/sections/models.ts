@@ -7,6 +7,7 @@ import type { Calls, Case, Requests } from '../harness/protocol.js';
 import type { Sizes } from '../harness/sizes.js';
 import { type Figures, medianOf } from '../report/figures.js';
 import { cell, digits, MISSING, table } from '../report/markdown.js';
+import { percentileCell } from '../report/percentiles.js';
 import { atLeast, atMost } from '../report/targets.js';
 import { caseOf, type Section, together } from './section.js';
 
@@ -90,7 +91,7 @@ export const models: Section = {
     const latencies = (contender: Contender, name: Row) =>
       figures.hasFailed(contender, name)
         ? '**failed**'
-        : [50, 99].map((percent) => digits(milliseconds(figures, contender, name, percent))).join(' / ');
+        : percentileCell(figures.find(contender, name)?.seconds, [50, 99]);
     const sms = figures.find(OURS, 'survey')?.sms?.map(({ length }) => length);
     return table(
       ['Real models', 'execplace, captured', labelOf(PEER)],

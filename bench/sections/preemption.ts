@@ -6,6 +6,7 @@ import type { Batch, Case, Layout, Load } from '../harness/protocol.js';
 import type { SharingSizes } from '../harness/sizes.js';
 import type { Figures } from '../report/figures.js';
 import { digits, MISSING, table } from '../report/markdown.js';
+import { percentileCell } from '../report/percentiles.js';
 import { atLeast, atMost, type Target } from '../report/targets.js';
 import { caseOf, type Section, together } from './section.js';
 import { arrivalsOf, OURS, type Pair, rivalAmong, withNotice } from './sharing.js';
@@ -23,7 +24,7 @@ export interface Row {
 
 /** A row's figures are NaN if it failed or did not run. */
 export interface Result extends Row {
-  readonly p50Ms: number;
+  readonly seconds: number[];
   readonly p99Ms: number;
   readonly bulkRate: number;
   readonly idleShare: number;
@@ -65,7 +66,7 @@ export function resultsAt(figures: Figures, pair: Pair, rate: Rate): [Result, Re
     } = figures.find(row.contender, row.name) ?? {};
     return {
       ...row,
-      p50Ms: 1e3 * percentile(seconds, 50),
+      seconds,
       p99Ms: 1e3 * percentile(seconds, 99),
       bulkRate,
       idleShare,
@@ -132,10 +133,10 @@ export function preemptionOf(pair: Pair): Section {
       });
       const loads = sharing.loads
         .flatMap((rate) => resultsAt(figures, pair, rate))
-        .map(({ contender, name, label, perSecond, p50Ms, p99Ms, bulkRate, idleShare }) => [
+        .map(({ contender, name, label, perSecond, seconds, bulkRate, idleShare }) => [
           label,
           `${perSecond}`,
-          cellOf(contender, name, `${digits(p50Ms)} / ${digits(p99Ms)}`),
+          cellOf(contender, name, percentileCell(seconds, [50, 99])),
           digits(bulkRate),
           digits(100 * idleShare),
         ]);

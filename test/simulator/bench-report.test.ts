@@ -5,6 +5,7 @@ import type { Program } from '../../bench/harness/program.js';
 import type { Batch } from '../../bench/harness/protocol.js';
 import { iteratedDiagonal, stagedPeriod } from '../../bench/harness/references.js';
 import { CHECK_SIZES } from '../../bench/harness/sizes.js';
+import { percentileCell } from '../../bench/report/percentiles.js';
 import { makeReport } from '../../bench/report/report.js';
 import { batching } from '../../bench/sections/batching.js';
 import { fusion } from '../../bench/sections/fusion.js';
@@ -26,6 +27,14 @@ function standIn(secondsOf: Record<string, number>): Program {
       .join('');
   return { command: ['cat'], encode };
 }
+
+test.each([
+  [[3, 1, 2, 9, 8, 7, 4, 5, 6, 10], '5 (2–8) / 10 (3–10)'],
+  [[2, 1], '1 (1–2) / 2 (1–2)'],
+  [[], '–'],
+])('the percentiles of %j have the range of its consecutive trials', (seconds, text) => {
+  expect(percentileCell(seconds, [50, 99], String)).toBe(text);
+});
 
 test('a wrong peer shows as failed, and the solver is judged against the fastest of the others', () => {
   const programs = new Map([
@@ -134,7 +143,10 @@ test('models are judged by their timed requests, and a stale answer shows as fai
   const results = measure('models', models.plan(CHECK_SIZES), programs, CHECK_SIZES.rounds);
   const { markdown, verdicts } = makeReport('No GPU', CHECK_SIZES, results);
 
-  expect(markdown).toContain('| ResNet-50, 1 image, idle: p50 / p99, ms | 1.00 / 1.00 | **failed** |');
+  expect(markdown).toContain(
+    '| ResNet-50, 1 image, idle: p50 / p99, ms | 1.00 (1.00–1.00) / 1.00 (1.00–1.00) | **failed** |',
+  );
+  expect(markdown).toContain('GIL busy: p50 / p99, ms | 1.00 (1.00–1.00) / 2.00 (1.00–2.00) |');
   expect(verdicts.filter(({ met }) => !met)).toMatchObject([
     { name: expect.stringContaining('images per second'), value: 0.9 },
     { name: expect.stringContaining('GIL'), value: 2 },
@@ -168,6 +180,7 @@ test.each([
     const { markdown, verdicts } = makeReport('No GPU', CHECK_SIZES, results);
 
     expect(markdown).toContain(row);
+    expect(markdown).toContain('| One caller: p50, ms | 2.10 (2.10–2.10) | 2.00 (2.00–2.00) |');
     expect(verdicts.map(({ value }) => Number(value.toFixed(2)))).toEqual(values);
   },
 );

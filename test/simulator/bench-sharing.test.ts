@@ -59,6 +59,7 @@ test('requests that overlap, or outlast the span, count once towards the busy ti
 test('preemption is held against the best split that meets its p99, or else the nearest', () => {
   const { markdown, verdicts } = run('preemption', FULL_SIZES, rowOf);
   expect(markdown).toContain('| PyTorch graphs, a split at 96 SMs | 100 | **failed** |');
+  expect(markdown).toContain('| execplace, preemption | 20 | 2.50 (2.50–2.50) / 2.50 (2.50–2.50) |');
   expect(markdown).not.toContain('not the full method');
   expect(verdicts.map(({ value }) => Number(value.toFixed(2)))).toEqual([1.25, 1, 0.96, 1.5, 0.9, 1.2, 0.96]);
   expect(verdicts.map(({ met }) => met)).toEqual([true, true, false, false, false, true, false]);
@@ -85,6 +86,7 @@ test('colocate is held against the layouts that meet its target, in each phase a
   const phase = (load, p99Ms, bulkRate, seconds) => ({
     load,
     layout: 'any',
+    requestSeconds: [1e-3, p99Ms / 1e3, 2e-3],
     p99Ms,
     bulkRate,
     seconds,
@@ -95,11 +97,12 @@ test('colocate is held against the layouts that meet its target, in each phase a
     phases: [phase('low', 9, 100, 10), phase('high', 11, 50, 6), phase('low', 5, 80, 10)],
     fixed: [fixed('priority', [9, 100], [90, 90]), fixed('preemption', [4, 85], [8, 50])],
   };
-  const { verdicts } = run('colocate', FULL_SIZES, ({ rounds }) => ({
+  const { markdown, verdicts } = run('colocate', FULL_SIZES, ({ rounds }) => ({
     seconds: Array(rounds).fill(1),
     values: [0, 0],
     colocation,
   }));
+  expect(markdown).toContain('| colocate, phase 2 | any | 400 | 11.0 (1.00–11.0) |');
   expect(verdicts.map(({ value }) => value)).toEqual([0.9, 1, 1.1, 1, 0.5, 0.8, 1.05]);
   expect(verdicts.map(({ met }) => met)).toEqual([true, true, false, true, true, false, true]);
 });
