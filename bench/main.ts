@@ -6,7 +6,8 @@ import { prepareProgram } from './harness/preparation.js';
 import type { Program } from './harness/program.js';
 import type { Batch } from './harness/protocol.js';
 import { type Options, parseList, parseOptions, USAGE } from './options.js';
-import { makeReport } from './report/report.js';
+import { headingOf, makeReport } from './report/report.js';
+import type { Verdict } from './report/targets.js';
 import { SECTIONS, type SectionName } from './sections/index.js';
 
 /** Rises when a field of the JSON record goes or changes its meaning. */
@@ -16,6 +17,12 @@ type Plan = ReadonlyMap<SectionName, readonly Batch[]>;
 
 const failures: string[] = [];
 const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
+
+function fail(message: string): void {
+  failures.push(message);
+  console.error(`Error: ${message}`);
+  process.exitCode = 1;
+}
 
 function planSections({ sections, cases, systems, sizes }: Options): Plan {
   const whole = sections.map((name) => [name, SECTIONS[name].plan(sizes)] as const);
@@ -41,23 +48,21 @@ async function preparePrograms(plan: Plan, arch: string): Promise<Map<ProgramNam
       const program = await prepareProgram(name, arch);
       if (program) programs.set(name, program);
     } catch (error) {
-      failures.push(`${name} was not built. ${messageOf(error)}`);
+      fail(`${name} was not built. ${messageOf(error)}`);
     }
   }
   return programs;
 }
 
-async function measureSections(options: Options): Promise<Findings> {
+/** Builds first. A section then runs only when it is asked for, so each can be shown before the next starts. */
+async function* measureSections(options: Options): AsyncGenerator<[SectionName, Findings]> {
   const plan = planSections(options);
   const programs = await preparePrograms(plan, options.arch);
-  const results = [...plan].map(([section, batches]) =>
-    measure(section, batches, programs, options.sizes.rounds),
-  );
-  failures.push(...results.flatMap((each) => each.failures));
-  return {
-    measurements: results.flatMap((each) => each.measurements),
-    losses: results.flatMap((each) => each.losses),
-  };
+  for (const [section, batches] of plan) {
+    const results = measure(section, batches, programs, options.sizes.rounds);
+    for (const failure of results.failures) fail(failure);
+    yield [section, results];
+  }
 }
 
 /** Says which sections it leaves out. */
@@ -74,21 +79,28 @@ function describeCheck({ section, contender, name, replayedTasks }: Measurement)
   return `ok ${section}: ${contender} on ${name}${replayedTasks.some(Boolean) ? ', replayed' : ''}`;
 }
 
-function report(findings: Findings, { sizes, jsonPath }: Options): void {
-  const gpu = describeGpu();
-  const { markdown, verdicts: targets } = makeReport(gpu, sizes, findings);
-  console.log(markdown);
-  if (jsonPath === undefined) return;
+/** The report and the record grow by a section at a time, so a run that is cut short keeps those that are done. */
+async function timeSections(options: Options): Promise<void> {
+  const { sizes, jsonPath } = options;
   const record = {
     version: JSON_VERSION,
-    gpu,
+    gpu: describeGpu(),
     node: process.versions.node,
     sizes,
-    measurements: findings.measurements,
-    targets,
+    measurements: [] as Measurement[],
+    targets: [] as Verdict[],
     failures,
   };
-  writeFileSync(jsonPath, `${JSON.stringify(record, null, 2)}\n`);
+  console.log(headingOf(record.gpu));
+  for await (const [section, findings] of measureSections(options)) {
+    if (findings.measurements.length > 0) {
+      const { markdown, verdicts } = makeReport(section, sizes, findings);
+      console.log(`\n${markdown}`);
+      record.measurements.push(...findings.measurements);
+      record.targets.push(...verdicts);
+    }
+    if (jsonPath !== undefined) writeFileSync(jsonPath, `${JSON.stringify(record, null, 2)}\n`);
+  }
 }
 
 async function run(options: Options): Promise<void> {
@@ -102,12 +114,12 @@ async function run(options: Options): Promise<void> {
       break;
     case 'check':
       await requireDevice({ timed: false });
-      for (const measurement of (await measureSections(withinReach(options))).measurements)
-        console.log(describeCheck(measurement));
+      for await (const [, { measurements }] of measureSections(withinReach(options)))
+        for (const measurement of measurements) console.log(describeCheck(measurement));
       break;
     case 'time':
       await requireDevice({ timed: !options.sections.every((name) => SECTIONS[name].needsNoGpu) });
-      report(await measureSections(withinReach(options)), options);
+      await timeSections(withinReach(options));
       break;
   }
 }
@@ -115,7 +127,5 @@ async function run(options: Options): Promise<void> {
 try {
   await run(parseOptions(process.argv.slice(2)));
 } catch (error) {
-  failures.push(messageOf(error));
+  fail(messageOf(error));
 }
-for (const failure of failures) console.error(`Error: ${failure}`);
-process.exitCode = failures.length > 0 ? 1 : 0;

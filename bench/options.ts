@@ -14,7 +14,7 @@ Times execplace beside CUDASTF, CuPy, PyTorch, cuSOLVER and hand-written driver 
   --cases LIST     cases to run in those sections, such as stencil/long (default: all)
   --systems LIST   systems to run, of ${SYSTEMS.join(',')} (default: all)
   --rounds N       timed rounds (default: ${FULL_SIZES.rounds}); some sections take two or three times as many
-  --json FILE      also write every round's time and the verdicts to FILE
+  --json FILE      also write every round's time and the verdicts to FILE, after each section
   --arch SM        build the peers for this architecture, with PTX for later ones (default: ${DEFAULT_ARCH})
   --build-only     build the peers into build/bench/ and stop; needs no GPU
   --check          run execplace alone at small sizes and verify its results, with no timings;

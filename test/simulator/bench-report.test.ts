@@ -43,7 +43,7 @@ test('a wrong peer shows as failed, and the solver is judged against the fastest
     ['cupy', standIn({ 'cupy-raw': 8, 'cupy-graph': 4 })],
   ] as const);
   const results = measure('poisson', poisson.plan(CHECK_SIZES), programs, CHECK_SIZES.rounds);
-  const { markdown, verdicts } = makeReport('No GPU', CHECK_SIZES, results);
+  const { markdown, verdicts } = makeReport('poisson', CHECK_SIZES, results);
 
   expect(results.failures).toEqual([expect.stringMatching(/cudastf-once.*should be/)]);
   expect(markdown).toContain('| CUDASTF, instantiated once | **failed** |');
@@ -70,7 +70,7 @@ test('stages must give the very bits, where joined ones may contract, and a peer
     ['torch-compile', { command: ['cat'], encode }],
   ]);
   const results = measure('fusion', fusion.plan(CHECK_SIZES), programs, CHECK_SIZES.rounds);
-  const { markdown, verdicts } = makeReport('No GPU', CHECK_SIZES, results);
+  const { markdown, verdicts } = makeReport('fusion', CHECK_SIZES, results);
 
   expect(markdown).toContain('| its tasks fused | 75% | 75% |');
   expect(markdown).toContain('| execplace, fusion off | **failed** | **failed** |');
@@ -102,7 +102,7 @@ test('growth is judged by CPU time and heap for each unit, and a wrong count sho
       .join('');
   const programs = new Map([['ours', { command: ['cat'], encode }]] as const);
   const results = measure('growth', growth.plan(CHECK_SIZES), programs, CHECK_SIZES.rounds);
-  const { markdown, verdicts } = makeReport('No GPU', CHECK_SIZES, results);
+  const { markdown, verdicts } = makeReport('growth', CHECK_SIZES, results);
 
   expect(markdown).toContain('| readers | 12 | **failed** |');
   expect(verdicts.filter(({ met }) => !met)).toMatchObject([
@@ -141,7 +141,7 @@ test('models are judged by their timed requests, and a stale answer shows as fai
     ['pytorch', program],
   ] as const);
   const results = measure('models', models.plan(CHECK_SIZES), programs, CHECK_SIZES.rounds);
-  const { markdown, verdicts } = makeReport('No GPU', CHECK_SIZES, results);
+  const { markdown, verdicts } = makeReport('models', CHECK_SIZES, results);
 
   expect(markdown).toContain(
     '| ResNet-50, 1 image, idle: p50 / p99, ms | 1.00 (1.00–1.00) / 1.00 (1.00–1.00) | **failed** |',
@@ -177,7 +177,7 @@ test.each([
       ['pytorch', program],
     ] as const);
     const results = measure('batching', batching.plan(CHECK_SIZES), programs, CHECK_SIZES.rounds);
-    const { markdown, verdicts } = makeReport('No GPU', CHECK_SIZES, results);
+    const { markdown, verdicts } = makeReport('batching', CHECK_SIZES, results);
 
     expect(markdown).toContain(row);
     expect(markdown).toContain('| One caller: p50, ms | 2.10 (2.10–2.10) | 2.00 (2.00–2.00) |');

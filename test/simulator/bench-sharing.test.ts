@@ -19,7 +19,7 @@ function run(section, sizes, figuresOf) {
     ['pytorch', program],
   ] as const);
   const results = measure(section, SECTIONS[section].plan(sizes), programs, sizes.rounds);
-  return { ...makeReport('No GPU', sizes, results), record: { gpu: 'No GPU', sizes, ...results } };
+  return { ...makeReport(section, sizes, results), record: { gpu: 'No GPU', sizes, ...results } };
 }
 
 /** A row's milliseconds, bulk rate and error. */

@@ -1,6 +1,7 @@
+import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { SECTION_NAMES } from '../../bench/sections/index.js';
-import { runNode } from '../support/program.js';
+import { root, runNode } from '../support/program.js';
 
 const bench = (...args) => runNode(['dist/bench/main.js', ...args], { EXECPLACE_DRIVER: 'simulator' });
 
@@ -34,6 +35,12 @@ test('--cases runs only those, and names the known ones if it is given another',
     status: 1,
     stderr: expect.stringContaining('plate-32,parallel-for, and got "tree"'),
   });
+});
+
+test('a section is shown before the next one starts', () => {
+  const command = '"$0" dist/bench/main.js --check --only graphs,heat --cases tree,parallel-for 2>&1';
+  const output = execFileSync('sh', ['-c', command, process.execPath], { cwd: root, encoding: 'utf8' });
+  expect(output).toMatch(/ok graphs.*Running heat.*ok heat/s);
 });
 
 test.each([[[]], [['--only', 'growth,scaling']]])('%j is not timed on the simulator', async (args) => {
