@@ -1,14 +1,17 @@
 import { parseArgs } from 'node:util';
 import { ExecPlace } from 'execplace';
 import { describeGpu } from '../harness/gpu.js';
+import { grouped } from '../report/markdown.js';
 import { compileStep } from './cell.js';
 import { type Reading, readGauges } from './gauges.js';
 import { growthTable, HEADER, rowOf, summaryOf } from './report.js';
 import { Server } from './server.js';
+import { startWatchdog } from './watchdog.js';
 
 const DEFAULT_TASKS = 50_000_000;
 const READINGS = 20;
 const WARM_UP_READINGS = 4;
+const WATCH = { progressSeconds: 10, stallSeconds: 60 };
 
 const USAGE = `Usage: npm run soak -- [options]
 
@@ -19,6 +22,7 @@ host and device memory ${READINGS} times. Growth is judged from reading ${WARM_U
   --help       print this
 
 It works with EXECPLACE_DRIVER=simulator, where RSS includes the simulated device.
+It says every ${WATCH.progressSeconds} s what it is doing. If a step takes ${WATCH.stallSeconds} s, it names the step and ends with SIGKILL.
 The exit status is 1 if the run fails or gives a wrong result. Growth is only reported.`;
 
 function parseTasks(text: string): number {
@@ -27,8 +31,12 @@ function parseTasks(text: string): number {
 }
 
 async function soak(tasks: number): Promise<void> {
+  const begin = startWatchdog(WATCH);
+  begin('splitting the device');
   const partition = await ExecPlace.device(0).split([32, 'rest']);
+  begin('compiling the kernel');
   const step = await compileStep();
+  begin('opening the schedulers');
   const server = new Server(partition.places, step);
   const device = process.env.EXECPLACE_DRIVER === 'simulator' ? 'The simulator' : describeGpu();
   console.log(`${device}; Node.js ${process.versions.node}.\n`);
@@ -38,13 +46,19 @@ async function soak(tasks: number): Promise<void> {
   const readings: Reading[] = [];
   const start = performance.now();
   for (let part = 1; part <= READINGS; part++) {
-    while (server.total('tasks') < (tasks * part) / READINGS) await server.turn();
+    for (let done = server.total('tasks'); done < (tasks * part) / READINGS; done = server.total('tasks')) {
+      begin(`submitting, after ${grouped(done)} tasks`);
+      await server.turn();
+    }
+    begin(`checking the results before reading ${part}`);
     await server.settle();
+    begin(`taking reading ${part}`);
     const reading = await readGauges(server);
     readings.push(reading);
     console.log(rowOf(server.total('tasks'), (performance.now() - start) / 1e3, reading));
   }
 
+  begin('closing');
   await server.close();
   await step.close();
   await partition.close();
