@@ -251,8 +251,7 @@ export class Submitter extends Described implements TaskContext, Launcher {
 
   /** Whether a task would pass `check`, and has only this scheduler's written, whole data in its usual place. Most do. */
   #isPlainTask({ accesses }: Job): boolean {
-    this.#admission.checkOpen();
-    this.#place?.checkOpen();
+    if (!this.#admission.isOpen || this.#place?.isOpen === false) return false;
     let bytes = 0;
     for (let i = 0; i < accesses.length; i++) {
       const { data, at } = accesses[i] as DataAccess;
