@@ -56,6 +56,28 @@ export interface Signature extends ArgumentLayout {
 /** The most bytes that a kernel's arguments can take on any GPU. */
 const MOST_BYTES = 32764;
 
+/** The element types of C's scalars, for the error that a parameter copied from the kernel's source gets. */
+const C_TYPES: ReadonlyMap<string, ElementType> = new Map([
+  ['float', 'float32'],
+  ['double', 'float64'],
+  ['half', 'float16'],
+  ['unsigned char', 'uint8'],
+  ['int', 'int32'],
+  ['unsigned', 'uint32'],
+  ['unsigned int', 'uint32'],
+  ['long long', 'int64'],
+  ['unsigned long long', 'uint64'],
+  ['size_t', 'uint64'],
+]);
+
+/** How `params` spells a C type such as `const float *` or `uint8_t`, if it has that type. */
+function respell(cType: string): string | undefined {
+  const [, qualifier = '', name = '', star] = /^(const )?(\w+(?: \w+)*) ?(\*)?$/.exec(cType) ?? [];
+  const type = C_TYPES.get(name) ?? name.replace(/_t$/, '');
+  if (!findElement(type)) return undefined;
+  return star ? `${qualifier}${type}*` : type;
+}
+
 function parse(param: unknown, index: number, offset: number): Parameter {
   const make = (kind: Parameter['kind'], bytes: number, element?: Element, isConst = false): Parameter => {
     const text = typeof param === 'string' ? param : show(param);
@@ -67,6 +89,8 @@ function parse(param: unknown, index: number, offset: number): Parameter {
     const element = findElement(name);
     if (star && (element || name === 'void')) return make('pointer', 8, element, qualifier !== undefined);
     if (element && !qualifier) return make('scalar', element.bytes, element);
+    const spelling = respell(param);
+    if (spelling) throw invalid(`params[${index}]`, `written as '${spelling}'`, param);
   } else if (typeof param === 'object' && param !== null && 'bytes' in param) {
     if (isIntegerIn(param.bytes, 1, MOST_BYTES)) return make('struct', param.bytes);
   }
