@@ -13,7 +13,7 @@ import { addon } from '../../native/binding.js';
 import { compileForDevice } from '../../src/work/kernels/compiler.js';
 import { cu, driverPath, foreignContext, isSimulated } from '../support/driver.js';
 import { expectRejection, newGate, newScheduler, split } from '../support/fixtures.js';
-import { hasPackages, pythonPath } from '../support/python.js';
+import { hasPackages, importFile, pythonPath } from '../support/python.js';
 import { blocksOf, pages } from './pages.js';
 import { enterNewFolder, runFragment, runWhole } from './run-sample.js';
 
@@ -437,6 +437,40 @@ fragment(
     expect([answers[2], answers[3], scheduler.stats().replayedTasks]).toEqual([answers[0], bias, 2]);
   },
   withTorch,
+);
+
+fragment(
+  'docs/two-models.md#serving-two-models js',
+  async (run) => {
+    const driven = await importFile(new URL('../bindings/python/driven.py', import.meta.url));
+    await driven.call('reset', driverPath);
+    const copy = await driven.body('copy', { capture: true });
+    let read = 0;
+    function* endless() {
+      while (true) yield all(read++);
+    }
+    const stored = [];
+    const { batcher, registry, stop } = await run({
+      classify: copy,
+      embed: copy,
+      width: N,
+      documents: endless(),
+      store: (vector) => stored.push(vector),
+    });
+    await vi.waitUntil(() => stored.length >= 3, 10_000);
+    expect(stored.slice(0, 3)).toEqual([all(0), all(1), all(2)]);
+    // Two in flight, and at most one on its way to `store`.
+    expect(read - stored.length).toBeLessThanOrEqual(3);
+    expect(await registry.metrics()).toContain('latency_target_met 1');
+
+    const requests = [all(1), all(2), all(3)];
+    const answers = Promise.all(requests.map((features) => batcher.run(features)));
+    await stop();
+    expect(await answers).toEqual(requests);
+    // The warm-up made every capture: three for each size of batch, and four for the bulk model.
+    expect((await driven.call('kinds')).replaceAll('e', '')).toHaveLength(3 * 4 + 4);
+  },
+  { skip: !hasPackages('numpy') },
 );
 
 test('every sample has an entry', () => {
