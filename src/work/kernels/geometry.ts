@@ -89,10 +89,8 @@ function checkCluster({ gridX, gridY, gridZ, cluster, isCooperative }: Geometry)
   if (isCooperative) throw invalid('With a cluster, cooperative', 'false', true);
 }
 
-/** The latest object that had no unknown key. A loop usually passes the same one, and listing keys is a tenth of a launch. */
-let latestWithKnownKeys: LaunchGeometry | undefined;
-
-function hasKnownKeys(geometry: LaunchGeometry): boolean {
+/** Whether `checkGeometry` would turn `geometry` into `checked`, so that an earlier launch's result can be reused. */
+export function matchesChecked(geometry: LaunchGeometry, checked: Geometry): boolean {
   for (const key in geometry) {
     if (
       key !== 'grid' &&
@@ -103,13 +101,6 @@ function hasKnownKeys(geometry: LaunchGeometry): boolean {
     )
       return false;
   }
-  latestWithKnownKeys = geometry;
-  return true;
-}
-
-/** Whether `checkGeometry` would turn `geometry` into `checked`, so that an earlier launch's result can be reused. */
-export function matchesChecked(geometry: LaunchGeometry, checked: Geometry): boolean {
-  if (geometry !== latestWithKnownKeys && !hasKnownKeys(geometry)) return false;
   const { cluster } = checked;
   return (
     isSameExtent(geometry?.grid, checked.gridX, checked.gridY, checked.gridZ) &&
