@@ -8,7 +8,7 @@ import { Described, show } from './describing.js';
 export const MOST_SOURCE_CHARACTERS = 2 ** 26;
 
 /** Node.js treats any longer delay as 1 ms. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 type Class = abstract new (...args: never[]) => unknown;
 

@@ -1,11 +1,9 @@
 import { addAbortListener } from 'node:events';
 import { ExecPlaceError } from '../../../../native/errors.js';
 import { messageOf } from '../../../../places/describing.js';
+import { LONGEST_TIMER_MS } from '../../../../places/validation.js';
 import { abortError } from '../../../core/order/abort.js';
 import { duration, HANG_REMEDY } from '../result/wording.js';
-
-/** About 25 days. Node.js treats any longer timer delay as 1 ms. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /** Ends a trial as soon as a call of the workload throws or hangs, or the caller's signal aborts. */
 export class Watchdog implements Disposable {
