@@ -1,6 +1,6 @@
 import { ExecPlace, ExecPlaceError, Kernel, Scheduler } from 'execplace';
 import koffi from 'koffi';
-import { expect, onTestFinished } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { cu, foreignContext, foreignGreenContext } from './driver.js';
 
 export const host = ExecPlace.host();
@@ -244,3 +244,6 @@ export async function untilReplayed(scheduler, tasks, round) {
   }
   throw new Error(`No round had ${tasks} tasks replayed`);
 }
+
+/** Waits for a condition. Vitest's own limit of 1 s is too short for a busy machine. */
+export const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 1 });

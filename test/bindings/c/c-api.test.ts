@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { ExecPlace } from 'execplace';
 import { CBody, cApi } from 'execplace/c';
 import koffi from 'koffi';
-import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
 import { driverPath, isSimulated, simulator } from '../../support/driver.js';
 import {
   compileAdd,
@@ -21,7 +21,9 @@ import {
   openGpuPlaces,
   read,
   split,
+  until,
 } from '../../support/fixtures.js';
+import { survivorsOf } from '../../support/growth.js';
 import { runProgram } from '../../support/program.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'execplace-c-'));
@@ -36,8 +38,12 @@ function build(compiler, source, ...flags) {
 
 const library = koffi.load(build('cc', 'bodies.c', '-std=c99', '-shared', '-fPIC', '-ldl', '-pthread'));
 library.func('void open_driver(const char*)')(driverPath);
-const bodyOf = (name, options, from = library) =>
-  CBody.from(koffi.address(from.symbol(name, 'void*')), options);
+// koffi unloads a library once it is collected, so a body owns its library as well as its memory.
+const bodyOf = (name, memory?, from = library) =>
+  CBody.from(koffi.address(from.symbol(name, 'void*')), {
+    userData: memory && koffi.address(memory),
+    owner: [from, memory],
+  });
 const [fill, copy] = [bodyOf('fill'), bodyOf('copy')];
 
 const device = ExecPlace.device(0);
@@ -81,7 +87,7 @@ describe('a C body', () => {
     const { places, close } = await openGpuPlaces();
     const scheduler = newScheduler();
     const text = Buffer.alloc(4096);
-    const body = bodyOf('describe', { userData: koffi.address(text), owner: text }).with(new Uint8Array(3));
+    const body = bodyOf('describe', text).with(new Uint8Array(3));
     const data = [
       scheduler.data({ dtype: 'float32', shape: [2, 3] }),
       scheduler.token(),
@@ -110,7 +116,7 @@ describe('a C body', () => {
     const scheduler = newScheduler();
     const text = Buffer.alloc(4096);
     const accesses = names.map((dtype) => scheduler.data({ dtype, shape: [] }).write());
-    await scheduler.on(device).run(accesses, bodyOf('describe', { userData: koffi.address(text) })).done;
+    await scheduler.on(device).run(accesses, bodyOf('describe', text)).done;
     const views = JSON.parse(text.toString('utf8', 0, text.indexOf(0))).slice(4);
     const numbers = new Int32Array(koffi.view(library.func('void* dtypes()')(), 4 * names.length));
     expect(views.map(([, dtype]) => dtype)).toEqual([...numbers]);
@@ -136,7 +142,7 @@ describe('a C body', () => {
   test('runs while the JavaScript thread is busy', async () => {
     const scheduler = newScheduler();
     const flags = new Int32Array(new SharedArrayBuffer(8));
-    const { done } = scheduler.on(device).run([], bodyOf('linger', { userData: koffi.address(flags) }));
+    const { done } = scheduler.on(device).run([], bodyOf('linger', flags));
     scheduler.stats();
     for (const end = Date.now() + 30_000; flags[0] === 0 && Date.now() < end; ) Atomics.wait(flags, 0, 0, 1);
     expect(flags[0]).toBe(1);
@@ -144,13 +150,30 @@ describe('a C body', () => {
     await done;
   });
 
+  test.each([host, device])('keeps its owner alive while it runs at %s, and no longer', async (place) => {
+    const scheduler = newScheduler();
+    const flags = new Int32Array(new SharedArrayBuffer(8));
+    onTestFinished(() => void flags.fill(1));
+    const linger = koffi.address(library.symbol('linger', 'void*'));
+    const submit = (owner) => {
+      scheduler.on(place).run([], CBody.from(linger, { userData: koffi.address(flags), owner }));
+      return new WeakRef(owner);
+    };
+    const owners = [submit({})];
+    await until(() => flags[0] === 1);
+    expect(await survivorsOf(owners)).toBe(1);
+    flags[1] = 1;
+    await scheduler.wait();
+    expect(await survivorsOf(owners)).toBe(0);
+  });
+
   test('takes turns with JavaScript bodies at a green context, and the event loop does not wait for it', async () => {
     const [place] = await split([8]);
     const [first, second] = [newScheduler(), newScheduler()];
     const flags = new Int32Array(new SharedArrayBuffer(8));
     onTestFinished(() => void flags.fill(1));
-    first.on(place).run([], bodyOf('linger', { userData: koffi.address(flags) }));
-    await vi.waitUntil(() => flags[0] === 1);
+    first.on(place).run([], bodyOf('linger', flags));
+    await until(() => flags[0] === 1);
     const x = counter(second);
     const others = [
       second.on(place).run([], () => flags[1]).done,
@@ -172,9 +195,10 @@ describe('a C body', () => {
       import { addon } from './dist/native/binding.js';
       import { kernelStreamsFor, streamsFor } from './dist/places/queue-share.js';
       const [place] = (await ExecPlace.device(0).split([8])).places;
-      const linger = koffi.address(koffi.load(process.env.BODIES).symbol('linger', 'void*'));
+      const owner = koffi.load(process.env.BODIES);
+      const linger = koffi.address(owner.symbol('linger', 'void*'));
       const flags = new Int32Array(new SharedArrayBuffer(8));
-      const { done } = new Scheduler().on(place).run([], CBody.from(linger, { userData: koffi.address(flags) }));
+      const { done } = new Scheduler().on(place).run([], CBody.from(linger, { userData: koffi.address(flags), owner }));
       while (flags[0] === 0) await new Promise((resolve) => setTimeout(resolve, 1));
       const leased = kernelStreamsFor(Infinity) + streamsFor('upload', Infinity) + streamsFor('download', Infinity);
       for (let i = 0; i < leased; i++) addon.createStream(place.info.handle, 0), place.pickStream();
@@ -190,9 +214,9 @@ describe('a C body', () => {
   test('takes a stream of its place while JavaScript does', async () => {
     const [place] = await split([8]);
     const flag = new Int32Array(new SharedArrayBuffer(4));
-    const body = bodyOf('pick_late', { userData: koffi.address(flag) }).with(BigUint64Array.of(cApi.entry));
+    const body = bodyOf('pick_late', flag).with(BigUint64Array.of(cApi.entry));
     const { done } = newScheduler().on(place).run([], body);
-    await vi.waitUntil(() => flag[0] === 1, { interval: 1, timeout: 10_000 });
+    await until(() => flag[0] === 1);
     expect(place.pickStream()).not.toBe(0n);
     await done;
   });
@@ -228,7 +252,7 @@ describe('a C body', () => {
     const [x, y] = [counter(scheduler), counter(scheduler)];
     const executor = scheduler.on(place, { name: 'solve' });
     const refused = executor.run([x.write()], bodyOf('refuse')).done;
-    const thrown = executor.run([], bodyOf('throwing', {}, throwing)).done;
+    const thrown = executor.run([], bodyOf('throwing', undefined, throwing)).done;
     executor.run([y.write()], fill.with(Uint32Array.of(1)));
     await Promise.all([
       expectRejection(refused, 'TASK_FAILED', /'solve'.*it returned 7: the matrix is singular$/),
@@ -243,9 +267,7 @@ describe('a C body', () => {
     const text = Buffer.alloc(4096);
     const x = scheduler.data(Int32Array.of(1));
     simulator.fail('cuMemcpyAsync', 0, 999);
-    const { done } = scheduler
-      .on(device)
-      .run([x.read()], bodyOf('describe', { userData: koffi.address(text) }));
+    const { done } = scheduler.on(device).run([x.read()], bodyOf('describe', text));
     await expectRejection(done, 'DEPENDENCY_FAILED', /cuMemcpyAsync/);
     expect(text[0]).toBe(0);
     await scheduler.on(device).run([x.write()], fill.with(Uint32Array.of(2))).done;
@@ -255,7 +277,7 @@ describe('a C body', () => {
   test('is refused bad input', () => {
     expectThrow(() => CBody.from(0n), 'INVALID_ARGUMENT', /that of a function/);
     expectThrow(() => CBody.from(Number(cApi.entry)), 'INVALID_ARGUMENT', /as a bigint/);
-    expectThrow(() => bodyOf('fill', { userData: 1 }), 'INVALID_ARGUMENT', /userData/);
+    expectThrow(() => CBody.from(cApi.entry, { userData: 1 }), 'INVALID_ARGUMENT', /userData/);
     expectThrow(() => fill.with(5), 'INVALID_ARGUMENT', /typed array/);
     expectThrow(() => fill.with(new Uint8Array(2 ** 23)), 'INVALID_ARGUMENT', /Pass them as data/);
   });

@@ -51,9 +51,10 @@ test('a preemptible task has no range for each time that the lane finds no slice
 
 test('each span is a range, on the thread that enqueues its work', async () => {
   const { calls, spans } = await profile(`
-    const body = koffi.address(koffi.load(${JSON.stringify(profiler)}).symbol('body', 'void*'));
+    const owner = koffi.load(${JSON.stringify(profiler)});
+    const body = CBody.from(koffi.address(owner.symbol('body', 'void*')), { owner });
     ${launch}
-    await scheduler.on(device, { name: 'in C' }).run([x.readWrite()], CBody.from(body)).done;
+    await scheduler.on(device, { name: 'in C' }).run([x.readWrite()], body).done;
     await scheduler.on(device).run([x.readWrite()], function inJavaScript() {}).done;
     await scheduler.on(host).run([x.read()], async function atHost() {}).done;
     await scheduler.on(device).run([], function failing() { throw 0; }).done.catch(() => {});

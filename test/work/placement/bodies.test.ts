@@ -22,13 +22,14 @@ test('a C body runs at the place that is chosen', async () => {
   execFileSync('cc', [`-I${cApi.include}`, source, '-shared', '-fPIC', '-ldl', '-pthread', '-o', output]);
   const library = koffi.load(output);
   library.func('void open_driver(const char*)')(driverPath);
-  const bodyOf = (name, options) => CBody.from(koffi.address(library.symbol(name, 'void*')), options);
+  const bodyOf = (name, userData?) =>
+    CBody.from(koffi.address(library.symbol(name, 'void*')), { userData, owner: library });
 
   const places = await split([16, 'rest']);
   const scheduler = newScheduler();
   const either = scheduler.on(places);
   const text = Buffer.alloc(4096);
-  await either.run([], bodyOf('describe', { userData: koffi.address(text), owner: text })).done;
+  await either.run([], bodyOf('describe', koffi.address(text))).done;
   const [, contexts] = JSON.parse(text.toString('utf8', 0, text.indexOf(0)));
   expect(contexts.split(' ').map(BigInt)).toEqual(Array(3).fill(places[1].context));
 
