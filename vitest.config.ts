@@ -36,6 +36,7 @@ export default defineConfig({
     execArgv: ['--expose-gc'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
+    expect: { poll: { timeout: 20_000 } },
     // The tests' many kernels stay out of the user's own cache.
     env: { EXECPLACE_CACHE: process.env.EXECPLACE_CACHE || path('build/kernel-cache') },
     projects: [

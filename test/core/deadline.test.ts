@@ -12,8 +12,9 @@ import {
   one,
   split,
   taskTotals,
+  until,
 } from '../support/fixtures.js';
-import { add, device, hold, resident, until } from '../support/holds.js';
+import { add, device, hold, resident } from '../support/holds.js';
 import { runProgram } from '../support/program.js';
 
 const hasClosed = (scheduler) =>

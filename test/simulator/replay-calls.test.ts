@@ -1,6 +1,6 @@
 // What replay asks of the driver, as the simulator counts it.
 import { ExecPlace, Kernel, Scheduler } from 'execplace';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { callsDuring, census, cu, foreignContext, simulator } from '../support/driver.js';
 import {
   compileAdd,
@@ -85,7 +85,7 @@ test('the cache is bounded, and makes room for what repeats now', async () => {
     }
   }
   expect(await read(x)).toBe(scheduler.stats().tasks);
-  await vi.waitFor(() => expect(simulator.live('graphExecs') - before).toBe(35));
+  await expect.poll(() => simulator.live('graphExecs') - before).toBe(35);
 });
 
 test.each(['cuGraphCreate', 'cuGraphAddKernelNode', 'cuGraphInstantiateWithFlags'])(

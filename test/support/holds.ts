@@ -1,13 +1,20 @@
 // Preemptible work, and the urgent work that holds it: a kernel that spins until its latch opens.
 import { ExecPlace } from 'execplace';
-import { expect, vi } from 'vitest';
-import { compileAdd, compileHold, counter, isPending, newLatch, newScheduler, one } from './fixtures.js';
+import { expect } from 'vitest';
+import {
+  compileAdd,
+  compileHold,
+  counter,
+  isPending,
+  newLatch,
+  newScheduler,
+  one,
+  until,
+} from './fixtures.js';
 import { range } from './pipelines.js';
 
 export const device = ExecPlace.device(0);
 export const [add, hold] = await Promise.all([compileAdd(), compileHold()]);
-export const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 1 });
-
 /** Loading a kernel waits for the device, so each executor has run one before anything is held. */
 export async function warm(scheduler, options, place = device) {
   const executor = scheduler.on(place, options);

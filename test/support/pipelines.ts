@@ -1,8 +1,4 @@
-import { vi } from 'vitest';
-
 export const range = (length) => Array.from({ length }, (_, index) => index);
-
-export const until = (condition) => vi.waitUntil(condition, { timeout: 20_000, interval: 2 });
 
 /** `into` keeps what came before a failure. */
 export async function collect(results, into = []) {

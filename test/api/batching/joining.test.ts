@@ -13,8 +13,8 @@ import {
   watched,
 } from '../../support/batchers.js';
 import { cu, driverPath } from '../../support/driver.js';
-import { expectRejection, host, isPending, newScheduler, replayedBy } from '../../support/fixtures.js';
-import { range, until } from '../../support/pipelines.js';
+import { expectRejection, host, isPending, newScheduler, replayedBy, until } from '../../support/fixtures.js';
+import { range } from '../../support/pipelines.js';
 import { hasPackages, importFile } from '../../support/python.js';
 
 const HOUR_MS = 3_600_000;

@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises';
 import { DataPlace, ExecPlace, memoryTypeOf, Scheduler } from 'execplace';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { cu, isSimulated, simulator } from '../../support/driver.js';
 import {
   counter,
@@ -12,6 +12,7 @@ import {
   one,
   read,
   stepped,
+  until,
 } from '../../support/fixtures.js';
 import { foreignStream, foreignWords, hold, neighbour, step } from '../../support/neighbour.js';
 
@@ -164,7 +165,7 @@ test.skipIf(!isSimulated)('a write loan does not hide that its input failed afte
   const loan = await scheduler.lend(x.readWrite(), { stream });
   const calls = simulator.calls('cuEventQuery');
   simulator.fail('cuEventQuery', 0, 999);
-  await vi.waitUntil(() => simulator.calls('cuEventQuery') > calls + 8);
+  await until(() => simulator.calls('cuEventQuery') > calls + 8);
   latch.open();
   neighbour.finish(stream);
   await setTimeout(30);

@@ -3,8 +3,8 @@ import { availableParallelism } from 'node:os';
 import { ExecPlace, Scheduler } from 'execplace';
 import { afterEach, expect, test, vi } from 'vitest';
 import { addon } from '../../../native/binding.js';
-import { expectRejection, isPending, MIB, newGate, newScheduler } from '../../support/fixtures.js';
-import { collect, range, until } from '../../support/pipelines.js';
+import { expectRejection, isPending, MIB, newGate, newScheduler, until } from '../../support/fixtures.js';
+import { collect, range } from '../../support/pipelines.js';
 import { runProgram } from '../../support/program.js';
 
 const LARGE = 4 * MIB;

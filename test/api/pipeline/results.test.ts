@@ -14,8 +14,9 @@ import {
   newScheduler,
   one,
   read,
+  until,
 } from '../../support/fixtures.js';
-import { collect, countingSource, range, until } from '../../support/pipelines.js';
+import { collect, countingSource, range } from '../../support/pipelines.js';
 
 const device = ExecPlace.device(0);
 const [add, hold] = await Promise.all([compileAdd(), compileHold()]);

@@ -13,8 +13,9 @@ import {
   newGate,
   newScheduler,
   one,
+  until,
 } from '../../support/fixtures.js';
-import { collect, countingSource, range, until } from '../../support/pipelines.js';
+import { collect, countingSource, range } from '../../support/pipelines.js';
 
 const add = await compileAdd();
 const oops = new Error('oops');

@@ -568,7 +568,7 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
         await Promise.all(
           Array.from({ length: 40 }, (_, i) => scheduler.on(device).warmUp([x.write()], fill.with(i))),
         );
-        await vi.waitFor(() => expect(live('graphExecs')).toEqual([before[2] + 32]));
+        await expect.poll(() => live('graphExecs')).toEqual([before[2] + 32]);
         await fill.close();
         expect(live('graphs', 'graphExecs', 'allocations')).toEqual(before);
       });

@@ -5,7 +5,7 @@ import { Python } from 'execplace/python';
 import fc from 'fast-check';
 import koffi from 'koffi';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { counter, expectRejection, host, newScheduler, read } from '../../support/fixtures.js';
+import { counter, expectRejection, host, newScheduler, read, until } from '../../support/fixtures.js';
 import { hasPackages, importFile, pythonPath } from '../../support/python.js';
 
 describe.skipIf(!hasPackages('numpy'))('with Python', async () => {
@@ -147,7 +147,7 @@ describe.skipIf(!hasPackages('numpy'))('with Python', async () => {
     const [handle, body] = [await plain.call('Counter', 0), await plain.body('axpy', { tensors: 'numpy' })];
     const word = new Int32Array(new SharedArrayBuffer(4));
     const hogging = plain.call('hog', koffi.address(word));
-    await vi.waitUntil(() => word[0] === 1);
+    await until(() => word[0] === 1);
 
     const [x, y] = [counter(scheduler, { fill: 2 }), counter(scheduler)];
     const later = [

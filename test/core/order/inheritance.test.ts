@@ -12,6 +12,7 @@ import {
   one,
   read,
   split,
+  until,
 } from '../../support/fixtures.js';
 import {
   add,
@@ -22,7 +23,6 @@ import {
   longChain,
   occupy,
   resident,
-  until,
   warm,
 } from '../../support/holds.js';
 import { range } from '../../support/pipelines.js';

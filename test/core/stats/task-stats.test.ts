@@ -15,9 +15,10 @@ import {
   one,
   split,
   taskTotals,
+  until,
   untilReplayed,
 } from '../../support/fixtures.js';
-import { add, device, hold, longChain, resident, until } from '../../support/holds.js';
+import { add, device, hold, longChain, resident } from '../../support/holds.js';
 
 const placesOf = (scheduler) => scheduler.stats({ detailed: true }).places;
 const countsOf = (scheduler) =>

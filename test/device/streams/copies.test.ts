@@ -66,7 +66,7 @@ describe.skipIf(!isSimulated)('a copy of 18 MiB', () => {
     executor.launch(hold, one, latch.address, x.readWrite());
     const before = simulator.calls('cuMemcpyAsync');
     const { done } = executor.run([x.read(DataPlace.host())], () => {});
-    await expect.poll(() => simulator.calls('cuMemcpyAsync'), { timeout: 20_000 }).toBeGreaterThan(before);
+    await expect.poll(() => simulator.calls('cuMemcpyAsync')).toBeGreaterThan(before);
     expect(await isPending(done)).toBe(true);
     return simulator.calls('cuMemcpyAsync') - before;
   }

@@ -14,6 +14,7 @@ import {
   newScheduler,
   one,
   read,
+  until,
 } from '../../support/fixtures.js';
 import {
   add,
@@ -24,7 +25,6 @@ import {
   longChain,
   occupy,
   resident,
-  until,
   warm,
 } from '../../support/holds.js';
 import { foreignStream, foreignWords, neighbour } from '../../support/neighbour.js';

@@ -5,8 +5,16 @@ import { Submitter } from '../../../src/api/executors/submitter.js';
 import { Arrivals } from '../../../src/tools/lab/arrivals.js';
 import { applyLoad } from '../../../src/tools/lab/sweep/load.js';
 import { isSimulated } from '../../support/driver.js';
-import { compileAdd, counter, expectRejection, host, newGate, one, split } from '../../support/fixtures.js';
-import { until } from '../../support/pipelines.js';
+import {
+  compileAdd,
+  counter,
+  expectRejection,
+  host,
+  newGate,
+  one,
+  split,
+  until,
+} from '../../support/fixtures.js';
 
 const QUICK = { sms: [8], rate: 5000, requests: 300 };
 const idle = { urgent() {}, bulk() {} };

@@ -3,8 +3,8 @@ import { Scheduler } from 'execplace';
 import { registerMetrics } from 'execplace/metrics';
 import { Gauge, Registry } from 'prom-client';
 import { expect, onTestFinished, test } from 'vitest';
-import { counter, expectThrow, host, newScheduler, one } from '../../support/fixtures.js';
-import { add, device, until } from '../../support/holds.js';
+import { counter, expectThrow, host, newScheduler, one, until } from '../../support/fixtures.js';
+import { add, device } from '../../support/holds.js';
 
 const hasPromtool = spawnSync('promtool', ['--version']).status === 0;
 

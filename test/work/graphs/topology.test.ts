@@ -11,8 +11,9 @@ import {
   newScheduler,
   one,
   read,
+  until,
 } from '../../support/fixtures.js';
-import { add, device, hold, until } from '../../support/holds.js';
+import { add, device, hold } from '../../support/holds.js';
 
 const place = {};
 const kernel = (facts = {}, geometry = {}) => ({ place, launch: { kernel: facts, geometry } });

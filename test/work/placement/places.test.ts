@@ -18,8 +18,9 @@ import {
   read,
   split,
   stepped,
+  until,
 } from '../../support/fixtures.js';
-import { collect, range, until } from '../../support/pipelines.js';
+import { collect, range } from '../../support/pipelines.js';
 
 const device = ExecPlace.device(0);
 const [add, hold, step] = await Promise.all([compileAdd(), compileHold(), compileStep()]);
