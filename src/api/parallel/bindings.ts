@@ -10,7 +10,7 @@ import { overlap } from '../../core/data/tiling.js';
 import type { LoopParameter } from '../../core/launch.js';
 import { checkAccessCount } from '../../work/kernels/arguments.js';
 import { INDICES } from '../../work/loops/stage-code.js';
-import { extentsIn } from '../handles/shapes.js';
+import { countOf, extentsIn } from '../handles/shapes.js';
 
 /** All that a loop's plan depends on of one named argument. */
 export interface Form {
@@ -53,12 +53,10 @@ export function checkLoopShape(shape: unknown): readonly number[] {
   const extents = extentsIn(Array.isArray(shape) && shape.length <= INDICES.length ? shape : [shape]);
   if (!extents)
     throw invalid("parallelFor's shape", 'an integer of at least 0, or an array of up to three', shape);
-  if (!Number.isSafeInteger(productOf(extents)))
+  if (!Number.isSafeInteger(countOf(extents)))
     throw invalid("parallelFor's shape", 'small enough to count', shape);
   return extents;
 }
-
-export const productOf = (extents: readonly number[]): number => extents.reduce((a, b) => a * b, 1);
 
 /** The iterations for each value of `i`. */
 export const rowLengthOf = (shape: readonly number[]): number => (shape[1] ?? 1) * (shape[2] ?? 1);

@@ -5,7 +5,8 @@ import type { LoopParameter, LoopSpec } from '../../core/launch.js';
 import type { GeneratedKernels } from '../../work/kernels/generated.js';
 import { finishOf, KERNEL_NAME, sourceOf } from '../../work/loops/source.js';
 import { blocksFor, divideRows, stepsFor, threadsAt } from '../../work/loops/work-division.js';
-import { type Binding, type Form, formOf, hasForm, MOST_NARROW, productOf, rowLengthOf } from './bindings.js';
+import { countOf } from '../handles/shapes.js';
+import { type Binding, type Form, formOf, hasForm, MOST_NARROW, rowLengthOf } from './bindings.js';
 import { type LoopCall, type LoopChunk, type LoopLaunch, leadingArgumentsOf } from './loop-call.js';
 import { loopNameOf } from './loop-name.js';
 
@@ -46,7 +47,7 @@ export class LoopPlan {
       rank: shape.length,
       threads: threadsAt(division.places[0]?.smCount),
       checksBounds,
-      isWide: productOf(shape) > MOST_NARROW || bindings.some(({ isWide }) => isWide),
+      isWide: countOf(shape) > MOST_NARROW || bindings.some(({ isWide }) => isWide),
       hasAliases,
       step: undefined,
       isFinish: false,
