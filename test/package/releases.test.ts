@@ -35,18 +35,19 @@ describe.each(readReleases(RELEASES))('the flags of %s', (_, { page }) => {
   });
 });
 
-// It wrote this on the simulator:
+// Each release wrote its sweep on the simulator:
 //   execplace sweep examples/sweep/workload.mjs --sms 8,16 --rate 100 --requests 300 --p99 1s
-describe('a sweep that 0.1.0 stored', () => {
-  const file = join(RELEASES, '0.1.0/sweep.json');
-  const stored = JSON.parse(readFileSync(file, 'utf8'));
-  const report = (...args) => execplace('report', file, '--out', join(folder, 'sweep'), ...args);
+const sweepOf = (version) => join(RELEASES, version, 'sweep.json');
+const reportOn = (file, ...args) => execplace('report', file, '--out', join(folder, 'sweep'), ...args);
 
-  test('is read whole', async () => {
-    const { status, stdout } = await report('--json');
-    expect(status).toBe(0);
-    expect(JSON.parse(stdout)).toEqual(stored);
-  });
+test.each(readReleases(RELEASES))('a sweep that %s stored is read whole', async (version) => {
+  const { status, stdout } = await reportOn(sweepOf(version), '--json');
+  expect(status).toBe(0);
+  expect(JSON.parse(stdout)).toEqual(JSON.parse(readFileSync(sweepOf(version), 'utf8')));
+});
+
+describe('a sweep that 0.1.0 stored', () => {
+  const report = (...args) => reportOn(sweepOf('0.1.0'), ...args);
 
   test('gives the figures and the verdict that 0.1.0 printed, in the terminal and on the page', async () => {
     const rows = [
