@@ -1,14 +1,18 @@
 // Pools and workers on a real Redis, which each test starts for itself.
-import { spawnSync } from 'node:child_process';
-import { appendFileSync, existsSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import { connect } from 'node:net';
+import { pipeline } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createServer } from 'node:tls';
 import { inspect } from 'node:util';
 import { Queue } from 'bullmq';
 import { ProcessPool } from 'execplace/pool';
 import { Redis } from 'ioredis';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { PERSISTENT, RedisServer } from '../../../bench/pool/redis-server.js';
-import { runNode } from '../../support/program.js';
+import { runNode, runProgram } from '../../support/program.js';
 import { scratchFolder } from '../../support/scratch.js';
 import {
   captureWarnings,
@@ -35,6 +39,23 @@ async function startRedis(flags = []) {
     await server[Symbol.asyncDispose]();
   });
   return { server, client, options: { redis, queue: 'q' }, warnings: captureWarnings() };
+}
+
+/** A TLS proxy in front of Redis, as hosted services have. It notes the server name that each client asks for. */
+async function startProxy(redisPort) {
+  const { at } = scratchFolder();
+  const [key, certificate] = [at('key.pem'), at('certificate.pem')];
+  const request =
+    'req -x509 -newkey rsa:2048 -nodes -subj /CN=proxy -addext subjectAltName=DNS:localhost,IP:127.0.0.1';
+  execFileSync('openssl', [...request.split(' '), '-keyout', key, '-out', certificate], { stdio: 'pipe' });
+  const names = new Set();
+  const proxy = createServer({ key: readFileSync(key), cert: readFileSync(certificate) }, (socket) => {
+    names.add(socket.servername);
+    pipeline(socket, connect(redisPort, '127.0.0.1'), socket, () => {});
+  }).listen(0, '127.0.0.1');
+  onTestFinished(() => void proxy.close());
+  await once(proxy, 'listening');
+  return { port: proxy.address().port, certificate, names };
 }
 
 const startWorker = ({ redis }, env = {}, job = JOB) =>
@@ -148,6 +169,27 @@ describe.skipIf(!hasRedis)('with Redis', () => {
     expect(command).toMatchObject({ status: 1, stderr: `execplace: ${away.message}\n` });
     expect(inspect([wrong, away], { depth: null, showHidden: true })).not.toContain('hunter2');
     expect(pidsIn(starts)).toEqual([]);
+  });
+
+  test.each([
+    ['localhost', 'localhost'],
+    ['127.0.0.1', false],
+  ])('rediss://%s asks for the server name %s, and needs a trusted certificate', async (host, name) => {
+    const { server, options } = await startRedis();
+    const { port, certificate, names } = await startProxy(server.port);
+    const redis = options.redis.replace('redis:', 'rediss:').replace(/@.*/, `@${host}:${port}`);
+    await expect(ProcessPool.open(JOB, { ...options, redis })).rejects.toMatchObject({
+      code: 'REDIS_ERROR',
+      message: expect.stringContaining('self-signed certificate'),
+    });
+
+    const program = `
+      import { ProcessPool } from 'execplace/pool';
+      const pool = await ProcessPool.open(process.env.JOB, { devices: [0], redis: process.env.URL, queue: 'q' });
+      print(await pool.run(7));
+      await pool.close();`;
+    expect(await runProgram(program, { JOB, URL: redis, NODE_EXTRA_CA_CERTS: certificate })).toEqual([7]);
+    expect([...names]).toEqual([name]);
   });
 
   test.each(['kill', 'freeze'])('a pool and a worker end after a %s of Redis', async (how) => {

@@ -1,4 +1,5 @@
 // Where Redis is, and how its password is kept out of messages and of other processes.
+import { isIP } from 'node:net';
 import { ExecPlaceError } from '../../../../native/errors.js';
 
 /** Gives `execplace worker` its URL, which on the command line would show in `ps`. */
@@ -30,17 +31,20 @@ export function parseAddress(text: unknown): RedisAddress {
   if (!/^\/?\d{0,5}$/.test(url.pathname) || url.search || url.hash)
     throw refusal("end with the host, the port or a database's number");
   const [username, password] = [unescaped(url.username), unescaped(url.password)];
+  const host = url.hostname.replace(/^\[(.*)\]$/, '$1');
   const port = Number(url.port || 6379);
+  // Hosted services find the database by the server name, which Node.js sends only if told to. An address is no name.
+  const tls = isIP(host) ? {} : { servername: host };
   const spellings = password ? [url.password, password] : [];
   return {
     label: `${url.hostname}:${port}`,
     connectionOptions: () => ({
-      host: url.hostname.replace(/^\[(.*)\]$/, '$1'),
+      host,
       port,
       db: Number(url.pathname.slice(1)),
       username,
       password,
-      ...(url.protocol === 'rediss:' && { tls: {} }),
+      ...(url.protocol === 'rediss:' && { tls }),
     }),
     isRevealedBy: (other) =>
       spellings.some(
