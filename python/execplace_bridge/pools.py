@@ -16,9 +16,10 @@ from typing import Any, Collection, Iterator
 from . import native
 from .frameworks import active_cupy, active_torch, cupy_stream
 
-# PyTorch names a pool by two numbers, of which one is 0 in its own pools. This first number marks ours.
-_OURS = 2**40
-_pool_numbers = itertools.count(1)
+# PyTorch names a pool by two numbers, and counts its own from 1. Ours start here, and must differ in the first number:
+# PyTorch hashes only that one, and its table of pools doubles in size with each further collision.
+_FIRST_OF_OURS = 2**40
+_pool_numbers = itertools.count(_FIRST_OF_OURS)
 
 # The threads that are serving a request, and so may be in the midst of a cuBLAS call.
 busy_threads: set[int] = set()
@@ -32,7 +33,7 @@ class Pool:
 
     def __init__(self, device: int) -> None:
         self._device = device
-        self._torch_ids = [(_OURS, next(_pool_numbers)) for _ in range(2)]
+        self._torch_ids = [(next(_pool_numbers), 0) for _ in range(2)]
         self._torch_uses: list[tuple[int, int]] = []
         self._cupy_pool: Any = None
 
@@ -88,7 +89,7 @@ def _drop_workspaces(torch: Any, streams: Collection[int]) -> None:
     # pools. But another graph may use one from outside its pool, and another thread may be about to launch with one.
     stale_streams.update(streams)
     pools = {segment["segment_pool_id"] for segment in torch.cuda.memory_snapshot()}
-    has_other_graphs = any(pool != (0, 0) and pool[0] != _OURS for pool in pools)
+    has_other_graphs = any(pool != (0, 0) and pool[0] < _FIRST_OF_OURS for pool in pools)
     if stale_streams and not has_other_graphs and busy_threads <= {threading.get_ident()}:
         torch._C._cuda_clearCublasWorkspaces()
         stale_streams.clear()

@@ -211,6 +211,18 @@ describe.skipIf(!canRun)('a captured body of a real framework', async () => {
       expect(after[1] - (await module.call('memory'))[1]).toBeGreaterThanOrEqual(512);
     });
 
+    test("many at once take little of the host's", async () => {
+      const scheduler = newScheduler();
+      const [x, y] = operands(scheduler);
+      const addCapture = async () =>
+        scheduler.on(device).warmUp([x.read(), y.write()], await captured('infer'));
+      await addCapture();
+      const before = process.memoryUsage.rss();
+      // Each would double the growth if the names of their pools collided in PyTorch's table.
+      for (let i = 0; i < 13; i++) await addCapture();
+      expect(process.memoryUsage.rss() - before).toBeLessThan(2 ** 29);
+    });
+
     test('changing partitions 20 times strands none', async () => {
       const body = await captured('use_much_memory');
       const scheduler = new Scheduler();
