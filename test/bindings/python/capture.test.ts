@@ -404,6 +404,18 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
   });
 
   describe('that cannot be captured', () => {
+    test('fails if Python cannot set up its stream, and does not go on to other streams', async () => {
+      const scheduler = newScheduler();
+      const x = counter(scheduler);
+      const body = await captured('do_nothing');
+      await driven.call('fail_next_pool');
+      await expectRejection(
+        scheduler.on(device).warmUp([x.write()], body),
+        'TASK_FAILED',
+        /the pool was refused/,
+      );
+    });
+
     test.each([
       [
         'synchronize',

@@ -1,6 +1,7 @@
 """Bodies that call the driver themselves, so that they can be captured with no framework."""
 
 import ctypes
+import sys
 import threading
 import weakref
 
@@ -125,6 +126,17 @@ def allocate_and_wait(target, *, task):
     cu("cuMemAlloc_v2", ctypes.byref(pointer), 256)
     synchronize(target, task=task)
     cu("cuMemFree_v2", pointer.value)
+
+
+def fail_next_pool():
+    pools = sys.modules["execplace_bridge.pools"]
+    original = pools.Pool
+
+    def fail(device):
+        pools.Pool = original
+        raise RuntimeError("the pool was refused")
+
+    pools.Pool = fail
 
 
 def evaluate(source):

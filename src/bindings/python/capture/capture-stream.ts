@@ -28,11 +28,12 @@ export class CaptureStream implements OwnedResource {
   }
 
   /** Resolves once `capture` may be called. */
-  async open(): Promise<void> {
+  async open(bound: BoundFunction): Promise<void> {
     while (!this.#isOpenInPython) {
       const stream = addon.createStream(this.#place.info.handle, 0);
       this.#streams.push(stream);
-      this.#isOpenInPython = (await this.#thread.send('open', Number(stream.address))) === '=true';
+      const reply = await this.#thread.send('open', Number(stream.address));
+      this.#isOpenInPython = bound.function.prepared.resultOf(reply) as boolean;
     }
   }
 

@@ -138,7 +138,7 @@ export class Capture implements OwnedResource {
     regions: readonly Region[],
     binding: Binding,
   ): Promise<void> {
-    await this.#stream.open();
+    await this.#stream.open(this.#bound);
     // The data of `warmUp` may have been closed or replaced meanwhile. The job's next attempt then chooses anew.
     if (!isCurrent(binding)) return;
     const body = await this.#staging.withTensors(declared, regions, binding, (tensors) =>

@@ -48,7 +48,7 @@ export class CapturedDescriptor implements RemoteBodyLaunch {
     try {
       const regions = regionsOf(declared, dataPlace);
       await captureFor(this.#context, bound, declared, regions).warmUpOnZeros(declared, regions);
-      await stream.open();
+      await stream.open(bound);
       return await stream.capture(bound, thread.tensorsOf(declared));
     } finally {
       bound.release();
