@@ -403,6 +403,12 @@ describe.skipIf(!hasPackages('numpy'))('a captured body', async () => {
     });
   });
 
+  test("has pools whose names differ in the number that PyTorch hashes, and are not PyTorch's own", async () => {
+    const numbers = await driven.call('first_numbers_of_pools', 3);
+    expect(new Set(numbers).size).toBe(6);
+    expect(Math.min(...numbers)).toBeGreaterThan(2 ** 32);
+  });
+
   describe('that cannot be captured', () => {
     test('fails if Python cannot set up its stream, and does not go on to other streams', async () => {
       const scheduler = newScheduler();

@@ -128,6 +128,11 @@ def allocate_and_wait(target, *, task):
     cu("cuMemFree_v2", pointer.value)
 
 
+def first_numbers_of_pools(count):
+    pools = sys.modules["execplace_bridge.pools"]
+    return [first for _ in range(count) for first, _ in pools.Pool(0)._torch_ids]
+
+
 def fail_next_pool():
     pools = sys.modules["execplace_bridge.pools"]
     original = pools.Pool
