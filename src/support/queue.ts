@@ -15,15 +15,6 @@ export class Queue<Item> {
     this.#items.push(item);
   }
 
-  /** Adds the item ahead of the last ones that `isLater` holds for. */
-  insert(item: Item, isLater: (other: Item, item: Item) => boolean): void {
-    const items = this.#items;
-    let index = items.length;
-    for (; index > this.#head && isLater(items[index - 1] as Item, item); index--)
-      items[index] = items[index - 1] as Item;
-    items[index] = item;
-  }
-
   shift(): Item | undefined {
     const item = this.first;
     if (2 * ++this.#head >= this.#items.length) {

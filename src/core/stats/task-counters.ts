@@ -1,6 +1,7 @@
-// Counts tasks from their submission to the end of their work. Every task passes here, so tasks share what they can: those
-// of one window a reading of the clock, and those of one graph a watcher on its timeline.
-import type { SyncPoint, Watcher } from '../../device/streams/timeline.js';
+// Counts tasks from their submission to the end of their work. Every task passes here, so those of one window share a
+// reading of the clock, and one watcher of their timelines.
+import type { SyncPoint } from '../../device/streams/timeline.js';
+import type { Watcher } from '../../device/streams/watchers.js';
 import type { PlaceStats } from '../../support/stats.js';
 
 /** The figures of one place and priority. */
@@ -66,12 +67,10 @@ export class TaskCounters {
 }
 
 /** The waiting tasks of one place and priority that count as submitted at the same time. */
-export class AgeBucket {
+export class AgeBucket implements Watcher {
   readonly counters: TaskCounters;
   since = 0;
   waiting = 0;
-  /** The operation that its latest retired task ends with, until that is over. */
-  inFlight: TasksInFlight | undefined = undefined;
 
   constructor(counters: TaskCounters) {
     this.counters = counters;
@@ -79,35 +78,11 @@ export class AgeBucket {
 
   /** Some of its tasks have their outcome in JavaScript. Unless they have failed, they wait on until `end`. */
   noteOutcome(tasks: number, end: SyncPoint | undefined, hasFailed: boolean): void {
-    const { inFlight } = this;
-    if (hasFailed || end === undefined) this.counters.finish(this, tasks, hasFailed);
-    else if (inFlight !== undefined && inFlight.stamp === end.stamp) inFlight.tasks += tasks;
-    else this.#watch(tasks, end);
+    if (hasFailed || end === undefined) this.onSettled(tasks, hasFailed);
+    else end.timeline.watch(end, this, tasks);
   }
 
-  #watch(tasks: number, end: SyncPoint): void {
-    this.inFlight = new TasksInFlight(this, tasks, end);
-    end.timeline.watch(this.inFlight);
-  }
-}
-
-/** A bucket's tasks that end with one operation. */
-class TasksInFlight implements Watcher {
-  readonly bucket: AgeBucket;
-  readonly position: number;
-  readonly stamp: number;
-  tasks: number;
-
-  constructor(bucket: AgeBucket, tasks: number, { position, stamp }: SyncPoint) {
-    this.bucket = bucket;
-    this.position = position;
-    this.stamp = stamp;
-    this.tasks = tasks;
-  }
-
-  onSettled(hasFailed: boolean): void {
-    const { bucket } = this;
-    if (bucket.inFlight === this) bucket.inFlight = undefined;
-    bucket.counters.finish(bucket, this.tasks, hasFailed);
+  onSettled(tasks: number, hasFailed: boolean): void {
+    this.counters.finish(this, tasks, hasFailed);
   }
 }

@@ -1,7 +1,6 @@
 import { CommandWriter } from '../../../native/commands.js';
 import type { StreamRole } from '../../../places/queue-share.js';
 import type { Failure } from '../../support/failure.js';
-import { Queue } from '../../support/queue.js';
 import { partitionPoint } from '../../support/search.js';
 import type { Stats } from '../../support/stats.js';
 import { Outstanding } from './outstanding.js';
@@ -9,6 +8,7 @@ import type { Precedence } from './precedence.js';
 import { TaskLog } from './task-log.js';
 import { type Timer, Timers } from './timers.js';
 import { type StreamOwner, VectorClock } from './vector-clock.js';
+import { type Watcher, Watchers } from './watchers.js';
 
 /** In a batch of up to this many operations, each gets an event, so that no later wait covers more than it must. */
 const SHORT_BATCH = 8;
@@ -48,14 +48,6 @@ export interface Listener {
   /** Whether it is also called if the timeline is abandoned, when the operation may still be running. */
   readonly mayBeEarly?: boolean;
 }
-
-/** Unlike a listener, it asks for no event and no wake-up. It hears of its operation's end whenever that is next seen. */
-export interface Watcher {
-  readonly position: number;
-  onSettled(hasFailed: boolean): void;
-}
-
-const isLater = (a: Watcher, b: Watcher) => a.position > b.position;
 
 /** The end of one operation on the GPU: a timeline and a position. Many have no `CUevent` of their own. */
 export class SyncPoint {
@@ -143,8 +135,7 @@ export class StreamTimeline {
   #completionListeners: Listener[] = [];
   /** These wait for the lane to hand the stream over, or for a native body's reply. */
   readonly #handOverListeners: Listener[] = [];
-  /** In the order of their positions. */
-  readonly #watchers = new Queue<Watcher>();
+  readonly #watchers = new Watchers();
   readonly #timers = new Timers();
   #nextTimer: Timer | undefined;
   readonly #failures: { after: number; through: number; failure: Failure }[] = [];
@@ -288,19 +279,10 @@ export class StreamTimeline {
     else this.whenComplete(point, callback, true);
   }
 
-  watch(watcher: Watcher): void {
-    if (watcher.position <= this.completed || this.isAbandoned) this.#tell(watcher);
-    else this.#watchers.insert(watcher, isLater);
-  }
-
-  #tellWatchers(through: number): void {
-    const watchers = this.#watchers;
-    while (watchers.size > 0 && (watchers.first as Watcher).position <= through)
-      this.#tell(watchers.shift() as Watcher);
-  }
-
-  #tell(watcher: Watcher): void {
-    watcher.onSettled(this.failureAt(watcher.position) !== undefined);
+  /** That many of the watcher's tasks end with the operation. */
+  watch({ position }: SyncPoint, watcher: Watcher, tasks: number): void {
+    if (position > this.completed && !this.isAbandoned) this.#watchers.add(position, watcher, tasks);
+    else watcher.onSettled(tasks, this.failureAt(position) !== undefined);
   }
 
   /** Fails the unfinished operations, and ends the program's waits for them. They complete when they do. */
@@ -308,7 +290,7 @@ export class StreamTimeline {
     const listeners = this.#completionListeners;
     this.failUnfinished(failure);
     this.isAbandoned = true;
-    this.#tellWatchers(this.planned);
+    this.#watchers.settleThrough(this.planned, this);
     this.#completionListeners = listeners.filter(({ mayBeEarly }) => !mayBeEarly);
     for (const { mayBeEarly, callback } of listeners) if (mayBeEarly) callback();
   }
@@ -338,7 +320,7 @@ export class StreamTimeline {
   updateProgress(completed: number, handedOver: number, due: Listener[]): void {
     this.completed = completed;
     this.log.dropThrough(completed);
-    this.#tellWatchers(completed);
+    this.#watchers.settleThrough(completed, this);
     if (this.#timers.isDue(completed)) this.#deliverTimes();
     takeThrough(this.#completionListeners, completed, due);
     takeThrough(this.#handOverListeners, handedOver, due);

@@ -1,3 +1,4 @@
+import { queryObjects } from 'node:v8';
 import { ExecPlace } from 'execplace';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { addon } from '../../../native/binding.js';
@@ -172,6 +173,20 @@ test("an idle scheduler that nobody reads lets go of its finished tasks' sync po
   gc();
   // The data, the stream and the planner remember the last ones.
   expect(ends.filter((end) => end.deref()).length).toBeLessThan(4);
+});
+
+test('a backlog of launches keeps no object for each, which would lengthen the pauses of the collector', async () => {
+  const scheduler = newScheduler({ replay: 'off' });
+  const gpu = scheduler.on(device);
+  const [x, latch] = [await resident(scheduler, gpu), newLatch()];
+  gpu.launch(hold, one, latch.address, x.readWrite());
+  const before = queryObjects(Object, { format: 'count' });
+  for (let i = 0; i < 4000; i++) gpu.launch(add, one, x.readWrite(), 1);
+  expect(queryObjects(Object, { format: 'count' }) - before).toBeLessThan(1000);
+  expect(taskTotals(scheduler)).toEqual({ waiting: 4001, done: 1, failed: 0 });
+  latch.open();
+  await scheduler.wait();
+  expect(taskTotals(scheduler)).toEqual({ waiting: 0, done: 4002, failed: 0 });
 });
 
 test('a body is done at the end of its work, though a later kernel on its stream retired first', async () => {
