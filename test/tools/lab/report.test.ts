@@ -33,6 +33,29 @@ test('preemption is in the verdict, the cards, the plot, the table and the timel
   expect(page).not.toContain('class="sms"');
 });
 
+/** The centre of each label of the wide plot, which is at least 420 by 290 pixels. */
+function labelsOf(page) {
+  const [layer] = page.match(/<g class="wide">.*?<\/g>/s);
+  return [...layer.matchAll(/x="(.*?)%" y="(.*?)%"\s+dx="(.*?)" dy="(.*?)".*?>(.*?)</g)].map(
+    ([, x, y, dx, dy, text]) => ({ text, x: 4.2 * x + Number(dx), y: 2.9 * y + Number(dy) }),
+  );
+}
+
+test.each([
+  ['the leftmost point is just under the target', resultOf(1, [split(8, 2), split(64, 0.9)]), '64 SMs'],
+  [
+    'preemption lies between a split and the priority',
+    withPreemption(resultOf(1, [split(8, 3), split(16, 2.3), split(64, 0.5)]), preemptionOf(3, 127)),
+    'Preemption',
+  ],
+])('the plot has its labels, and none covers another, when %s', (_, result, needed) => {
+  const labels = labelsOf(report(result));
+  expect(labels.map(({ text }) => text)).toEqual(expect.arrayContaining([needed, 'Target 1 ms']));
+  const touch = (a, b) =>
+    Math.abs(a.y - b.y) < 12 && Math.abs(a.x - b.x) < 3.5 * (a.text.length + b.text.length);
+  expect(labels.filter((a) => labels.some((b) => a !== b && touch(a, b)))).toEqual([]);
+});
+
 test('several rates get an overview, and then their own sections', () => {
   const text = textOf(report(ofRates(preempted, withPreemption(resultOf(), preemptionOf(2, 90)))));
   expect(text).toMatch(

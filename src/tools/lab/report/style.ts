@@ -39,8 +39,8 @@ export const STYLE = html`<style>
   .caveats { margin-top: 8px; padding-left: 18px; color: var(--warn); font-size: 14px }
   .halves { display: grid; grid-template-columns: 1fr 1fr; gap: 20px 36px; align-items: center }
 
-  .tiles { display: grid; grid-auto-flow: column; grid-auto-columns: 1fr; gap: 16px }
-  .tiles div { padding-left: 14px; border-left: 3px solid var(--c) }
+  .tiles { display: grid; grid-auto-flow: column; grid-auto-columns: 1fr; gap: 8px }
+  .tiles div { padding-left: 10px; border-left: 3px solid var(--c) }
   .tiles b { display: block; white-space: nowrap; font-size: 26px; line-height: 1.25; letter-spacing: -.02em }
   .tiles :is(.urgent0, .preemption) b { color: var(--c) }
   .sms { display: flex; gap: 2px; height: 16px; margin: 18px 0 5px }

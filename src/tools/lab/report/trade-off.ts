@@ -43,8 +43,7 @@ export function tradeOffPlot(result: SweepResult): Markup {
 function targetMark(y: Scale, p99Ms: number): Markup {
   const at = yOf(y, p99Ms);
   return html`<rect class="met" y="${at}" width="100%" height="${xOf(y, p99Ms)}"/>
-    <line class="target" x2="100%" y1="${at}" y2="${at}"/>
-    <text class="label good" y="${at}" dx="6" dy="-6">Target ${duration(p99Ms)}</text>`;
+    <line class="target" x2="100%" y1="${at}" y2="${at}"/>`;
 }
 
 function trialMark(x: Scale, y: Scale, trial: AnyTrial, isRecommended: boolean): Markup {
@@ -74,9 +73,10 @@ function labelLayers(result: SweepResult, x: Scale, y: Scale): Markup[] {
     })
     .sort((a, b) => Number(b.isNeeded) - Number(a.isNeeded));
   const { p99Ms } = result.settings;
-  const targetY = p99Ms === null ? undefined : 1 - y.fractionOf(p99Ms);
+  const target =
+    p99Ms === null ? undefined : { y: 1 - y.fractionOf(p99Ms), text: `Target ${duration(p99Ms)}` };
   return Object.entries(WIDTHS).map(
-    ([layout, width]) => html`<g class="${layout}">${placeLabels(labels, targetY, width, HEIGHT)}</g>`,
+    ([layout, width]) => html`<g class="${layout}">${placeLabels(labels, target, width, HEIGHT)}</g>`,
   );
 }
 
