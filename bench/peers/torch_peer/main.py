@@ -1,6 +1,7 @@
 """PyTorch with hand-made CUDA graphs, as one of the programs that harness/protocol.ts describes."""
 
 import contextlib
+import gc
 import json
 import sys
 import threading
@@ -54,6 +55,8 @@ def main() -> None:
     torch.set_num_threads(min(COPY_THREADS, torch.get_num_threads()))
     # The weights were uploaded on the default stream, which no job's stream waits for.
     torch.cuda.synchronize()
+    # A full collection would walk all that PyTorch and the models have made, and stall the requests for 0.1 s or more.
+    gc.freeze()
     device = Device()
     for job in json.load(sys.stdin)["jobs"]:
         if job["work"]["kind"] == "load":
